@@ -1,0 +1,47 @@
+package applier
+
+import "time"
+
+// Options set up an Applier. The zero value uses the user's kubeconfig and approves every change.
+type Options struct {
+	// Kubeconfig and Context are as kubectl's flags.
+	Kubeconfig, Context string
+	// Sandbox sends every connection to the local sandbox, and starts it if need be.
+	Sandbox bool
+	// Parallel is the most requests in flight to one cluster. Zero means DefaultParallel.
+	Parallel int
+	// A zero timeout means its default.
+	RetryTimeout, AddressTimeout, LockTimeout, WaitTimeout time.Duration
+
+	// Only limits a run to these resources and what they depend on.
+	Only []string
+	// Force applies every resource, changed or not.
+	Force bool
+	// Wait awaits every resource, as if each had wait set.
+	Wait bool
+	// Expect refuses changes whose digest is another.
+	Expect string
+
+	AllowDataLoss bool
+	AllowEmpty    bool
+	// Recreate deletes and creates the objects whose immutable fields change.
+	Recreate    bool
+	NoPreflight bool
+
+	// Approve sees the changes before the first write, and stops the run by returning an error.
+	// It is not called when there is nothing to change, and is called again if the state changes meanwhile.
+	Approve func(*Changes) error
+	// Events receives progress, one event at a time, with secrets masked.
+	Events func(Event)
+	// Getenv reads secrets. Nil means os.Getenv.
+	Getenv func(string) string
+}
+
+// The defaults of Options.
+const (
+	DefaultParallel       = 32
+	DefaultRetryTimeout   = time.Minute
+	DefaultAddressTimeout = 3 * time.Minute
+	DefaultLockTimeout    = 30 * time.Second
+	DefaultWaitTimeout    = 5 * time.Minute
+)

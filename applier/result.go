@@ -1,0 +1,67 @@
+package applier
+
+import "encoding/json"
+
+// Result is what a run did. Secrets in it are masked.
+type Result struct {
+	// Changes is what was approved.
+	Changes *Changes `json:"changes"`
+	// Resources has an entry for each resource that had work to do.
+	Resources []Outcome `json:"resources"`
+	// Outputs maps a resource's id to its outputs.
+	Outputs map[string]map[string]json.RawMessage `json:"outputs,omitempty"`
+}
+
+// Outcome is how one resource's work ended.
+type Outcome struct {
+	ID     string `json:"id"`
+	Action Action `json:"action"`
+	Status Status `json:"status"`
+	// Reason says why it failed or was skipped.
+	Reason string `json:"reason,omitempty"`
+	// Notes are a chart's.
+	Notes string `json:"notes,omitempty"`
+}
+
+// Status is the end of a resource's work.
+type Status string
+
+// The statuses.
+const (
+	Done    Status = "done"
+	Failed  Status = "failed"
+	Skipped Status = "skipped"
+)
+
+// DriftOptions say what Drift looks for and what it mends.
+type DriftOptions struct {
+	// MissingOnly ignores fields.
+	MissingOnly bool
+	// Repair recreates missing objects.
+	Repair bool
+	// Revert applies changed objects again.
+	Revert bool
+}
+
+// DriftReport lists the objects that were deleted or changed out of band.
+type DriftReport struct {
+	Stack   string  `json:"stack"`
+	Stage   string  `json:"stage"`
+	Objects []Drift `json:"objects"`
+	// Unapplied names the resources with changes not yet applied. Only their objects' existence was checked.
+	Unapplied []string `json:"unapplied,omitempty"`
+	// Result is set if anything was to be mended.
+	Result *Result `json:"result,omitempty"`
+}
+
+// Drift is one object that differs from what was applied.
+type Drift struct {
+	Resource string `json:"resource"`
+	ObjectRef
+	Missing bool `json:"missing,omitempty"`
+	// Fields have the live value in Before and the stack's in After.
+	Fields []FieldChange `json:"fields,omitempty"`
+	Note   string        `json:"note,omitempty"`
+	// Mended is set once the object was repaired or reverted.
+	Mended bool `json:"mended,omitempty"`
+}

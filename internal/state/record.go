@@ -1,0 +1,125 @@
+// Package state keeps the record of what a stack has made, in Secrets, behind a Lease.
+package state
+
+import (
+	"crypto/rand"
+	"encoding/json"
+
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Version is the format of the states that this release writes.
+const Version = 1
+
+// State is the record of one stack in one stage. It holds no object bodies, secret values or credentials.
+type State struct {
+	Version int    `json:"version"`
+	Stack   string `json:"stack"`
+	Stage   string `json:"stage"`
+	// Key keys every digest that covers a secret value. It is never shown.
+	Key []byte `json:"key,omitempty"`
+	// Clusters are named by labels that mean nothing outside this state.
+	Clusters  map[string]Cluster   `json:"clusters"`
+	Resources map[string]*Resource `json:"resources"`
+}
+
+// New returns the state of a stack that has made nothing yet.
+func New(stack, stage string) *State {
+	return &State{
+		Version: Version, Stack: stack, Stage: stage, Key: []byte(rand.Text()),
+		Clusters: map[string]Cluster{}, Resources: map[string]*Resource{},
+	}
+}
+
+// Cluster is a cluster's identity and the route by which it was last reached.
+type Cluster struct {
+	// UID is that of the kube-system Namespace, where the user may read it.
+	UID        string            `json:"uid,omitempty"`
+	CAHash     string            `json:"caHash,omitempty"`
+	Server     string            `json:"server"`
+	Account    string            `json:"account,omitempty"`
+	Name       string            `json:"name"`
+	Connection schema.Connection `json:"connection"`
+}
+
+// Same reports whether two records are of one cluster.
+func (c Cluster) Same(other Cluster) bool {
+	if c.UID != "" && other.UID != "" {
+		return c.UID == other.UID
+	}
+	return c.CAHash == other.CAHash && c.Server == other.Server
+}
+
+// Resource is the record of one resource.
+type Resource struct {
+	Kind      string   `json:"kind"`
+	Identity  string   `json:"identity"`
+	Cluster   string   `json:"cluster"`
+	DependsOn []string `json:"dependsOn,omitempty"`
+	// Fingerprint is empty while the resource is half applied.
+	Fingerprint     string `json:"fingerprint,omitempty"`
+	SkipUnreachable bool   `json:"skipUnreachable,omitempty"`
+	// Unready is set from the start of a wait until one passes.
+	Unready bool                       `json:"unready,omitempty"`
+	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
+	// Secrets names the environment variables that went into the objects.
+	Secrets []string     `json:"secrets,omitempty"`
+	Release *Release     `json:"release,omitempty"`
+	Image   *Image       `json:"image,omitempty"`
+	Objects []*Claim     `json:"objects,omitempty"`
+	Cloud   []CloudClaim `json:"cloud,omitempty"`
+}
+
+// Release says how a chart was last applied in full.
+type Release struct {
+	IsUpgrade bool `json:"isUpgrade,omitempty"`
+}
+
+// Image is the last image that was built for a resource.
+type Image struct {
+	// Fingerprint covers the source and the place that the image went to.
+	Fingerprint string `json:"fingerprint"`
+	Reference   string `json:"reference"`
+}
+
+// Claim is a resource's hold on an object. An object is deleted when its last claim goes.
+type Claim struct {
+	Cluster string `json:"cluster"`
+	object.Key
+	Version string `json:"version"`
+	// UID is empty until the object is known to exist.
+	UID   string `json:"uid,omitempty"`
+	Phase Phase  `json:"phase,omitempty"`
+	// Old marks an object that the resource no longer makes. It goes at the end of an apply.
+	Old bool `json:"old,omitempty"`
+	// Keep means let go, never delete.
+	Keep bool `json:"keep,omitempty"`
+	// Transient objects, hooks and Jobs with a TTL, may vanish without that being drift.
+	Transient bool               `json:"transient,omitempty"`
+	Hook      bool               `json:"hook,omitempty"`
+	Defines   *object.Definition `json:"defines,omitempty"`
+	Address   string             `json:"address,omitempty"`
+	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
+	Masked []string `json:"masked,omitempty"`
+}
+
+// Phase is a claim's part in the protocol between stacks. A settled claim has none.
+type Phase string
+
+// The phases.
+const (
+	// Adopting is saved before an existing object is first applied.
+	Adopting Phase = "adopting"
+	// Leaving is saved before an object is deleted. Such a claim protects nothing.
+	Leaving Phase = "leaving"
+)
+
+// CloudClaim is a resource's hold on something outside the cluster.
+type CloudClaim struct {
+	Cluster string `json:"cluster"`
+	cluster.CloudResource
+	Old  bool `json:"old,omitempty"`
+	Keep bool `json:"keep,omitempty"`
+}

@@ -1,0 +1,40 @@
+package schema
+
+// Hole is a string in a body, or in a chart's values, that is known only at apply time.
+type Hole struct {
+	// Pointer is a JSON pointer (RFC 6901) to the string.
+	Pointer string   `json:"pointer"`
+	Type    HoleType `json:"type"`
+	Parts   []Part   `json:"parts"`
+}
+
+// HoleType says how a hole's joined parts are written.
+type HoleType string
+
+// HoleString is the parts joined as they are. Every late value is a string today.
+const HoleString HoleType = "string"
+
+// Part is one piece of a late value.
+type Part struct {
+	Kind PartKind `json:"kind"`
+	// Text is a text part itself, a secret's variable name, or the host that
+	// stands in for an address on a cluster that hands out none.
+	Text string `json:"text,omitempty"`
+	// Resource is the id of the resource that the value comes from. It may be the hole's own.
+	Resource string `json:"resource,omitempty"`
+	// Object is the index, in that resource's Objects, that a UID, an address or a digest is of.
+	Object int `json:"object,omitempty"`
+}
+
+// PartKind says where a part's value comes from.
+type PartKind string
+
+// The kinds of part.
+const (
+	PartText    PartKind = "text"
+	PartSecret  PartKind = "secret"  // an environment variable
+	PartUID     PartKind = "uid"     // an object's UID
+	PartAddress PartKind = "address" // a LoadBalancer Service's host name or IP address
+	PartImage   PartKind = "image"   // a built image, by digest
+	PartDigest  PartKind = "digest"  // a keyed digest of an object, its holes filled
+)

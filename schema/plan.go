@@ -1,0 +1,103 @@
+// Package schema holds Alchemy's contracts: the CUE definition of a stack, and
+// the plan that the compiler hands to the applier.
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// PlanVersion is the format of the plans that this release writes.
+const PlanVersion = 1
+
+// Plan is a compiled stack. It survives a trip through JSON.
+type Plan struct {
+	Version int `json:"version"`
+	Stack
+	// Resources are in an order in which each follows those in its DependsOn.
+	Resources []Resource `json:"resources"`
+}
+
+// Stack names one deployment of a stack and says where its state is.
+type Stack struct {
+	Name  string `json:"stack"`
+	Stage string `json:"stage"`
+	// Dir is the stack's folder as the user gave it. Relative paths start there.
+	Dir     string        `json:"dir,omitempty"`
+	Cluster Connection    `json:"cluster"`
+	State   StateLocation `json:"state"`
+}
+
+// StateLocation is where the state Secret lives.
+type StateLocation struct {
+	Namespace string     `json:"namespace"`
+	Cluster   Connection `json:"cluster"`
+}
+
+// Resource is one entry of a stack, expanded into what the applier needs.
+type Resource struct {
+	ID string `json:"id"`
+	// Kind is only ever shown: the applier does not switch on it.
+	Kind    string     `json:"kind"`
+	Source  Position   `json:"source"`
+	Cluster Connection `json:"cluster"`
+	// Namespace goes to the namespaced objects that name none.
+	Namespace string `json:"namespace"`
+	// Identity, with the cluster, tells an update from a replacement.
+	Identity string `json:"identity"`
+	// DependsOn holds the written edges, references included, sorted.
+	DependsOn []string `json:"dependsOn,omitempty"`
+	// Fingerprint covers all that the resource means, with late values as
+	// written. It leaves out the id, positions, paths and the route to the cluster.
+	Fingerprint string `json:"fingerprint"`
+	Wait        *Wait  `json:"wait,omitempty"`
+	Retain      bool   `json:"retain,omitempty"`
+	// SkipUnreachable lets destroy pass over the objects when their cluster does not answer.
+	SkipUnreachable bool `json:"skipUnreachable,omitempty"`
+
+	Objects  []Object          `json:"objects,omitempty"`
+	Chart    *Chart            `json:"chart,omitempty"`
+	Workload *Workload         `json:"workload,omitempty"`
+	Outputs  map[string]Output `json:"outputs,omitempty"`
+}
+
+// Wait holds a resource's dependents back until it is ready.
+type Wait struct {
+	// Condition is what custom resources must show. Empty means Ready, if they have it.
+	Condition string `json:"condition,omitempty"`
+}
+
+// Object is one Kubernetes object.
+type Object struct {
+	// Body has each late value as written. Numbers are int64 or float64.
+	Body   map[string]any `json:"body"`
+	Holes  []Hole         `json:"holes,omitempty"`
+	Source Position       `json:"source"`
+	// Disposable objects are recreated without asking when an immutable field changes.
+	Disposable bool `json:"disposable,omitempty"`
+	// Container names the container that a live object must have to be adopted.
+	Container string `json:"container,omitempty"`
+}
+
+// Output is a value that a resource offers: Value if it is known early, else Parts.
+type Output struct {
+	Value json.RawMessage `json:"value,omitempty"`
+	Parts []Part          `json:"parts,omitempty"`
+}
+
+// Position is a place in a user's file. Line and Column start at 1, and 0 means unknown.
+type Position struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+func (p Position) String() string {
+	switch {
+	case p.Line == 0:
+		return p.File
+	case p.Column == 0:
+		return fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
