@@ -1,0 +1,160 @@
+// Package testcluster gives tests a real API server, started by the sandbox's own code.
+package testcluster
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/alchemy/alchemy/internal/cluster/sandbox"
+)
+
+// Context is the name of the one context in each kubeconfig that this package writes.
+const Context = "test"
+
+// Cluster is one user's way in to a test cluster.
+type Cluster struct {
+	Kubeconfig string
+	Config     *rest.Config
+	Client     kubernetes.Interface
+	Dynamic    dynamic.Interface
+	// Controllers says whether kube-controller-manager runs.
+	Controllers bool
+
+	t      testing.TB
+	server *sandbox.Throwaway
+}
+
+// Options shape a cluster of a test's own.
+type Options struct{ NoControllers bool }
+
+var programs = sync.OnceValues(func() (sandbox.Programs, error) {
+	return sandbox.FindPrograms(context.Background(), nil)
+})
+
+var shared struct {
+	once   sync.Once
+	server *sandbox.Throwaway
+	err    error
+}
+
+// Main runs a package's tests, away from the user's kubeconfig, and then stops the shared cluster.
+// It sets KUBEBUILDER_ASSETS, so that a test that moves HOME or the cache installs nothing anew.
+func Main(m *testing.M) int {
+	// A failure is reported by the tests that ask for a cluster.
+	if found, err := programs(); err == nil {
+		os.Setenv("KUBEBUILDER_ASSETS", filepath.Dir(found.APIServer))
+	}
+	os.Setenv("KUBECONFIG", os.DevNull)
+	os.Unsetenv("KUBERNETES_SERVICE_HOST")
+	defer func() {
+		if shared.server != nil {
+			shared.server.Close()
+		}
+	}()
+	return m.Run()
+}
+
+// Shared returns the test binary's one cluster, and starts it on first use.
+func Shared(t testing.TB) *Cluster {
+	t.Helper()
+	shared.once.Do(func() { shared.server, shared.err = start(Options{}) })
+	check(t, shared.err)
+	return connect(t, shared.server, shared.server.Config)
+}
+
+// Start returns a cluster that is the test's own, and ends with it.
+func Start(t testing.TB, o Options) *Cluster {
+	t.Helper()
+	server, err := start(o)
+	check(t, err)
+	t.Cleanup(func() { check(t, server.Close()) })
+	return connect(t, server, server.Config)
+}
+
+func start(o Options) (*sandbox.Throwaway, error) {
+	found, err := programs()
+	if err != nil {
+		return nil, err
+	}
+	if o.NoControllers {
+		found.Controllers = ""
+	}
+	return sandbox.StartThrowaway(context.Background(), found)
+}
+
+func connect(t testing.TB, server *sandbox.Throwaway, config *rest.Config) *Cluster {
+	t.Helper()
+	config = rest.CopyConfig(config)
+	client, clientErr := kubernetes.NewForConfig(config)
+	dynamicClient, dynamicErr := dynamic.NewForConfig(config)
+	check(t, errors.Join(clientErr, dynamicErr))
+	return &Cluster{
+		Kubeconfig: writeKubeconfig(t, server, config), Config: config, Client: client, Dynamic: dynamicClient,
+		Controllers: server.Controllers, t: t, server: server,
+	}
+}
+
+// writeKubeconfig puts the file in the cluster's folder, so that it lasts as long as the cluster.
+func writeKubeconfig(t testing.TB, server *sandbox.Throwaway, config *rest.Config) string {
+	t.Helper()
+	dir, err := os.MkdirTemp(filepath.Dir(server.Kubeconfig), "user-")
+	check(t, err)
+	path := filepath.Join(dir, "kubeconfig")
+	check(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		CurrentContext: Context,
+		Contexts:       map[string]*clientcmdapi.Context{Context: {Cluster: Context, AuthInfo: Context}},
+		Clusters:       map[string]*clientcmdapi.Cluster{Context: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{Context: {Token: config.BearerToken, Impersonate: config.Impersonate.UserName}},
+	}, path))
+	return path
+}
+
+// Stop stops the API server, and keeps its data. It is for a cluster from Start.
+func (c *Cluster) Stop() {
+	c.t.Helper()
+	check(c.t, c.server.StopAPIServer())
+}
+
+// Restart brings the API server back at the same address.
+func (c *Cluster) Restart() {
+	c.t.Helper()
+	check(c.t, c.server.RestartAPIServer(context.Background()))
+}
+
+// Namespace creates a namespace with a name of its own, as the administrator.
+func (c *Cluster) Namespace(t testing.TB) string {
+	t.Helper()
+	admin, err := kubernetes.NewForConfig(c.server.Config)
+	check(t, err)
+	namespace, err := admin.CoreV1().Namespaces().Create(context.Background(),
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
+	check(t, err)
+	return namespace.Name
+}
+
+// User returns the same cluster as a user who has no rights until a binding names the User name.
+func (c *Cluster) User(t testing.TB, name string) *Cluster {
+	t.Helper()
+	config := rest.CopyConfig(c.Config)
+	config.Impersonate.UserName = name
+	return connect(t, c.server, config)
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("test cluster: %v", err)
+	}
+}
