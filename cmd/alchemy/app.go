@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+// commands lists the commands in the order of the help page.
+// A command's ArgsUsage, such as "ID", "[ID]" or "[PATH...]", also sets how many arguments it takes.
+func commands(term *ui.Terminal) []*cli.Command {
+	return []*cli.Command{
+		newVersionCommand(term),
+		newCompletionCommand(term),
+	}
+}
+
+func run(ctx context.Context, term *ui.Terminal, words []string) error {
+	root := &cli.Command{Name: "alchemy", Subcommands: commands(term)}
+	if len(words) > 0 && words[0] == completeWord {
+		_, err := term.Write([]byte(complete(root, words[1:])))
+		return err
+	}
+	arranged, err := arrange(root, words)
+	if err != nil {
+		return err
+	}
+	walk(root, func(command *cli.Command) {
+		command.HideHelpCommand = true // or "help" and "h" could not be arguments
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return err }
+	})
+	app := &cli.App{
+		Name:                      root.Name,
+		HelpName:                  root.Name,
+		Usage:                     "deploy stacks to Kubernetes",
+		UsageText:                 "alchemy COMMAND [ARGUMENTS] [FLAGS]",
+		Description:               "Start with `alchemy init`. `alchemy COMMAND --help` lists a command's flags.",
+		Commands:                  root.Subcommands,
+		Writer:                    term,
+		HideHelpCommand:           true,
+		DisableSliceFlagSeparator: true,
+		ExitErrHandler:            func(*cli.Context, error) {}, // main picks the exit code
+	}
+	return app.RunContext(ctx, arranged)
+}
+
+// walk visits a command and all those under it.
+func walk(command *cli.Command, visit func(*cli.Command)) {
+	visit(command)
+	for _, sub := range command.Subcommands {
+		walk(sub, visit)
+	}
+}

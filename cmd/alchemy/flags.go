@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+// stackFlags pick a stack's files, its stage and its params.
+type stackFlags struct {
+	path, stage string
+	set         cli.StringSlice
+}
+
+func (f *stackFlags) flags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{
+			Name: "file", Aliases: []string{"f"}, Destination: &f.path, TakesFile: true,
+			Usage: "the `PATH` of a stack file, or of its folder", DefaultText: ".",
+		},
+		&cli.StringFlag{Name: "stage", Destination: &f.stage, EnvVars: []string{"ALCHEMY_STAGE"}, Usage: "the `NAME` of the stage"},
+		&cli.StringSliceFlag{Name: "set", Destination: &f.set, KeepSpace: true, Usage: "override a param, as `K=V`"},
+	}
+}
+
+// clusterFlags say how to reach clusters.
+type clusterFlags struct {
+	kubeconfig, context string
+	sandbox             bool
+	retryTimeout        time.Duration
+}
+
+func (f *clusterFlags) flags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "kubeconfig", Destination: &f.kubeconfig, TakesFile: true, Usage: "the kubeconfig `FILE`, as in kubectl"},
+		&cli.StringFlag{Name: "context", Destination: &f.context, Usage: "the `NAME` of the kubeconfig context, as in kubectl"},
+		switchFlag("sandbox", &f.sandbox, "use the local sandbox for every connection, and start it if need be"),
+		timeoutFlag("retry-timeout", &f.retryTimeout, applier.DefaultRetryTimeout, "how long to retry a request that fails"),
+	}
+}
+
+// deployedFlags find a deployed stack, from its files or by its name.
+type deployedFlags struct {
+	stack           stackFlags
+	cluster         clusterFlags
+	name, namespace string
+}
+
+func (f *deployedFlags) flags() []cli.Flag {
+	return slices.Concat(f.stack.flags(), []cli.Flag{
+		&cli.StringFlag{Name: "stack", Destination: &f.name, Usage: "the `NAME` of a deployed stack, in place of -f"},
+		&cli.StringFlag{Name: "state-namespace", Destination: &f.namespace, DefaultText: "default", Usage: "the `NAMESPACE` of its state, with --stack"},
+	}, f.cluster.flags())
+}
+
+// switchFlag is a flag that takes no value.
+func switchFlag(name string, on *bool, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Destination: on, Usage: usage, DisableDefaultText: true}
+}
+
+// timeoutFlag is a flag for a time limit.
+func timeoutFlag(name string, limit *time.Duration, byDefault time.Duration, usage string) cli.Flag {
+	return &cli.DurationFlag{
+		Name: name, Destination: limit, Value: byDefault, Usage: usage + ", as a `DURATION`",
+		Action: func(_ *cli.Context, given time.Duration) error {
+			if given < 0 {
+				return fmt.Errorf("--%s cannot be negative", name)
+			}
+			*limit = max(given, time.Nanosecond) // to the libraries, zero means the default
+			return nil
+		},
+	}
+}
+
+// format is the value of -o.
+type format struct {
+	chosen  string
+	choices []string
+}
+
+// newFormat returns a format that is the first of the choices unless -o names another.
+func newFormat(choices ...string) *format { return &format{chosen: choices[0], choices: choices} }
+
+// newReportFormat is the format of a command that reports something.
+func newReportFormat() *format { return newFormat("text", "json") }
+
+func (f *format) flag() cli.Flag {
+	return &cli.GenericFlag{Name: "output", Aliases: []string{"o"}, Value: f, Usage: "the `FORMAT`: " + strings.Join(f.choices, " or ")}
+}
+
+func (f *format) isJSON() bool { return f.chosen == "json" }
+
+func (f *format) String() string { return f.chosen }
+
+func (f *format) Set(name string) error {
+	if !slices.Contains(f.choices, name) {
+		return fmt.Errorf("use %s", strings.Join(f.choices, " or "))
+	}
+	f.chosen = name
+	return nil
+}

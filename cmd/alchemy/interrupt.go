@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+// interruptible returns a context that the first interrupt cancels, so that a run
+// can finish its requests, save and unlock. The second interrupt exits.
+func interruptible(term *ui.Terminal) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		// Most commands stop at once, and need no explanation.
+		time.AfterFunc(200*time.Millisecond, func() {
+			term.Progress("Stopping once the work in flight is done. Interrupt again to exit now.")
+		})
+		<-signals
+		os.Exit(exitFailure)
+	}()
+	return ctx
+}

@@ -1,0 +1,153 @@
+// Package ui draws what Alchemy has to say. Results go to standard output;
+// progress, warnings and errors go to standard error. All text is escaped on its way there.
+package ui
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/term"
+)
+
+// Terminal is the user's three streams. Its methods may be called from several goroutines.
+type Terminal struct {
+	in io.Reader
+
+	mu       sync.Mutex
+	out, err stream
+	// drawn is how many lines of live progress are on the screen.
+	drawn int
+	// writeErr is the first failure to write a result.
+	writeErr error
+	warned   map[string]bool
+}
+
+// stream is an output, and what it can show.
+type stream struct {
+	io.Writer
+	// size is nil unless the stream is a terminal that can be redrawn.
+	size   func() (width, height int)
+	colour bool
+}
+
+// New returns a Terminal that uses colour and live progress on those streams that can show them.
+func New(in io.Reader, out, err io.Writer) *Terminal {
+	return &Terminal{in: in, out: newStream(out), err: newStream(err), warned: map[string]bool{}}
+}
+
+func newStream(w io.Writer) stream {
+	file, ok := w.(*os.File)
+	if !ok || !isTerminal(file) || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
+		return stream{Writer: w}
+	}
+	size := func() (int, int) {
+		width, height, _ := term.GetSize(int(file.Fd()))
+		return cmp.Or(width, 80), cmp.Or(height, 24)
+	}
+	return stream{Writer: w, size: size, colour: os.Getenv("NO_COLOR") == ""}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// result draws a page on standard output.
+func (t *Terminal) result(draw func(*page)) {
+	p := page{colour: t.out.colour}
+	draw(&p)
+	_, _ = t.Write(p.Bytes()) // Err reports a failure
+}
+
+// aside draws a page on standard error.
+func (t *Terminal) aside(draw func(*page)) {
+	p := page{colour: t.err.colour}
+	draw(&p)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, _ = io.WriteString(t.err, t.erase()+p.String())
+}
+
+// erase returns the codes that take the live progress off the screen. The caller holds mu.
+func (t *Terminal) erase() string {
+	if t.drawn == 0 {
+		return ""
+	}
+	codes := fmt.Sprintf("\r\x1b[%dA\x1b[J", t.drawn)
+	t.drawn = 0
+	return codes
+}
+
+// Write puts data on standard output as it is. It is for formats that do their own escaping.
+func (t *Terminal) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.drawn > 0 {
+		_, _ = io.WriteString(t.err, t.erase())
+	}
+	n, err := t.out.Write(data)
+	t.writeErr = cmp.Or(t.writeErr, err)
+	return n, err
+}
+
+// Err returns the first failure to write to standard output.
+func (t *Terminal) Err() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.writeErr
+}
+
+// Print puts text on standard output, and ends the line.
+func (t *Terminal) Print(text string) {
+	t.result(func(p *page) { p.text(0, plain(""), plain(text)) })
+}
+
+// Table puts aligned columns on standard output.
+func (t *Terminal) Table(header []string, rows [][]string) {
+	cells := [][]span{styled(bold, header)}
+	for _, row := range rows {
+		cells = append(cells, styled(plain, row))
+	}
+	t.result(func(p *page) { p.table(0, cells) })
+}
+
+// JSON puts a value on standard output.
+func (t *Terminal) JSON(value any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(t, Escape(text.String()))
+	return err
+}
+
+// Progress says on standard error what is going on.
+func (t *Terminal) Progress(message string) {
+	t.aside(func(p *page) { p.text(0, plain(""), plain(message)) })
+}
+
+// Note gives, on standard error, a fact that needs no action.
+func (t *Terminal) Note(message string) {
+	t.aside(func(p *page) { p.text(0, cyan("note: "), plain(message)) })
+}
+
+// Warn shows a warning on standard error, unless it was shown before.
+func (t *Terminal) Warn(message string) {
+	t.mu.Lock()
+	repeated := t.warned[message]
+	t.warned[message] = true
+	t.mu.Unlock()
+	if !repeated {
+		t.aside(func(p *page) { p.text(0, yellow("warning: "), plain(message)) })
+	}
+}
+
+// Error shows on standard error why a command failed.
+func (t *Terminal) Error(err error) {
+	t.aside(func(p *page) { p.text(0, red("error: "), plain(err.Error())) })
+}
