@@ -1,0 +1,103 @@
+package chart
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sort"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/releaseutil"
+
+	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
+)
+
+const notesFile = "NOTES.txt"
+
+// crdDocuments decodes the crds folders of the chart and of its enabled dependencies.
+func crdDocuments(chart *helmchart.Chart) ([]manifest.Document, error) {
+	files := map[string][]byte{}
+	for _, crd := range chart.CRDObjects() {
+		files[filepath.ToSlash(crd.Filename)] = crd.File.Data
+	}
+	return decodeEach(slices.Sorted(maps.Keys(files)), func(name string) ([]manifest.Document, error) {
+		documents, err := manifest.Documents(name, files[name])
+		if err != nil {
+			return nil, inChart("", err)
+		}
+		return documents, nil
+	})
+}
+
+func templateDocuments(rendered map[string]string) ([]manifest.Document, error) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(rendered)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
+	return decodeEach(names, func(name string) ([]manifest.Document, error) { return decodeTemplate(name, rendered[name]) })
+}
+
+func decodeEach(names []string, decode func(name string) ([]manifest.Document, error)) ([]manifest.Document, error) {
+	documents := make([][]manifest.Document, len(names))
+	faults := make([]error, len(names))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, name := range names {
+		group.Go(func() error {
+			documents[i], faults[i] = decode(name)
+			return faults[i]
+		})
+	}
+	if group.Wait() != nil {
+		return nil, errors.Join(faults...)
+	}
+	return slices.Concat(documents...), nil
+}
+
+// decodeTemplate cuts by Helm's rule, which is looser than YAML's: charts rely on "---apiVersion: v1".
+func decodeTemplate(name, output string) ([]manifest.Document, error) {
+	pieces := releaseutil.SplitManifests(output)
+	order := slices.Collect(maps.Keys(pieces))
+	sort.Sort(releaseutil.BySplitManifestsOrder(order))
+	var documents []manifest.Document
+	for i, key := range order {
+		found, err := manifest.Documents(name, []byte(pieces[key]+"\n"))
+		if fault, ok := errors.AsType[*manifest.Error](err); ok {
+			return nil, fmt.Errorf("%s: line %d of rendered document %d: %w", name, fault.Position.Line, i+1, fault.Err)
+		}
+		for _, document := range found {
+			// A line of the output is no line of the template.
+			document.Source.Line = 0
+			documents = append(documents, document)
+		}
+	}
+	return documents, nil
+}
+
+// fill gives the release the objects that are applied, patched.
+func (r *Release) fill(c *schema.Chart, documents []manifest.Document) error {
+	var objects []schema.Object
+	for _, document := range documents {
+		if body, _ := document.Value.(map[string]any); isHook(body) && (!c.Hooks || !r.admitHook(body)) {
+			continue
+		}
+		found, err := document.Objects()
+		if err != nil {
+			return inChart("", err)
+		}
+		objects = append(objects, found...)
+	}
+	objects, err := manifest.Patch(objects, c.Patches)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		o.Disposable = object.KeyOf(o.Body).Is(object.Job)
+		r.Objects = append(r.Objects, Object{o, hookOf(o.Body)})
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package manifest
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// guardedDisk shows kustomize only files that are within the limits and that
+// send it to no other host. Kustomize itself has no switch for either.
+type guardedDisk struct {
+	filesys.FileSystem
+	// refusal is kept because kustomize drops or rewords the errors of a read.
+	refusal       error
+	changesSchema bool
+}
+
+func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
+	if d.refusal != nil {
+		return nil, d.refusal
+	}
+	data, err := ReadFile(path)
+	if err == nil {
+		d.refusal = d.inspect(path, data)
+	} else if errors.Is(err, errLimit) {
+		d.refusal = err
+	}
+	if err := errors.Join(err, d.refusal); err != nil {
+		return nil, err
+	}
+	if isManifest(path) || isKustomization(path) {
+		return decodeText(data)
+	}
+	return data, nil
+}
+
+func (d *guardedDisk) inspect(path string, data []byte) error {
+	documents, err := Documents(path, data)
+	// Any other file may be a generator's data, which need not be YAML.
+	if errors.Is(err, errLimit) || err != nil && isKustomization(path) {
+		return err
+	}
+	for _, document := range documents {
+		body, _ := document.Value.(map[string]any)
+		if !isKustomization(path) && object.Field[string](body, "apiVersion") != "builtin" {
+			continue
+		}
+		d.changesSchema = d.changesSchema || body["openapi"] != nil
+		if address := findRemote("", body); address != "" {
+			return errorAt(document.Source, "%s is remote, and a kustomization is built with no network: download it, and name the copy", address)
+		}
+	}
+	return nil
+}
+
+var (
+	// locationFields are those of a kustomization, or of a built-in plugin's configuration, that name something to load.
+	locationFields = []string{
+		"resources", "bases", "components", "crds", "configurations", "generators", "transformers", "validators",
+		"patchesstrategicmerge", "path", "paths", "files", "env", "envs", "targetfilepath",
+	}
+	remoteLocation = regexp.MustCompile(`(?i)^([\w.-]+=)?(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@[^/:]+[/:]|github\.com[/:])`)
+)
+
+func findRemote(field string, value any) string {
+	switch v := value.(type) {
+	case map[string]any:
+		for name, inner := range v {
+			if address := findRemote(strings.ToLower(name), inner); address != "" {
+				return address
+			}
+		}
+	case []any:
+		for _, item := range v {
+			if address := findRemote(field, item); address != "" {
+				return address
+			}
+		}
+	case string:
+		if slices.Contains(locationFields, field) && remoteLocation.MatchString(v) {
+			return v
+		}
+		if field == "generators" || field == "transformers" || field == "validators" {
+			// These may hold a plugin's configuration inline. Kustomize reports one that is not YAML.
+			inline, _ := Documents("", []byte(v))
+			for _, document := range inline {
+				if address := findRemote("", document.Value); address != "" {
+					return address
+				}
+			}
+		}
+	}
+	return ""
+}
