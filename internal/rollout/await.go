@@ -1,0 +1,118 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// DefaultTimeout is how long a wait lasts unless told otherwise.
+const DefaultTimeout = 5 * time.Minute
+
+// AwaitOptions tune one wait.
+type AwaitOptions struct {
+	// Condition is what custom resources must show. Without it, Ready must be true where they have it.
+	Condition string
+	Timeout   time.Duration
+	// FailFast gives up at the first cause of a stall, which might yet clear.
+	FailFast bool
+	// RunToCompletion makes a pod ready when it has succeeded, as a hook is.
+	RunToCompletion bool
+	// Progress gets one line whenever an object's verdict changes, or it cannot be read.
+	Progress func(string)
+	// Observe gets the verdict behind each such line, if there is one, in place of Progress.
+	Observe func(Row)
+}
+
+// Await returns once every target has been seen ready. Its error names the
+// cause. Targets with no notion of readiness pass with no request.
+func (j *Judge) Await(ctx context.Context, targets []Target, o AwaitOptions) error {
+	timeout := cmp.Or(o.Timeout, DefaultTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	told := map[*subject]string{}
+	late, err := j.follow(limited, subjectsOf(targets, Target.hasReadiness), o, func(s *subject) (bool, error) {
+		if s.row.hopeless && s.err == nil || o.FailFast && s.row.Cause != "" && !s.row.done {
+			return false, errors.New(s.report())
+		}
+		if line := s.line(); line != told[s] {
+			told[s] = line
+			o.tell(s, line)
+		}
+		return s.row.done, nil
+	})
+	if len(late) == 0 {
+		return err
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	reports := make([]string, len(late))
+	for i, s := range late {
+		reports[i] = s.report()
+	}
+	return fmt.Errorf("not ready after %s: %s", timeout, strings.Join(reports, "\n"))
+}
+
+func (o AwaitOptions) tell(s *subject, line string) {
+	switch {
+	case o.Observe != nil && s.err == nil:
+		o.Observe(s.row)
+	case o.Progress != nil:
+		o.Progress(line)
+	}
+}
+
+// line is empty while there is nothing to say.
+func (s *subject) line() string {
+	switch {
+	case s.err != nil:
+		return fmt.Sprintf("%s: retrying: %v", s.Target, s.err)
+	case s.row.State == "":
+		return ""
+	case s.row.Note != "":
+		return fmt.Sprintf("%s is %s (%s)", s.Target, s.row.Summary(), s.row.Note)
+	}
+	return fmt.Sprintf("%s is %s", s.Target, s.row.Summary())
+}
+
+// report is all that is known of the subject.
+func (s *subject) report() string {
+	text := []string{fmt.Sprintf("%s could not be read", s.Target)}
+	switch s.row.State {
+	case "":
+	case Failed:
+		text[0] = fmt.Sprintf("%s %s", s.Target, s.row.Summary())
+	default:
+		text[0] = fmt.Sprintf("%s is %s", s.Target, s.row.Summary())
+	}
+	text = append(text, s.row.Explanation()...)
+	if s.err != nil {
+		text = append(text, "the last read failed: "+s.err.Error())
+	}
+	return strings.Join(text, "\n  ")
+}
+
+// Status gives a row for each workload among the targets, in their order. It
+// retries a failing server for as long as patience.
+func (j *Judge) Status(ctx context.Context, targets []Target, patience time.Duration) ([]Row, error) {
+	giveUp := time.Now().Add(patience)
+	subjects := subjectsOf(targets, Target.HasPods)
+	late, err := j.follow(ctx, subjects, AwaitOptions{}, func(s *subject) (bool, error) {
+		if s.err != nil && time.Now().After(giveUp) {
+			return false, fmt.Errorf("reading %s: %w", s.Target, s.err)
+		}
+		return s.row.State != "" && s.err == nil, nil
+	})
+	if err != nil || len(late) > 0 {
+		return nil, cmp.Or(err, ctx.Err())
+	}
+	rows := make([]Row, len(subjects))
+	for i, s := range subjects {
+		rows[i] = s.row
+	}
+	return rows, nil
+}

@@ -1,0 +1,107 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	tailLines   = 5
+	tailBytes   = 16 << 10
+	tailTimeout = 3 * time.Second
+)
+
+func (h *hearing) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGroup) string {
+	for _, container := range containerStatuses(pod) {
+		if !h.looping(pod, container) {
+			continue
+		}
+		end := container.State.Terminated
+		if end == nil {
+			end = container.LastTerminationState.Terminated
+		}
+		if end == nil {
+			return "is in a crash loop: container " + container.Name + " keeps exiting"
+		}
+		return lines("is in a crash loop: "+exitOf(container.Name, end), h.killedBy(ctx, pod), h.lastWords(ctx, pod, container, end))
+	}
+	return ""
+}
+
+// looping takes two exits: one is what a program does that starts before its database.
+func (h *hearing) looping(pod *corev1.Pod, container corev1.ContainerStatus) bool {
+	state, last := container.State, container.LastTerminationState.Terminated
+	switch {
+	case state.Waiting != nil:
+		return state.Waiting.Reason == "CrashLoopBackOff" || state.Waiting.Reason == "RunContainerError"
+	case state.Terminated != nil:
+		isInit := slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == container.Name })
+		mayEnd := isInit || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+		return container.RestartCount >= 1 && (state.Terminated.ExitCode != 0 || !mayEnd)
+	case state.Running != nil && last != nil:
+		// It has recovered once it outlives its last run.
+		lastRun := last.FinishedAt.Sub(last.StartedAt.Time)
+		return container.RestartCount >= 2 && !container.Ready && !h.lasted(state.Running.StartedAt.Time, lastRun+settling)
+	}
+	return false
+}
+
+func exitOf(container string, end *corev1.ContainerStateTerminated) string {
+	text := fmt.Sprintf("container %s exited with code %d", container, end.ExitCode)
+	if end.Reason != "" && end.Reason != "Error" && end.Reason != "Completed" {
+		text += " (" + end.Reason + ")"
+	}
+	return text
+}
+
+// killedBy is the failure of a probe that makes the kubelet restart a container.
+func (h *hearing) killedBy(ctx context.Context, pod *corev1.Pod) string {
+	event := h.lastEvent(ctx, pod, func(event *corev1.Event) bool {
+		return isProbeFailure(event, "Liveness") || isProbeFailure(event, "Startup")
+	})
+	if event == nil {
+		return ""
+	}
+	return event.Message
+}
+
+// lastWords is the end of the log of the run that ended. Each run's log is fetched once.
+func (h *hearing) lastWords(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus, end *corev1.ContainerStateTerminated) string {
+	j, run := h.judge, fmt.Sprint(pod.UID, container.Name, end.ContainerID, end.FinishedAt)
+	j.mu.Lock()
+	tail, fetched := j.tails[run]
+	j.mu.Unlock()
+	if !fetched {
+		tail = j.tail(ctx, pod, container)
+		j.mu.Lock()
+		j.tails[run] = tail
+		j.mu.Unlock()
+	}
+	return lines(end.Message, strings.Join(tail, "\n"))
+}
+
+func (j *Judge) tail(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus) []string {
+	ctx, cancel := context.WithTimeout(ctx, tailTimeout)
+	defer cancel()
+	result := j.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
+		Container: container.Name, Previous: container.State.Terminated == nil,
+		TailLines: new(int64(tailLines)), LimitBytes: new(int64(tailBytes)),
+	}).Do(ctx)
+	if err := result.Error(); err != nil {
+		return []string{"its log cannot be read: " + err.Error()}
+	}
+	log, _ := result.Raw()
+	var tail []string
+	for line := range strings.Lines(string(log)) {
+		// A line that the limit cut might end in half a secret, which no mask would know.
+		if strings.HasSuffix(line, "\n") || len(log) < tailBytes {
+			tail = append(tail, "| "+strings.TrimRight(line, "\r\n"))
+		}
+	}
+	return tail
+}

@@ -1,0 +1,106 @@
+package rollout
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubectl/pkg/util/podutils"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// probePatience is the least time for which a readiness probe may fail in a healthy start.
+	probePatience = 25 * time.Second
+	// longestStart bounds what is learnt from old pods: one that turned ready later than this had been ready before.
+	longestStart = 10 * time.Minute
+)
+
+// failingProbe tells a probe that keeps failing from a slow start, which looks
+// the same, by the time that the pod's probes allow and that its predecessors took.
+func (h *hearing) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
+	for _, status := range containerStatuses(pod) {
+		container := containerNamed(pod, status.Name)
+		probe, running := container.ReadinessProbe, status.State.Running
+		starting := container.StartupProbe != nil && !ptr.Deref(status.Started, false)
+		if probe == nil || running == nil || status.Ready || starting {
+			continue
+		}
+		if !h.lasted(running.StartedAt.Time, max(declaredStart(container), usualStart(pods, status.Name)*3/2)) {
+			continue
+		}
+		failure := h.lastEvent(ctx, pod, func(event *corev1.Event) bool {
+			field := event.InvolvedObject.FieldPath
+			return isProbeFailure(event, "Readiness") && (field == "" || strings.HasSuffix(field, "{"+status.Name+"}"))
+		})
+		// With no event to date the first failure, take the latest moment at which it can have come.
+		since := running.StartedAt.Add(allowance(container.StartupProbe) + seconds(probe.InitialDelaySeconds+probe.PeriodSeconds))
+		evidence := ""
+		if failure != nil {
+			evidence = failure.Message
+			since = earliest(since, latest(firstSeen(failure), running.StartedAt.Time))
+		}
+		since = latest(since, podCondition(pod, corev1.PodReady).LastTransitionTime.Time)
+		if h.lasted(since, max(probePatience, seconds(probe.FailureThreshold-1)*time.Duration(probe.PeriodSeconds))) {
+			return lines("keeps failing the readiness probe of container "+status.Name, evidence)
+		}
+	}
+	return ""
+}
+
+// declaredStart is how long the container's author expects it to take before it answers.
+func declaredStart(container corev1.Container) time.Duration {
+	delay := container.ReadinessProbe.InitialDelaySeconds
+	if container.LivenessProbe != nil {
+		delay = max(delay, container.LivenessProbe.InitialDelaySeconds)
+	}
+	return seconds(delay)
+}
+
+// usualStart is the longest that the container took to become ready in the workload's other pods.
+func usualStart(pods podGroup, container string) time.Duration {
+	var longest time.Duration
+	for _, group := range [][]*corev1.Pod{pods.old, pods.current} {
+		for _, pod := range group {
+			for _, status := range containerStatuses(pod) {
+				if status.Name != container || status.State.Running == nil || !podutils.IsPodReady(pod) {
+					continue
+				}
+				took := podCondition(pod, corev1.PodReady).LastTransitionTime.Sub(status.State.Running.StartedAt.Time)
+				if took < longestStart {
+					longest = max(longest, took)
+				}
+			}
+		}
+	}
+	return longest
+}
+
+// allowance is the longest that a probe may take to pass for the first time.
+func allowance(probe *corev1.Probe) time.Duration {
+	if probe == nil {
+		return 0
+	}
+	return seconds(probe.InitialDelaySeconds) + seconds(probe.PeriodSeconds)*time.Duration(probe.FailureThreshold)
+}
+
+func isProbeFailure(event *corev1.Event, probe string) bool {
+	return event.Reason == "Unhealthy" && strings.HasPrefix(event.Message, probe+" probe")
+}
+
+func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,98 @@
+package rollout
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// State is where a workload stands.
+type State string
+
+// A Job, and a pod that is run to completion, is running, complete or failed.
+const (
+	Ready    State = "ready"
+	Rolling  State = "rolling"
+	Stuck    State = "stuck"
+	Paused   State = "paused"
+	Missing  State = "missing"
+	Running  State = "running"
+	Complete State = "complete"
+	Failed   State = "failed"
+)
+
+// Row is the verdict on one object. Its text comes from the cluster, and is neither masked nor escaped.
+type Row struct {
+	Resource  string `json:"resource"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Desired   int32  `json:"desired"`
+	Ready     int32  `json:"ready"`
+	UpToDate  int32  `json:"upToDate"`
+	Available int32  `json:"available"`
+	State     State  `json:"state"`
+	// Cause says in its first line what is in the way. Any further lines are the evidence, such as the end of a log.
+	Cause string `json:"cause"`
+	// Detail qualifies the state, as in "2 new, 3 old".
+	Detail string `json:"detail,omitempty"`
+	// OldServing counts, in a stuck rollout, the ready pods of earlier revisions.
+	OldServing *int `json:"oldServing,omitempty"`
+	// Undo is the command that goes back.
+	Undo string `json:"undo,omitempty"`
+	// Note says what could not be read, and so why a cause may be lacking.
+	Note    string    `json:"note,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+
+	// done passes a wait, and hopeless fails it.
+	done, hopeless bool
+}
+
+// Summary is the state and its reason, in one line.
+func (r Row) Summary() string {
+	headline, _, _ := strings.Cut(r.Cause, "\n")
+	if reason := cmp.Or(headline, r.Detail); reason != "" {
+		return string(r.State) + ": " + reason
+	}
+	return string(r.State)
+}
+
+// Explanation is the lines that follow the summary.
+func (r Row) Explanation() []string {
+	lines := strings.Split(r.Cause, "\n")[1:]
+	if r.OldServing != nil {
+		lines = append(lines, stillServing(*r.OldServing))
+	}
+	if r.Undo != "" {
+		lines = append(lines, "to go back: "+r.Undo)
+	}
+	if r.Note != "" {
+		lines = append(lines, r.Note)
+	}
+	return lines
+}
+
+func stillServing(pods int) string {
+	switch pods {
+	case 0:
+		return "no old pod serves"
+	case 1:
+		return "1 old pod still serves"
+	}
+	return count(pods, "old pod") + " still serve"
+}
+
+func (r *Row) pass(state State) { r.State, r.Detail, r.done = state, "", true }
+
+func (r *Row) fail(state State, cause string) { r.State, r.Cause, r.hopeless = state, cause, true }
+
+// lines joins a cause and its evidence, leaving out what is empty.
+func lines(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part = strings.TrimSpace(part); part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, "\n")
+}

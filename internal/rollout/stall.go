@@ -1,0 +1,182 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/util/podutils"
+)
+
+const (
+	// settling is how long a sign must last that healthy rollouts show in passing,
+	// such as a Secret that an operator is about to make.
+	settling = 10 * time.Second
+	// provisioning is the same for disks and networks, which take their time.
+	provisioning = 2 * time.Minute
+)
+
+// A podGroup is the pods of one workload. Only the current ones are blamed for a stall.
+type podGroup struct {
+	current, old, failed, leaving []*corev1.Pod
+}
+
+func (g *podGroup) add(pod *corev1.Pod, isCurrent bool) {
+	switch {
+	case pod.Status.Phase == corev1.PodSucceeded:
+	case pod.Status.Phase == corev1.PodFailed:
+		g.failed = append(g.failed, pod)
+	case pod.DeletionTimestamp != nil:
+		g.leaving = append(g.leaving, pod)
+	case isCurrent:
+		g.current = append(g.current, pod)
+	default:
+		g.old = append(g.old, pod)
+	}
+}
+
+func (g podGroup) oldServing() (pods int) {
+	for _, pod := range g.old {
+		if podutils.IsPodReady(pod) {
+			pods++
+		}
+	}
+	return pods
+}
+
+// freeingRoom reports whether a pod is on its way out, and in time: its place and its quota will soon be free.
+func (g podGroup) freeingRoom(now time.Time) bool {
+	return slices.ContainsFunc(g.leaving, func(pod *corev1.Pod) bool { return now.Before(pod.DeletionTimestamp.Add(settling)) })
+}
+
+// stall is the cause that holds up one of the current pods. It is empty for pods that are only slow.
+func (h *hearing) stall(ctx context.Context, pods podGroup) string {
+	causes := []func(context.Context, *corev1.Pod, podGroup) string{
+		h.cannotStart, h.crashLoop, h.unschedulable, h.cannotSetUp, h.failingProbe,
+	}
+	for _, causeIn := range causes {
+		for _, pod := range pods.current {
+			if podutils.IsPodReady(pod) {
+				continue
+			}
+			if cause := causeIn(ctx, pod, pods); cause != "" {
+				return pod.Name + " " + cause
+			}
+		}
+	}
+	return ""
+}
+
+func (h *hearing) cannotStart(_ context.Context, pod *corev1.Pod, _ podGroup) string {
+	for _, container := range containerStatuses(pod) {
+		waiting := container.State.Waiting
+		// A node that pulls many images at once turns some away, and comes back to them.
+		if waiting == nil || strings.Contains(waiting.Message, "pull QPS exceeded") {
+			continue
+		}
+		switch waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError", "RegistryUnavailable":
+			return lines("cannot pull "+cmp.Or(containerNamed(pod, container.Name).Image, container.Image), waiting.Message)
+		case "CreateContainerConfigError", "CreateContainerError":
+			return "cannot start: " + cmp.Or(waiting.Message, waiting.Reason)
+		}
+	}
+	return ""
+}
+
+func (h *hearing) unschedulable(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
+	scheduled := podCondition(pod, corev1.PodScheduled)
+	if scheduled.Status != corev1.ConditionFalse || scheduled.Reason != corev1.PodReasonUnschedulable {
+		return ""
+	}
+	patience := settling
+	if strings.Contains(scheduled.Message, "unbound immediate PersistentVolumeClaims") {
+		patience = provisioning
+	}
+	if !h.lasted(scheduled.LastTransitionTime.Time, patience) || pods.freeingRoom(h.now) || pod.Status.NominatedNodeName != "" {
+		return ""
+	}
+	autoscaler := h.lastEvent(ctx, pod, withReason("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp"))
+	if autoscaler != nil && withReason("TriggeredScaleUp", "Nominated")(autoscaler) {
+		return ""
+	}
+	reason, _, _ := strings.Cut(scheduled.Message, " preemption:")
+	return "fits on no node: " + reason
+}
+
+// cannotSetUp reads events, the only place where a missing volume shows.
+func (h *hearing) cannotSetUp(ctx context.Context, pod *corev1.Pod, _ podGroup) string {
+	if pod.Status.Phase != corev1.PodPending || podCondition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
+		return ""
+	}
+	event := h.lastEvent(ctx, pod, withReason("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "Pulling", "Pulled"))
+	if event == nil || withReason("Pulling", "Pulled")(event) {
+		return ""
+	}
+	patience := provisioning
+	if strings.HasSuffix(event.Message, "not found") || strings.Contains(event.Message, "non-existent") {
+		patience = settling
+	}
+	if !h.lasted(firstSeen(event), patience) {
+		return ""
+	}
+	return "cannot start: " + event.Message
+}
+
+// failedCreate reads events, for the workloads that have no condition to say that their pods are refused.
+func (h *hearing) failedCreate(ctx context.Context, owner metav1.Object, pods podGroup) string {
+	failure := h.lastEvent(ctx, owner, withReason("FailedCreate"))
+	success := h.lastEvent(ctx, owner, withReason("SuccessfulCreate"))
+	if failure == nil || success != nil && lastSeen(success).After(lastSeen(failure)) {
+		return ""
+	}
+	since := firstSeen(failure)
+	// Each refusal names another pod, and so is an event of its own.
+	for _, event := range h.events(ctx, owner) {
+		if event.Reason == failure.Reason && firstSeen(event).Before(since) && (success == nil || !firstSeen(event).Before(lastSeen(success))) {
+			since = firstSeen(event)
+		}
+	}
+	return h.refusedPods(failure.Message, since, pods)
+}
+
+// refusedPods words a refusal by a quota or by admission.
+func (h *hearing) refusedPods(message string, since time.Time, pods podGroup) string {
+	if !h.lasted(since, settling) || pods.freeingRoom(h.now) {
+		return ""
+	}
+	if _, reason, ok := strings.Cut(message, " is forbidden: "); ok {
+		message = reason
+	}
+	return "cannot create a pod: " + message
+}
+
+func (h *hearing) lasted(since time.Time, d time.Duration) bool { return h.now.Sub(since) >= d }
+
+// podCondition is zero if the pod lacks it.
+func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// containerNamed is zero if the pod lacks it.
+func containerNamed(pod *corev1.Pod, name string) corev1.Container {
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if container.Name == name {
+			return container
+		}
+	}
+	return corev1.Container{}
+}
