@@ -1,0 +1,2 @@
+module: "github.com/alchemy/alchemy"
+language: version: "v0.16.0"

@@ -1,0 +1,43 @@
+package schema
+
+// A Helm chart, rendered by the Helm library.
+#HelmChart: {
+	#Common
+	kind: "HelmChart"
+
+	// A folder or .tgz (starting with . or /), an oci:// address, or a name in repo.
+	chart!: #Filled @input()
+
+	// The URL of a chart repository.
+	repo?: #Filled
+
+	// The exact version of a remote chart.
+	version?: #Text
+
+	// Default: the id.
+	releaseName?: #ReleaseName | #Ref @from(id)
+
+	// Default: the stack's namespace.
+	namespace?: #Label | #Ref @from(namespace)
+
+	// Values files, merged in order.
+	valuesFiles?: [...#Filled] | #Ref @input()
+
+	// Merged over the values files. null removes a default of the chart.
+	values?: {...} | #Ref @late(all)
+
+	// Laid over the render, as in a kustomization.
+	patches?: [...#Patch] | #Ref
+
+	// Whether the Namespace is one of the resource's objects, and is deleted with it.
+	createNamespace?: *false | bool | #Ref
+
+	// Whether the chart's crds folder is applied.
+	includeCrds?: *true | bool | #Ref
+
+	// Whether install and upgrade hooks are applied.
+	hooks?: *true | bool | #Ref
+}
+
+#ReleaseName: =~"^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$" |
+	error("must be at most 53 lower-case letters, digits, - or ., with a letter or digit at each end")

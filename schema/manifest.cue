@@ -1,0 +1,54 @@
+package schema
+
+// One object, sent as written.
+#Manifest: {
+	#Common
+	kind: "Manifest"
+
+	// The object. A namespaced one that names no namespace gets the stack's.
+	manifest!: #Object | #Ref @late(all)
+}
+
+#Object: {
+	apiVersion!: #Filled @late(none)
+	kind!:       #Filled @late(none)
+	metadata!: {
+		name!:      #Filled @late(none)
+		namespace?: string  @late(none)
+		...
+	} | #Ref
+	...
+}
+
+// Every object in a file, a folder or a kustomization.
+#ManifestSet: {
+	#Common
+	kind: "ManifestSet"
+
+	// A file, a folder of .yaml, .yml and .json files, or a folder with a kustomization.
+	path!: #Filled @input()
+
+	// For the objects that name none. Default: the stack's namespace.
+	namespace?: #Label | #Ref @from(namespace)
+
+	// Laid over the objects, as in a kustomization.
+	patches?: [...#Patch] | #Ref
+}
+
+#Patch: {
+	// The objects to patch. Default: the one that the patch names.
+	target?: #PatchTarget | #Ref
+
+	// A strategic merge patch or a JSON patch, as text or written out.
+	patch!: string | {...} | [...]
+}
+
+#PatchTarget: {
+	group?:              string
+	version?:            string
+	kind?:               string
+	name?:               string
+	namespace?:          string
+	labelSelector?:      string
+	annotationSelector?: string
+}

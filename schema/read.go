@@ -1,0 +1,36 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	kubejson "sigs.k8s.io/json"
+)
+
+// ReadPlan decodes a saved plan. It refuses an unknown field, a newer version,
+// and a plan whose ids, edges or holes do not fit together.
+func ReadPlan(data []byte) (*Plan, error) {
+	var header struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal(data, &header); err != nil {
+		return nil, fmt.Errorf("not a plan from `alchemy build -o json`: %w", err)
+	}
+	switch {
+	case header.Version > PlanVersion:
+		return nil, fmt.Errorf("the plan has format version %d, and this release reads up to %d: use a newer alchemy", header.Version, PlanVersion)
+	case header.Version < 1:
+		return nil, errors.New("not a plan from `alchemy build -o json`: it has no version")
+	}
+	// This decoder keeps whole numbers as int64.
+	var plan Plan
+	faults, err := kubejson.UnmarshalStrict(data, &plan)
+	if err = errors.Join(append(faults, err)...); err == nil {
+		err = plan.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the plan is damaged: %w", err)
+	}
+	return &plan, nil
+}

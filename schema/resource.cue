@@ -1,0 +1,41 @@
+package schema
+
+#Kinds: {
+	Deployment:  #Deployment
+	Job:         #Job
+	Manifest:    #Manifest
+	ManifestSet: #ManifestSet
+	HelmChart:   #HelmChart
+}
+
+// What each kind offers as ${id.output}.
+#Outputs: {
+	Deployment: ["name", "namespace", "serviceName", "serviceAccountName", "port", "host", "internalUrl", "url", "image"]
+	Job: ["name", "namespace", "serviceAccountName", "image"]
+	Manifest: ["apiVersion", "kind", "name", "namespace", "uid", "digest"]
+	ManifestSet: ["namespace"]
+	HelmChart: ["releaseName", "namespace", "chartVersion"]
+}
+
+// The fields of every resource.
+#Common: {
+	// A connection other than the stack's.
+	cluster?: #Connection | #Ref @from(cluster)
+
+	// Ids that come first, where no reference says so.
+	dependsOn?: [...string] | #Ref
+
+	// False is the same as leaving the resource out.
+	enabled?: *true | bool | #Ref
+
+	// Whether dependents wait until the resource is ready.
+	wait?: *false | bool | #Wait | #Ref
+
+	// Whether its objects are let go, and never deleted.
+	retain?: *false | bool | #Ref
+}
+
+#Wait: {
+	// The condition that the resource's custom resources must show.
+	condition!: #Filled
+}

@@ -1,0 +1,89 @@
+package schema
+
+// Three attributes tell Alchemy what CUE cannot:
+//
+//	@from(x)   the default is the resource's id, or the stack's namespace or cluster
+//	@late(...) late values may go here: all of them, the public ones, or none
+//	@input()   the value names local files that the stack reads
+
+// The top level of a stack.
+#Settings: {
+	// With the stage, it names the state.
+	name!: #Label | #Ref
+
+	// Where resources go that name no namespace.
+	namespace?: *"default" | #Label | #Ref
+
+	// The default connection. Without it, the current kubeconfig context.
+	cluster?: #Connection | #Ref
+
+	// Where the state Secret lives.
+	state?: #State | #Ref
+
+	// Named values, with their defaults. A stage or --set overrides them.
+	params?: [#Word]: _
+
+	// Overrides by stage name, or by a pattern such as pr-*.
+	stages?: [#StagePattern]: #Stage | null
+
+	// The resources, by id.
+	resources!: [#Id]: _
+}
+
+#State: {
+	// The namespace of the state Secret.
+	namespace?: *"default" | #Label | #Ref
+
+	// The cluster of the state Secret. Default: the stack's.
+	cluster?: #Connection | #Ref @from(cluster)
+}
+
+// A stage is a merge patch over the stack: null removes a field.
+#Stage: {
+	// Other values for the stack's params.
+	params?: {...} | null
+
+	// Another default namespace.
+	namespace?: string | null
+
+	// Merged over the stack's cluster.
+	cluster?: {...} | null | #Ref
+
+	// Merged over the stack's state.
+	state?: {...} | null | #Ref
+
+	// Merged over the stack's resources.
+	resources?: {...} | null
+}
+
+// A connection is a kubeconfig context, a sandbox or an EKS cluster.
+#Connection: {
+	// A context of the kubeconfig. Default: the current one.
+	context?: #Filled
+
+	// The kubeconfig file. Default: KUBECONFIG, then ~/.kube/config.
+	kubeconfig?: #Filled
+
+	// The name of a local sandbox.
+	sandbox?: #Label | #Ref
+
+	// An Amazon EKS cluster.
+	eks?: #EKS | #Ref
+
+	// Where built images go, such as ghcr.io/acme.
+	registry?: #Filled
+
+	// The UID of the kube-system Namespace. Any other cluster is refused.
+	id?: #Filled
+}
+
+#EKS: {
+	// The cluster's name.
+	name!: #Filled
+
+	// Default: the AWS SDK's.
+	region?: #Filled
+
+	// A profile of the AWS configuration.
+	profile?: #Filled
+}

@@ -1,0 +1,137 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// earlier holds, by id, the resources that come before the one being validated.
+type earlier map[string]*Resource
+
+func (p *Plan) validate() error {
+	if p.Name == "" || p.Stage == "" || p.State.Namespace == "" {
+		return errors.New("it needs a stack, a stage and a state namespace")
+	}
+	seen := earlier{}
+	for i := range p.Resources {
+		r := &p.Resources[i]
+		if r.ID == "" || seen[r.ID] != nil {
+			return fmt.Errorf("the id %q is empty or repeated", r.ID)
+		}
+		if err := seen.validate(r); err != nil {
+			return fmt.Errorf("resource %q: %w", r.ID, err)
+		}
+		seen[r.ID] = r
+	}
+	return nil
+}
+
+func (e earlier) validate(r *Resource) error {
+	if r.Fingerprint == "" || r.Namespace == "" {
+		return errors.New("it needs a fingerprint and a namespace")
+	}
+	for _, id := range r.DependsOn {
+		if e[id] == nil {
+			return fmt.Errorf("it depends on %q, which does not come before it", id)
+		}
+	}
+	var faults []error
+	for i, o := range r.Objects {
+		if !isText(o.Body, "/apiVersion") || !isText(o.Body, "/kind") || !isText(o.Body, "/metadata/name") {
+			return fmt.Errorf("object %d needs an apiVersion, a kind and a name", i)
+		}
+		for _, hole := range o.Holes {
+			if slices.Contains([]string{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}, hole.Pointer) {
+				return fmt.Errorf("object %d has a hole at %s, which must be known early", i, hole.Pointer)
+			}
+		}
+		faults = append(faults, e.validateHoles(r, o.Body, o.Holes, i))
+	}
+	if r.Chart != nil {
+		faults = append(faults, r.Chart.validate(), e.validateHoles(r, r.Chart.Values, r.Chart.Holes, 0))
+	}
+	if w := r.Workload; w != nil && (w.Name == "" || w.Image != nil && (w.Image.Main == "") == (w.Image.Context == "")) {
+		return errors.New("its workload needs a name, and its image one of main and context")
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Outputs)) {
+		faults = append(faults, e.validateParts(r, r.Outputs[name].Parts, len(r.Objects)))
+	}
+	return errors.Join(faults...)
+}
+
+func (c *Chart) validate() error {
+	if c.ReleaseName == "" || len(c.Files) == 0 {
+		return errors.New("its chart needs a release name and files")
+	}
+	for _, file := range c.Files {
+		if !fs.ValidPath(file.Name) {
+			return fmt.Errorf("%q is not a path inside its chart", file.Name)
+		}
+	}
+	return nil
+}
+
+func (e earlier) validateHoles(r *Resource, body map[string]any, holes []Hole, ownObjects int) error {
+	for _, hole := range holes {
+		if hole.Type != HoleString || len(hole.Parts) == 0 || !isText(body, hole.Pointer) {
+			return fmt.Errorf("the hole at %q must point at a string, and have parts and the type %q", hole.Pointer, HoleString)
+		}
+		if err := e.validateParts(r, hole.Parts, ownObjects); err != nil {
+			return fmt.Errorf("the hole at %q: %w", hole.Pointer, err)
+		}
+	}
+	return nil
+}
+
+// validateParts lets the parts use only the first ownObjects of r's own
+// objects, so that no digest is of itself.
+func (e earlier) validateParts(r *Resource, parts []Part, ownObjects int) error {
+	for _, part := range parts {
+		from, objects := r, ownObjects
+		if other := e[part.Resource]; other != nil {
+			from, objects = other, len(other.Objects)
+		}
+		var fits bool
+		switch part.Kind {
+		case PartText:
+			fits = true
+		case PartSecret:
+			fits = part.Text != ""
+		case PartImage:
+			fits = from.ID == part.Resource && from.Workload != nil && from.Workload.Image != nil
+		case PartUID, PartAddress, PartDigest:
+			fits = from.ID == part.Resource && part.Object >= 0 && part.Object < objects
+		}
+		if !fits {
+			return fmt.Errorf("a part of kind %q names nothing that comes before it", part.Kind)
+		}
+	}
+	return nil
+}
+
+// isText reports whether the JSON pointer leads to a string that is not empty.
+func isText(body map[string]any, pointer string) bool {
+	steps := strings.Split(pointer, "/")
+	var value any = body
+	for _, step := range steps[1:] {
+		switch parent := value.(type) {
+		case map[string]any:
+			value = parent[strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")]
+		case []any:
+			i, err := strconv.Atoi(step)
+			if err != nil || i < 0 || i >= len(parent) {
+				return false
+			}
+			value = parent[i]
+		default:
+			return false
+		}
+	}
+	text, _ := value.(string)
+	return steps[0] == "" && text != ""
+}
