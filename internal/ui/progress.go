@@ -1,0 +1,206 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+const (
+	frameTime = 100 * time.Millisecond
+	// mostRows is the most running resources that are shown at once.
+	mostRows = 10
+	// mostListed is the largest run in which each finished resource leaves a line on a terminal.
+	mostListed = 50
+)
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+// Progress shows a run's events on standard error: live on a terminal, and as plain lines elsewhere.
+type Progress struct {
+	term       *Terminal
+	stop, idle chan struct{}
+
+	mu      sync.Mutex
+	running map[string]*work
+	// ended has the event that closed each resource's work.
+	ended        map[string]applier.EventType
+	total, frame int
+	began        time.Time
+}
+
+// work is a resource that has started.
+type work struct {
+	id, status string
+	began      time.Time
+}
+
+// Follow returns a Progress, which must be closed.
+func (t *Terminal) Follow() *Progress {
+	g := &Progress{
+		term: t, stop: make(chan struct{}), idle: make(chan struct{}),
+		running: map[string]*work{}, ended: map[string]applier.EventType{}, began: time.Now(),
+	}
+	go g.animate()
+	return g
+}
+
+// Begin starts the count and the clock, for changes that were approved.
+func (g *Progress) Begin(changes *applier.Changes) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.total, g.began = 0, time.Now()
+	for _, r := range changes.Resources {
+		if r.Action != applier.None {
+			g.total++
+		}
+	}
+	g.term.aside(func(p *page) { p.line(0) })
+}
+
+// Close takes the live progress off the screen.
+func (g *Progress) Close() {
+	close(g.stop)
+	<-g.idle
+	g.term.aside(func(*page) {})
+}
+
+// Event shows one event.
+func (g *Progress) Event(e applier.Event) {
+	about := ""
+	if e.Resource != "" {
+		about = e.Resource + ": "
+	}
+	switch {
+	case e.Type == applier.EventWarning:
+		g.term.Warn(about + e.Message)
+	case e.Type == applier.EventCluster:
+		g.term.aside(func(p *page) { p.line(0, bold("Cluster: "), plain(e.Message)) })
+	case g.term.err.size != nil && g.track(e):
+	case e.Type == applier.EventObject || e.Type == applier.EventProgress:
+		g.term.Progress(about + e.Message)
+	case e.Type != applier.EventStarted: // the ending gives the reasons
+		g.term.Progress(about + string(e.Type))
+	}
+}
+
+// track takes an event into the live view, and reports whether that shows all of it.
+func (g *Progress) track(e applier.Event) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	w := g.running[e.Resource]
+	switch e.Type {
+	case applier.EventStarted:
+		g.running[e.Resource] = &work{id: e.Resource, status: e.Message, began: time.Now()}
+	case applier.EventDone, applier.EventFailed, applier.EventSkipped:
+		_, again := g.ended[e.Resource]
+		delete(g.running, e.Resource)
+		g.ended[e.Resource] = e.Type
+		if e.Type == applier.EventFailed || g.total <= mostListed && !again {
+			g.term.aside(func(p *page) { p.ended(e, w) })
+		}
+	default:
+		if w == nil {
+			return false
+		}
+		var more bool
+		w.status, _, more = strings.Cut(e.Message, "\n")
+		return !more
+	}
+	return true
+}
+
+func (p *page) ended(e applier.Event, w *work) {
+	switch {
+	case e.Type == applier.EventFailed:
+		p.line(0, red("✗ "), plain(e.Resource), red(" failed"))
+	case e.Type == applier.EventSkipped || w == nil:
+		p.line(0, dim("- "+e.Resource+" "+string(e.Type)))
+	default:
+		p.line(0, green("✓ "), plain(e.Resource), dim(" "+seconds(time.Since(w.began))))
+	}
+}
+
+func (g *Progress) animate() {
+	defer close(g.idle)
+	if g.term.err.size == nil {
+		return
+	}
+	frames := time.NewTicker(frameTime)
+	defer frames.Stop()
+	for {
+		select {
+		case <-g.stop:
+			return
+		case now := <-frames.C:
+			g.term.redraw(g.view(now))
+		}
+	}
+}
+
+// view is the live lines: the resources that have run longest, and the count.
+func (g *Progress) view(now time.Time) [][]span {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.running) == 0 {
+		return nil
+	}
+	g.frame++
+	_, height := g.term.err.size()
+	shown := slices.SortedFunc(maps.Values(g.running), func(a, b *work) int {
+		return cmp.Or(a.began.Compare(b.began), cmp.Compare(a.id, b.id))
+	})
+	shown = shown[:max(min(len(shown), mostRows, height-2), 0)]
+	var lines [][]span
+	for _, w := range shown {
+		lines = append(lines, []span{
+			cyan(string(spinner[g.frame%len(spinner)]) + " "), plain(w.id), dim(" " + seconds(now.Sub(w.began)) + " "), plain(w.status),
+		})
+	}
+	total := max(g.total, len(g.ended))
+	return append(lines, []span{dim(fmt.Sprintf("%d of %d finished, %d running, %s", len(g.ended), total, len(g.running), seconds(now.Sub(g.began))))})
+}
+
+// redraw replaces the live lines.
+func (t *Terminal) redraw(lines [][]span) {
+	width, _ := t.err.size()
+	p := page{colour: t.err.colour}
+	for _, line := range lines {
+		p.line(0, clip(line, width-1)...)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	frame := t.erase()
+	if len(lines) > 0 {
+		// Wrapping is switched off, since tabs and wide characters can still reach past the edge.
+		frame += "\x1b[?7l" + p.String() + "\x1b[?7h"
+	}
+	t.drawn = len(lines)
+	_, _ = io.WriteString(t.err, frame)
+}
+
+// clip cuts a line to a number of characters.
+func clip(line []span, room int) []span {
+	for i, s := range line {
+		if s.width() > room {
+			kept := []rune(escapeLine(s.text))[:max(room-1, 0)]
+			return append(line[:i:i], span{s.code, string(kept) + "…"})
+		}
+		room -= s.width()
+	}
+	return line
+}
+
+func seconds(d time.Duration) string {
+	if d < time.Minute {
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}

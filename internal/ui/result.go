@@ -1,0 +1,109 @@
+package ui
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+// Applied ends an apply that succeeded, with the charts' notes and the addresses of what changed.
+func (t *Terminal) Applied(result *applier.Result) {
+	t.result(func(p *page) {
+		name := title(result.Changes.Stack, result.Changes.Stage)
+		if len(result.Resources) == 0 {
+			p.line(0, green("No changes."), plain(" "+name+" is up to date."))
+			return
+		}
+		var urls [][]span
+		for _, outcome := range result.Resources {
+			if notes := strings.Trim(outcome.Notes, "\r\n"); notes != "" {
+				p.line(0)
+				p.line(0, bold("Notes from "+outcome.ID))
+				p.text(2, plain(""), plain(notes))
+			}
+			if url, ok := result.Outputs[outcome.ID]["url"]; ok {
+				urls = append(urls, []span{plain(outcome.ID + ".url"), cyan(bare(url))})
+			}
+		}
+		if len(urls) > 0 {
+			p.line(0)
+			p.line(0, bold("Outputs"), dim(" (`alchemy output` lists them all)"))
+			p.table(2, urls[:min(len(urls), mostRows)])
+		}
+		p.succeeded("Applied "+name, result)
+	})
+}
+
+// Destroyed ends a destroy that succeeded.
+func (t *Terminal) Destroyed(result *applier.Result) {
+	t.result(func(p *page) {
+		name := title(result.Changes.Stack, result.Changes.Stage)
+		if len(result.Resources) == 0 {
+			p.line(0, green("No changes."), plain(" Nothing of "+name+" is deployed."))
+			return
+		}
+		p.succeeded("Destroyed "+name, result)
+	})
+}
+
+func (p *page) succeeded(heading string, result *applier.Result) {
+	done := tally{}
+	for _, outcome := range result.Resources {
+		if outcome.Status == applier.Done {
+			done[outcome.Action]++
+		}
+	}
+	p.line(0)
+	p.line(0, slices.Concat([]span{green(heading + "."), plain(" Resources: ")}, done.finished(), []span{plain(".")})...)
+	p.reasons(yellow("skipped: "), result, applier.Skipped)
+}
+
+// Stopped ends a run that did not finish: what was done, what failed and why, what
+// was skipped, and what to run next. cause is a reason besides the resources' own, if any.
+func (t *Terminal) Stopped(command string, result *applier.Result, cause error) {
+	t.aside(func(p *page) {
+		ids := map[applier.Status][]string{}
+		for _, outcome := range result.Resources {
+			ids[outcome.Status] = append(ids[outcome.Status], outcome.ID)
+		}
+		p.line(0)
+		p.line(0, red("The "+command+" of "+title(result.Changes.Stack, result.Changes.Stage)+" did not finish."),
+			plain(fmt.Sprintf(" Resources: %d done, %d failed, %d skipped.",
+				len(ids[applier.Done]), len(ids[applier.Failed]), len(ids[applier.Skipped]))))
+		p.line(0)
+		if done := ids[applier.Done]; len(done) > 0 {
+			p.line(0, green("done:    "), plain(brief(done)))
+		}
+		p.reasons(red("failed:  "), result, applier.Failed)
+		p.reasons(yellow("skipped: "), result, applier.Skipped)
+		if cause != nil {
+			p.text(0, red("error:   "), plain(cause.Error()))
+		}
+		next := "Run"
+		if len(ids[applier.Failed]) > 0 {
+			next = "Fix what failed, then run"
+		}
+		p.line(0)
+		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again. What is done is recorded, and it goes on from there."))
+	})
+}
+
+// reasons lists the resources that ended with a status. Those that share a reason share an entry.
+func (p *page) reasons(label span, result *applier.Result, status applier.Status) {
+	ids := map[string][]string{}
+	for _, outcome := range result.Resources {
+		if outcome.Status == status {
+			ids[outcome.Reason] = append(ids[outcome.Reason], outcome.ID)
+		}
+	}
+	byFirstID := func(a, b string) int { return strings.Compare(ids[a][0], ids[b][0]) }
+	for _, reason := range slices.SortedFunc(maps.Keys(ids), byFirstID) {
+		p.line(0, label, bold(brief(ids[reason])))
+		if reason != "" {
+			p.text(label.width()+2, plain(""), plain(reason))
+		}
+	}
+}

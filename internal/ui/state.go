@@ -1,0 +1,64 @@
+package ui
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// State shows a stack's record.
+func (t *Terminal) State(s *state.State) {
+	t.result(func(p *page) {
+		p.line(0, bold("State of "+title(s.Stack, s.Stage)))
+		p.line(0)
+		clusters := [][]span{styled(bold, []string{"CLUSTER", "SERVER", "ID"})}
+		for _, label := range slices.Sorted(maps.Keys(s.Clusters)) {
+			c := s.Clusters[label]
+			clusters = append(clusters, styled(plain, []string{c.Name, c.Server, cmp.Or(c.UID, "(not readable)")}))
+		}
+		p.table(0, clusters)
+		for _, id := range slices.Sorted(maps.Keys(s.Resources)) {
+			p.line(0)
+			p.record(s, id)
+		}
+	})
+}
+
+func (p *page) record(s *state.State, id string) {
+	r := s.Resources[id]
+	// Where there are several clusters, each claim says which it is on.
+	on := func(label string) string { return when(len(s.Clusters) > 1, "on "+s.Clusters[label].Name) }
+	p.line(0, bold(id), dim(" ("+r.Kind+")"),
+		plain(when(len(r.DependsOn) > 0, " after "+strings.Join(r.DependsOn, ", "))),
+		yellow(when(r.Fingerprint == "", " (half applied)")),
+		yellow(when(r.Unready, " (not yet seen ready)")))
+	var rows [][]span
+	for _, c := range r.Objects {
+		rows = append(rows, []span{
+			plain(c.String()), dim(cmp.Or(c.UID, "(not known to exist)")),
+			marks(on(c.Cluster), when(c.Old, "old"), when(c.Keep, "keep"), when(c.Hook, "hook"), string(c.Phase)),
+		})
+	}
+	for _, c := range r.Cloud {
+		rows = append(rows, []span{plain(c.Type + " " + c.Name), {}, marks(on(c.Cluster), when(c.Old, "old"), when(c.Keep, "keep"))})
+	}
+	p.table(4, rows)
+	if r.Image != nil {
+		p.line(4, plain("image "+r.Image.Reference))
+	}
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// marks joins the words that are not empty.
+func marks(words ...string) span {
+	return yellow(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), ", "))
+}
