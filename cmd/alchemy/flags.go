@@ -15,6 +15,7 @@ import (
 type stackFlags struct {
 	path, stage string
 	set         cli.StringSlice
+	kubeVersion string
 }
 
 func (f *stackFlags) flags() []cli.Flag {
@@ -25,6 +26,14 @@ func (f *stackFlags) flags() []cli.Flag {
 		},
 		&cli.StringFlag{Name: "stage", Destination: &f.stage, EnvVars: []string{"ALCHEMY_STAGE"}, Usage: "the `NAME` of the stage"},
 		&cli.StringSliceFlag{Name: "set", Destination: &f.set, KeepSpace: true, Usage: "override a param, as `K=V`"},
+	}
+}
+
+// kubeVersionFlag is for the commands that have no cluster to ask.
+func (f *stackFlags) kubeVersionFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "kube-version", Destination: &f.kubeVersion, DefaultText: "the client libraries'",
+		Usage: "the Kubernetes `RELEASE` to check and render for, such as 1.34",
 	}
 }
 

@@ -1,0 +1,99 @@
+package ui
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"github.com/rogpeppe/go-internal/txtar"
+	"sigs.k8s.io/yaml"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+var colourCodes = regexp.MustCompile("\x1b\\[[0-9]+m")
+
+// TestViews draws the first file of each archive in testdata/views with the view that it
+// is named after, and compares that with the second. UPDATE_GOLDEN=1 rewrites the second.
+func TestViews(t *testing.T) {
+	views := map[string]func(*testing.T, *Terminal, []byte){
+		"plan":      view((*Terminal).Plan),
+		"applied":   view((*Terminal).Applied),
+		"destroyed": view((*Terminal).Destroyed),
+		"drift":     view((*Terminal).Drift),
+		"state":     view((*Terminal).State),
+		"failed":    view(func(t *Terminal, r *applier.Result) { t.Stopped("apply", r, nil) }),
+		"cut short": view(func(t *Terminal, r *applier.Result) { t.Stopped("destroy", r, errors.New("interrupted")) }),
+	}
+	paths, err := filepath.Glob("testdata/views/*.txtar")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no archives: %v", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			archive, err := txtar.ParseFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			input, want := archive.Files[0], &archive.Files[1]
+			var got, coloured bytes.Buffer
+			views[input.Name](t, New(nil, &got, &got), input.Data)
+			if os.Getenv("UPDATE_GOLDEN") != "" {
+				want.Data = got.Bytes()
+				if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if !bytes.Equal(got.Bytes(), want.Data) {
+				t.Errorf("%s", diff.Diff("want", want.Data, "got", got.Bytes()))
+			}
+			views[input.Name](t, screen(&coloured, 80, 24), input.Data)
+			if stripped := colourCodes.ReplaceAll(coloured.Bytes(), nil); !bytes.Equal(stripped, want.Data) {
+				t.Errorf("colour changes the text:\n%s", diff.Diff("want", want.Data, "got", stripped))
+			}
+		})
+	}
+}
+
+func view[T any](draw func(*Terminal, T)) func(*testing.T, *Terminal, []byte) {
+	return func(t *testing.T, term *Terminal, input []byte) {
+		data, err := yaml.YAMLToJSON(input)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var value T
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&value); err != nil {
+			t.Fatal(err)
+		}
+		draw(term, value)
+	}
+}
+
+// screen is a Terminal that takes the buffer for a colour terminal of that size.
+func screen(to *bytes.Buffer, width, height int) *Terminal {
+	term := New(nil, to, to)
+	term.out = stream{Writer: to, size: func() (int, int) { return width, height }, colour: true}
+	term.err = term.out
+	return term
+}
+
+func TestPlanIsColouredByDirection(t *testing.T) {
+	var out bytes.Buffer
+	screen(&out, 80, 24).Plan(&applier.Changes{Resources: []applier.ResourceChange{{
+		ID: "web", Action: applier.Update,
+		Objects: []applier.ObjectChange{{Action: applier.Update, Fields: []applier.FieldChange{
+			{Path: "spec.replicas", Before: json.RawMessage("2"), After: json.RawMessage("3")},
+		}}},
+	}}})
+	if want := "spec.replicas: \x1b[31m2\x1b[0m → \x1b[32m3\x1b[0m\n"; !strings.Contains(out.String(), want) {
+		t.Errorf("%q lacks %q", out.String(), want)
+	}
+}
