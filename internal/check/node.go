@@ -1,0 +1,104 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/xrash/smetrics"
+
+	"github.com/alchemy/alchemy/schema"
+)
+
+// node is a place in an object. Its value is nil where the object has nothing.
+type node struct {
+	value  any
+	path   []string
+	report *report
+}
+
+// report is shared by the nodes of one object.
+type report struct {
+	holes    [][]string
+	problems []Problem
+}
+
+func rootOf(o schema.Object) node {
+	r := &report{}
+	for _, hole := range o.Holes {
+		path := strings.Split(hole.Pointer, "/")[1:]
+		for i, step := range path {
+			path[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
+		}
+		r.holes = append(r.holes, path)
+	}
+	return node{value: o.Body, report: r}
+}
+
+func (n node) child(step string, value any) node {
+	return node{value, append(slices.Clip(n.path), step), n.report}
+}
+
+func (n node) fields() map[string]any {
+	fields, _ := n.value.(map[string]any)
+	return fields
+}
+
+func (n node) field(names ...string) node {
+	for _, name := range names {
+		n = n.child(name, n.fields()[name])
+	}
+	return n
+}
+
+func (n node) items() []node {
+	list, _ := n.value.([]any)
+	items := make([]node, len(list))
+	for i, item := range list {
+		items[i] = n.child(strconv.Itoa(i), item)
+	}
+	return items
+}
+
+// isLate is true for a late value, and for a map or a list that has one in it.
+func (n node) isLate() bool {
+	return slices.ContainsFunc(n.report.holes, func(hole []string) bool {
+		return len(hole) >= len(n.path) && slices.Equal(hole[:len(n.path)], n.path)
+	})
+}
+
+// text is the node's string, if it has one that is known by now.
+func (n node) text() (string, bool) {
+	text, ok := n.value.(string)
+	return text, ok && !n.isLate()
+}
+
+func (n node) integer() (int64, bool) {
+	if f, ok := n.value.(float64); ok {
+		return int64(f), f == float64(int64(f))
+	}
+	i, ok := n.value.(int64)
+	return i, ok
+}
+
+// fail records a problem, unless the place has one already.
+func (n node) fail(format string, args ...any) {
+	if last := len(n.report.problems) - 1; last < 0 || !slices.Equal(n.report.problems[last].Path, n.path) {
+		n.report.problems = append(n.report.problems, Problem{Path: n.path, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+// didYouMean is the end of a message about a name that may be a slip for one of the known, or empty.
+func didYouMean(name string, known []string) string {
+	best, bestDistance := "", min(3, len(name)/3+1)
+	for _, candidate := range slices.Sorted(slices.Values(known)) {
+		if distance := smetrics.WagnerFischer(strings.ToLower(name), strings.ToLower(candidate), 1, 1, 1); distance < bestDistance {
+			best, bestDistance = candidate, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}
