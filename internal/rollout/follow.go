@@ -31,6 +31,8 @@ type subject struct {
 	// err is why the last look gave no verdict.
 	err      error
 	lastRead time.Time
+	// finished is set, while reading logs, once the object can start no more pods.
+	finished bool
 }
 
 func subjectsOf(targets []Target, wanted func(Target) bool) []*subject {
@@ -62,16 +64,22 @@ func (j *Judge) follow(ctx context.Context, open []*subject, o AwaitOptions, set
 				rest = append(rest, s)
 			}
 		}
-		if open = rest; len(open) == 0 || sleep(ctx, lookGap) != nil {
-			return open, nil
-		}
-		select {
-		case <-news:
-		case <-time.After(lookAtLeast):
-		case <-ctx.Done():
+		if open = rest; len(open) == 0 || waitForNews(ctx, news) != nil {
 			return open, nil
 		}
 	}
+}
+
+func waitForNews(ctx context.Context, news <-chan struct{}) error {
+	if err := sleep(ctx, lookGap); err != nil {
+		return err
+	}
+	select {
+	case <-news:
+	case <-time.After(lookAtLeast):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }
 
 // look brings the subject's verdict up to date. One cut short leaves the last as it was.

@@ -1,0 +1,237 @@
+package rollout_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
+	"github.com/alchemy/alchemy/internal/testcluster"
+)
+
+// waiter is an Await in the background.
+type waiter struct {
+	scene
+	result chan error
+	mu     sync.Mutex
+	lines  []string
+}
+
+func (s scene) await(judge *rollout.Judge, o rollout.AwaitOptions, targets ...rollout.Target) *waiter {
+	w := &waiter{scene: s, result: make(chan error, 1)}
+	o.Timeout = patience
+	o.Progress = func(line string) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.lines = append(w.lines, line)
+	}
+	go func() { w.result <- judge.Await(s.t.Context(), targets, o) }()
+	return w
+}
+
+// says waits for a line of progress, after which the wait must still be going on.
+func (w *waiter) says(text string) {
+	w.t.Helper()
+	w.eventually("the progress "+text, func() bool {
+		select {
+		case err := <-w.result:
+			w.t.Fatalf("the wait ended before %q, with: %v", text, err)
+		default:
+		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return slices.ContainsFunc(w.lines, func(line string) bool { return strings.Contains(line, text) })
+	})
+}
+
+func (w *waiter) passes() {
+	w.t.Helper()
+	if err := <-w.result; err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func TestAwaitTellsACauseAndOutlastsIt(t *testing.T) {
+	s := newScene(t)
+	s.release()
+	w := s.await(s.judge(), rollout.AwaitOptions{}, s.apply(image("shop/web:2")))
+	pod := must(s.Stall("web", unpullable))[0]
+	w.says(pod.Name + " cannot pull shop/web:2")
+	check(s.Set(t.Context(), pod, rollouttest.Healthy))
+	must(s.Roll("web"))
+	w.passes()
+}
+
+func TestAwaitGivesUpWithTheCause(t *testing.T) {
+	s := newScene(t)
+	s.release()
+	targets, judge := []rollout.Target{s.apply(image("shop/web:2"))}, s.judge()
+	must(s.Stall("web", unpullable))
+	cause := []string{"cannot pull shop/web:2", "2 old pods still serve", "alchemy rollout undo web"}
+	wantError(t, judge.Await(t.Context(), targets, rollout.AwaitOptions{FailFast: true}), cause...)
+	wantError(t, judge.Await(t.Context(), targets, rollout.AwaitOptions{Timeout: 2 * time.Second}), append(cause, "not ready after 2s")...)
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := judge.Await(cancelled, targets, rollout.AwaitOptions{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupt gave %v", err)
+	}
+}
+
+func TestAwaitWatchesOnceForAll(t *testing.T) {
+	s := newScene(t)
+	proxy := s.cluster.Proxy(t)
+	judge := s.judgeWith(proxy.Config)
+	inert := []rollout.Target{{APIVersion: "v1", Kind: "ConfigMap", Name: "a"}, {APIVersion: "batch/v1", Kind: "CronJob", Name: "a"}}
+	if err := judge.Await(t.Context(), inert, rollout.AwaitOptions{Condition: "Synced"}); err != nil || len(proxy.Requests()) > 0 {
+		t.Fatalf("objects with no readiness gave %v after %d requests", err, len(proxy.Requests()))
+	}
+	var targets []rollout.Target
+	for i := range 6 {
+		targets = append(targets, s.apply(func(d *appsv1.Deployment) { d.Name = fmt.Sprint("web", i) }))
+	}
+	var waiters []*waiter
+	for _, target := range targets {
+		waiters = append(waiters, s.await(judge, rollout.AwaitOptions{}, target))
+	}
+	for i, w := range waiters {
+		w.says("rolling")
+		must(s.Roll(targets[i].Name))
+		w.passes()
+	}
+	// A list and a watch each of Deployments, ReplicaSets, pods and events.
+	if requests := proxy.Requests(); len(requests) > 8 {
+		t.Errorf("%d requests: %v", len(requests), requests)
+	}
+}
+
+func TestAwaitOutlastsAFailingServer(t *testing.T) {
+	s := newScene(t)
+	proxy := s.cluster.Proxy(t)
+	proxy.Intercept(func(testcluster.Request) testcluster.Fault {
+		return testcluster.Fault{Status: http.StatusServiceUnavailable}
+	})
+	w := s.await(s.judgeWith(proxy.Config), rollout.AwaitOptions{FailFast: true}, s.apply())
+	w.says("retrying")
+
+	// Each reset takes the open watches with it.
+	var requests atomic.Int32
+	proxy.Intercept(func(testcluster.Request) testcluster.Fault { return testcluster.Fault{Reset: requests.Add(1)%4 == 0} })
+	w.says("rolling")
+	must(s.Roll("web"))
+	w.passes()
+}
+
+func TestAStaleCopyIsNeverJudged(t *testing.T) {
+	s := newScene(t)
+	proxy := s.cluster.Proxy(t)
+	proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.Query.Has("watch") {
+			<-t.Context().Done()
+		}
+		return testcluster.Fault{}
+	})
+	judge := s.judgeWith(proxy.Config)
+	s.await(judge, rollout.AwaitOptions{}, s.release()).passes()
+	w := s.await(judge, rollout.AwaitOptions{}, s.apply(image("shop/web:2")))
+	w.says("rolling")
+	must(s.Roll("web"))
+	w.passes()
+}
+
+func TestAwaitFailsForWhatIsGone(t *testing.T) {
+	s := newScene(t)
+	target := s.apply()
+	w := s.await(s.judge(), rollout.AwaitOptions{}, target)
+	w.says("rolling")
+	check(s.Client.AppsV1().Deployments(s.Namespace).Delete(t.Context(), "web", metav1.DeleteOptions{}))
+	wantError(t, <-w.result, "is missing")
+	s.release()
+	wantError(t, <-s.await(s.judge(), rollout.AwaitOptions{}, target).result, "is missing")
+}
+
+func TestAwaitJobs(t *testing.T) {
+	s := newScene(t)
+	judge := s.judge()
+	good, bad := s.await(judge, rollout.AwaitOptions{}, s.job("good")), s.await(judge, rollout.AwaitOptions{}, s.job("bad"))
+	good.says("running")
+	check(s.EndJob("good", 0))
+	// As its TTL would.
+	check(s.Client.BatchV1().Jobs(s.Namespace).Delete(t.Context(), "good", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	good.passes()
+	check(s.EndJob("bad", 7))
+	wantError(t, <-bad.result, "failed", "backoff limit")
+	row := s.row(rollout.Target{APIVersion: "batch/v1", Kind: "Job", Namespace: s.Namespace, Name: "bad"})
+	wantText(t, row.Summary(), "failed: bad-", "exited with code 7")
+}
+
+func TestAHookPodMustSucceed(t *testing.T) {
+	s := newScene(t)
+	for code, name := range []string{"good", "bad"} {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: template(name).Spec}
+		pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+		pod = must(s.Client.CoreV1().Pods(s.Namespace).Create(t.Context(), pod, metav1.CreateOptions{}))
+		check(s.Set(t.Context(), pod, rollouttest.Healthy))
+		target := s.target("v1", "Pod", pod)
+		s.await(s.judge(), rollout.AwaitOptions{}, target).passes()
+		w := s.await(s.judge(), rollout.AwaitOptions{RunToCompletion: true}, target)
+		w.says("running")
+		check(s.Set(t.Context(), pod, rollouttest.Exited(int32(code))))
+		if code == 0 {
+			w.passes()
+		} else {
+			wantError(t, <-w.result, "exited with code 1")
+		}
+	}
+}
+
+func TestAUserWithFewRights(t *testing.T) {
+	reading := []string{"get", "list", "watch"}
+	for name, c := range map[string]struct {
+		verbs, resources []string
+		state            rollout.State
+		note             string
+	}{
+		"one namespace": {reading, []string{"*"}, rollout.Stuck, ""},
+		"no watches":    {reading[:2], []string{"*"}, rollout.Stuck, ""},
+		"no events":     {reading, []string{"deployments", "replicasets", "pods"}, rollout.Stuck, ""},
+		"no pods":       {reading, []string{"deployments", "replicasets"}, rollout.Rolling, "may not list pods"},
+		"no lists":      {reading[:1], []string{"deployments"}, rollout.Rolling, "may not list replicasets"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.release()
+			target := s.apply(image("shop/web:2"))
+			pod := must(s.Stall("web", unpullable))[0]
+			judge := s.judgeWith(s.user(c.verbs, c.resources...))
+			row := must(judge.Status(t.Context(), []rollout.Target{target}, patience))[0]
+			if row.State != c.state || row.Ready != 2 || row.UpToDate != 1 {
+				t.Errorf("got %+v", row)
+			}
+			wantText(t, row.Note, c.note)
+			w := s.await(judge, rollout.AwaitOptions{}, target)
+			w.says(string(c.state))
+			check(s.Set(t.Context(), pod, rollouttest.Healthy))
+			must(s.Roll("web"))
+			w.passes()
+		})
+	}
+}
+
+func TestAUserWithNoRightsIsToldAtOnce(t *testing.T) {
+	s := newScene(t)
+	judge := s.judgeWith(s.cluster.User(t, "stranger").Config)
+	wantError(t, <-s.await(judge, rollout.AwaitOptions{}, s.apply()).result, "may not read", "forbidden")
+}

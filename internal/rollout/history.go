@@ -1,0 +1,128 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/kubectl/pkg/polymorphichelpers"
+
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+const fieldManager = "alchemy"
+
+// Workload is a Deployment, a StatefulSet or a DaemonSet in its cluster.
+type Workload struct {
+	target  Target
+	client  kubernetes.Interface
+	objects dynamic.ResourceInterface
+}
+
+// NewWorkload takes a target that HasRevisions, and makes no request.
+func NewWorkload(config *rest.Config, t Target) (*Workload, error) {
+	config = rest.CopyConfig(config)
+	// kubectl's rollback names no field manager, so the server takes the user agent for it.
+	config.UserAgent = fieldManager
+	config.Timeout = cmp.Or(config.Timeout, 2*requestTimeout)
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(t.kind())
+	return &Workload{t, client, objects.Resource(resource).Namespace(t.Namespace)}, nil
+}
+
+// Revision is one version of a workload's pod template. Its text is not masked.
+type Revision struct {
+	Number int64 `json:"revision"`
+	// Current means that the workload has this template now.
+	Current bool     `json:"current"`
+	Images  []string `json:"images"`
+	// Changes lead here from the revision listed before. The first has none.
+	Changes []Change `json:"changes"`
+	// ChangeCause is the annotation kubernetes.io/change-cause.
+	ChangeCause string `json:"changeCause,omitempty"`
+	// ReplicaSet, Pods and Created are a Deployment's only.
+	ReplicaSet string    `json:"replicaSet,omitempty"`
+	Pods       int32     `json:"pods,omitempty"`
+	Created    time.Time `json:"created,omitzero"`
+}
+
+// History lists the revisions that are kept, the oldest first.
+func (w *Workload) History(ctx context.Context) ([]Revision, error) {
+	_, history, err := w.read(ctx)
+	return history, err
+}
+
+func (w *Workload) read(ctx context.Context) (*unstructured.Unstructured, []Revision, error) {
+	live, err := w.objects.Get(ctx, w.target.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	current, err := decode[corev1.PodTemplateSpec](object.Field[map[string]any](live.Object, "spec", "template"))
+	if err != nil {
+		return nil, nil, err
+	}
+	viewer, err := polymorphichelpers.HistoryViewerFor(w.target.key().GroupKind(), w.client)
+	if err != nil {
+		return nil, nil, err
+	}
+	kept, err := viewer.GetHistory(w.target.Namespace, w.target.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	history := []Revision{}
+	var before *corev1.PodTemplateSpec
+	for _, number := range slices.Sorted(maps.Keys(kept)) {
+		revision, template, err := readRevision(kept[number])
+		if err != nil {
+			return nil, nil, err
+		}
+		revision.Number, revision.Current = number, sameTemplate(*template, *current)
+		if revision.Changes, err = changesBetween(cmp.Or(before, template), template); err != nil {
+			return nil, nil, err
+		}
+		history, before = append(history, revision), template
+	}
+	return live, history, nil
+}
+
+func readRevision(kept runtime.Object) (Revision, *corev1.PodTemplateSpec, error) {
+	var revision Revision
+	var template corev1.PodTemplateSpec
+	switch kept := kept.(type) {
+	case *appsv1.ReplicaSet:
+		template = kept.Spec.Template
+		revision = Revision{
+			ReplicaSet: kept.Name, Pods: kept.Status.Replicas, Created: kept.CreationTimestamp.Time,
+			ChangeCause: kept.Annotations[polymorphichelpers.ChangeCauseAnnotation],
+		}
+	case *appsv1.StatefulSet:
+		template = kept.Spec.Template
+	case *appsv1.DaemonSet:
+		template = kept.Spec.Template
+	default:
+		return Revision{}, nil, fmt.Errorf("a %T is no revision", kept)
+	}
+	for _, container := range template.Spec.Containers {
+		revision.Images = append(revision.Images, container.Image)
+	}
+	return revision, withoutHash(template), nil
+}

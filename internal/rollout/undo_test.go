@@ -1,0 +1,123 @@
+package rollout_test
+
+import (
+	"fmt"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/diff"
+
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+func (s scene) workload(target rollout.Target) *rollout.Workload {
+	return must(rollout.NewWorkload(s.cluster.Config, target))
+}
+
+func (s scene) wantTemplate(want corev1.PodTemplateSpec) {
+	s.t.Helper()
+	if got := s.live().Spec.Template; !equality.Semantic.DeepEqual(got, want) {
+		s.t.Errorf("the template differs:\n%s", diff.Diff(want, got))
+	}
+}
+
+// laden has something of each shape that an undo can bring back.
+func laden(d *appsv1.Deployment) {
+	template := &d.Spec.Template
+	template.Labels["tier"], template.Annotations = "old", map[string]string{"note": "old"}
+	template.Spec.NodeSelector = map[string]string{"disk": "ssd"}
+	template.Spec.Volumes = []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	template.Spec.Containers = append(template.Spec.Containers, corev1.Container{Name: "sidecar", Image: "shop/proxy:1"})
+	main := &template.Spec.Containers[0]
+	main.Args, main.Env, main.ReadinessProbe = []string{"--old"}, []corev1.EnvVar{{Name: "OLD", Value: "1"}, {Name: "KEY", Value: "plain"}}, probe(0, 0, 0)
+}
+
+var keyFromPod = container(func(c *corev1.Container) {
+	c.Env = []corev1.EnvVar{{Name: "KEY", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}}
+})
+
+func TestUndoRaisesTheOldSetAndLeavesNothingOver(t *testing.T) {
+	s := newScene(t)
+	s.release(laden)
+	first := s.live().Spec.Template
+	w := s.workload(s.release(image("shop/web:2"), keyFromPod))
+	second := s.live().Spec.Template
+	before := must(w.History(t.Context()))
+
+	if revision := must(w.Undo(t.Context(), 0)); revision.Number != 1 || revision.Current {
+		t.Errorf("went to %+v", revision)
+	}
+	s.wantTemplate(first)
+	must(s.Roll("web"))
+	after := must(w.History(t.Context()))
+	if len(after) != 2 || after[1].Number != 3 || !after[1].Current || after[1].ReplicaSet != before[0].ReplicaSet {
+		t.Errorf("the first ReplicaSet was not raised again: %+v", after)
+	}
+
+	s.apply(image("shop/web:2"), keyFromPod)
+	s.wantTemplate(second)
+}
+
+func TestAnApplyAfterARestartRollsNothing(t *testing.T) {
+	s := newScene(t)
+	w := s.workload(s.release())
+	check(w.Restart(t.Context()))
+	must(s.Roll("web"))
+	restarted := s.live().Spec.Template
+	if len(restarted.Annotations) != 1 {
+		t.Fatalf("the annotations are %v", restarted.Annotations)
+	}
+	s.apply(replicas(3))
+	s.wantTemplate(restarted)
+
+	// An undo that brings the first restart back must not hand it to the next apply, either.
+	check(w.Restart(t.Context()))
+	s.release(laden)
+	must(w.Undo(t.Context(), 2))
+	s.apply()
+	s.wantTemplate(restarted)
+}
+
+func TestUndoRefusals(t *testing.T) {
+	s := newScene(t)
+	w := s.workload(s.release())
+	_, err := w.Undo(t.Context(), 0)
+	wantError(t, err, "has no earlier revision; it has 1")
+	s.release(image("shop/web:2"))
+	_, err = w.Undo(t.Context(), 7)
+	wantError(t, err, "has no revision 7; it has 1, 2")
+
+	generation := s.live().Generation
+	if revision := must(w.Undo(t.Context(), 2)); !revision.Current || s.live().Generation != generation {
+		t.Errorf("an undo to the current revision changed something: %+v", revision)
+	}
+	s.apply(image("shop/web:2"), paused)
+	_, err = w.Undo(t.Context(), 1)
+	wantError(t, err, "paused")
+	wantError(t, w.Restart(t.Context()), "paused")
+}
+
+func TestHistorySaysWhatChanged(t *testing.T) {
+	s := newScene(t)
+	s.release()
+	s.release(image("shop/web:2"))
+	w := s.workload(s.release(image("shop/web:2"), func(d *appsv1.Deployment) { d.Spec.Template.Labels["tier"] = "web" }))
+	got := ""
+	for _, revision := range must(w.History(t.Context())) {
+		got += fmt.Sprintln(revision.Number, revision.Current, revision.Images)
+		for _, change := range revision.Changes {
+			got += fmt.Sprintf("  %s %s>%s\n", change.Path, change.Before, change.After)
+		}
+	}
+	want := `1 false [shop/web:1]
+2 false [shop/web:2]
+  spec.template.spec.containers[web].image "shop/web:1">"shop/web:2"
+3 true [shop/web:2]
+  spec.template.metadata.labels.tier >"web"
+`
+	if got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}
