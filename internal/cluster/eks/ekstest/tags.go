@@ -6,15 +6,12 @@ import (
 	"regexp"
 )
 
-var (
-	tagKey   = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{1,128}$`)
-	tagValue = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{0,256}$`)
-)
+var tagText = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]*$`)
 
 // addTags takes all of the tags, or none.
 func addTags(to, tags map[string]string) *failure {
 	for key, value := range tags {
-		if !tagKey.MatchString(key) || !tagValue.MatchString(value) {
+		if key == "" || len(key) > 128 || len(value) > 256 || !tagText.MatchString(key+value) {
 			return fail(http.StatusBadRequest, "ValidationError", "the tag %q=%q is not allowed", key, value)
 		}
 	}
