@@ -9,8 +9,10 @@ import (
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/alchemy/alchemy/internal/kubeversion"
@@ -77,8 +79,14 @@ func (c lookupClient) Namespace(namespace string) dynamic.ResourceInterface {
 
 func (c lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
 	found, err := c.env.Lookup(c.apiVersion, c.kind, c.namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	if found == nil {
+		return nil, apierrors.NewNotFound(kubeschema.GroupResource{}, name)
+	}
 	// A template may change what it is given.
-	return (&unstructured.Unstructured{Object: found}).DeepCopy(), err
+	return (&unstructured.Unstructured{Object: found}).DeepCopy(), nil
 }
 
 func (c lookupClient) List(ctx context.Context, _ metav1.ListOptions) (*unstructured.UnstructuredList, error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -132,8 +133,14 @@ func mergeStrategically(body, patch []byte) ([]byte, error) {
 	return target.MarshalJSON()
 }
 
+// unprintable are the characters that JSON may hold bare, and YAML may not.
+var unprintable = regexp.MustCompile(`[\x7f-\x9f\x{FEFF}\x{FFFE}\x{FFFF}]`)
+
+// toResource reads JSON as YAML, so that every string keeps its quotes and stays a string.
 func toResource(text []byte) (*resource.Resource, error) {
-	node, err := yaml.Parse(string(text))
+	node, err := yaml.Parse(unprintable.ReplaceAllStringFunc(string(text), func(character string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(character)[0])
+	}))
 	if err != nil {
 		return nil, err
 	}
