@@ -47,10 +47,10 @@ package schema
 	namespace?: string | null
 
 	// Merged over the stack's cluster.
-	cluster?: {...} | null | #Ref
+	cluster?: {...} | string | null
 
 	// Merged over the stack's state.
-	state?: {...} | null | #Ref
+	state?: {...} | string | null
 
 	// Merged over the stack's resources.
 	resources?: {...} | null

@@ -1,0 +1,135 @@
+package compiler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Error is one fault in a user's file.
+type Error struct {
+	Position schema.Position `json:"position"`
+	// Path leads to the field, such as resources.web.replicas.
+	Path    string `json:"path,omitempty"`
+	Message string `json:"message"`
+	// Line is the text of the line at Position.
+	Line string `json:"line,omitempty"`
+	Fix  string `json:"fix,omitempty"`
+}
+
+// Errors is every fault of a run, in the order of the files.
+type Errors []Error
+
+func (e Errors) Error() string {
+	texts := make([]string, len(e))
+	for i, one := range e {
+		texts[i] = one.Error()
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Error is the text for a terminal: the place and the message, the source line, and the fix.
+func (e Error) Error() string {
+	heading := slices.DeleteFunc([]string{e.Position.String(), e.Path, e.Message}, func(s string) bool { return s == "" })
+	lines := strings.Split(strings.ReplaceAll(strings.Join(heading, ": "), "\n", "\n  "), "\n")
+	if strings.TrimSpace(e.Line) != "" {
+		text, column := excerpt(e.Line, e.Position.Column)
+		number := strconv.Itoa(e.Position.Line)
+		lines = append(lines, fmt.Sprintf("  %s | %s", number, text))
+		if column > 0 {
+			lines = append(lines, fmt.Sprintf("  %*s | %*s", len(number), "", column, "^"))
+		}
+	}
+	if e.Fix != "" {
+		lines = append(lines, "  "+e.Fix)
+	}
+	for i, line := range lines {
+		lines[i] = strings.Map(printable, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// excerpt cuts a long line down to the part around the column.
+func excerpt(line string, column int) (string, int) {
+	const width = 120
+	runes := []rune(line)
+	column = min(column, len(runes)+1)
+	if start := column - width/2; len(runes) > width && start > 1 {
+		runes, column = append([]rune("…"), runes[start:]...), column-start+1
+	}
+	if len(runes) > width {
+		runes = append(runes[:width], '…')
+	}
+	return string(runes), column
+}
+
+// printable keeps a file's control characters from a terminal, and each character one column wide.
+func printable(r rune) rune {
+	switch {
+	case r == '\t':
+		return ' '
+	case unicode.IsControl(r):
+		return unicode.ReplacementChar
+	}
+	return r
+}
+
+// newErrors sorts the faults, gives each once, and looks up their lines.
+func newErrors(faults []tree.Fault) Errors {
+	faults = distinct(faults)
+	slices.SortStableFunc(faults, func(a, b tree.Fault) int {
+		return cmp.Or(cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line), cmp.Compare(a.At.Column, b.At.Column))
+	})
+	list := make(Errors, len(faults))
+	var lines []string
+	for i, f := range faults {
+		if i == 0 || f.At.File != faults[i-1].At.File {
+			// A file that cannot be read has no line to show.
+			data, _ := tree.ReadText(f.At.File)
+			lines = strings.Split(string(data), "\n")
+		}
+		list[i] = Error{Position: f.At, Path: f.Path.String(), Message: f.Message, Fix: f.Fix}
+		if f.At.Line > 0 && f.At.Line <= len(lines) {
+			list[i].Line = strings.TrimSuffix(lines[f.At.Line-1], "\r")
+		}
+	}
+	return list
+}
+
+// sameFault is equal for a fault that an anchor, a loop or another stage shows again.
+type sameFault struct {
+	at      schema.Position
+	message string
+}
+
+func distinct(faults []tree.Fault) []tree.Fault {
+	seen := map[sameFault]bool{}
+	return slices.DeleteFunc(slices.Clone(faults), func(f tree.Fault) bool {
+		repeated := seen[sameFault{f.At, f.Message}]
+		seen[sameFault{f.At, f.Message}] = true
+		return repeated
+	})
+}
+
+// placeError puts each of the joined errors at its own position, or else at the fallback.
+func placeError(err error, fallback schema.Position, path tree.Path) []tree.Fault {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var faults []tree.Fault
+		for _, one := range joined.Unwrap() {
+			faults = append(faults, placeError(one, fallback, path)...)
+		}
+		return faults
+	}
+	if placed, ok := errors.AsType[*manifest.Error](err); ok && placed.Position.File != "" {
+		fallback, err = placed.Position, placed.Err
+	}
+	return []tree.Fault{{At: fallback, Path: path, Message: err.Error()}}
+}

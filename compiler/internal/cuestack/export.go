@@ -1,0 +1,145 @@
+package cuestack
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/token"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// exporter turns a CUE value into a tree. A field with a fault does not hide the others.
+type exporter struct {
+	tree.Builder
+	*Stack
+	overridden *tree.Node
+	// size counts what has been exported, since CUE shares values that a tree would repeat.
+	size int
+}
+
+func (e *exporter) value(v cue.Value, at schema.Position) *tree.Node {
+	v, _ = v.Default()
+	switch v.Kind() {
+	case cue.NullKind:
+		return &tree.Node{Kind: tree.Null, At: at}
+	case cue.BoolKind:
+		value, _ := v.Bool()
+		return tree.NewScalar(at, strconv.FormatBool(value), value)
+	case cue.IntKind, cue.FloatKind:
+		text, _ := v.MarshalJSON()
+		return e.Number(at, string(text))
+	case cue.StringKind:
+		text, _ := v.String()
+		return tree.NewString(at, text)
+	case cue.BytesKind:
+		// As in `cue export`, bytes are base64.
+		text, _ := v.MarshalJSON()
+		return tree.NewString(at, strings.Trim(string(text), `"`))
+	}
+	before := len(e.Faults)
+	n := e.collection(v, at)
+	if n == nil || v.Kind() == cue.BottomKind && len(e.Faults) == before && len(e.Path) > 0 {
+		return e.fault(v, at)
+	}
+	return n
+}
+
+// collection exports a struct or a list, even one with a fault inside, or else gives nil.
+func (e *exporter) collection(v cue.Value, at schema.Position) *tree.Node {
+	if list, err := v.List(); err == nil {
+		var items []*tree.Node
+		for !e.Stopped && list.Next() {
+			_, itemAt := e.positions(list.Value(), at)
+			items = append(items, e.child(tree.Index(len(items)), list.Value(), itemAt))
+		}
+		return tree.NewList(at, items)
+	}
+	iterator, err := v.Fields(cue.Optional(true))
+	if err != nil {
+		return nil
+	}
+	var fields []tree.Field
+	for !e.Stopped && iterator.Next() {
+		selector := iterator.Selector()
+		if selector.LabelType() == cue.IndexLabel {
+			return nil
+		}
+		// A required field that is missing is reported with the other checks.
+		if name := selector.Unquoted(); selector.ConstraintType() == 0 && !e.isAdded(name) {
+			keyAt, valueAt := e.positions(iterator.Value(), at)
+			fields = append(fields, tree.Field{Key: tree.NewString(keyAt, name), Value: e.child(name, iterator.Value(), valueAt)})
+		}
+	}
+	if len(fields) == 0 && v.Kind() != cue.StructKind {
+		return nil
+	}
+	return tree.NewMap(at, fields)
+}
+
+func (e *exporter) child(step string, v cue.Value, at schema.Position) *tree.Node {
+	return e.Child(step, at, func() *tree.Node { return e.value(v, at) })
+}
+
+// isAdded recognises the fields that Alchemy gives a CUE stack, which are no part of its data.
+func (e *exporter) isAdded(name string) bool {
+	return len(e.Path) == 0 && name == "stack" || len(e.Path) == 2 && e.Path[0] == "resources" && name == "ref"
+}
+
+// positions finds where the user wrote a field and its value. For one that only the schema has, both are the fallback.
+func (e *exporter) positions(v cue.Value, fallback schema.Position) (key, value schema.Position) {
+	key, value = fallback, fallback
+	source := v.Source()
+	if source == nil || !e.isUsers(source.Pos()) {
+		// A value of several parts has no source of its own.
+		_, parts := v.Expr()
+		i := slices.IndexFunc(parts, func(part cue.Value) bool { return e.isUsers(part.Pos()) })
+		if e.isUsers(v.Pos()) {
+			key, value = e.position(v.Pos()), e.position(v.Pos())
+		} else if i >= 0 {
+			key, value = e.position(parts[i].Pos()), e.position(parts[i].Pos())
+		}
+		return key, value
+	}
+	key, value = e.position(source.Pos()), e.position(source.Pos())
+	if field, ok := source.(*ast.Field); ok && field.Value.Pos() != token.NoPos {
+		value = e.position(field.Value.Pos())
+	}
+	return key, value
+}
+
+var awaited = map[cue.Kind]tree.Kind{
+	cue.BoolKind: tree.Bool, cue.IntKind: tree.Int, cue.FloatKind: tree.Float, cue.NumberKind: tree.Float, cue.StringKind: tree.String,
+}
+
+// fault reports why a value is not data.
+func (e *exporter) fault(v cue.Value, at schema.Position) *tree.Node {
+	isParam := len(e.Path) > 1 && e.Path[0] == "params"
+	switch err := v.Err(); {
+	case err == nil && isParam:
+		n := e.Fail(at, "has no value", "give it a default, as in `int | *2`, or set it in the stage or with --set")
+		n.Awaits = awaited[v.IncompleteKind()]
+		return n
+	case err == nil:
+		return e.Fail(at, "has no single value, only the constraint "+oneLine(v), "give it a value, or mark a default with *")
+	default:
+		for _, f := range e.faults(err, at) {
+			if len(f.Path) == 0 {
+				f.Path = slices.Clone(e.Path)
+			}
+			if len(f.Path) > 1 && f.Path[0] == "params" && e.overridden.Get(f.Path[1]) != nil && isConflictOfValues(f.Message) {
+				f.Message, f.Fix = "cannot be overridden: "+f.Message, "a param that a stage or --set changes is written as a default, such as `replicas: int | *2`"
+			}
+			e.Faults = append(e.Faults, f)
+		}
+	}
+	return tree.NewInvalid(at)
+}
+
+func isConflictOfValues(message string) bool {
+	return strings.HasPrefix(message, "conflicting values") || strings.HasPrefix(message, "incompatible list lengths")
+}

@@ -1,0 +1,133 @@
+package tree
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Fault is a mistake at a place in a user's file.
+type Fault struct {
+	At           schema.Position
+	Path         Path
+	Message, Fix string
+}
+
+// Path leads to a value, by names and by list indexes such as "[0]".
+type Path []string
+
+// Index is the step to a list's item.
+func Index(i int) string { return "[" + strconv.Itoa(i) + "]" }
+
+var (
+	plainStep = regexp.MustCompile(`^[\w-]+$`)
+	indexStep = regexp.MustCompile(`^\[\d+\]$`)
+)
+
+func (p Path) String() string {
+	var text strings.Builder
+	for _, step := range p {
+		switch {
+		case indexStep.MatchString(step):
+			text.WriteString(step)
+		case plainStep.MatchString(step):
+			text.WriteString("." + step)
+		default:
+			text.WriteString("." + strconv.Quote(step))
+		}
+	}
+	return strings.TrimPrefix(text.String(), ".")
+}
+
+// Report collects the faults of one part of a stack.
+type Report struct {
+	// Path leads to Root, within which the faulty values are looked for.
+	Path   Path
+	Root   *Node
+	Faults []Fault
+}
+
+// Add reports a fault in n, a key or a value, and returns what stands for it from then on.
+func (r *Report) Add(n *Node, message, fix string) *Node {
+	// Past this many, nobody reads on, and the search for each path would add up.
+	const mostFaults = 200
+	if len(r.Faults) < mostFaults {
+		r.Faults = append(r.Faults, Fault{n.At, r.PathOf(n), message, fix})
+	}
+	return NewInvalid(n.At)
+}
+
+// PathOf is the path to a key or a value, or to Root if it is not under it.
+func (r *Report) PathOf(n *Node) Path {
+	path, _ := r.Root.find(n)
+	return slices.Concat(r.Path, path)
+}
+
+func (n *Node) find(wanted *Node) (Path, bool) {
+	if n == wanted {
+		return nil, true
+	}
+	for i, item := range n.Elements() {
+		if path, found := item.find(wanted); found {
+			return append(Path{Index(i)}, path...), true
+		}
+	}
+	for _, f := range n.Entries() {
+		if path, found := f.Value.find(wanted); found || f.Key == wanted {
+			return append(Path{f.Key.Text}, path...), true
+		}
+	}
+	return nil, false
+}
+
+// Nearest is the name that the user most likely meant, or "" if none is close.
+func Nearest(wrong string, names []string) string {
+	best, least := "", len(wrong)/3+2
+	for _, name := range names {
+		if max(len(name)-len(wrong), len(wrong)-len(name)) >= least {
+			continue
+		}
+		if d := distance(strings.ToLower(wrong), strings.ToLower(name)); d < least && d < max(len(wrong), 2) {
+			best, least = name, d
+		}
+	}
+	return best
+}
+
+// Suggest offers the nearest name, or else lists the names, which are called what.
+func Suggest(wrong string, names []string, what string) string {
+	const mostListed = 12
+	switch nearest := Nearest(wrong, names); {
+	case nearest != "":
+		return "did you mean " + strconv.Quote(nearest) + "?"
+	case len(names) == 0:
+		return "there are no " + what
+	case len(names) > mostListed:
+		return ""
+	}
+	return "the " + what + " are " + strings.Join(names, ", ")
+}
+
+// distance counts the edits between two words. Swapping neighbours is one edit.
+func distance(a, b string) int {
+	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range last {
+		last[j] = j
+	}
+	for i := range len(a) {
+		row[0] = i + 1
+		for j := range len(b) {
+			row[j+1] = min(last[j]+1, last[j+1]+1, row[j]+1)
+			if a[i] == b[j] {
+				row[j+1] = last[j]
+			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+		older, last, row = last, row, older
+	}
+	return last[len(b)]
+}

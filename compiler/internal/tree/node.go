@@ -1,0 +1,212 @@
+// Package tree is a stack's data, whichever language it was written in, with
+// each value's place in the user's file and its spelling.
+package tree
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Kind is a value's type.
+type Kind uint8
+
+// The kinds of value.
+const (
+	// Invalid stands for a value whose fault has been reported already.
+	Invalid Kind = iota
+	Null
+	Bool
+	Int
+	Float
+	String
+	List
+	Map
+)
+
+// Node is one value. It never changes once made, so aliases and references
+// share it. Its methods take nil as a field that is absent.
+type Node struct {
+	Kind Kind
+	// Default marks a value that the user did not write.
+	Default bool
+	// Broken marks a value that is Invalid, or holds one.
+	Broken bool
+	// Awaits is the kind, if known, of an Invalid value that a CUE stack leaves to --set.
+	Awaits Kind
+	// Text is a string itself, or another scalar as it was typed.
+	Text string
+	// Scalar is a bool, an int64 or a float64.
+	Scalar any
+	Items  []*Node
+	Fields []Field
+	// Parts is set for a string that is known only at apply time.
+	Parts []schema.Part
+	At    schema.Position
+	// Via is the reference that put the value here.
+	Via string
+
+	size, depth int
+}
+
+// Field is one entry of a map.
+type Field struct{ Key, Value *Node }
+
+// NewInvalid stands for a value whose fault has been reported.
+func NewInvalid(at schema.Position) *Node { return &Node{Broken: true, At: at} }
+
+// NewString makes a string.
+func NewString(at schema.Position, text string) *Node {
+	return &Node{Kind: String, Text: text, At: at}
+}
+
+// NewScalar makes a bool, an int64 or a float64 that was typed as text.
+func NewScalar(at schema.Position, text string, value any) *Node {
+	n := &Node{Text: text, Scalar: value, At: at}
+	switch v := value.(type) {
+	case bool:
+		n.Kind = Bool
+	case int64:
+		n.Kind = Int
+	case float64:
+		n.Kind = Float
+		// JSON cannot tell 1.0 from 1, and a plan must survive a trip through it.
+		if v == math.Trunc(v) && math.Abs(v) < math.MaxInt64 {
+			n.Kind, n.Scalar = Int, int64(v)
+		}
+	}
+	return n
+}
+
+// NewList makes a list.
+func NewList(at schema.Position, items []*Node) *Node {
+	n := &Node{Kind: List, Items: items, At: at, depth: 1}
+	for _, item := range items {
+		n.hold(item)
+	}
+	return n
+}
+
+// NewMap makes a map.
+func NewMap(at schema.Position, fields []Field) *Node {
+	n := &Node{Kind: Map, Fields: fields, At: at, depth: 1}
+	for _, f := range fields {
+		n.hold(f.Key)
+		n.hold(f.Value)
+	}
+	return n
+}
+
+func (n *Node) hold(child *Node) {
+	n.size += child.Size()
+	n.depth = max(n.depth, child.depth+1)
+	n.Broken = n.Broken || child.Broken
+}
+
+// Size is about the length of the value when written out with no aliases.
+func (n *Node) Size() int {
+	const partSize = 64
+	return 1 + n.size + len(n.Text) + partSize*len(n.Parts)
+}
+
+// Is reports whether the value is there and of that kind.
+func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
+
+// IsBroken reports whether the value is there and has a fault.
+func (n *Node) IsBroken() bool { return n != nil && n.Broken }
+
+// Given reports whether the user wrote the value.
+func (n *Node) Given() bool { return n != nil && !n.Default }
+
+// Entries is a map's fields, in the order written.
+func (n *Node) Entries() []Field {
+	if n == nil {
+		return nil
+	}
+	return n.Fields
+}
+
+// Sorted is a map's fields, by name.
+func (n *Node) Sorted() []Field {
+	return slices.SortedFunc(slices.Values(n.Entries()), func(a, b Field) int { return strings.Compare(a.Key.Text, b.Key.Text) })
+}
+
+// Elements is a list's items.
+func (n *Node) Elements() []*Node {
+	if n == nil {
+		return nil
+	}
+	return n.Items
+}
+
+// Keys is a map's names.
+func (n *Node) Keys() []string {
+	var keys []string
+	for _, f := range n.Entries() {
+		keys = append(keys, f.Key.Text)
+	}
+	return keys
+}
+
+// Field is the named entry of a map, or the zero Field.
+func (n *Node) Field(name string) Field {
+	for _, f := range n.Entries() {
+		if f.Key.Text == name {
+			return f
+		}
+	}
+	return Field{}
+}
+
+// Get is the value at a path of names.
+func (n *Node) Get(path ...string) *Node {
+	for _, name := range path {
+		n = n.Field(name).Value
+	}
+	return n
+}
+
+// String is a scalar's text.
+func (n *Node) String() string {
+	if n == nil || n.Kind == Null {
+		return ""
+	}
+	return n.Text
+}
+
+// True reports whether the value is the boolean true.
+func (n *Node) True() bool { return n != nil && n.Scalar == true }
+
+// Int is a whole number's value.
+func (n *Node) Int() int64 {
+	if !n.Is(Int) {
+		return 0
+	}
+	return n.Scalar.(int64)
+}
+
+// Describe names the value for an error message.
+func (n *Node) Describe() string {
+	const longest = 60
+	text := n.Text
+	if runes := []rune(text); len(runes) > longest {
+		text = string(runes[:longest]) + "…"
+	}
+	switch n.Kind {
+	case Null:
+		text = "empty"
+	case List:
+		text = "a list"
+	case Map:
+		text = "a map"
+	case String:
+		text = strconv.Quote(text)
+	}
+	if n.Via != "" {
+		text += " (from " + n.Via + ")"
+	}
+	return text
+}

@@ -1,0 +1,111 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/alchemy/alchemy/schema"
+)
+
+// The limits on a file.
+const (
+	MaxSize  = 64 << 20
+	MaxDepth = 200
+)
+
+var (
+	errTooLarge = errors.New("larger than the limit of 64 MiB")
+	tooDeep     = fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)
+)
+
+// ReadText reads a file as UTF-8, whatever its byte-order mark says it is.
+func ReadText(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
+}
+
+// Builder holds what the readers of all languages share: the path to the value
+// being read, the faults, and the limits.
+type Builder struct {
+	Faults []Fault
+	Path   Path
+	// Stopped is set once a limit is passed. Nothing more should be read.
+	Stopped bool
+}
+
+// Fail reports a fault in the value being read.
+func (b *Builder) Fail(at schema.Position, message, fix string) *Node {
+	if !b.Stopped {
+		b.Faults = append(b.Faults, Fault{at, slices.Clone(b.Path), message, fix})
+	}
+	return NewInvalid(at)
+}
+
+func (b *Builder) stop(at schema.Position, message string) *Node {
+	if !b.Stopped {
+		b.Faults, b.Stopped = append(b.Faults, Fault{At: at, Message: message}), true
+	}
+	return NewInvalid(at)
+}
+
+// Child reads the value one step down, within the limits.
+func (b *Builder) Child(step string, at schema.Position, read func() *Node) *Node {
+	if b.Stopped || len(b.Path) >= MaxDepth {
+		return b.stop(at, tooDeep)
+	}
+	b.Path = append(b.Path, step)
+	defer func() { b.Path = b.Path[:len(b.Path)-1] }()
+	return b.limit(read(), at)
+}
+
+func (b *Builder) limit(n *Node, at schema.Position) *Node {
+	switch {
+	case n.Size() > MaxSize:
+		return b.stop(at, "once expanded, the data is "+errTooLarge.Error())
+	case len(b.Path)+n.depth > MaxDepth:
+		return b.stop(at, tooDeep)
+	}
+	return n
+}
+
+// distinct reports and drops the fields that repeat a key.
+func (b *Builder) distinct(fields []Field) []Field {
+	first := make(map[string]int, len(fields))
+	return slices.DeleteFunc(fields, func(f Field) bool {
+		line, repeated := first[f.Key.Text]
+		if !repeated {
+			first[f.Key.Text] = f.Key.At.Line
+			return false
+		}
+		b.Child(f.Key.Text, f.Key.At, func() *Node {
+			return b.Fail(f.Key.At, fmt.Sprintf("duplicate key, first given on line %d", line), "remove or rename one of them")
+		})
+		return true
+	})
+}
+
+// finish gives no tree for a file past a limit.
+func (b *Builder) finish(root *Node) (*Node, []Fault) {
+	if root = b.limit(root, root.At); b.Stopped {
+		return nil, b.Faults
+	}
+	return root, b.Faults
+}

@@ -1,0 +1,130 @@
+package compiler
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/schema"
+)
+
+const valuesSchema = "values.schema.json"
+
+// standIns are tried for the late values when a template will not take them as written.
+var standIns = []string{
+	"0123456789abcdef0123456789abcdef",
+	"0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
+	"0123456789abcdef",
+	"https://late.example.com:443",
+	"registry.example.com/late@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
+}
+
+// render renders a resource's chart with no cluster.
+func render(r *schema.Resource, o Options) ([]*made, []tree.Fault) {
+	release, err := renderLate(*r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion})
+	if err != nil {
+		return nil, placeError(err, r.Source, tree.Path{"resources", r.ID})
+	}
+	for _, warning := range release.Warnings {
+		if o.Warn != nil {
+			o.Warn(r.ID + ": " + warning)
+		}
+	}
+	objects := make([]*made, len(release.Objects))
+	for i, one := range release.Objects {
+		objects[i] = &made{Object: one.Object, resource: r, index: rendered}
+		if hook := one.Hook; hook != nil {
+			objects[i].phase, objects[i].weight = 1, hook.Weight
+			if slices.ContainsFunc(hook.Events, func(event string) bool { return strings.HasPrefix(event, "pre-") }) {
+				objects[i].phase = -1
+			}
+		}
+	}
+	return objects, nil
+}
+
+// renderLate renders with late values as written, and lets pass what might pass with the real ones.
+func renderLate(c schema.Chart, env chart.Environment) (*chart.Release, error) {
+	release, err := chart.Render(&c, c.Values, env)
+	if err == nil || len(c.Holes) == 0 {
+		return release, err
+	}
+	if strings.Contains(err.Error(), valuesSchema) {
+		if !blamesOnlyHoles(err, c.Holes) {
+			return nil, err
+		}
+		c.Files = slices.DeleteFunc(slices.Clone(c.Files), func(f schema.File) bool { return path.Base(f.Name) == valuesSchema })
+		if release, err = chart.Render(&c, c.Values, env); err == nil {
+			return release, nil
+		}
+	}
+	for _, standIn := range standIns {
+		if release, failed := chart.Render(&c, withStandIn(c, standIn), env); failed == nil {
+			release.Warnings = append(release.Warnings, fmt.Sprintf("the chart does not render with its late values as written, so %q stands in for them", standIn))
+			return release, nil
+		}
+	}
+	return nil, err
+}
+
+// blamesOnlyHoles reports whether each cause that a values schema gives is the content of a late string.
+func blamesOnlyHoles(err error, holes []schema.Hole) bool {
+	causes := strings.Split(err.Error(), "\n- ")[1:]
+	return len(causes) > 0 && !slices.ContainsFunc(causes, func(cause string) bool {
+		return !slices.ContainsFunc(causePattern.FindAllStringSubmatch(cause, -1), func(m []string) bool {
+			// A dependency's schema sees only the end of the pointer.
+			return m[1] != "" && !strings.HasPrefix(m[2], "got string") &&
+				slices.ContainsFunc(holes, func(h schema.Hole) bool { return strings.HasSuffix(h.Pointer, m[1]) })
+		})
+	})
+}
+
+var causePattern = regexp.MustCompile(`at '([^']*)': (.*)`)
+
+func withStandIn(c schema.Chart, standIn string) fields {
+	values := runtime.DeepCopyJSON(c.Values)
+	for _, hole := range c.Holes {
+		var text string
+		for _, part := range hole.Parts {
+			if part.Kind == schema.PartText || part.Kind == schema.PartAddress {
+				text += part.Text
+			} else {
+				text += standIn
+			}
+		}
+		setAt(values, pointerSteps(hole.Pointer), text)
+	}
+	return values
+}
+
+var pointerUnescape = strings.NewReplacer("~1", "/", "~0", "~")
+
+func pointerSteps(pointer string) []string {
+	steps := strings.Split(pointer, "/")[1:]
+	for i, name := range steps {
+		steps[i] = pointerUnescape.Replace(name)
+	}
+	return steps
+}
+
+// setAt replaces the value at the end of a hole's steps.
+func setAt(value any, steps []string, text string) any {
+	if len(steps) == 0 {
+		return text
+	}
+	switch v := value.(type) {
+	case fields:
+		v[steps[0]] = setAt(v[steps[0]], steps[1:], text)
+	case []any:
+		i, _ := strconv.Atoi(steps[0])
+		v[i] = setAt(v[i], steps[1:], text)
+	}
+	return value
+}

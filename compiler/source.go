@@ -1,0 +1,106 @@
+package compiler
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/compiler/internal/cuestack"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+var stackFileNames = []string{"alchemy.yaml", "alchemy.yml", "alchemy.json"}
+
+// source is a stack's files, read and parsed.
+type source struct {
+	dir string
+	// evaluate gives the stack's data, or nil. Only CUE has a use for the stage and the overridden params.
+	evaluate func(stage string, params *tree.Node) (*tree.Node, []tree.Fault)
+	cue      *cuestack.Stack
+}
+
+func open(path string) (*source, error) {
+	path, isFolder, err := find(path)
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Dir(path)
+	if isFolder {
+		dir = path
+	}
+	if isFolder || filepath.Ext(path) == ".cue" {
+		stack, faults := cuestack.Load(dir, path)
+		if len(faults) > 0 {
+			return nil, newErrors(faults)
+		}
+		return &source{dir: dir, evaluate: stack.Evaluate, cue: stack}, nil
+	}
+	data, err := tree.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	parse := tree.ParseYAML
+	if strings.EqualFold(filepath.Ext(path), ".json") {
+		parse = tree.ParseJSON
+	}
+	root, faults := parse(path, data)
+	return &source{dir: dir, evaluate: func(string, *tree.Node) (*tree.Node, []tree.Fault) { return root, slices.Clone(faults) }}, nil
+}
+
+// find gives the stack file that path means, or the folder of a CUE package.
+func find(path string) (found string, isFolder bool, err error) {
+	path = filepath.Clean(path)
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", false, fmt.Errorf("there is no stack at %s: no such file or folder", path)
+	} else if err != nil || !info.IsDir() {
+		return path, false, err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return "", false, err
+	}
+	var names []string
+	for _, entry := range entries {
+		if slices.Contains(stackFileNames, entry.Name()) {
+			names = append(names, entry.Name())
+		}
+		isFolder = isFolder || filepath.Ext(entry.Name()) == ".cue" && !entry.IsDir()
+	}
+	switch {
+	case len(names) > 1:
+		return "", false, fmt.Errorf("%s has both %s: pick one with -f", path, strings.Join(names, " and "))
+	case len(names) == 1:
+		return filepath.Join(path, names[0]), false, nil
+	case !isFolder:
+		return "", false, fmt.Errorf("there is no stack in %s: it has no %s or .cue file. Name one with -f, or run `alchemy init`", path, strings.Join(stackFileNames, ", "))
+	}
+	return path, true, nil
+}
+
+// withoutResources is the stack with no resources, and none of their faults.
+func (src *source) withoutResources() *source {
+	bare, evaluate := *src, src.evaluate
+	if src.cue != nil {
+		evaluate = src.cue.EvaluateSettings
+	}
+	bare.evaluate = func(stage string, params *tree.Node) (*tree.Node, []tree.Fault) {
+		root, faults := evaluate(stage, params)
+		if root.Is(tree.Map) {
+			root = root.With("resources", tree.NewMap(root.At, nil))
+		}
+		return root, slices.DeleteFunc(faults, func(f tree.Fault) bool { return root != nil && inResources(f.Path) })
+	}
+	return &bare
+}
+
+func inResources(path tree.Path) bool {
+	if len(path) > 2 && path[0] == "stages" {
+		path = path[2:]
+	}
+	return len(path) > 0 && path[0] == "resources"
+}

@@ -1,0 +1,63 @@
+package compiler
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/compiler/internal/shape"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+const defaultStage = "default"
+
+// stage is a stage's name, and the key under `stages` that it takes its
+// overrides from. An empty key is found from the name.
+type stage struct{ name, key string }
+
+// everyStage lists a stack's stages. A pattern is given a name that it matches.
+func everyStage(root *tree.Node) []stage {
+	stages := []stage{{name: defaultStage}}
+	for _, key := range root.Get("stages").Keys() {
+		if name := strings.ReplaceAll(key, "*", "1"); key != defaultStage && shape.Load().Stage.Refuses(name) == "" {
+			stages = append(stages, stage{name, key})
+		}
+	}
+	return stages
+}
+
+// overrides finds the stage's entry: its own, or else that of the longest pattern that matches.
+func (s stage) overrides(stages *tree.Node) (*tree.Node, error) {
+	if wanted := shape.Load().Stage.Refuses(s.name); wanted != "" {
+		return nil, fmt.Errorf("the stage %q %s", s.name, wanted)
+	}
+	if own := stages.Get(cmp.Or(s.key, s.name)); own != nil || s.name == defaultStage || !stages.Is(tree.Map) {
+		return own, nil
+	}
+	matching := slices.DeleteFunc(stages.Keys(), func(pattern string) bool {
+		matches, _ := path.Match(pattern, s.name)
+		return !matches
+	})
+	slices.SortFunc(matching, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	switch {
+	case len(matching) == 0:
+		names := slices.Compact(slices.Sorted(slices.Values(append(stages.Keys(), defaultStage))))
+		return nil, fmt.Errorf("unknown stage %q: the stages are %s", s.name, strings.Join(names, ", "))
+	case len(matching) > 1 && len(matching[0]) == len(matching[1]):
+		return nil, fmt.Errorf("the stage %q matches both %s and %s: list it by name", s.name, matching[0], matching[1])
+	}
+	return stages.Get(matching[0]), nil
+}
+
+// overlay lays a stage's overrides, other than its params, over the stack.
+func overlay(root, overrides *tree.Node) *tree.Node {
+	patch := slices.DeleteFunc(slices.Clone(overrides.Entries()), func(f tree.Field) bool {
+		name := f.Key.Text
+		known := shape.Load().Overrides.Map().ByName[name] != nil
+		// "resources:" with nothing after it overrides nothing.
+		return !known || name == "params" || name == "resources" && f.Value.Is(tree.Null)
+	})
+	return tree.Merge(root, tree.NewMap(root.At, patch))
+}
