@@ -17,6 +17,8 @@ type Target struct {
 	// UID and Generation, if set, are what the caller has just written. An earlier copy is never judged.
 	UID        string
 	Generation int64
+	// Undo, if set, is the command that undoes it, with the flags that lead to its stack.
+	Undo string
 }
 
 func (t Target) String() string { return t.key().String() }

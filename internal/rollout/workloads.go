@@ -165,7 +165,7 @@ func (h *hearing) stuck(cause string) bool {
 }
 
 func (h *hearing) undoCommand() string {
-	return "alchemy rollout undo " + h.subject.Address(h.subject.among)
+	return cmp.Or(h.subject.Undo, "alchemy rollout undo "+h.subject.Address(h.subject.among))
 }
 
 // rolledOut is kubectl's verdict. A passed deadline, which it gives as an error, is read from the conditions.

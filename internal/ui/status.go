@@ -1,0 +1,87 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+// Status shows a row for each workload, and then the evidence for each cause.
+func (t *Terminal) Status(rows []rollout.Row, now time.Time) {
+	table := [][]span{styled(bold, []string{"NAME", "READY", "UP-TO-DATE", "AVAILABLE", "AGE", "STATE"})}
+	for _, row := range rows {
+		cells := slices.Concat([]string{workloadName(row, rows)}, podCounts(row), []string{age(row.Created, now)})
+		table = append(table, append(styled(plain, cells), stateStyle(row)(row.Summary())))
+	}
+	t.result(func(p *page) {
+		p.table(0, table)
+		for _, row := range rows {
+			if len(row.Explanation()) > 0 {
+				p.line(0)
+				p.verdict(workloadName(row, rows), row)
+			}
+		}
+	})
+}
+
+// Verdict says on standard error where a rollout stands.
+func (t *Terminal) Verdict(row rollout.Row) {
+	t.aside(func(p *page) { p.verdict(row.Name, row) })
+}
+
+func (p *page) verdict(name string, row rollout.Row) {
+	p.line(0, bold(name+": "), stateStyle(row)(row.Summary()))
+	for _, line := range row.Explanation() {
+		p.line(2, plain(line))
+	}
+}
+
+// workloadName adds the kind or the namespace only where the name alone would be ambiguous.
+func workloadName(row rollout.Row, rows []rollout.Row) string {
+	name := row.Name
+	if slices.ContainsFunc(rows, func(other rollout.Row) bool { return other.Name == row.Name && other.Namespace != row.Namespace }) {
+		name = row.Namespace + "/" + name
+	}
+	if slices.ContainsFunc(rows, func(other rollout.Row) bool { return other.Name == row.Name && other.Kind != row.Kind }) {
+		name = row.Kind + "/" + name
+	}
+	return name
+}
+
+func podCounts(row rollout.Row) []string {
+	ready := fmt.Sprintf("%d/%d", row.Ready, row.Desired)
+	switch {
+	case row.State == rollout.Missing || row.Kind == "CronJob":
+		return []string{"-", "-", "-"}
+	case row.Kind == "Job" || row.Kind == "Pod":
+		return []string{ready, "-", "-"}
+	}
+	return []string{ready, strconv.Itoa(int(row.UpToDate)), strconv.Itoa(int(row.Available))}
+}
+
+func age(created, now time.Time) string {
+	if created.IsZero() {
+		return "-"
+	}
+	return duration.ShortHumanDuration(max(0, now.Sub(created)))
+}
+
+func stateStyle(row rollout.Row) style {
+	switch row.State {
+	case rollout.Ready, rollout.Complete:
+		return green
+	case rollout.Stuck, rollout.Failed, rollout.Missing:
+		return red
+	}
+	return yellow
+}
+
+// LogLine shows one line of a merged log, after the container that wrote it.
+func (t *Terminal) LogLine(line rollout.LogLine) {
+	t.result(func(p *page) { p.line(0, cyan("["+line.Pod+"/"+line.Container+"] "), plain(line.Text)) })
+}
