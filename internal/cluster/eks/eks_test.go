@@ -149,8 +149,8 @@ func TestAProfileGivesRegionAndCredentials(t *testing.T) {
 	if access.Route.EKS.Region != "us-east-2" {
 		t.Errorf("the route is %+v", access.Route)
 	}
-	route.EKS.Profile = "wrok"
-	if _, err := New(route, "").Connect(t.Context()); err == nil || !strings.Contains(err.Error(), "wrok") {
+	route.EKS.Profile = "absent"
+	if _, err := New(route, "").Connect(t.Context()); err == nil || !strings.Contains(err.Error(), "absent") {
 		t.Errorf("got %v", err)
 	}
 }
