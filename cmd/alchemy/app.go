@@ -12,6 +12,8 @@ import (
 // A command's ArgsUsage, such as "ID", "[ID]" or "[PATH...]", also sets how many arguments it takes.
 func commands(term *ui.Terminal) []*cli.Command {
 	return []*cli.Command{
+		newBuildCommand(term),
+		newGraphCommand(term),
 		newSandboxCommand(term),
 		newVersionCommand(term),
 		newCompletionCommand(term),

@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
+	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/ui"
 )
 
@@ -50,7 +51,17 @@ func exitCode(term *ui.Terminal, err error) int {
 	case errors.Is(err, context.Canceled):
 		term.Error(errors.New("interrupted"))
 	default:
-		term.Error(err)
+		showError(term, err)
 	}
 	return exitFailure
+}
+
+func showError(term *ui.Terminal, err error) {
+	faults, ok := errors.AsType[compiler.Errors](err)
+	if !ok {
+		term.Error(err)
+	}
+	for _, fault := range faults {
+		term.Fault(fault)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/term"
@@ -150,4 +151,21 @@ func (t *Terminal) Warn(message string) {
 // Error shows on standard error why a command failed.
 func (t *Terminal) Error(err error) {
 	t.aside(func(p *page) { p.text(0, red("error: "), plain(err.Error())) })
+}
+
+// Fault shows on standard error a mistake in the user's files. Its first line starts
+// with the place, where an editor can find it, and the others quote the source.
+func (t *Terminal) Fault(err error) {
+	heading, detail, more := strings.Cut(err.Error(), "\n")
+	place, message, placed := strings.Cut(heading, ": ")
+	t.aside(func(p *page) {
+		if placed {
+			p.line(0, bold(place+": "), red(message))
+		} else {
+			p.line(0, red(heading))
+		}
+		if more {
+			p.text(0, plain(""), plain(detail))
+		}
+	})
 }

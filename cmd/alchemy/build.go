@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+func newBuildCommand(term *ui.Terminal) *cli.Command {
+	var stack stackFlags
+	output := newFormat("yaml", "json")
+	return &cli.Command{
+		Name:        "build",
+		Usage:       "Print the objects in apply order, or the plan as JSON",
+		Description: "The YAML is for kubectl. The JSON is for `alchemy apply --plan`.",
+		Flags:       append(stack.flags(), stack.kubeVersionFlag(), output.flag()),
+		Action: func(c *cli.Context) error {
+			plan, err := stack.compile(c.Context, term)
+			if err != nil {
+				return err
+			}
+			if output.isJSON() {
+				return term.JSON(plan)
+			}
+			objects, err := compiler.Objects(c.Context, plan, stack.options(term))
+			if err != nil {
+				return err
+			}
+			return term.Objects(objects)
+		},
+	}
+}

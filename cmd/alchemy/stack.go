@@ -1,0 +1,20 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
+)
+
+func (f *stackFlags) file() string { return cmp.Or(f.path, ".") }
+
+func (f *stackFlags) options(term *ui.Terminal) compiler.Options {
+	return compiler.Options{Stage: f.stage, Set: f.set.Value(), KubeVersion: f.kubeVersion, Progress: term.Progress, Warn: term.Warn}
+}
+
+func (f *stackFlags) compile(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
+	return compiler.Compile(ctx, f.file(), f.options(term))
+}
