@@ -5,11 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v2"
@@ -37,7 +34,7 @@ func Documents(name string, data []byte) ([]Document, error) {
 	if err != nil {
 		return nil, &Error{schema.Position{File: name}, err}
 	}
-	pieces := split(text)
+	pieces := split(withLineFeeds(text))
 	if len(pieces) > maxObjects {
 		return nil, &Error{schema.Position{File: name}, errTooMany}
 	}
@@ -70,6 +67,14 @@ func decodeText(data []byte) ([]byte, error) {
 	return text, err
 }
 
+// withLineFeeds makes LF of the other line ends that YAML allows, so that lines can be counted.
+func withLineFeeds(text []byte) []byte {
+	if !bytes.ContainsRune(text, '\r') {
+		return text
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
 func (p piece) decode(name string, c *converter) (Document, error) {
 	document := Document{Source: schema.Position{File: name, Line: p.contentLine}}
 	decoded, err := p.unmarshal()
@@ -96,48 +101,9 @@ func (p piece) unmarshal() (decoded any, err error) {
 	// A line that is indented less than the first ends the document, and must not be lost in silence.
 	switch err := decoder.Decode(new(any)); {
 	case err == nil:
-		return nil, errors.New("documents must be parted by a line of ---, and lines must end in LF or CRLF")
+		return nil, errors.New("documents must be parted by a line of ---")
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	}
 	return decoded, nil
-}
-
-var (
-	yamlLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	// The library's parser counts lines from 0, and its scanner from 1.
-	parserFault = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or '[\]}]'|<document start>)`)
-)
-
-// explain moves the library's line, which counts within the piece, into the file's position.
-func (p piece) explain(at schema.Position, err error) error {
-	message := err.Error()
-	switch {
-	case strings.Contains(message, "excessive aliasing"):
-		return &Error{at, errAliases}
-	case strings.Contains(message, "exceeded max depth"):
-		return &Error{at, errTooDeep}
-	case strings.Contains(message, "invalid map key"):
-		return errorAt(at, "a key is a map or a list: if the file has {{ … }}, it is a template, or the value needs quotes")
-	}
-	found := yamlLine.FindStringSubmatch(message)
-	if found == nil {
-		return &Error{at, err}
-	}
-	message = message[len(found[0]):]
-	if line, err := strconv.Atoi(found[1]); err == nil {
-		if parserFault.MatchString(message) {
-			line++
-		}
-		lines := bytes.Split(bytes.TrimRight(p.text, "\r\n"), []byte("\n"))
-		line = min(line, len(lines))
-		at.Line = p.firstLine + line - 1
-		if bytes.HasPrefix(bytes.TrimLeft(lines[line-1], " "), []byte("\t")) {
-			message = "indent with spaces, not tabs"
-		}
-	}
-	if strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters") {
-		message += ": save the file as UTF-8 text"
-	}
-	return errorAt(at, "not valid YAML: %s", message)
 }

@@ -102,7 +102,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for name, text := range map[string]string{"CRLF": crlf, "BOM": "\uFEFF" + clean, "UTF-16LE": little, "UTF-16BE": big, "no last line end": strings.TrimSpace(clean)} {
+	for name, text := range map[string]string{"CRLF": crlf, "CR": strings.ReplaceAll(clean, "\n", "\r"), "BOM": "\uFEFF" + clean, "UTF-16LE": little, "UTF-16BE": big, "no last line end": strings.TrimSpace(clean)} {
 		if got, want := parse(t, text), parse(t, clean); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
@@ -117,6 +117,9 @@ func TestFaultsHaveTheirLine(t *testing.T) {
 		"  a: b\nc: d\n":                  "f.yaml:7: not valid YAML",
 		"a: caf\xe9 x\n":                  "save the file as UTF-8",
 		"a: {{ .Values.a }}\n":            "f.yaml:6: a key is a map or a list",
+		"a:\u00a0b\nc: d\n":               "f.yaml:6: not valid YAML: this line has a no-break space",
+		"a: b\n```\n":                     "f.yaml:7: not valid YAML: remove the Markdown fence",
+		"// a\n{\"a\": 1}":                "f.yaml:6: not valid YAML: // starts no comment",
 		"a: .inf\n":                       "f.yaml:6: JSON has no .inf",
 		"{1: a, '1': b}":                  "is there twice",
 		"just text":                       "f.yaml:6: not a Kubernetes object",

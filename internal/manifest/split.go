@@ -50,7 +50,7 @@ func cutSeparator(line []byte) (rest []byte, ok bool) {
 		return nil, false
 	}
 	rest = line[3:]
-	return rest, len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\r\n#")
+	return rest, len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\n#")
 }
 
 func hasContent(line []byte) bool {
