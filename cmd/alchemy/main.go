@@ -31,6 +31,9 @@ var (
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
 	// Libraries log past the masking of secrets and the live progress.
 	log.SetOutput(io.Discard)
 	klog.SetLogger(logr.Discard())

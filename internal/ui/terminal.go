@@ -116,14 +116,18 @@ func (t *Terminal) Table(header []string, rows [][]string) {
 
 // JSON puts a value on standard output.
 func (t *Terminal) JSON(value any) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	var compact strings.Builder
+	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(t, Escape(text.String()))
+	// Indenting comes last, as it makes a large plan several times larger.
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, []byte(Escape(compact.String())), "", "  "); err != nil {
+		return err
+	}
+	_, err := indented.WriteTo(t)
 	return err
 }
 
