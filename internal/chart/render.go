@@ -48,7 +48,7 @@ func Render(c *schema.Chart, values map[string]any, env Environment) (*Release, 
 	if c.IncludeCRDs {
 		background.Go(func() { crds, crdsErr = crdDocuments(chart) })
 	}
-	unchecked, err := checkValues(chart, scope["Values"].(chartutil.Values))
+	unchecked, err := checkValues(chart, scope["Values"].(chartutil.Values), unfilledIn(c))
 	if err != nil {
 		return nil, err
 	}

@@ -210,6 +210,19 @@ func TestSchemaIsEnforcedWithNoNetwork(t *testing.T) {
 	wantError(t, err, "values.schema.json of app:\n- at '/count': got string, want integer\n- at '/name': got boolean, want string")
 }
 
+func TestSchemaJudgesALateValueOnceItIsFilled(t *testing.T) {
+	c := chartOf(tree{"values.schema.json": `{"properties": {"port": {"type": "integer"},
+		"keys": {"items": {"anyOf": [{"type": "null"}, {"type": "string", "pattern": "^[a-f]+$"}]}}}}`})
+	c.Values = map[string]any{"keys": []any{"${secret.KEY}"}}
+	c.Holes = []schema.Hole{{Pointer: "/keys/0"}}
+	render(t, c, c.Values, Environment{})
+	_, err := Render(c, map[string]any{"keys": []any{"xyz"}}, Environment{})
+	wantError(t, err, "does not match pattern")
+	c.Values["port"] = "${secret.KEY}"
+	_, err = Render(c, c.Values, Environment{})
+	wantError(t, err, "app:\n- at '/port': got string, want integer")
+}
+
 func TestRenderFaults(t *testing.T) {
 	for want, files := range map[string]tree{
 		"execution error at (app/templates/a.yaml:2:3): host is needed":        {"templates/a.yaml": "\n{{ required \"host is needed\" .Values.host }}"},

@@ -16,23 +16,23 @@ import (
 const schemaAddress = "file:///values.schema.json"
 
 // checkValues enforces the values.schema.json of the chart and of its enabled dependencies.
-func checkValues(chart *helmchart.Chart, values map[string]any) (warnings []string, err error) {
+func checkValues(chart *helmchart.Chart, values map[string]any, late unfilled) (warnings []string, err error) {
 	var faults []error
 	if chart.Schema != nil {
-		warnings, err = checkSchema(chart, values)
+		warnings, err = checkSchema(chart, values, late)
 		faults = append(faults, err)
 	}
 	dependencies := slices.SortedFunc(slices.Values(chart.Dependencies()), func(a, b *helmchart.Chart) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, dependency := range dependencies {
 		if own, ok := values[dependency.Name()].(map[string]any); ok {
-			more, err := checkValues(dependency, own)
+			more, err := checkValues(dependency, own, late)
 			warnings, faults = append(warnings, more...), append(faults, err)
 		}
 	}
 	return warnings, errors.Join(faults...)
 }
 
-func checkSchema(chart *helmchart.Chart, values map[string]any) (warnings []string, err error) {
+func checkSchema(chart *helmchart.Chart, values map[string]any, late unfilled) (warnings []string, err error) {
 	compiled, outside, err := compileSchema(chart.Schema)
 	if err != nil {
 		return nil, fmt.Errorf("the values.schema.json of %s is not valid: %w", chart.Name(), err)
@@ -40,16 +40,21 @@ func checkSchema(chart *helmchart.Chart, values map[string]any) (warnings []stri
 	for _, address := range outside {
 		warnings = append(warnings, fmt.Sprintf("the values.schema.json of %s refers to %s, which is not fetched: the values that it describes are not checked", chart.Name(), address))
 	}
-	if err := compiled.Validate(values); err != nil {
-		_, causes, _ := strings.Cut(err.Error(), "\n")
-		return nil, fmt.Errorf("the values do not meet the values.schema.json of %s:\n%s", chart.Name(), sortCauses(causes))
+	fault, failed := errors.AsType[*jsonschema.ValidationError](compiled.Validate(values))
+	if failed && !late.excuses(fault, values) {
+		sortCauses(fault)
+		_, causes, _ := strings.Cut(fault.Error(), "\n")
+		return nil, fmt.Errorf("the values do not meet the values.schema.json of %s:\n%s", chart.Name(), causes)
 	}
 	return warnings, nil
 }
 
-// sortCauses gives the validator's list, which follows the order of a map, a fixed order.
-func sortCauses(causes string) string {
-	return strings.TrimSuffix(strings.Join(slices.Sorted(slices.Values(strings.Split("\n"+causes, "\n- "))), "\n- ")[1:], "\n")
+// sortCauses gives the validator's findings, which follow the order of a map, a fixed order.
+func sortCauses(fault *jsonschema.ValidationError) {
+	for _, cause := range fault.Causes {
+		sortCauses(cause)
+	}
+	slices.SortFunc(fault.Causes, func(a, b *jsonschema.ValidationError) int { return strings.Compare(a.Error(), b.Error()) })
 }
 
 // compileSchema reads no file and no network. It returns the outside documents that it did without.

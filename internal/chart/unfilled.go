@@ -1,0 +1,58 @@
+package chart
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/alchemy/alchemy/schema"
+)
+
+// unfilled is a chart's late values as they were written. An offline render
+// sees that text, which says nothing of the length or form of the real value.
+type unfilled []string
+
+func unfilledIn(c *schema.Chart) unfilled {
+	var late unfilled
+	for _, hole := range c.Holes {
+		path := strings.Split(hole.Pointer, "/")[1:]
+		for i, step := range path {
+			path[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
+		}
+		if text, ok := valueAt(c.Values, path).(string); ok {
+			late = append(late, text)
+		}
+	}
+	return late
+}
+
+// excuses takes out of fault what the late values may yet meet, and reports whether that was all.
+func (u unfilled) excuses(fault *jsonschema.ValidationError, values map[string]any) bool {
+	if len(fault.Causes) == 0 {
+		text, isText := valueAt(values, fault.InstanceLocation).(string)
+		_, wrongType := fault.ErrorKind.(*kind.Type)
+		return isText && !wrongType && slices.Contains(u, text)
+	}
+	before := len(fault.Causes)
+	fault.Causes = slices.DeleteFunc(fault.Causes, func(cause *jsonschema.ValidationError) bool { return u.excuses(cause, values) })
+	switch fault.ErrorKind.(type) {
+	case *kind.AnyOf, *kind.OneOf:
+		return len(fault.Causes) < before
+	}
+	return len(fault.Causes) == 0
+}
+
+func valueAt(value any, path []string) any {
+	for _, step := range path {
+		list, _ := value.([]any)
+		fields, _ := value.(map[string]any)
+		value = fields[step]
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
+			value = list[i]
+		}
+	}
+	return value
+}
