@@ -1,0 +1,28 @@
+version: "3"
+
+tasks:
+  build:
+    desc: Build bin/alchemy
+    cmds:
+      - go build -o bin/ ./cmd/alchemy
+
+  test:
+    desc: Run every test (flags for go test go after --)
+    cmds:
+      - go test -timeout 20m {{.CLI_ARGS}} ./...
+
+  lint:
+    desc: Run golangci-lint and go vet
+    cmds:
+      - golangci-lint run ./...
+      - go vet ./...
+
+  bench:
+    desc: Measure Alchemy beside kubectl and Helm (task bench -- -help lists the flags)
+    cmds:
+      - go run ./internal/bench {{.CLI_ARGS}}
+
+  release:
+    desc: Write archives and checksums to dist/ (task release -- -version v1.2.3)
+    cmds:
+      - go run ./internal/release {{.CLI_ARGS}}
