@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+)
+
+func (b *bench) build(ctx context.Context) error {
+	size := cmp.Or(b.size, 1000)
+	for _, language := range []struct {
+		name  string
+		files func(size int) map[string]string
+	}{{"YAML", linkedYAML}, {"CUE", linkedCUE}} {
+		var commands []offline
+		for _, size := range []int{size, size * growth} {
+			dir, err := b.write(fmt.Sprintf("%s-%d", language.name, size), language.files(size))
+			if err != nil {
+				return err
+			}
+			commands = append(commands, offline{fmt.Sprint(size, " resources"), []string{b.alchemy, "build", "-f", dir}, size * len(resources)})
+		}
+		results, err := b.race(ctx, "build of Deployment resources with references, in "+language.name, b.rounds, commands...)
+		if err != nil {
+			return err
+		}
+		small, large := results[commands[0].name], results[commands[1].name]
+		atMost("growth in time", ratio(large.time, small.time), growthTarget)
+		if language.name == "YAML" && large.memory > 0 {
+			atMost("memory in MB", float64(large.memory/1e6), 400)
+		}
+	}
+	return nil
+}
+
+func (b *bench) vet(ctx context.Context) error {
+	kubectl, err := b.findPeer(ctx, "kubectl")
+	if err != nil {
+		return err
+	}
+	ours := offline{name: "alchemy vet examples/shop", command: []string{b.alchemy, "vet", filepath.Join("examples", "shop")}}
+	theirs := offline{name: "kubectl version --client", command: []string{kubectl, "version", "--client"}}
+	// Such short runs are noisy, and cheap to repeat.
+	results, err := b.race(ctx, "Start-up, with ten runs a round", 10*b.rounds, ours, theirs)
+	if err != nil {
+		return err
+	}
+	atMost("vet, times kubectl's start-up", ratio(results[ours.name].time, results[theirs.name].time), 2)
+	return nil
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const severalCharts = 4
+
+func (b *bench) chart(ctx context.Context) error {
+	helm, err := b.findPeer(ctx, "helm")
+	if err != nil {
+		return err
+	}
+	chart, err := filepath.Abs(b.chartPath)
+	if b.chartPath == "" {
+		chart, err = b.write("large-chart", largeChart(cmp.Or(b.size, 300)))
+	}
+	if err != nil {
+		return err
+	}
+	one, err := b.write("one-chart", chartStack(chart, 1))
+	if err != nil {
+		return err
+	}
+	several, err := b.write("several-charts", chartStack(chart, severalCharts))
+	if err != nil {
+		return err
+	}
+	// Both leave hooks out, since Alchemy never prints a test or a delete hook.
+	template := []string{"template", "chart0", chart, "--namespace", "chart0", "--include-crds", "--no-hooks"}
+	_, rendered, err := b.measure(ctx, helm, template...)
+	if err != nil {
+		return err
+	}
+	objects, err := parse(rendered)
+	if err != nil {
+		return err
+	}
+	theirs := offline{name: "helm template", command: append([]string{helm}, template...)}
+	ours := offline{"alchemy build", []string{b.alchemy, "build", "-f", one}, len(objects)}
+	together := offline{name: fmt.Sprintf("alchemy build, %d charts", severalCharts), command: []string{b.alchemy, "build", "-f", several}}
+	results, err := b.race(ctx, fmt.Sprintf("A chart of %d objects", len(objects)), b.rounds, theirs, ours, together)
+	if err != nil {
+		return err
+	}
+	atMost("one chart, times helm template", ratio(results[ours.name].time, results[theirs.name].time), 1.1)
+	fmt.Printf("  %d charts take %.2f times as long as one\n", severalCharts, ratio(results[together.name].time, results[ours.name].time))
+	return nil
+}
+
+func chartStack(chart string, copies int) map[string]string {
+	stack := stackHeader
+	for i := range copies {
+		stack += fmt.Sprintf("  chart%d: {kind: HelmChart, chart: %q, namespace: chart%d, hooks: false}\n", i, chart, i)
+	}
+	return map[string]string{"alchemy.yaml": stack}
+}
+
+// largeChart uses what real charts spend their time on: include, tpl, toYaml and checksums.
+func largeChart(templates int) map[string]string {
+	files := map[string]string{
+		"Chart.yaml": chartFile,
+		"values.yaml": `image: {repository: example.test/app, tag: "1"}
+resources: {requests: {cpu: 100m, memory: 64Mi}, limits: {memory: 128Mi}}
+env: {MODE: bench, RELEASE: "{{ .Release.Name }}"}
+`,
+		"templates/_helpers.tpl": `{{- define "labels" -}}
+app.kubernetes.io/instance: {{ .Release.Name }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | trunc 63 | trimSuffix "-" }}
+{{- end }}
+`,
+	}
+	for i := range templates {
+		files[fmt.Sprintf("templates/app%d.yaml", i)] = strings.ReplaceAll(appTemplate, "NUMBER", strconv.Itoa(i))
+	}
+	return files
+}
+
+const appTemplate = `apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Release.Name }}-appNUMBER
+  labels: {{- include "labels" . | nindent 4 }}
+spec:
+  selector: {app: appNUMBER}
+  ports: [{name: http, port: 80, targetPort: 8080}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name }}-appNUMBER
+  labels: {{- include "labels" . | nindent 4 }}
+spec:
+  selector:
+    matchLabels: {app: appNUMBER}
+  template:
+    metadata:
+      labels:
+        app: appNUMBER
+        {{- include "labels" . | nindent 8 }}
+      annotations:
+        checksum/env: {{ toJson .Values.env | sha256sum | quote }}
+    spec:
+      containers:
+        - name: app
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          env:
+            {{- range $name, $value := .Values.env }}
+            - {name: {{ $name }}, value: {{ tpl $value $ | quote }}}
+            {{- end }}
+`

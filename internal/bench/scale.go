@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// A stack that is growth times as large may cost growthTarget times as much.
+const (
+	growth       = 10
+	growthTarget = 12
+)
+
+// lifeStep is one command in the life of a stack, and what the server must hold after it.
+type lifeStep struct {
+	name  string
+	args  []string
+	holds []unstructured.Unstructured
+}
+
+func (b *bench) life(ctx context.Context, size int) ([]lifeStep, error) {
+	p, err := b.newProduct(ctx, size, 0)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := b.newProduct(ctx, size, size)
+	return []lifeStep{
+		{"first plan", []string{"plan", "-f", p.stack}, nil},
+		{"first apply", []string{"apply", "--yes", "-f", p.stack}, p.objects},
+		{"apply, nothing changed", []string{"apply", "--yes", "-f", p.stack}, p.objects},
+		{"plan, every image changed", []string{"plan", "-f", changed.stack}, p.objects},
+		{"destroy", []string{"destroy", "--yes", "-f", p.stack}, nil},
+	}, err
+}
+
+func (b *bench) scale(ctx context.Context) error {
+	s, err := b.startServer(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	size := (cmp.Or(b.size, 1000) + len(resources) - 1) / len(resources)
+	sizes := []int{size, size * growth}
+	lives := make([][]lifeStep, len(sizes))
+	for i, size := range sizes {
+		if lives[i], err = b.life(ctx, size); err != nil {
+			return err
+		}
+	}
+	for _, delay := range b.delays {
+		s.relay.setDelay(delay)
+		turns := make([][][]sample, len(sizes))
+		for round := range b.rounds {
+			for i, life := range lives {
+				progress(fmt.Sprintf("%s, round %d of %d: %d objects", delay, round+1, b.rounds, sizes[i]*len(resources)))
+				costs, err := b.live(ctx, s, life)
+				if err != nil {
+					return err
+				}
+				turns[i] = append(turns[i], costs)
+			}
+		}
+		small, large := byStep(turns[0]), byStep(turns[1])
+		t := newTable(fmt.Sprintf("Growth with the stack's size, %s added to each round trip", delay), "", "objects", "time", "requests", "memory")
+		for i, step := range lives[0] {
+			for j, cost := range []sample{small[i], large[i]} {
+				t.row(step.name, strconv.Itoa(sizes[j]*len(resources)), seconds(cost.time), strconv.Itoa(cost.requests), megabytes(cost.memory))
+			}
+		}
+		if err := t.print(); err != nil {
+			return err
+		}
+		for i, step := range lives[0] {
+			atMost(step.name+", growth in time", ratio(large[i].time, small[i].time), growthTarget)
+			atMost(step.name+", growth in requests", ratio(large[i].requests, small[i].requests), growthTarget)
+		}
+	}
+	return nil
+}
+
+func (b *bench) live(ctx context.Context, s *server, life []lifeStep) ([]sample, error) {
+	var costs []sample
+	for _, step := range life {
+		cost, err := s.counted(ctx, func() (sample, error) {
+			cost, _, err := b.measure(ctx, b.alchemy, step.args...)
+			return cost, err
+		})
+		if err == nil {
+			err = s.holds(ctx, step.holds)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", step.name, err)
+		}
+		costs = append(costs, cost)
+	}
+	return costs, nil
+}
