@@ -30,13 +30,13 @@ package schema
 	patches?: [...#Patch] | #Ref
 
 	// Whether the Namespace is one of the resource's objects, and is deleted with it.
-	createNamespace?: *false | bool | #Ref
+	createNamespace?: bool | #Ref @default(false)
 
 	// Whether the chart's crds folder is applied.
-	includeCrds?: *true | bool | #Ref
+	includeCrds?: bool | #Ref @default(true)
 
 	// Whether install and upgrade hooks are applied.
-	hooks?: *true | bool | #Ref
+	hooks?: bool | #Ref @default(true)
 }
 
 #ReleaseName: =~"^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$" |

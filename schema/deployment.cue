@@ -6,13 +6,13 @@ package schema
 	kind: "Deployment"
 
 	// The number of pods. It is sent on every apply, unless autoscale is set.
-	replicas?: *1 | #Count | #Ref
+	replicas?: #Count | #Ref @default(1)
 
 	// Makes a HorizontalPodAutoscaler, in place of replicas.
 	autoscale?: #Autoscale | #Ref
 
 	// The main port, named http and given as PORT. False makes a worker, with no Service.
-	port?: *8080 | #MainPort | #Ref
+	port?: #MainPort | #Ref @default(8080)
 
 	// Further ports, by name.
 	ports?: {[#PortName]: #Port | #ProtocolPort | #Ref} | #Ref
@@ -21,7 +21,7 @@ package schema
 	selector?: #Texts | #Ref
 
 	// The Service's type.
-	serviceType?: *"ClusterIP" | "NodePort" | "LoadBalancer" | #Ref
+	serviceType?: "ClusterIP" | "NodePort" | "LoadBalancer" | #Ref @default("ClusterIP")
 
 	// The Service's annotations.
 	serviceAnnotations?: #Texts | #Ref @late(all)
@@ -55,18 +55,18 @@ package schema
 
 #ProtocolPort: {
 	port!:     #Port | #Ref
-	protocol?: *"TCP" | "UDP" | "SCTP" | #Ref
+	protocol?: "TCP" | "UDP" | "SCTP" | #Ref @default("TCP")
 }
 
 #Autoscale: {
 	// The fewest pods.
-	min?: *1 | #Positive | #Ref
+	min?: #Positive | #Ref @default(1)
 
 	// The most pods.
 	max!: #Positive | #Ref
 
 	// The target use of CPU, as a percentage of the request.
-	cpu?: *80 | #Positive | #Ref
+	cpu?: #Positive | #Ref @default(80)
 }
 
 #Strategy: {

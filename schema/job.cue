@@ -15,7 +15,7 @@ package schema
 	ttlSecondsAfterFinished?: #Count | #Ref
 
 	// Whether a failed container is restarted in the same pod.
-	restartPolicy?: *"Never" | "OnFailure" | #Ref
+	restartPolicy?: "Never" | "OnFailure" | #Ref @default("Never")
 
 	// A cron schedule, such as "0 3 * * *". It makes a CronJob.
 	schedule?: #Filled

@@ -26,13 +26,13 @@ package schema
 	dependsOn?: [...string] | #Ref
 
 	// False is the same as leaving the resource out.
-	enabled?: *true | bool | #Ref
+	enabled?: bool | #Ref @default(true)
 
 	// Whether dependents wait until the resource is ready.
-	wait?: *false | bool | #Wait | #Ref
+	wait?: bool | #Wait | #Ref @default(false)
 
 	// Whether its objects are let go, and never deleted.
-	retain?: *false | bool | #Ref
+	retain?: bool | #Ref @default(false)
 }
 
 #Wait: {

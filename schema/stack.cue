@@ -1,10 +1,11 @@
 package schema
 
-// Three attributes tell Alchemy what CUE cannot:
+// Alchemy reads these attributes:
 //
-//	@from(x)   the default is the resource's id, or the stack's namespace or cluster
-//	@late(...) late values may go here: all of them, the public ones, or none
-//	@input()   the value names local files that the stack reads
+//	@default(v) the field's default; one marked with * would cancel a param's own
+//	@from(x)    the default is the resource's id, or the stack's namespace or cluster
+//	@late(x)    late values may go here: all of them, the public ones, or none
+//	@input()    the value names local files that the stack reads
 
 // The top level of a stack.
 #Settings: {
@@ -12,7 +13,7 @@ package schema
 	name!: #Label | #Ref
 
 	// Where resources go that name no namespace.
-	namespace?: *"default" | #Label | #Ref
+	namespace?: #Label | #Ref @default("default")
 
 	// The default connection. Without it, the current kubeconfig context.
 	cluster?: #Connection | #Ref
@@ -32,7 +33,7 @@ package schema
 
 #State: {
 	// The namespace of the state Secret.
-	namespace?: *"default" | #Label | #Ref
+	namespace?: #Label | #Ref @default("default")
 
 	// The cluster of the state Secret. Default: the stack's.
 	cluster?: #Connection | #Ref @from(cluster)

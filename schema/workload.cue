@@ -29,7 +29,7 @@ package schema
 	baseImage?: #Filled
 
 	// The platform of a built image.
-	platform?: *"linux/amd64" | #Platform | #Ref
+	platform?: #Platform | #Ref @default("linux/amd64")
 
 	// The container's entry point.
 	command?: [...#Text] | #Ref @late(public)

@@ -44,7 +44,7 @@ func Load(dir, path string) (*Stack, []tree.Fault) {
 		return nil, []tree.Fault{{Message: err.Error()}}
 	}
 	s := &Stack{dir: dir, absoluteDir: absolute, names: map[string]string{}}
-	config := &load.Config{Dir: absolute, ModuleRoot: ModuleRoot(absolute), Overlay: map[string]load.Source{}, ParseFile: s.parse}
+	config := &load.Config{Dir: absolute, ModuleRoot: moduleRoot(absolute), Overlay: map[string]load.Source{}, ParseFile: s.parse}
 	if config.ModuleRoot == "" {
 		config.ModuleRoot = absolute
 		config.Overlay[filepath.Join(absolute, ModuleFile)] = load.FromString(Module)
@@ -68,8 +68,8 @@ func Load(dir, path string) (*Stack, []tree.Fault) {
 	return s, nil
 }
 
-// ModuleRoot is the folder of the CUE module that an absolute folder is in, or "".
-func ModuleRoot(dir string) string {
+// moduleRoot is the folder of the CUE module that an absolute folder is in, or "".
+func moduleRoot(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
 		if info, err := os.Stat(filepath.Join(dir, "cue.mod")); err == nil && info.IsDir() {
 			return dir

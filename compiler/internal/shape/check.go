@@ -93,7 +93,7 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 		case known != nil:
 			fields = append(fields, tree.Field{Key: f.Key, Value: c.value(known.Type, f.Key, f.Value, cmp.Or(known.Late, late))})
 		case m.Other == nil:
-			invalid := c.Report.Add(f.Key, "unknown field", tree.Suggest(f.Key.Text, m.Names, "fields here"))
+			invalid := c.Report.Add(f.Key, "unknown field", m.suggest(f.Key.Text))
 			// The field that was meant is not reported as missing too.
 			if meant := tree.Nearest(f.Key.Text, m.Names); meant != "" && n.Get(meant) == nil {
 				fields = append(fields, tree.Field{Key: tree.NewString(f.Key.At, meant), Value: invalid})
@@ -115,6 +115,14 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 		}
 	}
 	return tree.NewMap(n.At, fields)
+}
+
+func (m *Map) suggest(unknown string) string {
+	listed := "`alchemy schema` lists the fields"
+	if m.ByName["podTemplate"] != nil {
+		listed += "; any other field of a pod goes under podTemplate"
+	}
+	return cmp.Or(tree.Suggest(unknown, m.Names, "fields here"), listed)
 }
 
 // absent gives the value of a field that was left out.

@@ -9,7 +9,6 @@ import (
 	"cuelang.org/go/cue/errors"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/schema"
 )
 
 // evaluating keeps CUE to one goroutine at a time.
@@ -40,8 +39,8 @@ type Field struct {
 	*Type
 	Name     string
 	Required bool
-	Default  *tree.Node
-	// From, Late and Input are the schema's attributes.
+	// The rest are the schema's attributes.
+	Default    *tree.Node
 	From, Late string
 	Input      bool
 }
@@ -88,6 +87,8 @@ func readField(selector cue.Selector, v cue.Value) *Field {
 	f := &Field{Type: newType(v), Name: selector.Unquoted(), Required: selector.ConstraintType() != cue.OptionalConstraint}
 	for _, attribute := range v.Attributes(cue.FieldAttr) {
 		switch attribute.Name() {
+		case "default":
+			f.Default, _ = tree.ParseJSON("", []byte(attribute.Contents()))
 		case "from":
 			f.From = attribute.Contents()
 		case "late":
@@ -95,11 +96,6 @@ func readField(selector cue.Selector, v cue.Value) *Field {
 		case "input":
 			f.Input = true
 		}
-	}
-	if d, ok := v.Default(); ok && d.Kind() != cue.ListKind {
-		text, _ := d.MarshalJSON()
-		f.Default, _ = tree.ParseJSON("", text)
-		f.Default.At = schema.Position{}
 	}
 	return f
 }

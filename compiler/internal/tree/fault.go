@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/xrash/smetrics"
+
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -85,13 +87,14 @@ func (n *Node) find(wanted *Node) (Path, bool) {
 
 // Nearest is the name that the user most likely meant, or "" if none is close.
 func Nearest(wrong string, names []string) string {
-	best, least := "", len(wrong)/3+2
+	best, least := "", min(len(wrong)/4+2, len(wrong))
 	for _, name := range names {
-		if max(len(name)-len(wrong), len(wrong)-len(name)) >= least {
+		a, b := strings.ToLower(wrong), strings.ToLower(name)
+		if max(len(a)-len(b), len(b)-len(a)) >= least {
 			continue
 		}
-		if d := distance(strings.ToLower(wrong), strings.ToLower(name)); d < least && d < max(len(wrong), 2) {
-			best, least = name, d
+		if edits := smetrics.WagnerFischer(a, b, 1, 1, 1); edits < least {
+			best, least = name, edits
 		}
 	}
 	return best
@@ -109,25 +112,4 @@ func Suggest(wrong string, names []string, what string) string {
 		return ""
 	}
 	return "the " + what + " are " + strings.Join(names, ", ")
-}
-
-// distance counts the edits between two words. Swapping neighbours is one edit.
-func distance(a, b string) int {
-	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
-	}
-	for i := range len(a) {
-		row[0] = i + 1
-		for j := range len(b) {
-			row[j+1] = min(last[j]+1, last[j+1]+1, row[j]+1)
-			if a[i] == b[j] {
-				row[j+1] = last[j]
-			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-		older, last, row = last, row, older
-	}
-	return last[len(b)]
 }

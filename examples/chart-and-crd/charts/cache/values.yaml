@@ -1,0 +1,3 @@
+image: valkey/valkey:8.1
+replicas: 1
+maxMemory: 64mb
