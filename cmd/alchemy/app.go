@@ -12,8 +12,11 @@ import (
 // A command's ArgsUsage, such as "ID", "[ID]" or "[PATH...]", also sets how many arguments it takes.
 func commands(term *ui.Terminal) []*cli.Command {
 	return []*cli.Command{
+		newInitCommand(term),
+		newVetCommand(term),
 		newBuildCommand(term),
 		newGraphCommand(term),
+		newSchemaCommand(term),
 		newSandboxCommand(term),
 		newVersionCommand(term),
 		newCompletionCommand(term),

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+// verdict is what vet found in one stack.
+type verdict struct {
+	Path   string          `json:"path"`
+	Errors compiler.Errors `json:"errors"`
+	Notes  []string        `json:"notes"`
+}
+
+func newVetCommand(term *ui.Terminal) *cli.Command {
+	var stack stackFlags
+	output := newReportFormat()
+	return &cli.Command{
+		Name:        "vet",
+		Usage:       "Check stacks and the objects that they make, with no cluster",
+		Description: "A PATH is a stack, or any file that belongs to one. Every stage is checked, unless --stage picks one.",
+		ArgsUsage:   "[PATH...]",
+		Flags:       append(stack.flags(), stack.kubeVersionFlag(), output.flag()),
+		Action: func(c *cli.Context) error {
+			paths, err := compiler.Owners(c.Args().Slice())
+			if err != nil {
+				return err
+			}
+			if (stack.path != "" || !c.Args().Present()) && !slices.Contains(paths, stack.file()) {
+				paths = append(paths, stack.file())
+			}
+			var failure error
+			verdicts := []verdict{}
+			for _, path := range paths {
+				notes, err := compiler.Vet(c.Context, path, stack.options(term))
+				if c.Err() != nil {
+					return c.Err()
+				}
+				if err != nil {
+					failure = errReported
+				}
+				verdicts = append(verdicts, verdict{path, faults(err), append([]string{}, notes...)})
+				if output.isJSON() {
+					continue
+				}
+				for _, note := range notes {
+					term.Note(note)
+				}
+				if err != nil {
+					showError(term, err)
+				}
+			}
+			if output.isJSON() {
+				return errors.Join(term.JSON(map[string][]verdict{"stacks": verdicts}), failure)
+			}
+			return failure
+		},
+	}
+}
+
+// faults gives any error the form of the compiler's.
+func faults(err error) compiler.Errors {
+	found := compiler.Errors{}
+	if err != nil && !errors.As(err, &found) {
+		return compiler.Errors{{Message: err.Error()}}
+	}
+	return found
+}
