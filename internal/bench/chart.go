@@ -12,26 +12,31 @@ import (
 const severalCharts = 4
 
 func (b *bench) chart(ctx context.Context) error {
+	generated, err := b.write("large-chart", largeChart(cmp.Or(b.size, 300)))
+	if err != nil {
+		return err
+	}
+	chart, err := filepath.Abs(cmp.Or(b.chartPath, generated))
+	if err != nil {
+		return err
+	}
+	if err := b.againstHelm(ctx, chart); err != nil {
+		return err
+	}
+	// Copies of just any chart would clash over cluster-wide names.
+	return b.inParallel(ctx, generated)
+}
+
+// againstHelm leaves hooks out on both sides, since Alchemy never prints a test or a delete hook.
+func (b *bench) againstHelm(ctx context.Context, chart string) error {
 	helm, err := b.findPeer(ctx, "helm")
 	if err != nil {
 		return err
 	}
-	chart, err := filepath.Abs(b.chartPath)
-	if b.chartPath == "" {
-		chart, err = b.write("large-chart", largeChart(cmp.Or(b.size, 300)))
-	}
+	stack, err := b.write("against-helm", chartStack(chart, 1))
 	if err != nil {
 		return err
 	}
-	one, err := b.write("one-chart", chartStack(chart, 1))
-	if err != nil {
-		return err
-	}
-	several, err := b.write("several-charts", chartStack(chart, severalCharts))
-	if err != nil {
-		return err
-	}
-	// Both leave hooks out, since Alchemy never prints a test or a delete hook.
 	template := []string{"template", "chart0", chart, "--namespace", "chart0", "--include-crds", "--no-hooks"}
 	_, rendered, err := b.measure(ctx, helm, template...)
 	if err != nil {
@@ -42,14 +47,29 @@ func (b *bench) chart(ctx context.Context) error {
 		return err
 	}
 	theirs := offline{name: "helm template", command: append([]string{helm}, template...)}
-	ours := offline{"alchemy build", []string{b.alchemy, "build", "-f", one}, len(objects)}
-	together := offline{name: fmt.Sprintf("alchemy build, %d charts", severalCharts), command: []string{b.alchemy, "build", "-f", several}}
-	results, err := b.race(ctx, fmt.Sprintf("A chart of %d objects", len(objects)), b.rounds, theirs, ours, together)
+	ours := offline{"alchemy build", []string{b.alchemy, "build", "-f", stack}, len(objects)}
+	results, err := b.race(ctx, fmt.Sprintf("%s, with %d objects", filepath.Base(chart), len(objects)), b.rounds, theirs, ours)
 	if err != nil {
 		return err
 	}
-	atMost("one chart, times helm template", ratio(results[ours.name].time, results[theirs.name].time), 1.1)
-	fmt.Printf("  %d charts take %.2f times as long as one\n", severalCharts, ratio(results[together.name].time, results[ours.name].time))
+	atMost("build, times helm template", ratio(results[ours.name].time, results[theirs.name].time), 1.1)
+	return nil
+}
+
+func (b *bench) inParallel(ctx context.Context, chart string) error {
+	var commands []offline
+	for _, copies := range []int{1, severalCharts} {
+		stack, err := b.write(fmt.Sprint("copies-", copies), chartStack(chart, copies))
+		if err != nil {
+			return err
+		}
+		commands = append(commands, offline{name: strconv.Itoa(copies), command: []string{b.alchemy, "build", "-f", stack}})
+	}
+	results, err := b.race(ctx, "build of copies of "+filepath.Base(chart), b.rounds, commands...)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("  %d charts take %.2f times as long as one\n", severalCharts, ratio(results[commands[1].name].time, results[commands[0].name].time))
 	return nil
 }
 
