@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -39,6 +42,25 @@ func TestVerdictsAreTheServers(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	t.Run("APIs has what the server serves", func(t *testing.T) {
+		apis, err := APIs(info.GitVersion)
+		_, lists, listErr := cluster.Client.Discovery().ServerGroupsAndResources()
+		if err != nil || listErr != nil {
+			t.Fatal(err, listErr)
+		}
+		unserved := slices.DeleteFunc(slices.Clone(apis), func(api string) bool { return unicode.IsUpper(rune(path.Base(api)[0])) })
+		for _, list := range lists {
+			unserved = slices.DeleteFunc(unserved, func(api string) bool { return api == list.GroupVersion })
+			for _, resource := range list.APIResources {
+				if api := list.GroupVersion + "/" + resource.Kind; resource.Kind != "Widget" && !strings.Contains(resource.Name, "/") && !slices.Contains(apis, api) {
+					t.Errorf("%s is missing", api)
+				}
+			}
+		}
+		if len(unserved) > 0 {
+			t.Errorf("the server does not serve %q", unserved)
+		}
+	})
 	t.Run("both accept the valid objects", func(t *testing.T) {
 		for _, o := range read(t, "valid.yaml") {
 			if problems, err := problemsOf(t, o, info.GitVersion), dryRun(o); len(problems) > 0 || err != nil {

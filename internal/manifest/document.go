@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -41,15 +42,19 @@ func Documents(name string, data []byte) ([]Document, error) {
 	documents := make([]Document, len(pieces))
 	faults := make([]error, len(pieces))
 	var size atomic.Int64
-	var group errgroup.Group
+	// A file is refused at its first limit, so that it cannot repeat a costly document.
+	group, stopped := errgroup.WithContext(context.Background())
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, p := range pieces {
+		if stopped.Err() != nil {
+			break
+		}
 		group.Go(func() error {
-			if size.Load() > MaxSize {
-				return nil
-			}
 			var c converter
 			documents[i], faults[i] = p.decode(name, &c)
+			if errors.Is(faults[i], errLimit) {
+				return faults[i]
+			}
 			if size.Add(int64(c.size)) > MaxSize {
 				return &Error{documents[i].Source, errAliases}
 			}

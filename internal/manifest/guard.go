@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +17,10 @@ import (
 type guardedDisk struct {
 	filesys.FileSystem
 	// refusal is kept because kustomize drops or rewords the errors of a read.
-	refusal       error
+	refusal error
+	// lastFault is the syntax error of the file read last. It counts only if the
+	// build then fails, since the file may be a generator's data.
+	lastFault     error
 	changesSchema bool
 }
 
@@ -41,7 +45,9 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 
 func (d *guardedDisk) inspect(path string, data []byte) error {
 	documents, err := Documents(path, data)
-	// Any other file may be a generator's data, which need not be YAML.
+	if d.lastFault = nil; isManifest(path) {
+		d.lastFault = err
+	}
 	if errors.Is(err, errLimit) || err != nil && isKustomization(path) {
 		return err
 	}
@@ -53,6 +59,11 @@ func (d *guardedDisk) inspect(path string, data []byte) error {
 		d.changesSchema = d.changesSchema || body["openapi"] != nil
 		if address := findRemote("", body); address != "" {
 			return errorAt(document.Source, "%s is remote, and a kustomization is built with no network: download it, and name the copy", address)
+		}
+		for _, entry := range object.Field[[]any](body, "resources") {
+			if name, ok := entry.(string); ok && !filepath.IsAbs(name) && !d.Exists(filepath.Join(filepath.Dir(path), name)) {
+				return errorAt(document.Source, "resources names %s, which does not exist", name)
+			}
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -37,7 +38,7 @@ func kustomize(file string) (objects []schema.Object, err error) {
 		return nil, disk.refusal
 	}
 	if err != nil {
-		return nil, &Error{at, err}
+		return nil, cmp.Or[error](disk.lastFault, &Error{at, err})
 	}
 	for _, resource := range built.Resources() {
 		text, err := resource.MarshalJSON()

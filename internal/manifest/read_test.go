@@ -92,7 +92,8 @@ func TestGitAddressesAreRemote(t *testing.T) {
 
 func TestKustomizationFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"resources: [absent.yaml]":              "absent.yaml",
+		"resources: [absent.yaml]":              "kustomization.yaml:1: resources names absent.yaml, which does not exist",
+		"resources: [tabs.yaml]":                "tabs.yaml:2: not valid YAML: indent with spaces",
 		"resources: [bomb.yaml]":                "bomb.yaml:1: its aliases expand",
 		"resources:\n\t- a":                     "kustomization.yaml:2: not valid YAML",
 		"resource: []":                          "unknown field",
@@ -100,7 +101,7 @@ func TestKustomizationFaults(t *testing.T) {
 		"helmCharts: [{name: a, repo: ./here}]": "enable-helm",
 	} {
 		_, err := Read(write(t, map[string]string{
-			"kustomization.yaml": text, "bomb.yaml": configMap("a") + aliasBomb(),
+			"kustomization.yaml": text, "tabs.yaml": "a:\n\tb: c", "bomb.yaml": configMap("a") + aliasBomb(),
 			"plugin.yaml": "{apiVersion: example.com/v1, kind: Maker, metadata: {name: a}}",
 		}))
 		wantError(t, err, want)

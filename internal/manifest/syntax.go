@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -43,18 +44,18 @@ func (p piece) explain(at schema.Position, err error) error {
 	if strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters") {
 		return errorAt(at, "not valid YAML: %s: save the file as UTF-8 text", message)
 	}
-	lines := strings.Split(strings.TrimRight(string(p.text), "\n"), "\n")
 	index := p.contentLine - p.firstLine
 	if number, err := strconv.Atoi(found[1]); err == nil {
 		if !parserFault.MatchString(message) {
 			number--
 		}
-		index = min(number, len(lines)-1)
+		index = min(number, bytes.Count(bytes.TrimRight(p.text, "\n"), []byte("\n")))
 	}
 	// The library often notices a slip only on the line after it.
 	for _, suspect := range []int{index, max(index-1, 0)} {
+		line := p.line(suspect)
 		for _, slip := range slips {
-			if slip.line.MatchString(lines[suspect]) {
+			if slip.line.Match(line) {
 				at.Line = p.firstLine + suspect
 				return errorAt(at, "not valid YAML: %s", slip.cause)
 			}
@@ -62,4 +63,13 @@ func (p piece) explain(at schema.Position, err error) error {
 	}
 	at.Line = p.firstLine + index
 	return errorAt(at, "not valid YAML: %s", message)
+}
+
+func (p piece) line(index int) []byte {
+	for line := range bytes.Lines(p.text) {
+		if index--; index < 0 {
+			return line
+		}
+	}
+	return nil
 }
