@@ -24,6 +24,9 @@ type Options struct {
 	KubeVersion string
 	// Progress and Warn may be nil, and may be called from several goroutines.
 	Progress, Warn func(string)
+
+	// apis is what charts are told that the cluster serves. Nil is as in `helm template`.
+	apis []string
 }
 
 const (

@@ -28,7 +28,7 @@ var standIns = []string{
 
 // render renders a resource's chart with no cluster.
 func render(r *schema.Resource, o Options) ([]*made, []tree.Fault) {
-	release, err := renderLate(*r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion})
+	release, err := renderLate(*r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion, APIs: o.apis})
 	if err != nil {
 		return nil, placeError(err, r.Source, tree.Path{"resources", r.ID})
 	}

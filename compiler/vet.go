@@ -24,6 +24,9 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 		root, _ := src.evaluate(defaultStage, nil)
 		stages = everyStage(root)
 	}
+	if o.apis, err = check.APIs(o.KubeVersion); err != nil {
+		return nil, err
+	}
 	o.Warn = eachOnce(o.Warn)
 	var faults []tree.Fault
 	shownBy := map[sameFault][]string{}
