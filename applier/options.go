@@ -1,6 +1,10 @@
 package applier
 
-import "time"
+import (
+	"time"
+
+	"github.com/alchemy/alchemy/internal/kube"
+)
 
 // Options set up an Applier. The zero value uses the user's kubeconfig and approves every change.
 type Options struct {
@@ -39,8 +43,8 @@ type Options struct {
 
 // The defaults of Options.
 const (
-	DefaultParallel       = 32
-	DefaultRetryTimeout   = time.Minute
+	DefaultParallel       = kube.DefaultParallel
+	DefaultRetryTimeout   = kube.DefaultRetryTimeout
 	DefaultAddressTimeout = 3 * time.Minute
 	DefaultLockTimeout    = 30 * time.Second
 	DefaultWaitTimeout    = 5 * time.Minute

@@ -4,6 +4,10 @@ package state
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/object"
@@ -33,6 +37,17 @@ func New(stack, stage string) *State {
 	}
 }
 
+// IDs lists the recorded resources, sorted.
+func (s *State) IDs() []string { return slices.Sorted(maps.Keys(s.Resources)) }
+
+// Resource finds a resource's record, or says which there are.
+func (s *State) Resource(id string) (*Resource, error) {
+	if s.Resources[id] == nil {
+		return nil, fmt.Errorf("stack %s records no resource %q; it has: %s", s.Stack, id, strings.Join(s.IDs(), ", "))
+	}
+	return s.Resources[id], nil
+}
+
 // Cluster is a cluster's identity and the route by which it was last reached.
 type Cluster struct {
 	// UID is that of the kube-system Namespace, where the user may read it.
@@ -42,6 +57,8 @@ type Cluster struct {
 	Account    string            `json:"account,omitempty"`
 	Name       string            `json:"name"`
 	Connection schema.Connection `json:"connection"`
+	// Dir is where the connection's kubeconfig was found, if its path is relative.
+	Dir string `json:"dir,omitempty"`
 }
 
 // Same reports whether two records are of one cluster.
@@ -92,6 +109,8 @@ type Claim struct {
 	// UID is empty until the object is known to exist.
 	UID   string `json:"uid,omitempty"`
 	Phase Phase  `json:"phase,omitempty"`
+	// Digest is a keyed digest of what was sent, which tells a shared object from a duplicate.
+	Digest string `json:"digest,omitempty"`
 	// Old marks an object that the resource no longer makes. It goes at the end of an apply.
 	Old bool `json:"old,omitempty"`
 	// Keep means let go, never delete.
@@ -112,6 +131,8 @@ type Phase string
 const (
 	// Adopting is saved before an existing object is first applied.
 	Adopting Phase = "adopting"
+	// Joining is Adopting for an object that Alchemy already manages, where no read can tell whether this stack applied it.
+	Joining Phase = "joining"
 	// Leaving is saved before an object is deleted. Such a claim protects nothing.
 	Leaving Phase = "leaving"
 )

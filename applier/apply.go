@@ -1,0 +1,204 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// applyStep does one resource's work, once those that it follows are done.
+func (r *run) applyStep(ctx context.Context, s *step) error {
+	if s.writes() {
+		if err := r.awaitInputs(ctx, s); err != nil {
+			return s.fault(err)
+		}
+	}
+	if s.tentative {
+		if err := r.rework(ctx, s); err != nil {
+			return err
+		}
+	}
+	if s.refused != nil {
+		return s.refused
+	}
+	if s.writes() {
+		if err := r.writeStep(ctx, s); err != nil {
+			return err
+		}
+	}
+	if s.extent == wholly {
+		r.ledger.commit(s)
+	}
+	if s.writes() || s.late.unrecorded {
+		r.ledger.publish(s, r.outputs(s))
+	}
+	if s.extent == wholly {
+		r.watchAddresses(ctx, s)
+	}
+	if !r.awaits(s) || (!s.writes() && !r.Wait) {
+		return nil
+	}
+	err := r.awaitReady(ctx, s)
+	if err == nil && s.writes() {
+		r.ledger.ready(s)
+	}
+	return err
+}
+
+// writeStep prunes, and then applies the step's objects and hooks in their order.
+func (r *run) writeStep(ctx context.Context, s *step) error {
+	if err := r.identify(ctx, s); err != nil {
+		return s.fault(err)
+	}
+	main := filter(s.items, func(i *item) bool { return i.hook == nil })
+	first := filter(s.early, func(i *item) bool { return !i.step.intended.IsZero() && !i.unknown && i.action != Recreate })
+	if len(r.hooksOf(s, beforeMain)) > 0 {
+		// A hook needs its Namespace and its CRDs, and one that fails must find nothing pruned.
+		isFoundation := func(i *item) bool { return i.Is(object.Namespace, object.CRD) }
+		first, main = append(first, filter(main, isFoundation)...), slices.DeleteFunc(main, isFoundation)
+	}
+	early, late := s.prunes(), []*departure(nil)
+	switch {
+	case r.wanted.isUncertain():
+		early = nil // a pending step may yet want them, so they wait for the sweep
+	case s.unverified() && !r.NoPreflight:
+		early, late = nil, early // the apply itself is the trial
+	}
+	return inTurn(
+		func() error { return r.writeLevels(ctx, first) },
+		func() error { return r.runHooks(ctx, s, beforeMain) },
+		func() error { return s.fault(r.remove(ctx, slices.Concat(early, s.blockers))) },
+		func() error { return r.writeLevels(ctx, main) },
+		func() error { return s.fault(r.remove(ctx, late)) },
+		func() error {
+			if !r.awaits(s) || len(r.hooksOf(s, afterMain)) == 0 {
+				return nil
+			}
+			return r.awaitReady(ctx, s)
+		},
+		func() error { return r.runHooks(ctx, s, afterMain) },
+	)
+}
+
+func inTurn(phases ...func() error) error {
+	for _, phase := range phases {
+		if err := phase(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeLevels is the rule "kind order".
+func (r *run) writeLevels(ctx context.Context, items []*item) error {
+	for _, level := range byLevel(items, func(i *item) int { return object.Level(i.GroupKind()) }) {
+		if err := each(level, func(i *item) error { return r.write(ctx, i) }); err != nil {
+			return abridged(err)
+		}
+	}
+	return nil
+}
+
+func byLevel[T any](values []T, levelOf func(T) int) [][]T {
+	var levels [][]T
+	for _, value := range values {
+		level := levelOf(value)
+		levels = append(levels, make([][]T, max(0, level+1-len(levels)))...)
+		levels[level] = append(levels[level], value)
+	}
+	return slices.DeleteFunc(levels, func(level []T) bool { return len(level) == 0 })
+}
+
+// abridged keeps a fault that strikes every object of a level from filling the screen.
+func abridged(err error) error {
+	const most = 10
+	lines := strings.Split(err.Error(), "\n")
+	if len(lines) <= most {
+		return err
+	}
+	return errors.New(strings.Join(append(lines[:most], "and more"), "\n"))
+}
+
+// rework resolves, diffs, tries and guards one step again, now that what it waited for is known.
+func (r *run) rework(ctx context.Context, s *step) error {
+	s.fingerprint = r.fingerprint(s)
+	if s.extent == wholly && !s.changed() && !r.Force && !s.record.Unready {
+		r.ledger.restore(s)
+		s.extent, s.items, s.refused = untouched, nil, nil
+		return r.recall(ctx, s)
+	}
+	recorded := map[place]bool{}
+	for _, i := range s.items {
+		recorded[i.place] = i.adopts
+	}
+	own := []*step{s}
+	err := kube.Poll(ctx, r.RetryTimeout, func() (bool, error) {
+		since := time.Time{}
+		if s.Chart != nil || s.unserved != nil {
+			since = time.Now()
+		}
+		if s.unserved != nil {
+			r.progress(s.ID, "waiting for %s to be served", s.unserved.item.Kind)
+		}
+		err := r.expand(ctx, own, since)
+		return s.unserved == nil, err
+	})
+	if errors.Is(err, kube.ErrTimeout) {
+		return s.unserved.item.fault(s.unserved.err)
+	}
+	if err := errors.Join(err, s.refused); err != nil {
+		return err
+	}
+	if err := r.joinLate(s); err != nil {
+		return err
+	}
+	r.wanted.add(s)
+	s.classify(&r.wanted)
+	if err := r.redepart(ctx, s); err != nil {
+		return s.fault(err)
+	}
+	if err := errors.Join(r.preflight(ctx, own, time.Time{}), s.refused); err != nil {
+		return err
+	}
+	if err := refusedBy(r.guard(ctx, own, nil)); err != nil {
+		return err
+	}
+	r.ledger.intend(s, r.awaits(s), r.secretPaths)
+	r.ledger.outdate(s, recorded)
+	// Most steps make just what was recorded for them, and need no write of their own.
+	if slices.ContainsFunc(s.items, func(i *item) bool { adopts, found := recorded[i.place]; return !found || (i.adopts && !adopts) }) {
+		err = r.ledger.save(ctx)
+		s.intended = time.Now()
+	}
+	return err
+}
+
+// redepart finds what a reworked step gives up. What the guards have not seen waits for the sweep, where they do.
+func (r *run) redepart(ctx context.Context, s *step) error {
+	if len(r.Only) > 0 {
+		return nil
+	}
+	seen := map[place]bool{}
+	for _, d := range s.leaving {
+		seen[d.place] = true
+	}
+	fresh := filter(s.departures(), func(d *departure) bool { return !seen[d.place] })
+	for _, d := range fresh {
+		d.claim.Old = true
+		r.unguarded.Store(true)
+	}
+	s.leaving = append(s.leaving, fresh...)
+	return r.inspect(ctx, fresh)
+}
+
+func refusedBy(refusals []string, err error) error {
+	if err == nil && len(refusals) > 0 {
+		return errors.New("refused: " + strings.Join(refusals, "\n"))
+	}
+	return err
+}

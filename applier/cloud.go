@@ -1,0 +1,132 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+func (r *run) owner() cluster.Owner { return cluster.Owner{Stack: r.stack.Name, Stage: r.stack.Stage} }
+
+func (r *run) cloudOf(s *step) cluster.Cloud { return r.fleet.Cloud(s.site.Record) }
+
+func (r *run) workload(s *step) cluster.Workload {
+	return cluster.Workload{
+		Owner: r.owner(), ID: s.ID, Namespace: s.Namespace, Name: s.Workload.Name,
+		WantsRepository: s.Workload.Image != nil && s.Cluster.Registry == "", Identity: s.Workload.Identity,
+	}
+}
+
+// planWorkload settles what the step needs from outside the cluster.
+func (r *run) planWorkload(s *step) error {
+	if s.Workload == nil {
+		return nil
+	}
+	switch cloud := r.cloudOf(s); {
+	case cloud != nil:
+		s.cloud = cloud.Needs(r.workload(s))
+	case s.Workload.Identity != nil && s.site.Access.Sandbox:
+		s.note("its identity is passed over: the sandbox has no cloud")
+	case s.Workload.Identity != nil:
+		return errors.New("identity needs an EKS cluster")
+	}
+	return r.planImage(s)
+}
+
+// identify gives the workload its cloud rights, before any pod of it starts. It also retags what a renamed resource has.
+func (r *run) identify(ctx context.Context, s *step) error {
+	if s.extent != wholly || len(s.cloud) == 0 {
+		return nil
+	}
+	cloud, workload := r.cloudOf(s), r.workload(s)
+	err := r.mayWrite(ctx)
+	if err == nil && workload.WantsRepository && !s.build.needed && s.record == nil {
+		_, err = cloud.Repository(ctx, workload)
+	}
+	if err == nil && workload.Identity != nil {
+		err = cloud.Identify(ctx, workload)
+	}
+	return err
+}
+
+func sameCloud(a, b state.CloudClaim) bool {
+	return a.Cluster == b.Cluster && a.CloudResource == b.CloudResource
+}
+
+func (s *step) needs(claim state.CloudClaim) bool {
+	if s.extent == unselected {
+		return s.record != nil && slices.ContainsFunc(s.record.Cloud, func(own state.CloudClaim) bool { return sameCloud(own, claim) })
+	}
+	return claim.Cluster == s.site.label && slices.Contains(s.cloud, claim.CloudResource)
+}
+
+// cloudLeaving lists the cloud resources that a resource gives up in this run, in the order in which they go.
+func (r *run) cloudLeaving(id string) []state.CloudClaim {
+	record, s := r.before.Resources[id], r.byID[id]
+	if record == nil || len(r.Only) > 0 || r.purpose == drifting {
+		return nil
+	}
+	leaving := filter(record.Cloud, func(claim state.CloudClaim) bool { return s == nil || !s.needs(claim) })
+	slices.Reverse(leaving)
+	return leaving
+}
+
+// cloudSpared reports whether a cloud resource is retained, or needed by another resource.
+func (r *run) cloudSpared(claim state.CloudClaim) bool {
+	return claim.Keep || slices.ContainsFunc(r.steps, func(s *step) bool { return s.needs(claim) })
+}
+
+func (r *run) describeCloud(s *step) (changes []CloudChange) {
+	for _, resource := range s.cloud {
+		action := Create
+		for _, record := range r.before.Resources {
+			if slices.ContainsFunc(record.Cloud, func(c state.CloudClaim) bool { return c.Cluster == s.site.label && c.CloudResource == resource }) {
+				action = Update
+			}
+		}
+		changes = append(changes, CloudChange{Type: resource.Type, Name: resource.Name, Action: action})
+	}
+	return changes
+}
+
+// removeCloud needs no cluster, so it works when that is gone or unreachable.
+func (r *run) removeCloud(ctx context.Context, id string, leaving []state.CloudClaim) error {
+	if len(leaving) > 0 && r.byID[id] == nil {
+		r.ledger.unsettleCloud(id)
+		if err := r.ledger.save(ctx); err != nil {
+			return err
+		}
+	}
+	for _, claim := range leaving {
+		if !r.cloudSpared(claim) {
+			cloud := r.fleet.Cloud(r.sites.record(claim.Cluster))
+			if cloud == nil {
+				return fmt.Errorf("removing %s %s: this connection leads to no cloud", claim.Type, claim.Name)
+			}
+			if err := r.mayWrite(ctx); err != nil {
+				return err
+			}
+			if err := r.removeFrom(ctx, cloud, id, claim.CloudResource); err != nil {
+				return err
+			}
+		}
+		r.ledger.forgetCloud(id, claim)
+	}
+	return nil
+}
+
+func (r *run) removeFrom(ctx context.Context, cloud cluster.Cloud, id string, resource cluster.CloudResource) error {
+	switch err := cloud.Remove(ctx, r.owner(), resource); {
+	case errors.Is(err, cluster.ErrNotOurs):
+		r.warn(id, "%s %s is left: %v", resource.Type, resource.Name, cluster.ErrNotOurs)
+	case err != nil:
+		return fmt.Errorf("removing %s %s: %w", resource.Type, resource.Name, err)
+	default:
+		r.emit(EventObject, id, resource.Type+" "+resource.Name+" deleted")
+	}
+	return nil
+}

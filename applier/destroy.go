@@ -1,0 +1,129 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Destroy deletes what the stack's state records, and then the state. It can always be run again.
+func (a *Applier) Destroy(ctx context.Context, stack schema.Stack) (result *Result, err error) {
+	err = a.within(ctx, stack, destroying, func(r *run) (err error) {
+		if r.home == nil {
+			result, err = r.destroyByTags(ctx)
+			return err
+		}
+		r.Only, r.departed = nil, diff(r.before, nil, &r.wanted)
+		if err := r.inspect(ctx, r.departed); err != nil {
+			return err
+		}
+		if r.refusals, err = r.guard(ctx, nil, r.departed); err != nil {
+			return err
+		}
+		if result, err = r.carryOut(ctx, r.changes()); err != nil || len(r.before.Resources) > 0 {
+			return err
+		}
+		return r.removeRemains(ctx)
+	})
+	return result, err
+}
+
+// removeRemains clears the empty state, or the Lease, that a run which was cut short has left.
+func (r *run) removeRemains(ctx context.Context) error {
+	locked, err := r.store.Running(ctx, r.store.Name(), &state.Observer{})
+	if err != nil || (!locked && !r.deployed) {
+		return err
+	}
+	return r.locked(ctx, func() {}, func() error { return r.settle(ctx) })
+}
+
+// deletedLast reports whether the object is the Namespace that holds the state.
+func (r *run) deletedLast(d *departure) bool { return r.purpose == destroying && r.holdsState(d.place) }
+
+// removeStateNamespace deletes the state's own Namespace, once nothing else is recorded.
+func (r *run) removeStateNamespace(ctx context.Context) {
+	last := filter(r.departed, r.deletedLast)
+	if slices.ContainsFunc(r.departed, func(d *departure) bool { return !d.handled && !r.deletedLast(d) }) {
+		for _, d := range last {
+			r.warn(d.resource, "%s stays, since the state in it still records other objects", d.Key)
+		}
+		return
+	}
+	if err := r.remove(ctx, last); err != nil {
+		r.fail(last[0].resource, err)
+	}
+}
+
+// destroyByTags is for a stack whose state went with its cluster: only the cloud can still hold anything.
+func (r *run) destroyByTags(ctx context.Context) (*Result, error) {
+	r.warn("", "the cluster that held the state is gone, and all that was in it counts as deleted")
+	changes := &Changes{Stack: r.stack.Name, Stage: r.stack.Stage, Resources: []ResourceChange{}}
+	result := &Result{Changes: changes, Resources: []Outcome{}}
+	cloud := r.fleet.Cloud(state.Cluster{Connection: r.stack.State.Cluster})
+	if cloud == nil {
+		return result, nil
+	}
+	found, err := cloud.Find(ctx, r.owner())
+	if err != nil || len(found) == 0 {
+		return result, err
+	}
+	const id = "cloud"
+	change := ResourceChange{ID: id, Kind: "found by tags", Action: Delete, Objects: []ObjectChange{}}
+	for _, resource := range slices.Backward(found) {
+		change.Cloud = append(change.Cloud, CloudChange{Type: resource.Type, Name: resource.Name, Action: Delete})
+	}
+	changes.Resources = append(changes.Resources, change)
+	changes.Digest = r.digest(changes)
+	if r.Approve != nil {
+		if err := r.Approve(changes); err != nil {
+			return nil, err
+		}
+	}
+	r.outcomes.expect(changes)
+	r.emit(EventStarted, id, "")
+	for _, resource := range slices.Backward(found) {
+		if err = r.removeFrom(ctx, cloud, id, resource); err != nil {
+			break
+		}
+	}
+	r.finish(id, err)
+	return r.result(ctx, changes, &state.State{})
+}
+
+// isHomeGone reports whether a run that could not read its state may go on without it.
+func (r *run) isHomeGone(err error) bool {
+	return r.purpose == destroying && errors.Is(err, cluster.ErrGone)
+}
+
+// Forget lets go of a resource, or only of its old generations, and deletes nothing. It returns the objects let go.
+func (a *Applier) Forget(ctx context.Context, stack schema.Stack, id string, oldOnly bool) (released []ObjectRef, err error) {
+	err = a.within(ctx, stack, forgetting, func(r *run) error {
+		if !r.deployed {
+			return fmt.Errorf("stack %s, stage %s, is not deployed on %s", stack.Name, stack.Stage, r.home)
+		}
+		record, err := r.before.Resource(id)
+		if err != nil {
+			return err
+		}
+		return r.locked(ctx, func() {
+			released = nil
+			for _, claim := range filter(record.Objects, func(claim *state.Claim) bool { return claim.Old || !oldOnly }) {
+				r.ledger.forget(newDeparture(id, claim))
+				released = append(released, refOf(claim.Key, claim.Version))
+			}
+			for _, claim := range filter(record.Cloud, func(claim state.CloudClaim) bool { return claim.Old || !oldOnly }) {
+				r.ledger.forgetCloud(id, claim)
+				released = append(released, ObjectRef{Kind: claim.Type, Name: claim.Name})
+			}
+			if !oldOnly {
+				r.ledger.retire(id)
+			}
+		}, func() error { return nil })
+	})
+	return released, err
+}

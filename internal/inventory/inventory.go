@@ -1,0 +1,111 @@
+// Package inventory gives read-only access to a deployed stack, from its state alone.
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/fleet"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Options say how to connect.
+type Options struct {
+	Kubeconfig, Context string
+	Sandbox             bool
+	RetryTimeout        time.Duration
+	Progress, Warn      func(string)
+}
+
+func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
+	progress, warn := o.Progress, o.Warn
+	if progress == nil {
+		progress = func(string) {}
+	}
+	if warn == nil {
+		warn = func(string) {}
+	}
+	return fleet.New(stack, fleet.Options{
+		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, Progress: progress,
+		Options: kube.Options{
+			Parallel: kube.DefaultParallel, RetryTimeout: cmp.Or(o.RetryTimeout, kube.DefaultRetryTimeout), Warn: warn,
+			Retrying:    func(why string) { progress("retrying: " + why) },
+			BeforeWrite: func(context.Context) error { return errors.ErrUnsupported },
+		},
+	})
+}
+
+// Inventory is what one stack has deployed.
+type Inventory struct {
+	// State has no Key.
+	State *state.State
+	fleet *fleet.Fleet
+}
+
+// Open reads a stack's state.
+func Open(ctx context.Context, stack schema.Stack, o Options) (*Inventory, error) {
+	clusters, err := o.fleet(stack)
+	if err != nil {
+		return nil, err
+	}
+	home, _, record, err := clusters.Home(ctx, func(*fleet.Member) {})
+	if err != nil {
+		return nil, err
+	}
+	if record == nil {
+		return nil, fmt.Errorf("stack %s, stage %s, is not deployed: namespace %s of %s has no state for it",
+			stack.Name, stack.Stage, stack.State.Namespace, home)
+	}
+	record.Key = nil
+	return &Inventory{State: record, fleet: clusters}, nil
+}
+
+// Resource finds a resource's record by its id.
+func (i *Inventory) Resource(id string) (*state.Resource, error) { return i.State.Resource(id) }
+
+// Connect reaches one of the state's clusters by its label.
+func (i *Inventory) Connect(ctx context.Context, label string) (*cluster.Access, error) {
+	member, err := i.fleet.Reach(ctx, i.State.Clusters[label])
+	if err != nil {
+		return nil, err
+	}
+	return member.Access, nil
+}
+
+// Masker hides the stack's secrets, as far as this user can learn them:
+// from the environment, and from those of its Secrets that the user may read.
+func (i *Inventory) Masker(ctx context.Context) func(string) string {
+	var masker mask.Masker
+	reads := map[string][]*kube.Read{}
+	for _, resource := range i.State.Resources {
+		for _, name := range resource.Secrets {
+			masker.Add(os.Getenv(name))
+		}
+		for _, claim := range resource.Objects {
+			if claim.Is(object.Secret) {
+				reads[claim.Cluster] = append(reads[claim.Cluster],
+					&kube.Read{Ref: kube.Secrets.In(claim.Namespace).Named(claim.Name), Detail: kube.Whole, Expected: true})
+			}
+		}
+	}
+	for label, secrets := range reads {
+		if member, err := i.fleet.Reach(ctx, i.State.Clusters[label]); err == nil {
+			member.Client.Probing().ReadAll(ctx, secrets)
+		}
+		for _, secret := range secrets {
+			if secret.Object != nil {
+				masker.AddSecret(secret.Object.Object)
+			}
+		}
+	}
+	return masker.Text
+}

@@ -1,0 +1,140 @@
+// Package kube sends Alchemy's requests to one API server: bounded in number,
+// retried where that can help, and with errors fit to show.
+package kube
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+)
+
+// Options set up a Client.
+type Options struct {
+	// Parallel is the most requests in flight.
+	Parallel     int
+	RetryTimeout time.Duration
+	// BeforeWrite may hold back or refuse each attempt at a write.
+	BeforeWrite func(context.Context) error
+	// Retrying says why a request is sent again, and Warn passes on the server's warnings.
+	Retrying, Warn func(string)
+}
+
+// The defaults of the flags behind Options.
+const (
+	DefaultParallel     = 32
+	DefaultRetryTimeout = time.Minute
+)
+
+// Client talks to one API server. Its variants share its connections and its discovery.
+type Client struct {
+	options Options
+	http    *http.Client
+	base    *url.URL
+	slots   chan struct{}
+	apis    *discoveryCache
+
+	probing, urgent, ungated bool
+}
+
+// attemptTimeout is longer than the server's own limit for a request, which is a minute.
+const attemptTimeout = 70 * time.Second
+
+// New returns a client. It sends nothing yet.
+func New(config *rest.Config, o Options) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = "alchemy"
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	base, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{options: o, http: client, base: base, slots: make(chan struct{}, o.Parallel), apis: &discoveryCache{}}, nil
+}
+
+// Probing is a variant for checks: it takes the first refusal for an answer.
+func (c Client) Probing() *Client { c.probing = true; return &c }
+
+// Urgent is a variant that does not queue behind other requests.
+func (c Client) Urgent() *Client { c.urgent = true; return &c }
+
+// Ungated is a variant whose writes pass BeforeWrite by.
+func (c Client) Ungated() *Client { c.ungated = true; return &c }
+
+// Within is a variant that retries for no longer than limit.
+func (c Client) Within(limit time.Duration) *Client {
+	c.options.RetryTimeout = min(limit, c.options.RetryTimeout)
+	return &c
+}
+
+// RetryTimeout is how long the client keeps trying.
+func (c *Client) RetryTimeout() time.Duration { return c.options.RetryTimeout }
+
+type request struct {
+	method, path        string
+	query               url.Values
+	contentType, accept string
+	body                []byte
+	dryRun              bool
+}
+
+func (r request) writes() bool { return r.method != http.MethodGet && !r.dryRun }
+
+// attempt sends the request once.
+func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
+	if !c.urgent {
+		select {
+		case c.slots <- struct{}{}:
+			defer func() { <-c.slots }()
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if r.writes() && !c.ungated {
+		if err := c.options.BeforeWrite(ctx); err != nil {
+			return nil, err
+		}
+		// An interrupt lets a write in flight finish, so that its result is recorded.
+		ctx = context.WithoutCancel(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+
+	address := c.base.JoinPath(r.path)
+	address.RawQuery = r.query.Encode()
+	message, err := http.NewRequestWithContext(ctx, r.method, address.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	message.Header.Set("Accept", r.accept)
+	if r.contentType != "" {
+		message.Header.Set("Content-Type", r.contentType)
+	}
+	response, err := c.http.Do(message)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	warnings, _ := utilnet.ParseWarningHeaders(response.Header["Warning"])
+	for _, warning := range warnings {
+		c.options.Warn(warning.Text)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, statusError(response, body)
+	}
+	return body, nil
+}

@@ -1,0 +1,88 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// send makes the request, and makes it again for as long as that may help.
+func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
+	backoff := newBackoff()
+	var deadline time.Time
+	for {
+		body, err := c.attempt(ctx, r)
+		if err != nil && ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if err == nil || !c.worthRetrying(err) {
+			return body, err
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(c.options.RetryTimeout)
+		}
+		delay := min(backoff.Step(), time.Until(deadline))
+		if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
+			delay = time.Duration(seconds) * time.Second
+		}
+		if delay <= 0 || time.Until(deadline) < delay-time.Second {
+			return nil, fmt.Errorf("%w (retried for %s)", err, c.options.RetryTimeout)
+		}
+		c.options.Retrying(err.Error())
+		if err := sleep(ctx, delay); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Client) worthRetrying(err error) bool {
+	switch code := statusCode(err); {
+	case IsFinal(err), IsNamespaceTerminating(err):
+		return false
+	case code == http.StatusForbidden, IsFromWebhook(err):
+		return !c.probing
+	default:
+		return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests ||
+			code == http.StatusUnauthorized || isBroken(err)
+	}
+}
+
+// ErrTimeout is the error of a Poll that ran out.
+var ErrTimeout = errors.New("timed out")
+
+// Poll asks done, at once and then at growing intervals, until it says yes, fails, or limit has passed.
+func Poll(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
+	deadline := time.Now().Add(limit)
+	backoff := newBackoff()
+	backoff.Cap = time.Second
+	for {
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return ErrTimeout
+		}
+		if err := sleep(ctx, min(backoff.Step(), time.Until(deadline))); err != nil {
+			return err
+		}
+	}
+}
+
+func newBackoff() wait.Backoff {
+	return wait.Backoff{Duration: 40 * time.Millisecond, Factor: 1.7, Jitter: 0.3, Steps: math.MaxInt, Cap: 4 * time.Second}
+}
+
+func sleep(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-time.After(delay):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

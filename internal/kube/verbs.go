@@ -1,0 +1,160 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// FieldManager is the name under which Alchemy owns fields.
+const FieldManager = "alchemy"
+
+// Object is an object as the server returned it.
+type Object = unstructured.Unstructured
+
+// Detail says how much of an object to read.
+type Detail bool
+
+// The details.
+const (
+	Whole    Detail = true
+	Metadata Detail = false
+)
+
+const plainJSON = "application/json"
+
+func (d Detail) accept(as string) string {
+	if d == Whole {
+		return plainJSON
+	}
+	return plainJSON + ";as=" + as + ";g=meta.k8s.io;v=v1," + plainJSON
+}
+
+func (c *Client) decode(ctx context.Context, r request, into any) error {
+	body, err := c.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	return utiljson.Unmarshal(body, into)
+}
+
+// exchange sends body as JSON, and returns the object in the answer.
+func (c *Client) exchange(ctx context.Context, r request, body any) (*Object, error) {
+	var err error
+	if r.body, err = json.Marshal(body); err != nil {
+		return nil, err
+	}
+	answer := &Object{}
+	if err := c.decode(ctx, r, &answer.Object); err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+func write(method, path, contentType string, detail Detail, dryRun bool) request {
+	r := request{
+		method: method, path: path, contentType: contentType, accept: detail.accept("PartialObjectMetadata"),
+		query: url.Values{"fieldManager": {FieldManager}}, dryRun: dryRun,
+	}
+	if dryRun {
+		r.query.Set("dryRun", metav1.DryRunAll)
+	}
+	return r
+}
+
+// Get returns nil if there is no such object.
+func (c *Client) Get(ctx context.Context, ref Ref, detail Detail) (*Object, error) {
+	found := &Object{}
+	err := c.decode(ctx, request{method: http.MethodGet, path: ref.path(), accept: detail.accept("PartialObjectMetadata")}, &found.Object)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+// List returns the objects that match a label selector, each with its kind filled in.
+func (c *Client) List(ctx context.Context, in Collection, selector string, detail Detail) ([]*Object, error) {
+	r := request{method: http.MethodGet, path: in.path(), accept: detail.accept("PartialObjectMetadataList"), query: url.Values{"limit": {"1000"}}}
+	if selector != "" {
+		r.query.Set("labelSelector", selector)
+	}
+	var objects []*Object
+	for {
+		var page struct {
+			Metadata metav1.ListMeta  `json:"metadata"`
+			Items    []map[string]any `json:"items"`
+		}
+		if err := c.decode(ctx, r, &page); err != nil {
+			return nil, err
+		}
+		for _, item := range page.Items {
+			found := &Object{Object: item}
+			found.SetGroupVersionKind(in.GroupVersionKind)
+			objects = append(objects, found)
+		}
+		if page.Metadata.Continue == "" {
+			return objects, nil
+		}
+		r.query.Set("continue", page.Metadata.Continue)
+	}
+}
+
+// Apply makes a forced server-side apply, and returns the object's metadata.
+func (c *Client) Apply(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
+	return c.apply(ctx, ref, body, Metadata, false)
+}
+
+// TryApply returns what Apply would make of the object, and changes nothing.
+func (c *Client) TryApply(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
+	return c.apply(ctx, ref, body, Whole, true)
+}
+
+func (c *Client) apply(ctx context.Context, ref Ref, body map[string]any, detail Detail, dryRun bool) (*Object, error) {
+	r := write(http.MethodPatch, ref.path(), string(types.ApplyYAMLPatchType), detail, dryRun)
+	r.query.Set("force", "true")
+	return c.exchange(ctx, r, body)
+}
+
+// Create makes a new object, and returns its metadata.
+func (c *Client) Create(ctx context.Context, in Collection, body map[string]any) (*Object, error) {
+	return c.exchange(ctx, write(http.MethodPost, in.path(), plainJSON, Metadata, false), body)
+}
+
+// TryCreate returns what Create would make of the object, and changes nothing.
+func (c *Client) TryCreate(ctx context.Context, in Collection, body map[string]any) (*Object, error) {
+	r := write(http.MethodPost, in.path(), plainJSON, Whole, true)
+	r.query.Set("fieldValidation", metav1.FieldValidationStrict)
+	return c.exchange(ctx, r, body)
+}
+
+// Update replaces the object, if it is still at the body's resourceVersion, and returns its metadata.
+func (c *Client) Update(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
+	return c.exchange(ctx, write(http.MethodPut, ref.path(), plainJSON, Metadata, false), body)
+}
+
+// SetManagers replaces the managed fields of an object that is still at resourceVersion.
+func (c *Client) SetManagers(ctx context.Context, ref Ref, resourceVersion string, managers []metav1.ManagedFieldsEntry) error {
+	_, err := c.exchange(ctx, write(http.MethodPatch, ref.path(), string(types.MergePatchType), Metadata, false),
+		metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: resourceVersion, ManagedFields: managers}})
+	return err
+}
+
+// Delete returns the object if finalizers still hold it, and nil if it is gone, now or before.
+func (c *Client) Delete(ctx context.Context, ref Ref, only metav1.Preconditions, propagation metav1.DeletionPropagation) (*Object, error) {
+	answer, err := c.exchange(ctx, request{method: http.MethodDelete, path: ref.path(), contentType: plainJSON, accept: plainJSON},
+		metav1.DeleteOptions{Preconditions: &only, PropagationPolicy: &propagation})
+	if apierrors.IsNotFound(err) || (err == nil && (answer.GetDeletionTimestamp() == nil || len(answer.GetFinalizers()) == 0)) {
+		return nil, nil
+	}
+	return answer, err
+}

@@ -1,0 +1,174 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/alchemy/alchemy/internal/kube"
+)
+
+// ErrChanged means that another run wrote the state after this one read it.
+var ErrChanged = errors.New("another run has changed the state")
+
+// Store reads and writes one stack's state. Load, Save and Remove are for one goroutine at a time.
+type Store struct {
+	client       *kube.Client
+	secrets      kube.Collection
+	stack, stage string
+	// writer tells this store's writes from those of any other run.
+	writer string
+	writes int
+	// saved is read by the Lease's goroutine too.
+	saved atomic.Bool
+
+	// What the last read or write saw. The version is empty if there is no state.
+	resourceVersion string
+	spilled         bool
+}
+
+// NewStore returns the store of a stack's stage. It sends nothing yet.
+func NewStore(client *kube.Client, namespace, stack, stage string) *Store {
+	return &Store{
+		client: client.Urgent(), secrets: kube.Secrets.In(namespace),
+		stack: stack, stage: stage, writer: strings.ToLower(rand.Text()[:10]),
+	}
+}
+
+// Name is that of the state's head Secret.
+func (s *Store) Name() string { return Name(s.stack, s.stage) }
+
+func (s *Store) head() kube.Ref { return s.secrets.Named(s.Name()) }
+
+func (s *Store) failed(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s the state, Secret %s/%s: %w", doing, s.secrets.Namespace, s.Name(), err)
+}
+
+// Load returns nil if the stack has no state.
+func (s *Store) Load(ctx context.Context) (*State, error) {
+	for seen := ""; ; seen = s.resourceVersion {
+		head, err := s.client.Get(ctx, s.head(), kube.Whole)
+		if head == nil {
+			s.resourceVersion, s.spilled = "", false
+			return nil, s.failed("reading", err)
+		}
+		s.resourceVersion, s.spilled = head.GetResourceVersion(), len(partsOf(head)) > 0
+		parts, whole := map[string]*kube.Object{}, true
+		for _, name := range partsOf(head) {
+			if parts[name], err = s.client.Get(ctx, s.secrets.Named(name), kube.Whole); err != nil {
+				return nil, s.failed("reading", err)
+			}
+			whole = whole && parts[name] != nil
+		}
+		// A part is missing either because a writer has moved on, or for good.
+		if whole || seen == s.resourceVersion {
+			return assemble(head, parts)
+		}
+	}
+}
+
+// Save replaces the state that was last read or saved, or returns ErrChanged.
+// New parts are written under new names before the head that names them, so no reader sees half of an update.
+func (s *Store) Save(ctx context.Context, record *State) error {
+	packed, err := encode(record)
+	if err != nil {
+		return err
+	}
+	s.writes++
+	write := fmt.Sprintf("%s-%d", s.writer, s.writes)
+	chunks := slices.Collect(slices.Chunk(packed, chunkSize))
+	var parts []string
+	for i, chunk := range chunks[1:] {
+		name := fmt.Sprintf("%s.%s-%d", s.Name(), write, i+1)
+		parts = append(parts, name)
+		if _, err := s.client.Create(ctx, s.secrets, s.secret(name, partRole, chunk).Object); err != nil && !apierrors.IsAlreadyExists(err) {
+			return s.failed("saving", err)
+		}
+	}
+	head := s.secret(s.Name(), headRole, chunks[0])
+	head.SetAnnotations(map[string]string{writeAnnotation: write, partsAnnotation: strings.Join(parts, " ")})
+	if err := s.writeHead(ctx, head); err != nil {
+		return s.failed("saving", err)
+	}
+	wasSpilled := s.spilled
+	if s.spilled = len(parts) > 0; s.spilled || wasSpilled {
+		return s.failed("tidying", s.removeParts(ctx, parts))
+	}
+	return nil
+}
+
+func (s *Store) writeHead(ctx context.Context, head *kube.Object) error {
+	var saved *kube.Object
+	var err error
+	if s.resourceVersion == "" {
+		saved, err = s.client.Create(ctx, s.secrets, head.Object)
+	} else {
+		head.SetResourceVersion(s.resourceVersion)
+		saved, err = s.client.Update(ctx, s.head(), head.Object)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
+		if saved, err = s.client.Get(ctx, s.head(), kube.Metadata); err != nil {
+			return err
+		}
+		if !s.wrote(saved) {
+			return ErrChanged
+		}
+		// The head is this store's own: the answer to this write or an earlier one was lost, or someone labelled it.
+		if saved.GetAnnotations()[writeAnnotation] != head.GetAnnotations()[writeAnnotation] {
+			head.SetResourceVersion(saved.GetResourceVersion())
+			saved, err = s.client.Update(ctx, s.head(), head.Object)
+		}
+	}
+	if err == nil {
+		s.resourceVersion = saved.GetResourceVersion()
+		s.saved.Store(true)
+	}
+	return err
+}
+
+func (s *Store) wrote(head *kube.Object) bool {
+	return head != nil && strings.HasPrefix(head.GetAnnotations()[writeAnnotation], s.writer)
+}
+
+// removeParts deletes all parts but those to keep, also any that a killed run left.
+func (s *Store) removeParts(ctx context.Context, keep []string) error {
+	selector := fmt.Sprintf("%s=%s,%s=%s,%s=%s", roleLabel, partRole, stackLabel, s.stack, stageLabel, s.stage)
+	parts, err := s.client.Probing().List(ctx, s.secrets, selector, kube.Metadata)
+	if apierrors.IsForbidden(err) && len(keep) == 0 {
+		return nil
+	}
+	for _, part := range parts {
+		if err == nil && !slices.Contains(keep, part.GetName()) {
+			_, err = s.client.Delete(ctx, s.secrets.Named(part.GetName()), metav1.Preconditions{}, metav1.DeletePropagationBackground)
+		}
+	}
+	return err
+}
+
+// Remove deletes a state that records nothing more.
+func (s *Store) Remove(ctx context.Context, empty *State) error {
+	if s.spilled {
+		// The head must stop naming its parts before they go.
+		if err := s.Save(ctx, empty); err != nil {
+			return err
+		}
+	}
+	err := s.removeParts(ctx, nil)
+	if err == nil && s.resourceVersion != "" {
+		_, err = s.client.Delete(ctx, s.head(), metav1.Preconditions{ResourceVersion: &s.resourceVersion}, metav1.DeletePropagationBackground)
+	}
+	if apierrors.IsConflict(err) {
+		err = ErrChanged
+	}
+	return s.failed("removing", err)
+}
