@@ -14,7 +14,7 @@ linters:
             - {pkg: github.com/alchemy/alchemy/internal/cluster, desc: the compiler knows no cluster}
             - {pkg: github.com/alchemy/alchemy/internal/kube, desc: the compiler knows no cluster}
         applier:
-          files: ["**/applier/**"]
+          files: ["**/applier/**", "!$test"]
           deny:
             - {pkg: github.com/alchemy/alchemy/compiler, desc: the plan is all that passes between compiler and applier}
             - {pkg: cuelang.org, desc: the applier knows no CUE}

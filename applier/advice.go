@@ -104,4 +104,3 @@ func (r *run) volatile(ctx context.Context, s *step) (map[*item]map[string]bool,
 	}
 	return volatile, err
 }
-

@@ -49,4 +49,3 @@ func (r *run) findAutoscalers(ctx context.Context, steps []*step) {
 }
 
 func (r *run) isLeaving(at place) bool { return r.claimed[at] != nil && len(r.wanted.by(at)) == 0 }
-

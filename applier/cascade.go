@@ -174,4 +174,3 @@ func (r *run) lookUnder(d *deletion, leaving []*departure, within func(place) bo
 	}
 	d.loses("would delete what the stack still wants or retains:", staying)
 }
-

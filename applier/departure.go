@@ -26,7 +26,7 @@ type departure struct {
 
 	// site is nil if the cluster is gone or cannot be reached. obstacle says why the object cannot be dealt with.
 	site     *site
-	gone bool
+	gone     bool
 	obstacle error
 	// ref has no Plural if the kind is gone.
 	ref  kube.Ref

@@ -31,7 +31,7 @@ type late struct {
 	values sync.Map // lateKey to string
 	// addressed is closed when the wait for its addresses, if there is one, is over.
 	addressed chan struct{}
-	watch sync.Once
+	watch     sync.Once
 	// unrecorded is set when an address turned up after the resource was applied.
 	unrecorded bool
 }

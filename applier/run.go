@@ -38,17 +38,17 @@ type run struct {
 	deployed bool
 
 	// What resolve and diff work out.
-	steps    []*step
-	byID     map[string]*step
+	steps []*step
+	byID  map[string]*step
 	// writing counts the steps that write.
-	writing int
+	writing  int
 	claimed  map[place]*state.Claim
-	built map[string]string
+	built    map[string]string
 	wanted   wanted
 	departed []*departure
 	// obstructive has the departures that may have to go before an apply.
 	obstructive []*departure
-	refusals []string
+	refusals    []string
 	// sharedMetadata is that of each Namespace that several resources make.
 	sharedMetadata map[place]map[string]any
 
@@ -57,10 +57,10 @@ type run struct {
 	lists      lists
 
 	// What execute adds.
-	lease      atomic.Pointer[state.Lease]
-	ledger     *ledger
+	lease  atomic.Pointer[state.Lease]
+	ledger *ledger
 	// declaring guards the time at which each departure was announced.
-	declaring sync.Mutex
+	declaring  sync.Mutex
 	outcomes   outcomes
 	background sync.WaitGroup
 	// unguarded is set when something is to be deleted that the guards have not seen.

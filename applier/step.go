@@ -143,7 +143,7 @@ type item struct {
 	rollout     *Rollout
 	cascade     []ObjectRef
 	note        string
-	warnings []string
+	warnings    []string
 
 	// sent is set before a write that the server may take, and applied after one that it took.
 	sent    atomic.Bool

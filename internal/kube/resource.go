@@ -18,16 +18,16 @@ type Resource struct {
 
 // The resources that every server has, which need no discovery.
 var (
-	Namespaces  = builtin("", "v1", "Namespace", "namespaces", false)
-	Secrets     = builtin("", "v1", "Secret", "secrets", true)
-	Services    = builtin("", "v1", "Service", "services", true)
-	Pods        = builtin("", "v1", "Pod", "pods", true)
+	Namespaces   = builtin("", "v1", "Namespace", "namespaces", false)
+	Secrets      = builtin("", "v1", "Secret", "secrets", true)
+	Services     = builtin("", "v1", "Service", "services", true)
+	Pods         = builtin("", "v1", "Pod", "pods", true)
 	VolumeClaims = builtin("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true)
 	StatefulSets = builtin("apps", "v1", "StatefulSet", "statefulsets", true)
-	ReplicaSets = builtin("apps", "v1", "ReplicaSet", "replicasets", true)
-	Autoscalers = builtin("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)
-	Leases      = builtin("coordination.k8s.io", "v1", "Lease", "leases", true)
-	CRDs        = builtin("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", false)
+	ReplicaSets  = builtin("apps", "v1", "ReplicaSet", "replicasets", true)
+	Autoscalers  = builtin("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)
+	Leases       = builtin("coordination.k8s.io", "v1", "Lease", "leases", true)
+	CRDs         = builtin("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", false)
 )
 
 func builtin(group, version, kind, plural string, namespaced bool) Resource {
