@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/inventory"
+	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// locate says which stack is meant and where its state is. Its resources need not compile.
+func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
+	switch {
+	case f.name == "" && f.namespace != "":
+		return schema.Stack{}, errors.New("--state-namespace goes with --stack: a stack file says itself where its state is")
+	case f.name == "":
+		return compiler.Locate(f.stack.file(), f.stack.options(term))
+	case f.stack.path != "" || len(f.stack.set.Value()) > 0:
+		return schema.Stack{}, errors.New("--stack reads no stack file, so it cannot go with -f or --set")
+	}
+	return schema.Stack{
+		Name:  f.name,
+		Stage: cmp.Or(f.stack.stage, "default"),
+		State: schema.StateLocation{Namespace: cmp.Or(f.namespace, "default")},
+	}, nil
+}
+
+// open reads the deployed stack's state.
+func (f *deployedFlags) open(ctx context.Context, term *ui.Terminal) (*inventory.Inventory, error) {
+	stack, err := f.locate(term)
+	if err != nil {
+		return nil, err
+	}
+	return inventory.Open(ctx, stack, f.cluster.inventoryOptions(term))
+}
+
+func (f *clusterFlags) inventoryOptions(term *ui.Terminal) inventory.Options {
+	return inventory.Options{
+		Kubeconfig: f.kubeconfig, Context: f.context, Sandbox: f.sandbox, RetryTimeout: f.retryTimeout,
+		Progress: term.Progress, Warn: term.Warn,
+	}
+}

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+func newDestroyCommand(term *ui.Terminal) *cli.Command {
+	s := newSession(term)
+	var deployed deployedFlags
+	return &cli.Command{
+		Name:  "destroy",
+		Usage: "Delete what the stack's state records",
+		Flags: slices.Concat([]cli.Flag{s.yesFlag(), s.dataLossFlag()}, deployed.flags(), s.flags()),
+		Action: func(c *cli.Context) error {
+			stack, err := deployed.locate(term)
+			if err != nil {
+				return err
+			}
+			var result *applier.Result
+			s.use(c.Context, deployed.cluster, "Destroy "+stack.Name+"?", func(a *applier.Applier) { result, err = a.Destroy(c.Context, stack) })
+			return s.end("destroy", result, err, term.Destroyed)
+		},
+	}
+}

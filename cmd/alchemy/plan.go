@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// planner is what plan and apply share, so that both work out the same changes.
+type planner struct {
+	*session
+	stack   stackFlags
+	cluster clusterFlags
+	saved   string
+}
+
+func newPlanCommand(term *ui.Terminal) *cli.Command {
+	p := &planner{session: newSession(term)}
+	var exitCode bool
+	return &cli.Command{
+		Name:  "plan",
+		Usage: "Show what apply would do, field by field",
+		Flags: p.flags(switchFlag("exit-code", &exitCode, "exit 2 if there are changes")),
+		Action: func(c *cli.Context) error {
+			changes, err := p.show(c.Context)
+			if err == nil && exitCode && !changes.Empty() {
+				return errDifferences
+			}
+			return err
+		},
+	}
+}
+
+// flags puts a command's own flags among the shared ones.
+func (p *planner) flags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat(p.stack.flags(), []cli.Flag{
+		&cli.StringFlag{Name: "plan", Destination: &p.saved, TakesFile: true, Usage: "read the `FILE` that build -o json wrote, in place of -f"},
+		p.onlyFlag(),
+	}, own, []cli.Flag{
+		switchFlag("force", &p.options.Force, "apply every resource, changed or not"),
+		switchFlag("wait", &p.options.Wait, "wait until every resource is ready"),
+		switchFlag("recreate", &p.options.Recreate, "delete and create the objects whose immutable fields change"),
+		p.dataLossFlag(),
+		switchFlag("allow-empty", &p.options.AllowEmpty, "go on when a stack, chart or ManifestSet that had objects now has none"),
+		switchFlag("no-preflight", &p.options.NoPreflight, "skip the dry run before a prune, a recreate or an adoption"),
+	}, p.cluster.flags(), []cli.Flag{p.addressTimeoutFlag()}, p.session.flags())
+}
+
+// load compiles the stack, or reads the saved plan.
+func (p *planner) load(ctx context.Context) (*schema.Plan, error) {
+	if p.saved == "" {
+		return p.stack.compile(ctx, p.term)
+	}
+	if p.stack.path != "" || len(p.stack.set.Value()) > 0 {
+		return nil, errors.New("--plan reads no stack file, so it cannot go with -f or --set")
+	}
+	data, err := os.ReadFile(p.saved)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := schema.ReadPlan(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\n--plan takes the output of `alchemy build -o json`", p.saved, err)
+	}
+	if p.stack.stage != "" && p.stack.stage != plan.Stage {
+		return nil, fmt.Errorf("%s was built for the stage %q, not for %q", p.saved, plan.Stage, p.stack.stage)
+	}
+	return plan, nil
+}
+
+// show prints the changes, and fails if an apply of them would.
+func (p *planner) show(ctx context.Context) (*applier.Changes, error) {
+	plan, err := p.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var changes *applier.Changes
+	p.use(ctx, p.cluster, "", func(a *applier.Applier) { changes, err = a.Plan(ctx, plan) })
+	if err != nil {
+		return nil, err
+	}
+	if !p.output.isJSON() {
+		p.term.Plan(changes)
+	} else if err := p.term.JSON(changes); err != nil {
+		return nil, err
+	}
+	return changes, p.obstacle(changes)
+}
+
+// obstacle is why an apply of the changes would fail, if it would.
+func (p *planner) obstacle(changes *applier.Changes) error {
+	if len(changes.Refusals) > 0 {
+		return fmt.Errorf("apply would refuse these changes: %s", changes.Refusals[0])
+	}
+	for _, r := range changes.Resources {
+		if r.Error != "" {
+			return fmt.Errorf("%s would fail: %s", r.ID, r.Error)
+		}
+	}
+	if expected := p.options.Expect; expected != "" && expected != changes.Digest {
+		return fmt.Errorf("the digest of these changes is %s, not the expected %s", changes.Digest, expected)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+// session is one use of the applier: its flags, its progress, its question and its ending.
+type session struct {
+	term    *ui.Terminal
+	output  *format
+	options applier.Options
+	only    cli.StringSlice
+	yes     bool
+}
+
+func newSession(term *ui.Terminal) *session { return &session{term: term, output: newReportFormat()} }
+
+// flags are those of every command that uses the applier.
+func (s *session) flags() []cli.Flag {
+	return []cli.Flag{
+		timeoutFlag("lock-timeout", &s.options.LockTimeout, applier.DefaultLockTimeout, "how long to wait for another run's lock"),
+		&cli.IntFlag{
+			Name: "parallel", Destination: &s.options.Parallel, Value: applier.DefaultParallel, Usage: "keep at most `N` requests in flight",
+			Action: func(_ *cli.Context, n int) error {
+				if n < 1 {
+					return errors.New("--parallel must be at least 1")
+				}
+				return nil
+			},
+		},
+		s.output.flag(),
+	}
+}
+
+func (s *session) yesFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Destination: &s.yes, DisableDefaultText: true, Usage: "do not ask"}
+}
+
+func (s *session) onlyFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "only", Destination: &s.only, Usage: "touch only the resource `ID` and what it depends on"}
+}
+
+func (s *session) dataLossFlag() cli.Flag {
+	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "delete volume claims, and what others keep in a Namespace or under a CRD")
+}
+
+func (s *session) addressTimeoutFlag() cli.Flag {
+	return timeoutFlag("address-timeout", &s.options.AddressTimeout, applier.DefaultAddressTimeout, "how long to wait for a load balancer's address")
+}
+
+// use gives work an applier that shows its progress, and asks the question before it writes.
+func (s *session) use(ctx context.Context, cluster clusterFlags, question string, work func(*applier.Applier)) {
+	progress := s.term.Follow()
+	defer progress.Close()
+	o := s.options
+	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
+	o.Only = s.only.Value()
+	o.Events = progress.Event
+	o.Approve = func(changes *applier.Changes) error {
+		if s.output.isJSON() {
+			s.term.PlanAside(changes)
+		} else {
+			s.term.Plan(changes)
+		}
+		if !s.yes {
+			if err := s.term.Confirm(ctx, question); err != nil {
+				return err
+			}
+		}
+		progress.Begin(changes)
+		return nil
+	}
+	work(applier.New(o))
+}
+
+// end reports how a run went. succeeded draws the ending of one that had no error.
+func (s *session) end(command string, result *applier.Result, err error, succeeded func(*applier.Result)) error {
+	switch {
+	case result == nil:
+	case s.output.isJSON():
+		err = errors.Join(err, s.term.JSON(result))
+	case err == nil:
+		succeeded(result)
+	}
+	return s.explain(command, result, err)
+}
+
+// explain shows how far a failed run came, if it began at all.
+func (s *session) explain(command string, result *applier.Result, err error) error {
+	if err == nil || result == nil || len(result.Resources) == 0 {
+		return err
+	}
+	if slices.ContainsFunc(result.Resources, func(o applier.Outcome) bool { return o.Status == applier.Failed }) {
+		err = nil
+	}
+	s.term.Stopped(command, result, err)
+	return errReported
+}

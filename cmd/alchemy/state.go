@@ -1,0 +1,127 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/inventory"
+	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
+)
+
+func newStateCommand(term *ui.Terminal) *cli.Command {
+	return &cli.Command{
+		Name:        "state",
+		Usage:       "List the deployed stacks, show one's record, or let go of a resource",
+		Subcommands: []*cli.Command{newStateListCommand(term), newStateShowCommand(term), newStateForgetCommand(term)},
+	}
+}
+
+func newStateListCommand(term *ui.Terminal) *cli.Command {
+	var deployed deployedFlags
+	output := newReportFormat()
+	return &cli.Command{
+		Name:  "list",
+		Usage: "List the stacks in a cluster",
+		Description: "The cluster is the kubeconfig's, or with -f the one that holds that stack's state.\n" +
+			"--stack and --state-namespace narrow the list.",
+		Flags: append(deployed.flags(), output.flag()),
+		Action: func(c *cli.Context) error {
+			var stack schema.Stack
+			if deployed.stack.path != "" {
+				var err error
+				if stack, err = compiler.Locate(deployed.stack.path, deployed.stack.options(term)); err != nil {
+					return err
+				}
+			}
+			found, err := inventory.List(c.Context, stack.State.Cluster, deployed.namespace, deployed.cluster.inventoryOptions(term))
+			if err != nil {
+				return err
+			}
+			found = slices.DeleteFunc(found, func(s inventory.Summary) bool { return deployed.name != "" && s.Stack != deployed.name })
+			if output.isJSON() {
+				return term.JSON(map[string][]inventory.Summary{"stacks": append([]inventory.Summary{}, found...)})
+			}
+			showStacks(term, found)
+			return nil
+		},
+	}
+}
+
+func showStacks(term *ui.Terminal, stacks []inventory.Summary) {
+	if len(stacks) == 0 {
+		term.Progress("No stacks were found.")
+		return
+	}
+	var rows [][]string
+	for _, s := range stacks {
+		resources, objects := strconv.Itoa(s.Resources), strconv.Itoa(s.Objects)
+		if s.Error != "" {
+			resources, objects = "?", "?"
+			term.Warn(s.Error)
+		}
+		rows = append(rows, []string{s.Stack, s.Stage, s.Namespace, resources, objects})
+	}
+	term.Table([]string{"STACK", "STAGE", "NAMESPACE", "RESOURCES", "OBJECTS"}, rows)
+}
+
+func newStateShowCommand(term *ui.Terminal) *cli.Command {
+	var deployed deployedFlags
+	output := newReportFormat()
+	return &cli.Command{
+		Name:  "show",
+		Usage: "Show a stack's record, and its clusters' ids",
+		Flags: append(deployed.flags(), output.flag()),
+		Action: func(c *cli.Context) error {
+			stack, err := deployed.open(c.Context, term)
+			if err != nil {
+				return err
+			}
+			if output.isJSON() {
+				return term.JSON(stack.State)
+			}
+			term.State(stack.State)
+			return nil
+		},
+	}
+}
+
+func newStateForgetCommand(term *ui.Terminal) *cli.Command {
+	s := newSession(term)
+	var (
+		deployed deployedFlags
+		old      bool
+	)
+	return &cli.Command{
+		Name:      "forget",
+		Usage:     "Let go of a resource without deleting its objects",
+		ArgsUsage: "ID",
+		Flags: slices.Concat(
+			[]cli.Flag{switchFlag("old", &old, "let go only of its old generation, which a replacement left")},
+			deployed.flags(), s.flags()),
+		Action: func(c *cli.Context) error {
+			stack, err := deployed.locate(term)
+			if err != nil {
+				return err
+			}
+			id := c.Args().First()
+			var objects []applier.ObjectRef
+			s.use(c.Context, deployed.cluster, "", func(a *applier.Applier) { objects, err = a.Forget(c.Context, stack, id, old) })
+			if err != nil {
+				return err
+			}
+			if s.output.isJSON() {
+				return term.JSON(map[string][]applier.ObjectRef{"forgotten": append([]applier.ObjectRef{}, objects...)})
+			}
+			for _, object := range objects {
+				term.Print("let go of " + object.String())
+			}
+			term.Print("Nothing was deleted.")
+			return nil
+		},
+	}
+}
