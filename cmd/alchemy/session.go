@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -96,9 +95,6 @@ func (s *session) end(command string, result *applier.Result, err error, succeed
 func (s *session) explain(command string, result *applier.Result, err error) error {
 	if err == nil || result == nil || len(result.Resources) == 0 {
 		return err
-	}
-	if slices.ContainsFunc(result.Resources, func(o applier.Outcome) bool { return o.Status == applier.Failed }) {
-		err = nil
 	}
 	s.term.Stopped(command, result, err)
 	return errReported

@@ -101,7 +101,7 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 		Usage:     "Let go of a resource without deleting its objects",
 		ArgsUsage: "ID",
 		Flags: slices.Concat(
-			[]cli.Flag{switchFlag("old", &old, "let go only of its old generation, which a replacement left")},
+			[]cli.Flag{switchFlag("old", &old, "let go only of its old generation, which a replacement left"), s.yesFlag()},
 			deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			stack, err := deployed.locate(term)
@@ -119,6 +119,9 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 			}
 			for _, object := range objects {
 				term.Print("let go of " + object.String())
+			}
+			if old && len(objects) == 0 {
+				term.Print(id + " has no old generation.")
 			}
 			term.Print("Nothing was deleted.")
 			return nil

@@ -28,8 +28,8 @@ func TestViews(t *testing.T) {
 		"destroyed": view((*Terminal).Destroyed),
 		"drift":     view((*Terminal).Drift),
 		"state":     view((*Terminal).State),
-		"failed":    view(func(t *Terminal, r *applier.Result) { t.Stopped("apply", r, nil) }),
-		"cut short": view(func(t *Terminal, r *applier.Result) { t.Stopped("destroy", r, errors.New("interrupted")) }),
+		"failed":    view(func(t *Terminal, r *applier.Result) { t.Stopped("apply", r, errors.New(r.Resources[0].Reason+"\nthe state cannot be saved")) }),
+		"cut short": view(func(t *Terminal, r *applier.Result) { t.Stopped("destroy", r, errors.New("interrupted: context canceled")) }),
 	}
 	paths, err := filepath.Glob("testdata/views/*.txtar")
 	if err != nil || len(paths) == 0 {

@@ -103,7 +103,7 @@ func (g *Progress) track(e applier.Event) bool {
 		_, again := g.ended[e.Resource]
 		delete(g.running, e.Resource)
 		g.ended[e.Resource] = e.Type
-		if e.Type == applier.EventFailed || g.total <= mostListed && !again {
+		if e.Type == applier.EventFailed || max(g.total, len(g.ended)) <= mostListed && !again {
 			g.term.aside(func(p *page) { p.ended(e, w) })
 		}
 	default:
@@ -164,8 +164,8 @@ func (g *Progress) view(now time.Time) [][]span {
 			cyan(string(spinner[g.frame%len(spinner)]) + " "), plain(w.id), dim(" " + seconds(now.Sub(w.began)) + " "), plain(w.status),
 		})
 	}
-	total := max(g.total, len(g.ended))
-	return append(lines, []span{dim(fmt.Sprintf("%d of %d finished, %d running, %s", len(g.ended), total, len(g.running), seconds(now.Sub(g.began))))})
+	total := cmp.Or(g.total, len(g.ended)+len(g.running)) // a run that only waits has no count
+	return append(lines, []span{dim(fmt.Sprintf("%d of %d finished, %d running, %s", min(len(g.ended), total), total, len(g.running), seconds(now.Sub(g.began))))})
 }
 
 // redraw replaces the live lines.

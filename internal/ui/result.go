@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,11 +42,22 @@ func (t *Terminal) Applied(result *applier.Result) {
 func (t *Terminal) Destroyed(result *applier.Result) {
 	t.result(func(p *page) {
 		name := title(result.Changes.Stack, result.Changes.Stage)
-		if len(result.Resources) == 0 {
-			p.line(0, green("No changes."), plain(" Nothing of "+name+" is deployed."))
-			return
+		// What destroy has no action for is on a cluster that it cannot reach.
+		var left []string
+		for _, r := range result.Changes.Resources {
+			if r.Action == applier.None {
+				left = append(left, r.ID)
+			}
 		}
-		p.succeeded("Destroyed "+name, result)
+		switch {
+		case len(left) > 0:
+			p.succeeded("Destroyed what could be reached of "+name, result)
+			p.line(0, yellow("Still recorded: "), plain(brief(left)+". A later `alchemy destroy` removes them."))
+		case len(result.Resources) > 0:
+			p.succeeded("Destroyed "+name, result)
+		default:
+			p.line(0, green("No changes."), plain(" Nothing of "+name+" is deployed."))
+		}
 	})
 }
 
@@ -58,12 +70,11 @@ func (p *page) succeeded(heading string, result *applier.Result) {
 	}
 	p.line(0)
 	p.line(0, slices.Concat([]span{green(heading + "."), plain(" Resources: ")}, done.finished(), []span{plain(".")})...)
-	p.reasons(yellow("skipped: "), result, applier.Skipped)
 }
 
 // Stopped ends a run that did not finish: what was done, what failed and why, what
-// was skipped, and what to run next. cause is a reason besides the resources' own, if any.
-func (t *Terminal) Stopped(command string, result *applier.Result, cause error) {
+// was skipped, and what to run next.
+func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 	t.aside(func(p *page) {
 		ids := map[applier.Status][]string{}
 		for _, outcome := range result.Resources {
@@ -79,8 +90,8 @@ func (t *Terminal) Stopped(command string, result *applier.Result, cause error) 
 		}
 		p.reasons(red("failed:  "), result, applier.Failed)
 		p.reasons(yellow("skipped: "), result, applier.Skipped)
-		if cause != nil {
-			p.text(0, red("error:   "), plain(cause.Error()))
+		if rest := unexplained(err, result); rest != "" {
+			p.text(0, red("error:   "), plain(rest))
 		}
 		next := "Run"
 		if len(ids[applier.Failed]) > 0 {
@@ -89,6 +100,19 @@ func (t *Terminal) Stopped(command string, result *applier.Result, cause error) 
 		p.line(0)
 		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again. What is done is recorded, and it goes on from there."))
 	})
+}
+
+// unexplained is the part of a run's error that is no resource's reason, such as a failure to save the state.
+func unexplained(err error, result *applier.Result) string {
+	explained := map[string]bool{}
+	for _, outcome := range result.Resources {
+		for line := range strings.SplitSeq(outcome.Reason, "\n") {
+			explained[line] = true
+		}
+	}
+	lines := strings.Split(err.Error(), "\n")
+	rest := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return explained[line] }), "\n")
+	return strings.ReplaceAll(rest, ": "+context.Canceled.Error(), "")
 }
 
 // reasons lists the resources that ended with a status. Those that share a reason share an entry.

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/registry"
+
+	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// alchemy runs a command in this process, and returns all that it printed.
+func alchemy(t *testing.T, words ...string) string {
+	t.Helper()
+	var printed bytes.Buffer
+	term := ui.New(nil, &printed, &printed)
+	if code := exitCode(term, run(t.Context(), term, words)); code != exitSuccess {
+		t.Fatalf("alchemy %s exits %d:\n%s", strings.Join(words, " "), code, &printed)
+	}
+	return printed.String()
+}
+
+// TestExamples takes each example through its life in a sandbox, as a newcomer would.
+func TestExamples(t *testing.T) {
+	images := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer images.Close()
+	moveHome(t)
+	defer alchemy(t, "sandbox", "down")
+	folders, err := os.ReadDir("../../examples")
+	if err != nil || len(folders) == 0 {
+		t.Fatalf("no examples: %v", err)
+	}
+	for _, folder := range folders {
+		if !folder.IsDir() {
+			continue
+		}
+		t.Run(folder.Name(), func(t *testing.T) {
+			stack := []string{"-f", filepath.Join("../../examples", folder.Name())}
+			if buildsImages(t, stack[1]) {
+				stack = append(stack, "--set=registry="+images.Listener.Addr().String(), "--set=baseImage=scratch")
+			}
+			for _, step := range []struct{ command, want string }{
+				{"vet", ""},
+				{"apply --sandbox --yes", "Applied "},
+				{"plan --sandbox --exit-code", "No changes."},
+				{"drift --sandbox", "No drift"},
+				{"destroy --sandbox --yes", "Destroyed "},
+				{"state list --sandbox", "No stacks"},
+			} {
+				if printed := alchemy(t, append(strings.Fields(step.command), stack...)...); !strings.Contains(printed, step.want) {
+					t.Errorf("%s does not say %q:\n%s", step.command, step.want, printed)
+				}
+			}
+		})
+	}
+}
+
+// moveHome keeps a test from the user's sandbox and credentials, but not from Go's build cache.
+func moveHome(t *testing.T) {
+	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("GOCACHE", strings.TrimSpace(string(goCache)))
+	home := t.TempDir()
+	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData", "DOCKER_CONFIG"} {
+		t.Setenv(name, home)
+	}
+}
+
+func buildsImages(t *testing.T, stack string) bool {
+	plan, err := compiler.Compile(t.Context(), stack, compiler.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.ContainsFunc(plan.Resources, func(r schema.Resource) bool { return r.Workload != nil && r.Workload.Image != nil })
+}
+
+var stackBlock = regexp.MustCompile("(?ms)^```(yaml|cue) stack\r?\n(.*?)^```")
+
+func TestStacksInTheDocs(t *testing.T) {
+	pages, _ := filepath.Glob("../../docs/*.md")
+	readme, _ := filepath.Glob("../../*.md")
+	blocks := 0
+	for _, page := range append(pages, readme...) {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, at := range stackBlock.FindAllSubmatchIndex(text, -1) {
+			blocks++
+			line := bytes.Count(text[:at[0]], []byte("\n")) + 1
+			t.Run(fmt.Sprintf("%s:%d", filepath.Base(page), line), func(t *testing.T) {
+				dir := t.TempDir()
+				if err := os.WriteFile(filepath.Join(dir, "alchemy."+string(text[at[2]:at[3]])), text[at[4]:at[5]], 0o600); err != nil {
+					t.Fatal(err)
+				}
+				alchemy(t, "vet", "-f", dir)
+			})
+		}
+	}
+	if blocks == 0 {
+		t.Error("the docs have no stacks")
+	}
+}
