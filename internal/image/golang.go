@@ -55,7 +55,7 @@ func (g goProgram) build(ctx context.Context, w workshop) (v1.Image, error) {
 	binary := filepath.Join(w.dir, "main")
 	// The build ID hashes the source, so it would make a new image out of a reworded comment.
 	if err := run(ctx, g.command(ctx, "build", "-ldflags=-buildid=", "-o", binary, ".")); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("in %s: %w", g.written, err) // The compiler's paths start from there.
 	}
 	content, err := os.ReadFile(binary)
 	if err != nil {

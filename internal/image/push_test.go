@@ -118,7 +118,7 @@ func TestFailuresPushNothing(t *testing.T) {
 
 	dir := checkout(t, goFiles, files{"cmd/api/main.go": "package main\n\nfunc main() { missing() }\n"})
 	_, err := Push(t.Context(), dir, fingerprinted(t, dir, goSource), to, nil)
-	wantError(t, err, "main.go:3:15: undefined: missing")
+	wantError(t, err, "in ./cmd/api: go build", "main.go:3:15: undefined: missing")
 
 	dir = checkout(t, scriptFiles)
 	s := fingerprinted(t, dir, scriptSource)
