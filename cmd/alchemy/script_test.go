@@ -38,6 +38,7 @@ func TestCluster(t *testing.T) {
 	cluster := testcluster.Shared(t)
 	params := scriptParams("testdata/cluster")
 	params.Cmds["kube"] = kubeCommand(cluster)
+	params.Cmds["pods"] = podsCommand(cluster)
 	isolate := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		namespace := cluster.Namespace(t)

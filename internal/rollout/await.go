@@ -25,6 +25,8 @@ type AwaitOptions struct {
 	Progress func(string)
 	// Observe gets the verdict behind each such line, if there is one, in place of Progress.
 	Observe func(Row)
+	// Ended gets the last verdict on each object, however the wait ends.
+	Ended func(Row)
 }
 
 // Await returns once every target has been seen ready. Its error names the
@@ -34,7 +36,11 @@ func (j *Judge) Await(ctx context.Context, targets []Target, o AwaitOptions) err
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	told := map[*subject]string{}
-	late, err := j.follow(limited, subjectsOf(targets, Target.hasReadiness), o, func(s *subject) (bool, error) {
+	subjects := subjectsOf(targets, Target.HasReadiness)
+	late, err := j.follow(limited, subjects, o, func(s *subject) (bool, error) {
+		if s.excused() && told[s] == "" {
+			return true, nil
+		}
 		if s.row.hopeless && s.err == nil || o.FailFast && s.row.Cause != "" && !s.row.done {
 			return false, errors.New(s.report())
 		}
@@ -44,6 +50,11 @@ func (j *Judge) Await(ctx context.Context, targets []Target, o AwaitOptions) err
 		}
 		return s.row.done, nil
 	})
+	if o.Ended != nil {
+		for _, row := range rowsOf(subjects) {
+			o.Ended(row)
+		}
+	}
 	if len(late) == 0 {
 		return err
 	}
@@ -110,9 +121,17 @@ func (j *Judge) Status(ctx context.Context, targets []Target, patience time.Dura
 	if err != nil || len(late) > 0 {
 		return nil, cmp.Or(err, ctx.Err())
 	}
-	rows := make([]Row, len(subjects))
-	for i, s := range subjects {
-		rows[i] = s.row
-	}
-	return rows, nil
+	return rowsOf(subjects), nil
 }
+
+func rowsOf(subjects []*subject) (rows []Row) {
+	for _, s := range subjects {
+		if s.row.State != "" && !s.excused() {
+			rows = append(rows, s.row)
+		}
+	}
+	return rows
+}
+
+// excused is true of an object that was meant to go, and has.
+func (s *subject) excused() bool { return s.Transient && s.row.State == Missing }

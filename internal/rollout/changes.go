@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -44,7 +46,11 @@ func changesBetween(before, after *corev1.PodTemplateSpec) ([]Change, error) {
 func flatten(path string, value any, leaves map[string]json.RawMessage) {
 	if fields, ok := value.(map[string]any); ok && len(fields) > 0 {
 		for key, field := range fields {
-			flatten(path+"."+key, field, leaves)
+			if strings.ContainsAny(key, "./") {
+				flatten(path+"["+strconv.Quote(key)+"]", field, leaves)
+			} else {
+				flatten(path+"."+key, field, leaves)
+			}
 		}
 		return
 	}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -44,7 +43,7 @@ func startFeed(ctx context.Context, client dynamic.ResourceInterface, changed fu
 // run lists again whenever a watch ends, so a user who may list but not watch is served too.
 func (f *feed) run(ctx context.Context) {
 	markTried := sync.OnceFunc(func() { close(f.tried) })
-	delay := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10, Cap: 3 * time.Second}.DelayFunc()
+	delay := growingDelay()
 	for {
 		version, err := f.list(ctx)
 		markTried()

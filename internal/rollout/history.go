@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -31,12 +32,13 @@ type Workload struct {
 	objects dynamic.ResourceInterface
 }
 
-// NewWorkload takes a target that HasRevisions, and makes no request.
-func NewWorkload(config *rest.Config, t Target) (*Workload, error) {
+// NewWorkload takes a target that HasRevisions, and makes no request. It retries a failing server for as long as patience.
+func NewWorkload(config *rest.Config, t Target, patience time.Duration) (*Workload, error) {
 	config = rest.CopyConfig(config)
 	// kubectl's rollback names no field manager, so the server takes the user agent for it.
 	config.UserAgent = fieldManager
-	config.Timeout = cmp.Or(config.Timeout, 2*requestTimeout)
+	config.Timeout = patience + requestTimeout
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return retrier{next, patience} })
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err

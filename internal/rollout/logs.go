@@ -26,6 +26,8 @@ type LogOptions struct {
 	Previous bool
 	// Tail, if set, is how many of each container's last lines to start with.
 	Tail *int64
+	// Patience is how long to retry a server that fails to list the pods.
+	Patience time.Duration
 	// Line and Warn are never called concurrently.
 	Line func(LogLine)
 	Warn func(string)
@@ -35,7 +37,12 @@ type LogOptions struct {
 func (j *Judge) Logs(ctx context.Context, targets []Target, o LogOptions) error {
 	reader := &logReader{judge: j, options: o, runs: map[string]*run{}}
 	subjects := subjectsOf(targets, Target.HasPods)
+	giveUp := time.Now().Add(o.Patience)
 	ended, err := reader.findRuns(ctx, subjects)
+	for err != nil && !errors.Is(err, errRefused) && time.Now().Before(giveUp) && sleep(ctx, readGap) == nil {
+		o.Warn("retrying: " + err.Error())
+		ended, err = reader.findRuns(ctx, subjects)
+	}
 	if err != nil {
 		return err
 	}
@@ -78,7 +85,7 @@ func (r *logReader) findRuns(ctx context.Context, subjects []*subject) (ended bo
 		h := &hearing{judge: r.judge, subject: s}
 		pods := h.podsUnder(ctx, found)
 		if len(h.refused) > 0 {
-			return false, fmt.Errorf("this user may not list %s in namespace %s", h.refused[0], s.Namespace)
+			return false, fmt.Errorf("the list of %s in namespace %s: %w", h.refused[0], s.Namespace, errRefused)
 		}
 		if h.passing != nil {
 			return false, fmt.Errorf("reading the pods of %s: %w", s.Target, h.passing)

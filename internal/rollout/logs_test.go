@@ -108,5 +108,5 @@ func TestLogsSayWhichRightIsLacking(t *testing.T) {
 	s := newScene(t)
 	target := s.release()
 	judge := s.judgeWith(s.user([]string{"get", "list", "watch"}, "deployments", "replicasets"))
-	wantError(t, judge.Logs(t.Context(), []rollout.Target{target}, rollout.LogOptions{}), "may not list pods")
+	wantError(t, judge.Logs(t.Context(), []rollout.Target{target}, rollout.LogOptions{}), "list of pods", "may not read")
 }

@@ -17,6 +17,8 @@ type Target struct {
 	// UID and Generation, if set, are what the caller has just written. An earlier copy is never judged.
 	UID        string
 	Generation int64
+	// Transient objects, such as a Job with a TTL, are not missed if they are gone when a wait starts.
+	Transient bool
 	// Undo, if set, is the command that undoes it, with the flags that lead to its stack.
 	Undo string
 }
@@ -51,7 +53,8 @@ func (t Target) FullAddress() string {
 	return t.Resource + "/" + t.Kind + "/" + t.Namespace + "/" + t.Name
 }
 
-func (t Target) hasReadiness() bool {
+// HasReadiness reports whether a wait for the target has anything to wait for.
+func (t Target) HasReadiness() bool {
 	return t.isCustom() || t.HasPods() && !t.key().Is(object.CronJob)
 }
 

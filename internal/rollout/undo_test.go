@@ -2,6 +2,8 @@ package rollout_test
 
 import (
 	"fmt"
+	"net/http"
+	"sync/atomic"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,10 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/diff"
 
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
 func (s scene) workload(target rollout.Target) *rollout.Workload {
-	return must(rollout.NewWorkload(s.cluster.Config, target))
+	return must(rollout.NewWorkload(s.cluster.Config, target, patience))
 }
 
 func (s scene) wantTemplate(want corev1.PodTemplateSpec) {
@@ -78,6 +81,26 @@ func TestAnApplyAfterARestartRollsNothing(t *testing.T) {
 	must(w.Undo(t.Context(), 2))
 	s.apply()
 	s.wantTemplate(restarted)
+}
+
+func TestUndoOutlastsLostAnswers(t *testing.T) {
+	s := newScene(t)
+	s.release(laden)
+	first := s.live().Spec.Template
+	target := s.release()
+	second := s.live().Spec.Template
+	proxy := s.cluster.Proxy(t)
+	var requests atomic.Int32
+	proxy.Intercept(func(testcluster.Request) testcluster.Fault {
+		if requests.Add(1)%2 == 0 {
+			return testcluster.Fault{}
+		}
+		return testcluster.Fault{Status: http.StatusServiceUnavailable, After: true}
+	})
+	must(must(rollout.NewWorkload(proxy.Config, target, patience)).Undo(t.Context(), 0))
+	s.wantTemplate(first)
+	s.apply()
+	s.wantTemplate(second)
 }
 
 func TestUndoRefusals(t *testing.T) {

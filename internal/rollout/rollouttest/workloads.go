@@ -105,23 +105,27 @@ func replicaSetFor(d *appsv1.Deployment) *appsv1.ReplicaSet {
 	}
 }
 
-// EndJob makes the one pod of a Job whose backoffLimit is 0 exit with that code, and waits for the Job to end.
+// EndJob waits for a run of a Job whose backoffLimit is 0, makes its pod exit with that code, and waits for the Job to end.
 func (s Stage) EndJob(name string, code int32) error {
 	jobs := s.Client.BatchV1().Jobs(s.Namespace)
+	begun := false
 	return until("Job "+name, func(ctx context.Context) (bool, error) {
 		job, err := jobs.Get(ctx, name, metav1.GetOptions{})
-		if err == nil && !s.Controllers {
+		if err != nil || len(job.Status.Conditions) > 1 {
+			return begun, err
+		}
+		begun = true
+		if !s.Controllers {
 			err = s.makePods(ctx, job, batchv1.SchemeGroupVersion.WithKind("Job"), job.Spec.Template, 1)
 		}
-		if err != nil {
-			return false, err
+		if err == nil {
+			_, err = s.start(ctx, job, Exited(code))
 		}
-		if _, err := s.start(ctx, job, Exited(code)); err != nil || s.Controllers {
-			return len(job.Status.Conditions) > 1, err
+		if err == nil && !s.Controllers {
+			job.Status = endedStatus(code)
+			_, err = jobs.UpdateStatus(ctx, job, metav1.UpdateOptions{})
 		}
-		job.Status = endedStatus(code)
-		_, err = jobs.UpdateStatus(ctx, job, metav1.UpdateOptions{})
-		return true, err
+		return false, err
 	})
 }
 

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+func newLogsCommand(term *ui.Terminal) *cli.Command {
+	var where deployedFlags
+	var options rollout.LogOptions
+	var tail int64
+	output := newReportFormat()
+	return &cli.Command{
+		Name:        "logs",
+		Usage:       "Print the logs of a resource's pods, merged",
+		ArgsUsage:   "ID",
+		Description: "Where a resource has several workloads, ID/NAME picks one. With -o json, each line is one JSON object.",
+		Flags: append(where.flags(), output.flag(),
+			switchFlag("follow", &options.Follow, "go on with new lines and new pods"),
+			switchFlag("previous", &options.Previous, "read each container's run before its last restart"),
+			&cli.Int64Flag{Name: "tail", Destination: &tail, Base: 10, Value: -1, DefaultText: "all", Usage: "start with each container's last `N` lines"},
+		),
+		Action: func(c *cli.Context) error {
+			if options.Follow && options.Previous {
+				return errors.New("--follow and --previous do not go together: a previous run writes no more")
+			}
+			options.Patience = where.cluster.retryTimeout
+			if tail >= 0 {
+				options.Tail = &tail
+			}
+			s, err := selectMembers(c.Context, term, &where, c.Args().First())
+			if err != nil {
+				return err
+			}
+			show := term.LogLine
+			if output.isJSON() {
+				show = func(line rollout.LogLine) {
+					text, _ := json.Marshal(line)
+					term.Print(string(text))
+				}
+			}
+			err = s.logs(c.Context, term, options, show)
+			if options.Follow && c.Context.Err() != nil {
+				return nil // an interrupt is how a follow ends
+			}
+			return s.maskError(err)
+		},
+	}
+}
+
+func (s *selection) logs(ctx context.Context, term *ui.Terminal, options rollout.LogOptions, show func(rollout.LogLine)) error {
+	workloads := s.where(member.HasPods)
+	if len(workloads) == 0 {
+		return fmt.Errorf("%s has no workloads, and so no logs", s.subject)
+	}
+	clusters, err := s.judges(ctx, workloads)
+	defer closeJudges(clusters)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	options.Warn = func(message string) { term.Warn(s.mask(message)) }
+	options.Line = func(line rollout.LogLine) {
+		line.Text = s.mask(line.Text)
+		if show(line); term.Err() != nil {
+			stop()
+		}
+	}
+	var readers errgroup.Group
+	for _, cluster := range clusters {
+		if cluster.sandbox {
+			return errors.New(noPodsInSandbox)
+		}
+		readers.Go(func() error { return cluster.judge.Logs(ctx, targetsOf(cluster.members), options) })
+	}
+	return readers.Wait()
+}

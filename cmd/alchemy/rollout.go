@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+func newRolloutCommand(term *ui.Terminal) *cli.Command {
+	return &cli.Command{
+		Name:  "rollout",
+		Usage: "Watch, list, undo or restart a workload's rollouts",
+		Subcommands: []*cli.Command{
+			newRolloutStatusCommand(term), newHistoryCommand(term), newUndoCommand(term), newRestartCommand(term),
+		},
+	}
+}
+
+// workloadReport starts the JSON of a command about one workload.
+type workloadReport struct {
+	Resource  string `json:"resource"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// picked is the one workload that a command is about.
+type picked struct {
+	*rollout.Workload
+	member
+	mask   func(string) string
+	where  *deployedFlags
+	isJSON bool
+}
+
+func (p picked) report() workloadReport {
+	return workloadReport{p.Resource, p.Kind, p.Namespace, p.Name}
+}
+
+func newWorkloadCommand(term *ui.Terminal, name, usage string, action func(*cli.Context, picked) error, flags ...cli.Flag) *cli.Command {
+	var where deployedFlags
+	output := newReportFormat()
+	return &cli.Command{
+		Name:        name,
+		Usage:       usage,
+		ArgsUsage:   "[ID]",
+		Description: "Where a resource has several workloads, ID/NAME picks one. A stack with one workload needs no ID.",
+		Flags:       slices.Concat(where.flags(), flags, []cli.Flag{output.flag()}),
+		Action: func(c *cli.Context) error {
+			s, err := selectMembers(c.Context, term, &where, c.Args().First())
+			if err != nil {
+				return err
+			}
+			m, workload, err := s.workload(c.Context, where.cluster.retryTimeout)
+			if err == nil {
+				err = action(c, picked{workload, m, s.mask, &where, output.isJSON()})
+			}
+			return s.maskError(err)
+		},
+	}
+}
+
+func newUndoCommand(term *ui.Terminal) *cli.Command {
+	var number int64
+	toRevision := &cli.Int64Flag{
+		Name: "to-revision", Destination: &number, Base: 10, DefaultText: "the one before the current", Usage: "the `NUMBER` of the revision, from rollout history",
+	}
+	return newWorkloadCommand(term, "undo", "Go back to the pods of an earlier revision", func(c *cli.Context, p picked) error {
+		revision, err := p.Undo(c.Context, number)
+		if err != nil {
+			return err
+		}
+		switch {
+		case p.isJSON:
+			err = term.JSON(struct {
+				workloadReport
+				Revision int64 `json:"revision"`
+				Changed  bool  `json:"changed"`
+			}{p.report(), revision.Number, !revision.Current})
+		case revision.Current:
+			term.Print(fmt.Sprintf("%s is at revision %d already.", p, revision.Number))
+		default:
+			term.Print(p.mask(fmt.Sprintf("%s is going back to revision %d (%s).", p, revision.Number, strings.Join(revision.Images, ", "))))
+		}
+		if !revision.Current {
+			term.Note(fmt.Sprintf("this is an edit out of band: it stays until %s is next applied, and drift reports it.\n"+
+				"No ConfigMap or Secret was restored. To take the whole stack back, apply its earlier commit.", p.Resource))
+			term.Progress("To watch it: " + p.where.command("rollout", "status", p.address))
+		}
+		return err
+	}, toRevision)
+}
+
+func newRestartCommand(term *ui.Terminal) *cli.Command {
+	return newWorkloadCommand(term, "restart", "Replace a workload's pods, as in a rollout", func(c *cli.Context, p picked) error {
+		if err := p.Restart(c.Context); err != nil {
+			return err
+		}
+		if p.isJSON {
+			return term.JSON(p.report())
+		}
+		term.Print(p.String() + " is replacing its pods.")
+		term.Progress("To watch it: " + p.where.command("rollout", "status", p.address))
+		return nil
+	})
+}

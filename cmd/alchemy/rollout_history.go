@@ -1,0 +1,68 @@
+package main
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+func newHistoryCommand(term *ui.Terminal) *cli.Command {
+	return newWorkloadCommand(term, "history", "List the revisions that are kept, with what changed in each", func(c *cli.Context, p picked) error {
+		revisions, err := p.History(c.Context)
+		if err != nil {
+			return err
+		}
+		for i := range revisions {
+			p.maskRevision(&revisions[i])
+		}
+		switch {
+		case p.isJSON:
+			return term.JSON(struct {
+				workloadReport
+				Revisions []rollout.Revision `json:"revisions"`
+			}{p.report(), revisions})
+		case len(revisions) == 0:
+			term.Note(p.String() + " has no revisions yet")
+		default:
+			term.History(revisions, time.Now())
+		}
+		return nil
+	})
+}
+
+func (p picked) maskRevision(revision *rollout.Revision) {
+	revision.ChangeCause = p.mask(revision.ChangeCause)
+	for i, image := range revision.Images {
+		revision.Images[i] = p.mask(image)
+	}
+	for i := range revision.Changes {
+		change := &revision.Changes[i]
+		if !p.mayBeSecret(*change) {
+			continue
+		}
+		for _, side := range []*json.RawMessage{&change.Before, &change.After} {
+			if *side != nil {
+				*side = json.RawMessage(strconv.Quote(mask.Hidden))
+			}
+		}
+	}
+}
+
+// freeText matches the fields in which a template passes values to a program.
+var freeText = regexp.MustCompile(`\]\.(value|args|command)$|\.annotations\b`)
+
+// mayBeSecret goes by the field as well as the value: old revisions hold old secrets, which no mask knows.
+func (p picked) mayBeSecret(change rollout.Change) bool {
+	values := string(change.Before) + " " + string(change.After)
+	return p.mask(values) != values || p.takesSecrets && freeText.MatchString(change.Path) ||
+		slices.ContainsFunc(p.claim.Masked, func(path string) bool { return strings.HasPrefix(path, change.Path) })
+}

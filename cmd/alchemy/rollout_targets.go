@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/internal/inventory"
+	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+// member is an object that a stack's state records.
+type member struct {
+	rollout.Target
+	claim *state.Claim
+	// address is what picks it on the command line.
+	address string
+	// takesSecrets means that secret values go into its resource's objects.
+	takesSecrets bool
+}
+
+// selection is the objects that an ID, or ID/NAME, stands for.
+type selection struct {
+	stack   *inventory.Inventory
+	members []member
+	mask    func(string) string
+	// subject names the selection in messages.
+	subject string
+}
+
+// selectMembers takes the whole stack if address is empty.
+func selectMembers(ctx context.Context, term *ui.Terminal, where *deployedFlags, address string) (*selection, error) {
+	stack, err := where.open(ctx, term)
+	if err != nil {
+		return nil, err
+	}
+	s := &selection{stack: stack, subject: "stack " + stack.State.Stack}
+	id, name, named := strings.Cut(address, "/")
+	ids := slices.Sorted(maps.Keys(stack.State.Resources))
+	if address != "" {
+		ids, s.subject = []string{id}, address
+	}
+	for _, id := range ids {
+		resource, err := stack.Resource(id)
+		if err != nil {
+			return nil, err
+		}
+		s.members = append(s.members, membersOf(id, resource, where)...)
+	}
+	if named {
+		workloads := s.where(member.HasPods)
+		s.members = slices.DeleteFunc(slices.Clone(workloads), func(m member) bool { return m.Name != name && m.FullAddress() != address })
+		if len(s.members) == 0 {
+			return nil, fmt.Errorf("%s has no workload %q; it has %s", id, name, listMembers(workloads, func(m member) string { return m.Name }))
+		}
+	}
+	s.mask = stack.Masker(ctx)
+	return s, nil
+}
+
+func membersOf(id string, resource *state.Resource, where *deployedFlags) []member {
+	var members []member
+	for _, claim := range resource.Objects {
+		if !claim.Old {
+			version := schema.GroupVersion{Group: claim.Group, Version: claim.Version}.String()
+			target := rollout.Target{
+				Resource: id, APIVersion: version, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, Transient: claim.Transient,
+			}
+			members = append(members, member{Target: target, claim: claim, takesSecrets: len(resource.Secrets)+len(claim.Masked) > 0})
+		}
+	}
+	targets := targetsOf(members)
+	for i, m := range members {
+		if m.HasRevisions() {
+			members[i].address = m.Address(targets)
+			members[i].Undo = where.command("rollout", "undo", members[i].address)
+		}
+	}
+	return members
+}
+
+func targetsOf(members []member) []rollout.Target {
+	targets := make([]rollout.Target, len(members))
+	for i, m := range members {
+		targets[i] = m.Target
+	}
+	return targets
+}
+
+func listMembers(members []member, name func(member) string) string {
+	if len(members) == 0 {
+		return "none"
+	}
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = name(m)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (s *selection) where(wanted func(member) bool) []member {
+	return slices.DeleteFunc(slices.Clone(s.members), func(m member) bool { return !wanted(m) })
+}
+
+// workload is the selection's one Deployment, StatefulSet or DaemonSet.
+func (s *selection) workload(ctx context.Context, patience time.Duration) (member, *rollout.Workload, error) {
+	found := s.where(member.HasRevisions)
+	switch len(found) {
+	case 0:
+		return member{}, nil, fmt.Errorf("%s has no Deployment, StatefulSet or DaemonSet", s.subject)
+	case 1:
+	default:
+		return member{}, nil, fmt.Errorf("%s has several workloads; name one of %s", s.subject, listMembers(found, func(m member) string { return m.address }))
+	}
+	access, err := s.stack.Connect(ctx, found[0].claim.Cluster)
+	if err != nil {
+		return member{}, nil, err
+	}
+	workload, err := rollout.NewWorkload(access.Config, found[0].Target, patience)
+	return found[0], workload, err
+}
+
+// onCluster is the members that one cluster holds, and that cluster's judge.
+type onCluster struct {
+	judge   *rollout.Judge
+	members []member
+	sandbox bool
+}
+
+// judges groups members by cluster. With an error it still returns the clusters that it reached, to be closed.
+func (s *selection) judges(ctx context.Context, members []member) (clusters []onCluster, err error) {
+	grouped := map[string][]member{}
+	for _, m := range members {
+		grouped[m.claim.Cluster] = append(grouped[m.claim.Cluster], m)
+	}
+	for _, label := range slices.Sorted(maps.Keys(grouped)) {
+		access, connectErr := s.stack.Connect(ctx, label)
+		if connectErr != nil {
+			err = errors.Join(err, connectErr)
+			continue
+		}
+		judge, judgeErr := rollout.NewJudge(access.Config)
+		if err = errors.Join(err, judgeErr); judgeErr == nil {
+			clusters = append(clusters, onCluster{judge, grouped[label], access.Sandbox})
+		}
+	}
+	return clusters, err
+}
+
+func closeJudges(clusters []onCluster) {
+	for _, cluster := range clusters {
+		cluster.judge.Close()
+	}
+}
+
+// maskError leaves an interrupt as it is, for main to know it.
+func (s *selection) maskError(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return errors.New(s.mask(err.Error()))
+}
+
+func (s *selection) maskRow(row rollout.Row) rollout.Row {
+	row.Cause, row.Detail = s.mask(row.Cause), s.mask(row.Detail)
+	return row
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/ui"
+)
+
+const noPodsInSandbox = "the sandbox has no node, so no pod runs in it"
+
+// statusReport is the JSON of status and of rollout status.
+type statusReport struct {
+	Workloads []rollout.Row `json:"workloads"`
+}
+
+func newStatusCommand(term *ui.Terminal) *cli.Command {
+	var where deployedFlags
+	output := newReportFormat()
+	return &cli.Command{
+		Name:      "status",
+		Usage:     "Show each workload's pods, and why a rollout is stuck",
+		ArgsUsage: "[ID]",
+		Flags:     append(where.flags(), output.flag()),
+		Action: func(c *cli.Context) error {
+			s, err := selectMembers(c.Context, term, &where, c.Args().First())
+			if err != nil {
+				return err
+			}
+			clusters, err := s.judges(c.Context, s.where(member.HasPods))
+			defer closeJudges(clusters)
+			rows := []rollout.Row{}
+			for _, cluster := range clusters {
+				if cluster.sandbox {
+					term.Note(noPodsInSandbox)
+				}
+				found, statusErr := cluster.judge.Status(c.Context, targetsOf(cluster.members), where.cluster.retryTimeout)
+				for _, row := range found {
+					rows = append(rows, s.maskRow(row))
+				}
+				err = errors.Join(err, statusErr)
+			}
+			switch {
+			case err != nil && len(rows) == 0:
+			case output.isJSON():
+				err = errors.Join(err, term.JSON(statusReport{rows}))
+			case len(rows) == 0:
+				term.Note(s.subject + " has no workloads")
+			default:
+				term.Status(rows, time.Now())
+			}
+			return s.maskError(err)
+		},
+	}
+}
