@@ -62,8 +62,8 @@ func Locate(path string, o Options) (schema.Stack, error) {
 	if err != nil {
 		return schema.Stack{}, err
 	}
-	if len(s.faults) > 0 {
-		return schema.Stack{}, newErrors(s.faults)
+	if faults := slices.DeleteFunc(s.faults, inResources); len(faults) > 0 {
+		return schema.Stack{}, newErrors(faults)
 	}
 	return s.stack, nil
 }
@@ -92,6 +92,13 @@ type compilation struct {
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.stack, Resources: []schema.Resource{}}
 	ordered := c.order()
+	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.
+	for _, r := range ordered {
+		if fewest := kinds[r.spec.Get("kind").String()].fewest; fewest != nil {
+			r.counted = fewest(r.spec)
+			c.objects.Add(int64(r.counted))
+		}
+	}
 	// Resources start in graph order, so one only ever waits for another that has started.
 	var group errgroup.Group
 	group.SetLimit(parallel)
@@ -100,7 +107,7 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 			defer close(r.done)
 			if ctx.Err() == nil && c.objects.Load() <= maxObjects {
 				r.compile(ctx)
-				c.objects.Add(int64(len(r.plan.Objects)))
+				c.objects.Add(int64(len(r.plan.Objects) - r.counted))
 			}
 			return nil
 		})
@@ -115,6 +122,10 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 		if r.plan.Fingerprint != "" {
 			plan.Resources = append(plan.Resources, r.plan)
 		}
+	}
+	// A resource that went missing unexplained would be pruned from the cluster.
+	if i := slices.IndexFunc(ordered, func(r *resource) bool { return r.plan.Fingerprint == "" }); i >= 0 && len(faults) == 0 {
+		faults = []tree.Fault{{At: ordered[i].id.At, Path: ordered[i].report.Path, Message: "needs a value that could not be worked out"}}
 	}
 	return plan, faults
 }

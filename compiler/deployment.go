@@ -36,6 +36,14 @@ func checkDeployment(r *resource) {
 	}
 }
 
+// deploymentObjects counts the Service only where there is sure to be one.
+func deploymentObjects(spec *tree.Node) int {
+	if port := spec.Get("port"); port == nil || port.Is(tree.Int) {
+		return 3
+	}
+	return 2
+}
+
 func (r *resource) selector() *tree.Node { return cmp.Or(r.spec.Get("selector"), r.nameSelector()) }
 
 func expandDeployment(ctx context.Context, r *resource) {

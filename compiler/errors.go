@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/manifest"
@@ -96,12 +97,29 @@ func newErrors(faults []tree.Fault) Errors {
 			data, _ := tree.ReadText(f.At.File)
 			lines = strings.Split(string(data), "\n")
 		}
+		f.At = narrow(lines, f)
 		list[i] = Error{Position: f.At, Path: f.Path.String(), Message: f.Message, Fix: f.Fix}
 		if f.At.Line > 0 && f.At.Line <= len(lines) {
 			list[i].Line = strings.TrimSuffix(lines[f.At.Line-1], "\r")
 		}
 	}
 	return list
+}
+
+// narrow moves a position from the start of a string, which may have many lines, to the reference at fault.
+func narrow(lines []string, f tree.Fault) schema.Position {
+	for number := f.At.Line; f.Near != "" && number > 0 && number <= len(lines); number++ {
+		// An escaped reference is plain text.
+		line := []rune(strings.ReplaceAll(lines[number-1], "$"+f.Near, "__"+f.Near[1:]))
+		start := 0
+		if number == f.At.Line {
+			start = min(max(f.At.Column-1, 0), len(line))
+		}
+		if before, _, found := strings.Cut(string(line[start:]), f.Near); found {
+			return schema.Position{File: f.At.File, Line: number, Column: start + utf8.RuneCountInString(before) + 1}
+		}
+	}
+	return f.At
 }
 
 // sameFault is equal for a fault that an anchor, a loop or another stage shows again.

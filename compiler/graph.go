@@ -52,7 +52,7 @@ func (c *compilation) early(n *tree.Node) *tree.Node {
 	if n == nil {
 		return nil
 	}
-	return c.values.resolve(n, new(tree.Report))
+	return c.values.onTrial().resolve(n, new(tree.Report))
 }
 
 // edges maps each resource that r must follow to a value that says so.

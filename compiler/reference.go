@@ -3,6 +3,8 @@ package compiler
 import (
 	"regexp"
 	"strings"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
 // piece is a run of plain text, or one reference as written.
@@ -36,4 +38,12 @@ func split(text string) []piece {
 		pieces = append(pieces, piece{text: text[end:]})
 	}
 	return pieces
+}
+
+// escape writes a value so that it comes out of a scan for references as it went in.
+func escape(n *tree.Node) *tree.Node {
+	if !n.Is(tree.String) {
+		return n
+	}
+	return tree.NewString(n.At, referencePattern.ReplaceAllString(n.Text, "$$$0"))
 }

@@ -18,8 +18,8 @@ type scope struct {
 	params *tree.Node
 	// output looks up another resource's output. It is nil outside the resources.
 	output func(piece) (*tree.Node, *miss)
-	// added counts the bytes that references have put into the stack.
-	added *atomic.Int64
+	// added counts the bytes that references have put into the stack, and tried those put in on trial.
+	added, tried *atomic.Int64
 }
 
 // miss is why a reference has no value.
@@ -37,6 +37,12 @@ func unknown(p piece, what, name string, names []string) *miss {
 
 func (s scope) withParams(params *tree.Node) scope {
 	s.params = params
+	return s
+}
+
+// onTrial is the scope for a pass whose faults are dropped. It must not use up the limit of the pass that reports them.
+func (s scope) onTrial() scope {
+	s.added = s.tried
 	return s
 }
 
@@ -93,9 +99,9 @@ func (s scope) value(p piece, scalar *tree.Node, alone bool, report *tree.Report
 	value, missed := s.lookup(p)
 	switch {
 	case missed != nil:
-		return report.Add(scalar, missed.message, missed.fix)
+		return report.AddNear(scalar, p.text, missed.message, missed.fix)
 	case !alone && (value.Is(tree.Map) || value.Is(tree.List) || value.Is(tree.Null)):
-		return report.Add(scalar, p.text+" is "+value.Describe()+", which cannot go inside text", "")
+		return report.AddNear(scalar, p.text, p.text+" is "+value.Describe()+", which cannot go inside text", "")
 	}
 	size := int64(value.Size())
 	switch total := s.added.Add(size); {

@@ -17,12 +17,14 @@ type kind struct {
 	check func(*resource)
 	// expand sets the resource's identity, objects and outputs.
 	expand func(context.Context, *resource)
+	// fewest is the least number of objects that a resource makes, as written.
+	fewest func(spec *tree.Node) int
 }
 
 var kinds = map[string]kind{
-	"Deployment":  {checkDeployment, expandDeployment},
-	"Job":         {checkJob, expandJob},
-	"Manifest":    {expand: expandManifest},
+	"Deployment":  {checkDeployment, expandDeployment, deploymentObjects},
+	"Job":         {checkJob, expandJob, func(*tree.Node) int { return 2 }},
+	"Manifest":    {expand: expandManifest, fewest: func(*tree.Node) int { return 1 }},
 	"ManifestSet": {expand: expandManifestSet},
 	"HelmChart":   {expand: expandChart},
 }
@@ -35,6 +37,8 @@ type resource struct {
 	// place counts from 1 in graph order. done is closed once the outputs are final.
 	place int
 	done  chan struct{}
+	// counted is how many of its objects count against the limit before it is compiled.
+	counted int
 
 	plan schema.Resource
 	// outputs is nil if the resource has a fault. lacking says why it has fewer than its kind.

@@ -31,20 +31,20 @@ func (src *source) settle(st stage, set []string) (*settings, error) {
 		return nil, err
 	}
 	params := overriding{overrides.Get("params"), set}
-	s, err := readSettings(overlay(root, overrides), st.name, params)
+	s, err := readSettings(root, overrides, st.name, params)
 	if err != nil {
 		return nil, err
 	}
 	// A CUE stack may compute with its params, so it is evaluated again with the new ones.
 	if changed := params.changed(s.values.params); src.cue != nil && len(changed.Fields) > 0 {
 		before := root.Get("stages")
-		if root, faults = src.evaluate(st.name, changed); root == nil {
+		if root, faults = src.evaluate(st.name, changed.Rewrite(escape)); root == nil {
 			return nil, newErrors(faults)
 		}
-		if after := cmp.Or(root.Get("stages"), before); digest(tree.Plain(before, tree.AsWritten)) != digest(tree.Plain(after, tree.AsWritten)) {
-			faults = append(faults, tree.Fault{At: after.At, Path: tree.Path{"stages"}, Message: "stages may not depend on params"})
+		if after := root.Get("stages"); digest(tree.Plain(before, tree.AsWritten)) != digest(tree.Plain(after, tree.AsWritten)) {
+			faults = append(faults, tree.Fault{At: cmp.Or(after, root).At, Message: "stages may not depend on params"})
 		}
-		if s, err = readSettings(overlay(root, overrides), st.name, params); err != nil {
+		if s, err = readSettings(root, overrides, st.name, params); err != nil {
 			return nil, err
 		}
 	}
@@ -65,14 +65,16 @@ func notAStack(root *tree.Node) []tree.Fault {
 	return nil
 }
 
-func readSettings(root *tree.Node, stageName string, params overriding) (*settings, error) {
+func readSettings(root, overrides *tree.Node, stageName string, params overriding) (*settings, error) {
+	overrides, strays := dropStrays(root, overrides)
+	root = overlay(root, overrides)
 	s := &settings{values: scope{
 		stack: map[string]*tree.Node{"stage": tree.NewString(root.At, stageName), "name": tree.NewInvalid(root.At)},
-		added: new(atomic.Int64),
+		added: new(atomic.Int64), tried: new(atomic.Int64),
 	}}
 	// The name may use params, and other params the name: so the params are read without it, and then with it.
 	var report tree.Report
-	early, err := params.apply(root.Get("params"), s.values, new(tree.Report))
+	early, err := params.apply(root.Get("params"), s.values.onTrial(), new(tree.Report))
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +92,7 @@ func readSettings(root *tree.Node, stageName string, params overriding) (*settin
 	}
 	s.values.params = resolved
 	s.check(root, &report)
-	s.stack.Stage, s.faults = stageName, report.Faults
+	s.stack.Stage, s.faults = stageName, append(strays, report.Faults...)
 	return s, nil
 }
 

@@ -82,7 +82,7 @@ func find(path string) (found string, isFolder bool, err error) {
 	return path, true, nil
 }
 
-// withoutResources is the stack with no resources, and none of their faults.
+// withoutResources is the stack with an empty map for its resources.
 func (src *source) withoutResources() *source {
 	bare, evaluate := *src, src.evaluate
 	if src.cue != nil {
@@ -93,12 +93,13 @@ func (src *source) withoutResources() *source {
 		if root.Is(tree.Map) {
 			root = root.With("resources", tree.NewMap(root.At, nil))
 		}
-		return root, slices.DeleteFunc(faults, func(f tree.Fault) bool { return root != nil && inResources(f.Path) })
+		return root, faults
 	}
 	return &bare
 }
 
-func inResources(path tree.Path) bool {
+func inResources(f tree.Fault) bool {
+	path := f.Path
 	if len(path) > 2 && path[0] == "stages" {
 		path = path[2:]
 	}

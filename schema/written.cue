@@ -27,6 +27,8 @@ package schema
 	}
 }
 
+#Common: ref?: [string]: string
+
 #Resource: {
 	kind!: or([for name, _ in #Kinds {name}])
 	ref?: [string]: string

@@ -36,6 +36,7 @@ func (s *Stack) EvaluateSettings(stage string, params *tree.Node) (*tree.Node, [
 		// This drops the imports that only the resources used. Any other fault shows below.
 		_ = astutil.Sanitize(file)
 	}
+	s.instance.Err, s.instance.ResolutionErr = nil, nil
 	return s.Evaluate(stage, params)
 }
 
@@ -78,7 +79,7 @@ func expression(n *tree.Node) ast.Expr {
 }
 
 func (s *Stack) export(v cue.Value, params *tree.Node) (*tree.Node, []tree.Fault) {
-	e := exporter{Stack: s, overridden: params}
+	e := exporter{Stack: s, overridden: params, shared: map[cue.Value]*tree.Node{}}
 	start := schema.Position{File: s.relative(s.instance.BuildFiles[0].Filename), Line: 1, Column: 1}
 	root := e.value(v, start)
 	if len(e.Faults) == 0 && v.Err() != nil {

@@ -18,12 +18,12 @@ type exporter struct {
 	tree.Builder
 	*Stack
 	overridden *tree.Node
-	// size counts what has been exported, since CUE shares values that a tree would repeat.
-	size int
+	// shared holds the structs and lists that references lead to, so that one which doubles at each step is measured and never built.
+	shared map[cue.Value]*tree.Node
 }
 
-func (e *exporter) value(v cue.Value, at schema.Position) *tree.Node {
-	v, _ = v.Default()
+func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
+	v, _ := written.Default()
 	switch v.Kind() {
 	case cue.NullKind:
 		return &tree.Node{Kind: tree.Null, At: at}
@@ -41,10 +41,17 @@ func (e *exporter) value(v cue.Value, at schema.Position) *tree.Node {
 		text, _ := v.MarshalJSON()
 		return tree.NewString(at, strings.Trim(string(text), `"`))
 	}
+	target := cue.Dereference(written)
+	if n := e.shared[target]; n != nil {
+		return n
+	}
 	before := len(e.Faults)
 	n := e.collection(v, at)
 	if n == nil || v.Kind() == cue.BottomKind && len(e.Faults) == before && len(e.Path) > 0 {
 		return e.fault(v, at)
+	}
+	if target != written {
+		e.shared[target] = n
 	}
 	return n
 }
@@ -69,8 +76,9 @@ func (e *exporter) collection(v cue.Value, at schema.Position) *tree.Node {
 		if selector.LabelType() == cue.IndexLabel {
 			return nil
 		}
-		// A required field that is missing is reported with the other checks.
-		if name := selector.Unquoted(); selector.ConstraintType() == 0 && !e.isAdded(name) {
+		// A missing field that only the schema requires is reported with the other checks.
+		isData := selector.ConstraintType() == 0 || selector.ConstraintType() == cue.RequiredConstraint && e.isUsers(iterator.Value().Pos())
+		if name := selector.Unquoted(); isData && !e.isAdded(name) {
 			keyAt, valueAt := e.positions(iterator.Value(), at)
 			fields = append(fields, tree.Field{Key: tree.NewString(keyAt, name), Value: e.child(name, iterator.Value(), valueAt)})
 		}

@@ -57,7 +57,14 @@ func (s *Stack) fault(e errors.Error, fallback schema.Position) tree.Fault {
 	if i := slices.IndexFunc(errors.Positions(e), s.isUsers); i >= 0 {
 		f.At = s.position(errors.Positions(e)[i])
 	}
-	if name, ok := strings.CutPrefix(f.Message, "undefined field: "); ok {
+	// The schema lets any field be a reference, which is seldom what a wrong value was meant as.
+	if value, _, ok := strings.Cut(f.Message, ` (out of bound =~"\\$\\{`); ok {
+		f.Message, f.Fix = value, "`alchemy schema` shows what the field takes"
+	}
+	if len(f.Path) == 3 && f.Path[2] == "ref" && f.Message == "field not allowed" {
+		f.Fix = "add `ref?: _` to the definition that closes the resource"
+	}
+	if _, name, ok := strings.Cut(f.Message, "undefined field: "); ok {
 		var outputs []string
 		for _, kind := range shape.Load().KindNames {
 			outputs = append(outputs, shape.Load().Outputs[kind]...)

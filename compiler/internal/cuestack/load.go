@@ -2,13 +2,17 @@
 package cuestack
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/load"
 	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/cue/token"
 	"cuelang.org/go/mod/modfile"
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
@@ -121,7 +125,11 @@ func (s *Stack) parse(name string, source any, config parser.Config) (*ast.File,
 		if err != nil {
 			return nil, err
 		}
-		return parser.ParseFile(name, data, config)
+		file, err := parser.ParseFile(name, bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), config)
+		if err == nil {
+			ast.Walk(file, allowRef, nil)
+		}
+		return file, err
 	}
 	file, err := parser.ParseFile(name, source, config)
 	if err != nil {
@@ -133,6 +141,27 @@ func (s *Stack) parse(name string, source any, config parser.Config) (*ast.File,
 		}
 	}
 	return file, err
+}
+
+// allowRef lets the user's own definitions of resources, which are closed, take the ref that #Stack adds.
+func allowRef(n ast.Node) bool {
+	definition, ok := n.(*ast.Field)
+	if !ok || !strings.HasPrefix(strings.TrimPrefix(labelOf(definition), "_"), "#") {
+		return true
+	}
+	ast.Walk(definition.Value, nil, func(n ast.Node) {
+		if fields, ok := n.(*ast.StructLit); ok && slices.ContainsFunc(fields.Elts, isKind) {
+			// A quoted label hides no name of the user's.
+			fields.Elts = append(fields.Elts, &ast.Field{Label: ast.NewString("ref"), Constraint: token.OPTION, Value: ast.NewIdent("_")})
+		}
+	})
+	return false
+}
+
+// isKind recognises a kind field that may be a resource's.
+func isKind(declaration ast.Decl) bool {
+	field, ok := declaration.(*ast.Field)
+	return ok && labelOf(field) == "kind"
 }
 
 func labelOf(field *ast.Field) string {

@@ -124,8 +124,11 @@ func (t *Type) Refuses(scalar any) string {
 	defer evaluating.Unlock()
 	verdict, known := t.verdicts[scalar]
 	if !known {
-		if err := t.value.Unify(t.value.Context().Encode(scalar)).Err(); err != nil {
-			verdict = t.explain(err)
+		// Subsume is much quicker than Unify, which is needed only for the reason.
+		if value := t.value.Context().Encode(scalar); t.value.Subsume(value) != nil {
+			if err := t.value.Unify(value).Err(); err != nil {
+				verdict = t.explain(err)
+			}
 		}
 		t.verdicts[scalar] = verdict
 	}

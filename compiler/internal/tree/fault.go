@@ -16,6 +16,8 @@ type Fault struct {
 	At           schema.Position
 	Path         Path
 	Message, Fix string
+	// Near, if set, is the text at fault within the value that starts at At.
+	Near string
 }
 
 // Path leads to a value, by names and by list indexes such as "[0]".
@@ -53,11 +55,14 @@ type Report struct {
 }
 
 // Add reports a fault in n, a key or a value, and returns what stands for it from then on.
-func (r *Report) Add(n *Node, message, fix string) *Node {
+func (r *Report) Add(n *Node, message, fix string) *Node { return r.AddNear(n, "", message, fix) }
+
+// AddNear is Add for a fault in one part of a string.
+func (r *Report) AddNear(n *Node, near, message, fix string) *Node {
 	// Past this many, nobody reads on, and the search for each path would add up.
 	const mostFaults = 200
 	if len(r.Faults) < mostFaults {
-		r.Faults = append(r.Faults, Fault{n.At, r.PathOf(n), message, fix})
+		r.Faults = append(r.Faults, Fault{n.At, r.PathOf(n), message, fix, near})
 	}
 	return NewInvalid(n.At)
 }
@@ -87,13 +92,17 @@ func (n *Node) find(wanted *Node) (Path, bool) {
 
 // Nearest is the name that the user most likely meant, or "" if none is close.
 func Nearest(wrong string, names []string) string {
-	best, least := "", min(len(wrong)/4+2, len(wrong))
+	best, least := "", min(len(wrong)/4+2, len(wrong), 4)
 	for _, name := range names {
 		a, b := strings.ToLower(wrong), strings.ToLower(name)
 		if max(len(a)-len(b), len(b)-len(a)) >= least {
 			continue
 		}
-		if edits := smetrics.WagnerFischer(a, b, 1, 1, 1); edits < least {
+		edits := smetrics.WagnerFischer(a, b, 1, 1, 1)
+		if edits == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
+			edits = 1 // two letters swapped
+		}
+		if edits < least {
 			best, least = name, edits
 		}
 	}

@@ -54,7 +54,7 @@ type Builder struct {
 // Fail reports a fault in the value being read.
 func (b *Builder) Fail(at schema.Position, message, fix string) *Node {
 	if !b.Stopped {
-		b.Faults = append(b.Faults, Fault{at, slices.Clone(b.Path), message, fix})
+		b.Faults = append(b.Faults, Fault{At: at, Path: slices.Clone(b.Path), Message: message, Fix: fix})
 	}
 	return NewInvalid(at)
 }
