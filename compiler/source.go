@@ -15,6 +15,9 @@ import (
 
 var stackFileNames = []string{"alchemy.yaml", "alchemy.yml", "alchemy.json"}
 
+// ErrNoStack means that a path names neither a file nor a folder with a stack.
+var ErrNoStack = errors.New("there is no stack")
+
 // source is a stack's files, read and parsed.
 type source struct {
 	dir string
@@ -56,7 +59,7 @@ func find(path string) (found string, isFolder bool, err error) {
 	path = filepath.Clean(path)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", false, fmt.Errorf("there is no stack at %s: no such file or folder", path)
+		return "", false, fmt.Errorf("%w at %s: no such file or folder", ErrNoStack, path)
 	} else if err != nil || !info.IsDir() {
 		return path, false, err
 	}
@@ -77,7 +80,7 @@ func find(path string) (found string, isFolder bool, err error) {
 	case len(names) == 1:
 		return filepath.Join(path, names[0]), false, nil
 	case !isFolder:
-		return "", false, fmt.Errorf("there is no stack in %s: it has no %s or .cue file. Name one with -f, or run `alchemy init`", path, strings.Join(stackFileNames, ", "))
+		return "", false, fmt.Errorf("%w in %s: it has no %s or .cue file. Name one with -f, or run `alchemy init`", ErrNoStack, path, strings.Join(stackFileNames, ", "))
 	}
 	return path, true, nil
 }
