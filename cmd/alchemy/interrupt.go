@@ -24,6 +24,7 @@ func interruptible(term *ui.Terminal) context.Context {
 			term.Progress("Stopping once the work in flight is done. Interrupt again to exit now.")
 		})
 		<-signals
+		term.Abandon()
 		os.Exit(exitFailure)
 	}()
 	return ctx

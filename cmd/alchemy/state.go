@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 
@@ -27,18 +28,15 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:  "list",
 		Usage: "List the stacks in a cluster",
-		Description: "The cluster is the kubeconfig's, or with -f the one that holds that stack's state.\n" +
+		Description: "The cluster is the one that holds the state of the stack in -f, or in this folder, or else the kubeconfig's.\n" +
 			"--stack and --state-namespace narrow the list.",
 		Flags: append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
-			var stack schema.Stack
-			if deployed.stack.path != "" {
-				var err error
-				if stack, err = compiler.Locate(deployed.stack.path, deployed.stack.options(term)); err != nil {
-					return err
-				}
+			cluster, err := deployed.listedCluster(term)
+			if err != nil {
+				return err
 			}
-			found, err := inventory.List(c.Context, stack.State.Cluster, deployed.namespace, deployed.cluster.inventoryOptions(term))
+			found, err := inventory.List(c.Context, cluster, deployed.namespace, deployed.cluster.inventoryOptions(term))
 			if err != nil {
 				return err
 			}
@@ -50,6 +48,20 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 			return nil
 		},
 	}
+}
+
+// listedCluster is where the stack at hand keeps its state. With none at hand, or with
+// flags that name a stack or a context in its place, it is the kubeconfig's cluster.
+func (f *deployedFlags) listedCluster(term *ui.Terminal) (schema.Connection, error) {
+	implied := f.stack.path == ""
+	if implied && (f.name != "" || f.cluster.context != "") {
+		return schema.Connection{}, nil
+	}
+	stack, err := compiler.Locate(f.stack.file(), f.stack.options(term))
+	if implied && errors.Is(err, compiler.ErrNoStack) {
+		return schema.Connection{}, nil
+	}
+	return stack.State.Cluster, err
 }
 
 func showStacks(term *ui.Terminal, stacks []inventory.Summary) {

@@ -34,6 +34,9 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 			if (stack.path != "" || !c.Args().Present()) && !slices.Contains(paths, stack.file()) {
 				paths = append(paths, stack.file())
 			}
+			if len(paths) == 0 {
+				term.Note("nothing was checked, as none of these paths belongs to a stack; -f names a stack file outright")
+			}
 			var failure error
 			verdicts := []verdict{}
 			for _, path := range paths {

@@ -13,7 +13,7 @@ import (
 
 const (
 	// widestInline is the most room that two values may take to share their field's line.
-	widestInline = 80
+	widestInline = 56
 	// diffContext is how many unchanged lines are shown around a changed one.
 	diffContext = 2
 )

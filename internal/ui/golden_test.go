@@ -2,8 +2,10 @@ package ui
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -28,8 +30,12 @@ func TestViews(t *testing.T) {
 		"destroyed": view((*Terminal).Destroyed),
 		"drift":     view((*Terminal).Drift),
 		"state":     view((*Terminal).State),
-		"failed":    view(func(t *Terminal, r *applier.Result) { t.Stopped("apply", r, errors.New(r.Resources[0].Reason+"\nthe state cannot be saved")) }),
-		"cut short": view(func(t *Terminal, r *applier.Result) { t.Stopped("destroy", r, errors.New("interrupted: context canceled")) }),
+		"failed": view(func(t *Terminal, r *applier.Result) {
+			t.Stopped("apply", r, errors.New(r.Resources[0].Reason+"\nthe state cannot be saved"))
+		}),
+		"cut short": view(func(t *Terminal, r *applier.Result) {
+			t.Stopped("destroy", r, fmt.Errorf("interrupted: %w", context.Canceled))
+		}),
 	}
 	paths, err := filepath.Glob("testdata/views/*.txtar")
 	if err != nil || len(paths) == 0 {

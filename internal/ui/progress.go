@@ -180,9 +180,10 @@ func (t *Terminal) redraw(lines [][]span) {
 	frame := t.erase()
 	if len(lines) > 0 {
 		// Wrapping is switched off, since tabs and wide characters can still reach past the edge.
-		frame += "\x1b[?7l" + p.String() + "\x1b[?7h"
+		// The cursor goes back to the top, which it still marks after a resize has reflowed the lines.
+		frame += fmt.Sprintf("\x1b[?7l%s\x1b[?7h\x1b[%dA", p.String(), len(lines))
 	}
-	t.drawn = len(lines)
+	t.drawn = len(lines) > 0
 	_, _ = io.WriteString(t.err, frame)
 }
 

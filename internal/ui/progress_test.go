@@ -16,15 +16,15 @@ import (
 )
 
 var (
-	eraseCodes = regexp.MustCompile("\r\x1b\\[([0-9]+)A\x1b\\[J")
-	wrapCodes  = regexp.MustCompile("\x1b\\[\\?7[hl]")
+	eraseCodes = regexp.MustCompile("\x1b\\[([0-9]+)A\r\x1b\\[J")
+	otherCodes = regexp.MustCompile("\x1b\\[\\?7[hl]|\x1b\\[[0-9]+A$")
 )
 
 // visible plays output as a terminal would, and returns the lines that remain.
 func visible(term *Terminal, out *bytes.Buffer) (lines []string) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
-	text := wrapCodes.ReplaceAllString(colourCodes.ReplaceAllString(out.String(), ""), "")
+	text := otherCodes.ReplaceAllString(colourCodes.ReplaceAllString(out.String(), ""), "")
 	erasures := eraseCodes.FindAllStringSubmatch(text, -1)
 	for i, written := range eraseCodes.Split(text, -1) {
 		for line := range strings.Lines(written) {

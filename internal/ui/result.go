@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -94,11 +95,11 @@ func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 			p.text(0, red("error:   "), plain(rest))
 		}
 		next := "Run"
-		if len(ids[applier.Failed]) > 0 {
+		if len(ids[applier.Failed]) > 0 && !errors.Is(err, context.Canceled) {
 			next = "Fix what failed, then run"
 		}
 		p.line(0)
-		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again. What is done is recorded, and it goes on from there."))
+		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again. It goes on from here."))
 	})
 }
 
@@ -111,8 +112,13 @@ func unexplained(err error, result *applier.Result) string {
 		}
 	}
 	lines := strings.Split(err.Error(), "\n")
-	rest := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return explained[line] }), "\n")
-	return strings.ReplaceAll(rest, ": "+context.Canceled.Error(), "")
+	return inPlainWords(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return explained[line] }), "\n"))
+}
+
+// inPlainWords gives an interrupt the name that the user knows it by.
+func inPlainWords(text string) string {
+	canceled := context.Canceled.Error()
+	return strings.NewReplacer("interrupted: "+canceled, "interrupted", canceled, "interrupted").Replace(text)
 }
 
 // reasons lists the resources that ended with a status. Those that share a reason share an entry.
@@ -127,7 +133,7 @@ func (p *page) reasons(label span, result *applier.Result, status applier.Status
 	for _, reason := range slices.SortedFunc(maps.Keys(ids), byFirstID) {
 		p.line(0, label, bold(brief(ids[reason])))
 		if reason != "" {
-			p.text(label.width()+2, plain(""), plain(reason))
+			p.text(label.width()+2, plain(""), plain(inPlainWords(reason)))
 		}
 	}
 }

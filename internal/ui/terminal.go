@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -21,8 +20,8 @@ type Terminal struct {
 
 	mu       sync.Mutex
 	out, err stream
-	// drawn is how many lines of live progress are on the screen.
-	drawn int
+	// drawn is set while live progress is on the screen, from the cursor down.
+	drawn bool
 	// writeErr is the first failure to write a result.
 	writeErr error
 	warned   map[string]bool
@@ -73,19 +72,26 @@ func (t *Terminal) aside(draw func(*page)) {
 
 // erase returns the codes that take the live progress off the screen. The caller holds mu.
 func (t *Terminal) erase() string {
-	if t.drawn == 0 {
+	if !t.drawn {
 		return ""
 	}
-	codes := fmt.Sprintf("\r\x1b[%dA\x1b[J", t.drawn)
-	t.drawn = 0
-	return codes
+	t.drawn = false
+	return "\r\x1b[J"
+}
+
+// Abandon takes the live progress off the screen just before an exit, and holds
+// back all further output. It does not wait for a write that is stuck.
+func (t *Terminal) Abandon() {
+	if t.mu.TryLock() {
+		_, _ = io.WriteString(t.err, t.erase())
+	}
 }
 
 // Write puts data on standard output as it is. It is for formats that do their own escaping.
 func (t *Terminal) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.drawn > 0 {
+	if t.drawn {
 		_, _ = io.WriteString(t.err, t.erase())
 	}
 	n, err := t.out.Write(data)
