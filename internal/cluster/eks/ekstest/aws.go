@@ -16,8 +16,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/google/go-containerregistry/pkg/registry"
 )
 
 // The caller's account and region, until SwitchAccount.
@@ -75,7 +73,7 @@ func Start(t testing.TB) *AWS {
 		}
 	})
 	a.routeEKS(mux)
-	mux.Handle("/v2/", a.guardRegistry(registry.New(registry.Logger(silent))))
+	mux.HandleFunc("/v2/", a.serveRegistry)
 	a.server = httptest.NewServer(mux)
 	t.Cleanup(a.server.Close)
 
@@ -132,13 +130,15 @@ type Resource struct {
 	// Policies are a role's, with inline ones last. Role is an association's.
 	Policies []string
 	Role     string
+	// HasImages is set for a repository that was pushed to.
+	HasImages bool
 }
 
 // Resources lists the caller's repositories, then roles, then associations.
 func (a *AWS) Resources() (all []Resource) {
 	a.locked(func() {
 		for _, r := range sorted(a.caller.repositories) {
-			all = append(all, Resource{Type: "repository", Name: r.Name, Tags: r.tags})
+			all = append(all, Resource{Type: "repository", Name: r.Name, Tags: r.tags, HasImages: r.pushed})
 		}
 		for _, r := range sorted(a.caller.roles) {
 			all = append(all, Resource{Type: "role", Name: r.name, Tags: r.tags, Policies: slices.Concat(r.attached, r.inline)})

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/google/go-containerregistry/pkg/registry"
 )
 
 const registryPassword = "push:secret"
@@ -17,6 +19,7 @@ type repository struct {
 	ARN    string `json:"repositoryArn"`
 	URI    string `json:"repositoryUri"`
 	tags   map[string]string
+	images http.Handler
 	pushed bool
 }
 
@@ -85,7 +88,7 @@ func (a *AWS) ecr(action string, in ecrInput) (object, *failure) {
 		if failed := addTags(r.tags, tags); failed != nil {
 			return nil, failed
 		}
-		repositories[name] = r
+		repositories[name], r.images = r, registry.New(registry.Logger(silent))
 		return object{"repository": r}, nil
 	case r == nil:
 		return nil, fail(http.StatusBadRequest, "RepositoryNotFoundException", "The repository with name '%s' does not exist", name)
@@ -104,26 +107,24 @@ func (a *AWS) ecr(action string, in ecrInput) (object, *failure) {
 	return nil, fail(http.StatusBadRequest, "UnknownOperationException", "the fake has no %s", action)
 }
 
-// guardRegistry asks for ECR's token and, as ECR does, makes no repository on a push.
-func (a *AWS) guardRegistry(registry http.Handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user != "AWS" || password != registryPassword {
-			w.Header().Set("WWW-Authenticate", `Basic realm="ecr"`)
-			w.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		known := r.URL.Path == "/v2/"
-		a.locked(func() {
-			for name, repository := range a.caller.repositories {
-				if strings.HasPrefix(r.URL.Path, "/v2/"+name+"/") {
-					known, repository.pushed = true, repository.pushed || r.Method == http.MethodPut
-				}
+// serveRegistry asks for ECR's token and, as ECR does, makes no repository on a push.
+func (a *AWS) serveRegistry(w http.ResponseWriter, r *http.Request) {
+	if user, password, _ := r.BasicAuth(); user != "AWS" || password != registryPassword {
+		w.Header().Set("WWW-Authenticate", `Basic realm="ecr"`)
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
+	var images http.Handler
+	a.locked(func() {
+		for name, repository := range a.caller.repositories {
+			if strings.HasPrefix(r.URL.Path, "/v2/"+name+"/") {
+				images, repository.pushed = repository.images, repository.pushed || r.Method == http.MethodPut
 			}
-		})
-		if !known {
-			http.Error(w, `{"errors":[{"code":"NAME_UNKNOWN"}]}`, http.StatusNotFound)
-			return
 		}
-		registry.ServeHTTP(w, r)
+	})
+	if images != nil {
+		images.ServeHTTP(w, r)
+	} else if r.URL.Path != "/v2/" {
+		http.Error(w, `{"errors":[{"code":"NAME_UNKNOWN"}]}`, http.StatusNotFound)
 	}
 }
