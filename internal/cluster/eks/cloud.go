@@ -87,18 +87,13 @@ func (c cloud) Remove(ctx context.Context, owner cluster.Owner, r cluster.CloudR
 	}
 	switch r.Type {
 	case repositoryType:
-		err = s.removeRepository(ctx, owner, r.Name)
+		return s.removeRepository(ctx, owner, r.Name)
 	case roleType:
-		err = s.removeRole(ctx, owner, r.Name)
+		return s.removeRole(ctx, owner, r.Name)
 	case associationType:
-		err = s.removeAssociation(ctx, owner, r.Name)
-	default:
-		err = errors.New("this release of Alchemy does not know that type")
+		return s.removeAssociation(ctx, owner, r.Name)
 	}
-	if err != nil {
-		return fmt.Errorf("%s %s: %w", r.Type, r.Name, err)
-	}
-	return nil
+	return errors.New("this release of Alchemy does not know that type")
 }
 
 func (c cloud) Find(ctx context.Context, owner cluster.Owner) ([]cluster.CloudResource, error) {

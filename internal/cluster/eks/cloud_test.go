@@ -146,7 +146,7 @@ func TestWhatLacksTheTagsIsNeitherTakenNorDeleted(t *testing.T) {
 			delete(fake.Resources()[i].Tags, tag)
 			fake.TakeCalls()
 			for _, err := range []error{provide(t, c, w), c.Remove(t.Context(), shop, c.Needs(w)[i])} {
-				if !errors.Is(err, cluster.ErrNotOurs) || !strings.Contains(err.Error(), resourceType) {
+				if !errors.Is(err, cluster.ErrNotOurs) {
 					t.Errorf("%s without %s: got %v", resourceType, tag, err)
 				}
 			}
