@@ -58,9 +58,6 @@ func sameCloud(a, b state.CloudClaim) bool {
 }
 
 func (s *step) needs(claim state.CloudClaim) bool {
-	if s.extent == unselected {
-		return s.record != nil && slices.ContainsFunc(s.record.Cloud, func(own state.CloudClaim) bool { return sameCloud(own, claim) })
-	}
 	return claim.Cluster == s.site.label && slices.Contains(s.cloud, claim.CloudResource)
 }
 
@@ -75,9 +72,13 @@ func (r *run) cloudLeaving(id string) []state.CloudClaim {
 	return leaving
 }
 
-// cloudSpared reports whether a cloud resource is retained, or needed by another resource.
+// cloudSpared reports whether a cloud resource is retained, or still needed. It goes by account and
+// name, since a cluster that was made again has another label but the same roles and repositories.
 func (r *run) cloudSpared(claim state.CloudClaim) bool {
-	return claim.Keep || slices.ContainsFunc(r.steps, func(s *step) bool { return s.needs(claim) })
+	account := r.sites.record(claim.Cluster).Account
+	return claim.Keep || slices.ContainsFunc(r.steps, func(s *step) bool {
+		return slices.Contains(s.cloud, claim.CloudResource) && r.sites.record(s.site.label).Account == account
+	})
 }
 
 func (r *run) describeCloud(s *step) (changes []CloudChange) {
