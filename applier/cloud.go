@@ -44,7 +44,7 @@ func (r *run) identify(ctx context.Context, s *step) error {
 	}
 	cloud, workload := r.cloudOf(s), r.workload(s)
 	err := r.mayWrite(ctx)
-	if err == nil && workload.WantsRepository && !s.build.needed && s.record == nil {
+	if err == nil && workload.WantsRepository && !s.build.needed && (s.record == nil || s.record.Image == nil) {
 		_, err = cloud.Repository(ctx, workload)
 	}
 	if err == nil && workload.Identity != nil {
@@ -68,6 +68,9 @@ func (r *run) cloudLeaving(id string) []state.CloudClaim {
 		return nil
 	}
 	leaving := filter(record.Cloud, func(claim state.CloudClaim) bool { return s == nil || !s.needs(claim) })
+	for n := range leaving {
+		leaving[n].Keep = leaving[n].Keep || (s != nil && s.Retain)
+	}
 	slices.Reverse(leaving)
 	return leaving
 }
