@@ -114,7 +114,12 @@ func (r *run) removeCloud(ctx context.Context, id string, leaving []state.CloudC
 			if err := r.mayWrite(ctx); err != nil {
 				return err
 			}
-			if err := r.removeFrom(ctx, cloud, id, claim.CloudResource); err != nil {
+			err := r.removeFrom(ctx, cloud, id, claim.CloudResource)
+			if oldGeneration := r.byID[id] != nil; oldGeneration && errors.Is(err, cluster.ErrUnreachable) {
+				r.warn(id, "%v; it stays recorded", err)
+				continue
+			}
+			if err != nil {
 				return err
 			}
 		}
