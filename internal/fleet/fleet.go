@@ -32,6 +32,7 @@ type Fleet struct {
 
 	mu     sync.Mutex
 	routes map[route]func() (*Member, error)
+	clouds map[route]cluster.Cloud
 	// identified has the members whose identity is known, in the order found.
 	identified []*Member
 }
@@ -43,7 +44,7 @@ func New(stack schema.Stack, o Options) (*Fleet, error) {
 			return nil, fmt.Errorf("--context %s contradicts the stack's cluster, which is %s; drop the flag, or change the stack", o.Context, named)
 		}
 	}
-	return &Fleet{stack: stack, options: o, routes: map[route]func() (*Member, error){}}, nil
+	return &Fleet{stack: stack, options: o, routes: map[route]func() (*Member, error){}, clouds: map[route]cluster.Cloud{}}, nil
 }
 
 // Connect reaches a cluster that the stack names, and holds it to the connection's id.
@@ -124,4 +125,12 @@ func (f *Fleet) adapter(r route) cluster.Adapter {
 }
 
 // Cloud is the platform around a recorded cluster, or nil if it offers nothing. The cluster may be gone.
-func (f *Fleet) Cloud(record state.Cluster) cluster.Cloud { return f.adapter(f.stored(record)).Cloud() }
+func (f *Fleet) Cloud(record state.Cluster) cluster.Cloud {
+	r := f.stored(record)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.clouds[r] == nil {
+		f.clouds[r] = f.adapter(r).Cloud()
+	}
+	return f.clouds[r]
+}
