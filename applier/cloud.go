@@ -8,6 +8,7 @@ import (
 
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 func (r *run) owner() cluster.Owner { return cluster.Owner{Stack: r.stack.Name, Stage: r.stack.Stage} }
@@ -138,4 +139,30 @@ func (r *run) removeFrom(ctx context.Context, cloud cluster.Cloud, id string, re
 		r.emit(EventObject, id, resource.Type+" "+resource.Name+" deleted")
 	}
 	return nil
+}
+
+// tagged is a cloud resource that no state records.
+type tagged struct {
+	cluster.CloudResource
+	cloud cluster.Cloud
+}
+
+// findByTags searches around the two clusters that are known without a state.
+func (r *run) findByTags(ctx context.Context) (found []tagged, err error) {
+	for _, connection := range slices.Compact([]schema.Connection{r.stack.State.Cluster, r.stack.Cluster}) {
+		cloud := r.fleet.Cloud(state.Cluster{Connection: connection})
+		if cloud == nil {
+			continue
+		}
+		resources, err := cloud.Find(ctx, r.owner())
+		if err != nil {
+			return nil, err
+		}
+		for _, resource := range resources {
+			if !slices.Contains(found, tagged{resource, cloud}) {
+				found = append(found, tagged{resource, cloud})
+			}
+		}
+	}
+	return found, nil
 }

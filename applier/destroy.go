@@ -61,14 +61,9 @@ func (r *run) removeStateNamespace(ctx context.Context) {
 
 // destroyByTags is for a stack whose state went with its cluster: only the cloud can still hold anything.
 func (r *run) destroyByTags(ctx context.Context) (*Result, error) {
-	r.warn("", "the cluster that held the state is gone, and all that was in it counts as deleted")
 	changes := &Changes{Stack: r.stack.Name, Stage: r.stack.Stage, Resources: []ResourceChange{}}
 	result := &Result{Changes: changes, Resources: []Outcome{}}
-	cloud := r.fleet.Cloud(state.Cluster{Connection: r.stack.State.Cluster})
-	if cloud == nil {
-		return result, nil
-	}
-	found, err := cloud.Find(ctx, r.owner())
+	found, err := r.findByTags(ctx)
 	if err != nil || len(found) == 0 {
 		return result, err
 	}
@@ -87,7 +82,7 @@ func (r *run) destroyByTags(ctx context.Context) (*Result, error) {
 	r.outcomes.expect(changes)
 	r.emit(EventStarted, id, "")
 	for _, resource := range slices.Backward(found) {
-		if err = r.removeFrom(ctx, cloud, id, resource); err != nil {
+		if err = r.removeFrom(ctx, resource.cloud, id, resource.CloudResource); err != nil {
 			break
 		}
 	}

@@ -86,6 +86,7 @@ func open(ctx context.Context, o Options, out *reporter, stack schema.Stack, pur
 	}
 	home, store, record, err := r.fleet.Home(ctx, r.announce)
 	if r.isHomeGone(err) {
+		r.warn("", "%v; it held the state, and all that was in it counts as deleted", err)
 		r.sites = &sites{}
 		return r, nil
 	}
