@@ -100,8 +100,13 @@ func (r *run) describeCloud(s *step) (changes []CloudChange) {
 
 // removeCloud needs no cluster, so it works when that is gone or unreachable.
 func (r *run) removeCloud(ctx context.Context, id string, leaving []state.CloudClaim) error {
-	if len(leaving) > 0 && r.byID[id] == nil {
-		r.ledger.unsettleCloud(id)
+	if len(leaving) > 0 {
+		// No saved record may offer an image whose repository is about to go.
+		for _, departed := range r.departedIDs() {
+			if len(r.before.Resources[departed].Cloud) > 0 {
+				r.ledger.unsettleCloud(departed)
+			}
+		}
 		if err := r.ledger.save(ctx); err != nil {
 			return err
 		}
