@@ -102,9 +102,9 @@ func (r *run) describeCloud(s *step) (changes []CloudChange) {
 func (r *run) removeCloud(ctx context.Context, id string, leaving []state.CloudClaim) error {
 	if len(leaving) > 0 {
 		// No saved record may offer an image whose repository is about to go.
-		for _, departed := range r.departedIDs() {
-			if len(r.before.Resources[departed].Cloud) > 0 {
-				r.ledger.unsettleCloud(departed)
+		for holder, record := range r.before.Resources {
+			if r.byID[holder] == nil && len(record.Cloud) > 0 {
+				r.ledger.unsettleCloud(holder)
 			}
 		}
 		if err := r.ledger.save(ctx); err != nil {
