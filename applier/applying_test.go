@@ -1,0 +1,310 @@
+package applier_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/testcluster"
+)
+
+const web = "web: {kind: Deployment, image: web, replicas: 2}"
+
+var webDeployment = doc("apps/v1", "Deployment", "web")
+
+func TestOwnership(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("a", configMap("a", "data: {sent: '1', dropped: '1'}")))
+	w.edit(configMap("a"), "data: {sent: theirs, other: theirs}")
+	w.apply(manifest("a", configMap("a", "data: {sent: '2'}")))
+	w.equal("data", w.live(configMap("a"), ".data"), `{"other":"theirs","sent":"2"}`)
+	for _, r := range w.proxy.Requests() {
+		if describe(r) == "PATCH configmaps/a" {
+			w.equal("manager and force", []string{r.Query.Get("fieldManager"), r.Query.Get("force")}, []string{"alchemy", "true"})
+		}
+	}
+	w.inOrder("PATCH configmaps/a")
+}
+
+func TestNoMarker(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("a", configMap("a")))
+	w.equal("labels and annotations", w.live(configMap("a"), ".metadata.labels")+w.live(configMap("a"), ".metadata.annotations"), "")
+}
+
+func TestKindOrder(t *testing.T) {
+	w := newWorld(t)
+	const rbac = "rbac.authorization.k8s.io/v1"
+	w.set(webhook("podtemplates", ""),
+		doc(rbac, "RoleBinding", "b", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: r}"), doc(rbac, "Role", "r"), widget("v1", "w"),
+		deployment(""), service("s", "ports: [{port: 80}]"), configMap("c"), doc("v1", "ServiceAccount", "a"), crd("v1"), namespace("NS-more"))
+	order := of("namespaces/NS-more", "customresourcedefinitions/widgets.NS.test", "serviceaccounts/a", "configmaps/c", "services/s",
+		"deployments/api", "roles/r", "rolebindings/b", "validatingwebhookconfigurations/NS")
+	prefixed := func(method string) (writes []string) {
+		for _, object := range order {
+			writes = append(writes, method+" "+object)
+		}
+		return writes
+	}
+	w.apply(theSet)
+	w.inOrder(prefixed("PATCH")...)
+	w.inOrder("PATCH deployments/api", "PATCH widgets/w")
+	w.destroy()
+	slices.Reverse(order)
+	w.inOrder(prefixed("DELETE")...)
+	w.inOrder("DELETE widgets/w", "DELETE rolebindings/b")
+}
+
+// together holds each of the writes until all have arrived, so the run ends only if they are sent in parallel.
+func (w *world) together(writes ...string) {
+	var arrived sync.WaitGroup
+	arrived.Add(len(writes))
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.IsWrite() && slices.Contains(writes, describe(r)) {
+			arrived.Done()
+			arrived.Wait()
+		}
+		return testcluster.Fault{}
+	})
+}
+
+func TestLevelsAndUnrelatedResourcesRunInParallel(t *testing.T) {
+	w := newWorld(t)
+	w.set(configMap("a"), secret("b"))
+	w.together("PATCH configmaps/a", "PATCH secrets/b", "PATCH configmaps/c")
+	w.apply(theSet, manifest("c", configMap("c")))
+	w.equal("writes", len(w.writes()), 3)
+}
+
+func TestParallelBoundsTheRequestsInFlight(t *testing.T) {
+	w := newWorld(t)
+	var flying, most atomic.Int64
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.Method == http.MethodPatch {
+			most.Store(max(most.Load(), flying.Add(1)))
+			time.Sleep(20 * time.Millisecond)
+			flying.Add(-1)
+		}
+		return testcluster.Fault{}
+	})
+	w.options.Parallel = 2
+	w.apply(configMaps(0, 12)...)
+	w.equal("at most two in flight", most.Load() <= 2, true)
+}
+
+func configMaps(from, to int) (resources []string) {
+	for n := from; n < to; n++ {
+		resources = append(resources, manifest(fmt.Sprint("c", n), configMap(fmt.Sprint("c", n))))
+	}
+	return resources
+}
+
+func TestGraphOrder(t *testing.T) {
+	w := newWorld(t)
+	stack := of(
+		manifest("a", configMap("a", "data: {uid: '${b.uid}'}")), manifest("b", configMap("b"), "dependsOn: [c]"),
+		manifest("c", configMap("c, namespace: NS-more")), manifest("z", namespace("NS-more")))
+	w.apply(stack...)
+	w.inOrder("PATCH namespaces/NS-more", "PATCH configmaps/c", "PATCH configmaps/b", "PATCH configmaps/a")
+	w.equal("the late UID", w.live(configMap("a"), ".data.uid"), w.uid(configMap("b")))
+	w.equal("changes afterwards", w.plan(stack...).Empty(), true)
+	w.destroy()
+	w.inOrder("DELETE configmaps/a", "DELETE configmaps/b", "DELETE configmaps/c", "DELETE namespaces/NS-more")
+}
+
+func TestAFailureSkipsOnlyItsDependents(t *testing.T) {
+	w := newWorld(t)
+	result := w.fails(of(manifest("bad", service("bad", "ports: [{port: 99999}]")),
+		manifest("after", configMap("after"), "dependsOn: [bad]"), manifest("free", configMap("free"))),
+		"alchemy.yaml:5:", "bad", "spec.ports[0].port")
+	statuses := map[string]applier.Status{}
+	for _, outcome := range result.Resources {
+		statuses[outcome.ID] = outcome.Status
+	}
+	w.equal("statuses", statuses, "map[after:skipped bad:failed free:done]")
+	w.equal("recorded", w.recorded(), of("free: ConfigMap free"))
+	w.equal("a 422 is sent once", strings.Count(fmt.Sprint(w.writes()), "services/bad"), 1)
+}
+
+func TestInferredEdgesMakeNoCycle(t *testing.T) {
+	w := newWorld(t)
+	w.file("a.yaml", joinDocuments(of(namespace("NS-a"), configMap("a, namespace: NS-b"))))
+	w.file("b.yaml", joinDocuments(of(namespace("NS-b"), configMap("b, namespace: NS-a"))))
+	w.apply("a: {kind: ManifestSet, path: a.yaml}", "b: {kind: ManifestSet, path: b.yaml}")
+	w.present(configMap("a, namespace: NS-b"), configMap("b, namespace: NS-a"))
+	w.destroy()
+	w.absent(namespace("NS-a"), namespace("NS-b"))
+}
+
+func TestOnlyOnChange(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("from-chart", `data: {token: "{{ randAlpha 8 }}"}`))
+	w.apply(web, theChart)
+	w.edit(webDeployment, "spec: {replicas: 7}", "scale")
+
+	w.dir = t.TempDir()
+	w.chart(configMap("from-chart", `data: {token: "{{ randAlpha 8 }}"}`))
+	result := w.apply("# a comment", theChart, "web: {replicas: 2, image: web, kind: Deployment}")
+	w.equal("changes", result.Changes.Empty(), true)
+	w.equal("writes", w.allWrites(), []string{})
+	w.equal("requests", len(w.proxy.Requests()), 2)
+	w.equal("replicas after an apply", w.live(webDeployment, ".spec.replicas"), 7)
+
+	w.options.Force = true
+	w.apply(web, theChart)
+	w.equal("replicas after --force", w.live(webDeployment, ".spec.replicas"), 2)
+}
+
+func TestALateValueThatChangesAppliesItsUsers(t *testing.T) {
+	w := newWorld(t)
+	stack := of(`web: {kind: Deployment, image: web, env: {PASSWORD: "${secret.PASSWORD}"}}`)
+	w.fails(stack, "PASSWORD", "unset")
+	w.equal("writes without the secret", w.allWrites(), []string{})
+	w.contains(summary(w.plan(stack...)), "create web", "PASSWORD is not set")
+
+	w.secrets["PASSWORD"] = "first-password"
+	w.apply(stack...)
+	before := w.live(webDeployment, ".spec.template.metadata.annotations")
+	w.equal("changes with the same secret", w.plan(stack...).Empty(), true)
+	w.secrets["PASSWORD"] = "second-password"
+	w.apply(stack...)
+	w.equal("the pods roll", w.live(webDeployment, ".spec.template.metadata.annotations") != before, true)
+}
+
+func TestRequestCounts(t *testing.T) {
+	w := newWorld(t)
+	stack := func(image string) (resources []string) {
+		for n := range 30 {
+			resources = append(resources, fmt.Sprintf("w%d: {kind: Deployment, image: %s, replicas: 0}", n, image))
+			image = "same"
+		}
+		return resources
+	}
+	count := func() int { // renewals depend on time, and nothing else does
+		return len(slices.DeleteFunc(w.proxy.Requests(), func(r testcluster.Request) bool {
+			return r.Method == http.MethodPut && strings.Contains(r.Path, "/leases/")
+		}))
+	}
+	w.apply(stack("one")...)
+	w.equal("first apply: identity, state, 2 discoveries, 3 lists, lock, intent, 90 objects, state, unlock", count(), 101)
+	w.apply(stack("one")...)
+	w.equal("nothing changed", count(), 2)
+	w.apply(stack("two")...)
+	w.equal("one image changed", count(), 17)
+	w.equal("its writes", w.writes(), of("PATCH deployments/w0"))
+	w.destroy()
+	w.equal("destroy", count(), 104)
+}
+
+func TestNoWaiting(t *testing.T) {
+	w := newWorld(t)
+	w.apply(web, "job: {kind: Job, image: job}")
+	w.equal("ready replicas", w.live(webDeployment, ".status.readyReplicas"), "")
+	w.equal("watches", slices.ContainsFunc(w.proxy.Requests(), func(r testcluster.Request) bool { return r.Query.Has("watch") }), false)
+}
+
+func TestLoadBalancerAddress(t *testing.T) {
+	w := newWorld(t)
+	balancer := "web: {kind: Deployment, image: web, serviceType: LoadBalancer}"
+	named, user := manifest("named", configMap("named", "data: {name: '${web.name}'}")), manifest("user", configMap("user", "data: {url: '${web.url}'}"))
+	assign := func(name string) {
+		w.edit(service(name, ""), "status: {loadBalancer: {ingress: [{hostname: lb.example.test}]}}", "status")
+	}
+
+	w.options.AddressTimeout = 100 * time.Millisecond
+	w.apply(balancer)
+	w.contains(w.said(), "warning web Service NS/web has no address")
+	w.fails(of(balancer, named, user), "needs the address")
+	w.present(configMap("named"))
+
+	assign("web")
+	result := w.apply(balancer, named, user)
+	w.equal("the output", string(result.Outputs["web"]["url"]), `"http://lb.example.test:8080"`)
+	w.equal("the address, picked up", w.live(configMap("user"), ".data.url"), "http://lb.example.test:8080")
+	w.equal("writes", w.writes(), of("PATCH configmaps/user"))
+
+	w.options.AddressTimeout = time.Minute
+	wait := w.meanwhile(t.Context(), balancer, "new: {kind: Deployment, image: web, serviceType: LoadBalancer}",
+		manifest("after", configMap("after"), "dependsOn: [new]"), manifest("user", configMap("user", "data: {url: '${new.url}/'}")))
+	w.eventually("what needs no address is applied", func() bool { return w.exists(configMap("after")) })
+	assign("new")
+	w.must(wait())
+	w.equal("the address, awaited", w.live(configMap("user"), ".data.url"), "http://lb.example.test:8080/")
+}
+
+func TestRetries(t *testing.T) {
+	w := newWorld(t)
+	faults := []testcluster.Fault{{Status: 500}, {Status: 503}, {Status: 401}, {Status: 403}, {Reset: true}, {Status: 429, RetryAfter: 1}}
+	var sent []time.Time
+	w.proxy.Intercept(func(r testcluster.Request) (fault testcluster.Fault) {
+		if describe(r) == "PATCH configmaps/a" {
+			if sent = append(sent, time.Now()); len(sent) <= len(faults) {
+				fault = faults[len(sent)-1]
+				fault.Message = fmt.Sprint("fault ", len(sent))
+			}
+		}
+		return fault
+	})
+	w.apply(manifest("a", configMap("a")))
+	w.equal("attempts", len(sent), len(faults)+1)
+	w.equal("Retry-After is heeded", sent[6].Sub(sent[5]) >= time.Second, true)
+	w.contains(w.said(), "retrying: fault 1", "retrying: fault 4")
+
+	w.options.RetryTimeout = 300 * time.Millisecond
+	w.failOn("PATCH configmaps/b", 503)
+	w.fails(of(manifest("a", configMap("a")), manifest("b", configMap("b"))), "not today", "retried for 300ms")
+}
+
+func TestOnly(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("old", configMap("old")))
+	w.options.Only = of("b")
+	w.apply(manifest("a", configMap("a")), manifest("b", configMap("b, namespace: NS-more"), "dependsOn: [a]"),
+		manifest("c", configMap("c")), manifest("ns", namespace("NS-more")))
+	w.equal("recorded", w.recorded(), of("a: ConfigMap a", "b: ConfigMap b", "ns: Namespace NS-more", "old: ConfigMap old"))
+	w.options.Only = of("nope")
+	w.fails(of(manifest("a", configMap("a"))), "--only nope", "it has: a")
+}
+
+func TestDuplicatesAndSharing(t *testing.T) {
+	w := newWorld(t)
+	a, b := manifest("a", configMap("x", "data: {k: v}")), manifest("b", configMap("x", "data: {k: v}"))
+	w.apply(a)
+	w.fails(of(a, manifest("b", configMap("x", "data: {k: other}"))), "made twice", "alchemy.yaml:5", "alchemy.yaml:6")
+	w.equal("writes", w.allWrites(), []string{})
+	w.apply(a, b)
+	w.apply(b)
+	w.noDeletes()
+	w.apply(manifest("c", configMap("c")))
+	w.absent(configMap("x"))
+}
+
+func TestASharedNamespaceKeepsEveryonesLabels(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c"))
+	labelled := manifest("ns", namespace("NS-more, labels: {team: shop}"))
+	w.apply(labelled)
+	w.apply(labelled, "app: {kind: HelmChart, chart: ./chart, namespace: NS-more, createNamespace: true}")
+	w.equal("label", w.live(namespace("NS-more"), ".metadata.labels.team"), "shop")
+}
+
+func TestPlanAndExpect(t *testing.T) {
+	w := newWorld(t)
+	w.apply(web)
+	next := "web: {kind: Deployment, image: web2, replicas: 4}"
+	changes := w.plan(next)
+	w.contains(summary(changes), "update web", "none Service web", "spec.replicas: 2 -> 4", `spec.template.spec.containers[web].image: "web" -> "web2"`)
+	rollout := changes.Resources[0].Objects[2].Rollout
+	w.equal("prediction", []any{rollout.Effect, *rollout.MaxPods, *rollout.MinAvailable, rollout.Causes}, "[rollout 5 3 [spec.template.spec.containers[web].image]]")
+
+	w.options.Expect = changes.Digest
+	w.fails(of("web: {kind: Deployment, image: web3, replicas: 4}"), "digest")
+	w.equal("writes", w.allWrites(), []string{})
+	w.apply(next)
+}

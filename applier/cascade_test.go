@@ -1,0 +1,83 @@
+package applier_test
+
+import "testing"
+
+var (
+	moreNamespace = manifest("ns", namespace("NS-more"))
+	anchor        = manifest("anchor", configMap("anchor"))
+)
+
+// refusesDataLoss wants the apply refused with no write, and then done with the flag.
+func (w *world) refusesDataLoss(resources []string, words ...string) {
+	w.Helper()
+	w.fails(resources, append(words, "--allow-data-loss")...)
+	w.equal("writes", w.allWrites(), []string{})
+	w.options.AllowDataLoss = true
+	w.apply(resources...)
+}
+
+func TestANamespaceWithAForeignClaimIsNotDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.apply(moreNamespace, anchor)
+	w.create("someone", volumeClaim("theirs, namespace: NS-more"))
+	w.create("someone", configMap("note, namespace: NS-more"))
+	w.contains(summary(w.plan(anchor)), "[ConfigMap NS-more/note PersistentVolumeClaim NS-more/theirs]")
+	w.refused(w.tryDestroy(), "PersistentVolumeClaim NS-more/theirs")
+	w.refusesDataLoss(of(anchor), "PersistentVolumeClaim NS-more/theirs")
+	w.absent(namespace("NS-more"))
+}
+
+func TestANamespaceWithAnotherStacksObjectIsNotDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.apply(moreNamespace, anchor)
+	w.neighbour("guest").apply(manifest("c", configMap("c, namespace: NS-more")))
+	worldIn(t, w.cluster, "tenant", w.ns+"-more").apply(anchor)
+	w.refusesDataLoss(of(anchor), "ConfigMap NS-more/c of stack guest", "the state alchemy.tenant.default")
+}
+
+func TestNothingIsDeletedFromUnderWhatStays(t *testing.T) {
+	w := newWorld(t)
+	wanted := manifest("wanted", configMap("wanted, namespace: NS-more"))
+	w.apply(moreNamespace, wanted, manifest("kept", configMap("kept, namespace: NS-more"), "retain: true"))
+	w.refusesDataLoss(of(wanted), "ConfigMap NS-more/wanted", "ConfigMap NS-more/kept")
+}
+
+func TestACRDWithForeignInstancesIsNotDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("crd", crd("v1")), manifest("w", widget("v1", "ours")), anchor)
+	w.create("someone", widget("v1", "theirs"))
+	w.create("operator", widget("v1", "child, ownerReferences: [{apiVersion: NS.test/v1, kind: Widget, name: ours, uid: '"+w.uid(widget("v1", "ours"))+"'}]"))
+	w.refusesDataLoss(of(anchor), "not this stack's: Widget NS/theirs (")
+}
+
+func statefulSet(name, rest string) string {
+	return doc("apps/v1", "StatefulSet", name, "spec: {serviceName: db, "+podTemplate("db", "")+
+		", volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}], "+rest+"}")
+}
+
+func TestAnApplyDeletesNoVolumeClaim(t *testing.T) {
+	for name, c := range map[string]struct{ before, after []string }{
+		"directly":            {of(manifest("v", volumeClaim("data-db-1"))), nil},
+		"through whenDeleted": {of(manifest("db", statefulSet("db", "replicas: 0, persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}"))), nil},
+		"through whenScaled": {
+			of(manifest("db", statefulSet("db", "replicas: 2, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"))),
+			of(manifest("db", statefulSet("db", "replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.create("controller", volumeClaim("data-db-1"))
+			w.apply(append(c.before, anchor)...)
+			w.refusesDataLoss(append(c.after, anchor), "PersistentVolumeClaim NS/data-db-1")
+		})
+	}
+}
+
+func TestDestroyDeletesTheStacksOwnClaimsAndListsThem(t *testing.T) {
+	w := newWorld(t)
+	w.apply(moreNamespace, anchor, manifest("db", statefulSet("db, namespace: NS-more", "replicas: 0")), "web: {kind: Deployment, image: web, namespace: NS-more}")
+	w.create("controller", volumeClaim("data-db-0, namespace: NS-more"))
+	w.fails(of(anchor), "would lose the data of PersistentVolumeClaim NS-more/data-db-0")
+	result, err := w.applier().Destroy(t.Context(), w.stack().Stack)
+	w.must(err)
+	w.contains(summary(result.Changes), "[PersistentVolumeClaim NS-more/data-db-0]")
+}
