@@ -71,6 +71,18 @@ func TestLateValues(t *testing.T) {
 	equal(t, encode(b.resource("c").Chart.Holes), `[{"pointer":"/list/0","type":"string","parts":[{"kind":"uid","resource":"key"}]}]`)
 }
 
+func TestLateValuePassedOn(t *testing.T) {
+	b := build(t, "cluster: {registry: example.com}\n"+head+`
+  a: {kind: Job, context: app}
+  b: {kind: Job, image: "${a.image}"}
+  c: {kind: Job, image: "${b.image}"}
+-- app/Dockerfile --
+FROM scratch
+`)
+	equal(t, encode(b.resource("c").Objects[1].Holes[0].Parts), `[{"kind":"image","resource":"a"}]`)
+	b.want("Job/c", "CONTAINER.image", `"${b.image}"`)
+}
+
 func TestPodTemplate(t *testing.T) {
 	b := build(t, head+`
   web:

@@ -93,7 +93,7 @@ func (e earlier) validateHoles(r *Resource, body map[string]any, holes []Hole, o
 func (e earlier) validateParts(r *Resource, parts []Part, ownObjects int) error {
 	for _, part := range parts {
 		from, objects := r, ownObjects
-		if other := e[part.Resource]; other != nil {
+		if other := e[part.Resource]; other != nil && e.follows(r, part) {
 			from, objects = other, len(other.Objects)
 		}
 		var fits bool
@@ -112,6 +112,18 @@ func (e earlier) validateParts(r *Resource, parts []Part, ownObjects int) error 
 		}
 	}
 	return nil
+}
+
+// follows reports whether r depends on the part's resource, or on one that passes the part on as an output.
+func (e earlier) follows(r *Resource, part Part) bool {
+	return slices.Contains(r.DependsOn, part.Resource) || slices.ContainsFunc(r.DependsOn, func(id string) bool {
+		for _, output := range e[id].Outputs {
+			if slices.Contains(output.Parts, part) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // isText reports whether the JSON pointer leads to a string that is not empty.
