@@ -17,7 +17,7 @@ const (
 	// EventCluster gives a cluster's name and address, once, before any change to it.
 	EventCluster EventType = "cluster"
 	// EventStarted opens a resource's work, and EventDone, EventFailed or EventSkipped closes it.
-	// A skipped resource never started, and a replaced one starts again to delete its old objects.
+	// A skipped resource never started or was interrupted, and a replaced one starts again to delete its old objects.
 	EventStarted EventType = "started"
 	EventDone    EventType = "done"
 	EventFailed  EventType = "failed"

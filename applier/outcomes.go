@@ -43,6 +43,10 @@ func (o *outcomes) anyFailed() bool {
 }
 
 func (r *run) finish(id string, err error) {
+	if errors.Is(err, context.Canceled) {
+		r.skip(id, "the run was interrupted")
+		return
+	}
 	if err != nil {
 		r.fail(id, err)
 		return

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,15 +18,17 @@ import (
 	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
-const twoSteps = `name: shop
+const threeSteps = `name: shop
 namespace: $NS
 state: {namespace: $NS}
 resources:
   first: {kind: Manifest, manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: first}}}
   second: {kind: Manifest, manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: second}}, dependsOn: [first]}
+  stalled: {kind: Manifest, manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: stalled}}}
 `
 
-// interruptedApply is an apply that has had one interrupt, while its first write is held on its way to the server.
+// interruptedApply is an apply that has had one interrupt, while one write
+// is held on its way to the server and another is being retried.
 type interruptedApply struct {
 	program          *exec.Cmd
 	stderr           io.Reader
@@ -36,7 +39,7 @@ type interruptedApply struct {
 func interruptApply(t *testing.T, cluster *testcluster.Cluster) interruptedApply {
 	t.Helper()
 	a := interruptedApply{stack: filepath.Join(t.TempDir(), "alchemy.yaml"), namespace: cluster.Namespace(t)}
-	if err := os.WriteFile(a.stack, []byte(strings.ReplaceAll(twoSteps, "$NS", a.namespace)), 0o600); err != nil {
+	if err := os.WriteFile(a.stack, []byte(strings.ReplaceAll(threeSteps, "$NS", a.namespace)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	proxy, released := cluster.Proxy(t), make(chan struct{})
@@ -48,8 +51,15 @@ func interruptApply(t *testing.T, cluster *testcluster.Cluster) interruptedApply
 		t.Fatal(err)
 	}
 	started := make(chan *os.Process, 1)
+	stalled := make(chan struct{})
+	stall := sync.OnceFunc(func() { close(stalled) })
 	proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.IsWrite() && strings.HasSuffix(r.Path, "/configmaps/stalled") {
+			stall()
+			return testcluster.Fault{Status: http.StatusServiceUnavailable}
+		}
 		if r.IsWrite() && strings.HasSuffix(r.Path, "/configmaps/first") {
+			<-stalled
 			_ = (<-started).Signal(os.Interrupt)
 			<-released
 		}
@@ -84,7 +94,7 @@ func TestTheFirstInterruptFinishesSavesAndUnlocks(t *testing.T) {
 	cluster := testcluster.Shared(t)
 	apply := interruptApply(t, cluster)
 	apply.release()
-	if ending := apply.ending(t); !strings.Contains(ending, "skipped: second") || !strings.Contains(ending, "`alchemy apply` again") {
+	if ending := apply.ending(t); !strings.Contains(ending, "1 done, 0 failed, 2 skipped") || !strings.Contains(ending, "`alchemy apply` again") {
 		t.Errorf("the ending is:\n%s", ending)
 	}
 	configMaps := cluster.Client.CoreV1().ConfigMaps(apply.namespace)
