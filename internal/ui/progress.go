@@ -31,9 +31,9 @@ type Progress struct {
 	mu      sync.Mutex
 	running map[string]*work
 	// ended has the event that closed each resource's work.
-	ended        map[string]applier.EventType
-	total, frame int
-	began        time.Time
+	ended                map[string]applier.EventType
+	total, failed, frame int
+	began                time.Time
 }
 
 // work is a resource that has started.
@@ -103,7 +103,10 @@ func (g *Progress) track(e applier.Event) bool {
 		_, again := g.ended[e.Resource]
 		delete(g.running, e.Resource)
 		g.ended[e.Resource] = e.Type
-		if e.Type == applier.EventFailed || max(g.total, len(g.ended)) <= mostListed && !again {
+		if e.Type == applier.EventFailed {
+			g.failed++
+		}
+		if max(g.total, len(g.ended)) <= mostListed && (!again || e.Type == applier.EventFailed) {
 			g.term.aside(func(p *page) { p.ended(e, w) })
 		}
 	default:
@@ -165,7 +168,11 @@ func (g *Progress) view(now time.Time) [][]span {
 		})
 	}
 	total := cmp.Or(g.total, len(g.ended)+len(g.running)) // a run that only waits has no count
-	return append(lines, []span{dim(fmt.Sprintf("%d of %d finished, %d running, %s", min(len(g.ended), total), total, len(g.running), seconds(now.Sub(g.began))))})
+	return append(lines, []span{
+		dim(fmt.Sprintf("%d of %d finished", min(len(g.ended), total), total)),
+		red(when(g.failed > 0, fmt.Sprintf(", %d failed", g.failed))),
+		dim(fmt.Sprintf(", %d running, %s", len(g.running), seconds(now.Sub(g.began)))),
+	})
 }
 
 // redraw replaces the live lines.
@@ -189,12 +196,16 @@ func (t *Terminal) redraw(lines [][]span) {
 
 // clip cuts a line to a number of characters.
 func clip(line []span, room int) []span {
+	width := 0
+	for _, s := range line {
+		width += s.width()
+	}
 	for i, s := range line {
-		if s.width() > room {
+		if width > room && s.width() >= room {
 			kept := []rune(escapeLine(s.text))[:max(room-1, 0)]
 			return append(line[:i:i], span{s.code, string(kept) + "…"})
 		}
-		room -= s.width()
+		width, room = width-s.width(), room-s.width()
 	}
 	return line
 }

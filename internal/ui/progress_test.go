@@ -2,6 +2,7 @@ package ui
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -131,12 +132,19 @@ func TestAHugeRunFitsATinyWindow(t *testing.T) {
 				t.Errorf("%q is wider than the window", line)
 			}
 		}
+		result := &applier.Result{Changes: &applier.Changes{}}
 		for i := range resources {
-			send(progress, applier.EventDone, fmt.Sprint("a-rather-long-resource-id-", i), "")
+			id := fmt.Sprint("a-rather-long-resource-id-", i)
+			send(progress, applier.EventFailed, id, "")
+			result.Resources = append(result.Resources, applier.Outcome{ID: id, Status: applier.Failed, Reason: id + " is over quota"})
 		}
 		progress.Close()
 		if left := visible(term, &out); len(left) != 1 || out.Len() > 1000 {
 			t.Errorf("%d bytes were written, and %d lines are left", out.Len(), len(left))
+		}
+		term.Stopped("apply", result, errors.New(result.Resources[0].Reason))
+		if ending := visible(term, &out); len(ending) > 3*mostReasons || !strings.Contains(out.String(), "and 9970 more") {
+			t.Errorf("the ending takes %d lines", len(ending))
 		}
 	})
 }

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +9,9 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 )
+
+// mostReasons keeps a fault that strikes every resource from filling the screen.
+const mostReasons = 20
 
 // Applied ends an apply that succeeded, with the charts' notes and the addresses of what changed.
 func (t *Terminal) Applied(result *applier.Result) {
@@ -95,7 +97,7 @@ func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 			p.text(0, red("error:   "), plain(rest))
 		}
 		next := "Run"
-		if len(ids[applier.Failed]) > 0 && !errors.Is(err, context.Canceled) {
+		if len(ids[applier.Failed]) > 0 {
 			next = "Fix what failed, then run"
 		}
 		p.line(0)
@@ -112,13 +114,8 @@ func unexplained(err error, result *applier.Result) string {
 		}
 	}
 	lines := strings.Split(err.Error(), "\n")
-	return inPlainWords(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return explained[line] }), "\n"))
-}
-
-// inPlainWords gives an interrupt the name that the user knows it by.
-func inPlainWords(text string) string {
-	canceled := context.Canceled.Error()
-	return strings.NewReplacer("interrupted: "+canceled, "interrupted", canceled, "interrupted").Replace(text)
+	rest := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return explained[line] }), "\n")
+	return strings.ReplaceAll(rest, ": "+context.Canceled.Error(), "")
 }
 
 // reasons lists the resources that ended with a status. Those that share a reason share an entry.
@@ -130,10 +127,18 @@ func (p *page) reasons(label span, result *applier.Result, status applier.Status
 		}
 	}
 	byFirstID := func(a, b string) int { return strings.Compare(ids[a][0], ids[b][0]) }
-	for _, reason := range slices.SortedFunc(maps.Keys(ids), byFirstID) {
+	var others []string
+	for i, reason := range slices.SortedFunc(maps.Keys(ids), byFirstID) {
+		if i >= mostReasons {
+			others = append(others, ids[reason]...)
+			continue
+		}
 		p.line(0, label, bold(brief(ids[reason])))
 		if reason != "" {
-			p.text(label.width()+2, plain(""), plain(inPlainWords(reason)))
+			p.text(label.width()+2, plain(""), plain(reason))
 		}
+	}
+	if len(others) > 0 {
+		p.line(0, label, bold(brief(others)), dim(" (-o json gives every reason)"))
 	}
 }
