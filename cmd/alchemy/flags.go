@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/kubeversion"
 )
 
 // stackFlags pick a stack's files, its stage and its params.
@@ -34,6 +36,10 @@ func (f *stackFlags) kubeVersionFlag() cli.Flag {
 	return &cli.StringFlag{
 		Name: "kube-version", Destination: &f.kubeVersion, DefaultText: "the client libraries'",
 		Usage: "the Kubernetes `RELEASE` to check and render for, such as 1.34",
+		Action: func(_ *cli.Context, release string) error {
+			_, err := kubeversion.Parse(release)
+			return err
+		},
 	}
 }
 
@@ -47,7 +53,15 @@ type clusterFlags struct {
 func (f *clusterFlags) flags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "kubeconfig", Destination: &f.kubeconfig, TakesFile: true, Usage: "the kubeconfig `FILE`, as in kubectl"},
-		&cli.StringFlag{Name: "context", Destination: &f.context, Usage: "the `NAME` of the kubeconfig context, as in kubectl"},
+		&cli.StringFlag{
+			Name: "context", Destination: &f.context, Usage: "the `NAME` of the kubeconfig context, as in kubectl",
+			Action: func(*cli.Context, string) error {
+				if f.sandbox {
+					return errors.New("--context and --sandbox name different clusters: use one of them")
+				}
+				return nil
+			},
+		},
 		switchFlag("sandbox", &f.sandbox, "use the local sandbox for every connection, and start it if need be"),
 		timeoutFlag("retry-timeout", &f.retryTimeout, applier.DefaultRetryTimeout, "how long to retry a request that fails"),
 	}

@@ -63,6 +63,7 @@ func scriptParams(dir string) testscript.Params {
 			env.Setenv("HOME", home)
 			env.Setenv("LocalAppData", home)
 			env.Setenv("KUBECONFIG", os.DevNull)
+			env.Setenv("GORACE", "atexit_sleep_ms=0") // or every command takes a second under -race
 			env.Setenv("KUBEBUILDER_ASSETS", os.Getenv("KUBEBUILDER_ASSETS"))
 			return os.Mkdir(home, 0o700)
 		},
