@@ -29,7 +29,13 @@ resources:
     namespace: ${ns.name}
     dependsOn: [migrate]
     image: ${params.image}
-    command: [sh, -c, "echo version $VERSION > /tmp/index.html && exec httpd -f -v -p $PORT -h /tmp"]
+    command:
+      - sh
+      - -c
+      - |
+        echo serving version $VERSION | tee /tmp/index.html
+        trap exit TERM
+        httpd -f -p $PORT -h /tmp & wait
     env:
       VERSION: ${params.version}
     replicas: 3

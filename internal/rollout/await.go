@@ -27,6 +27,9 @@ type AwaitOptions struct {
 	Observe func(Row)
 	// Ended gets the last verdict on each object, however the wait ends.
 	Ended func(Row)
+
+	// glance is one look and no wait, so nothing is gained by holding a verdict back.
+	glance bool
 }
 
 // Await returns once every target has been seen ready. Its error names the
@@ -112,7 +115,7 @@ func (s *subject) report() string {
 func (j *Judge) Status(ctx context.Context, targets []Target, patience time.Duration) ([]Row, error) {
 	giveUp := time.Now().Add(patience)
 	subjects := subjectsOf(targets, Target.HasPods)
-	late, err := j.follow(ctx, subjects, AwaitOptions{}, func(s *subject) (bool, error) {
+	late, err := j.follow(ctx, subjects, AwaitOptions{glance: true}, func(s *subject) (bool, error) {
 		if s.err != nil && time.Now().After(giveUp) {
 			return false, fmt.Errorf("reading %s: %w", s.Target, s.err)
 		}

@@ -90,6 +90,26 @@ func TestAwaitGivesUpWithTheCause(t *testing.T) {
 	}
 }
 
+func TestAPodWithNoProbeIsNotBelievedAtOnce(t *testing.T) {
+	s := newScene(t)
+	s.release()
+	target := s.apply(image("shop/web:2"))
+	pod := must(s.Roll("web"))[0]
+	upAfter := func(restarts int32) rollouttest.Fate {
+		status := corev1.ContainerStatus{Ready: true, State: rollouttest.Running(notYet), RestartCount: restarts}
+		if restarts > 0 {
+			status.LastTerminationState = rollouttest.Ended(3)
+		}
+		return rollouttest.Container(corev1.PodRunning, 0, status)
+	}
+	check(s.Set(t.Context(), pod, upAfter(0)))
+	s.wantSummary(target, "ready")
+	w := s.await(s.judge(), rollout.AwaitOptions{FailFast: true}, target)
+	w.says("must stay up")
+	check(s.Set(t.Context(), pod, upAfter(2)))
+	wantError(t, <-w.result, "crash loop", "code 3", "no old pod serves", "--to-revision 1")
+}
+
 func TestAwaitWatchesOnceForAll(t *testing.T) {
 	s := newScene(t)
 	proxy := s.cluster.Proxy(t)

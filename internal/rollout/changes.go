@@ -58,7 +58,9 @@ func flatten(path string, value any, leaves map[string]json.RawMessage) {
 		if first, ok := items[0].(map[string]any); ok && object.Field[string](first, "name") != "" {
 			for _, item := range items {
 				fields, _ := item.(map[string]any)
-				flatten(path+"["+object.Field[string](fields, "name")+"]", fields, leaves)
+				name := object.Field[string](fields, "name")
+				delete(fields, "name")
+				flatten(path+"["+name+"]", fields, leaves)
 			}
 			return
 		}

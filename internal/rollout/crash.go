@@ -11,6 +11,9 @@ import (
 )
 
 const (
+	// shortRun is long enough for a liveness probe to give up on a container.
+	shortRun = 2 * time.Minute
+
 	tailLines   = 5
 	tailBytes   = 16 << 10
 	tailTimeout = 3 * time.Second
@@ -35,7 +38,7 @@ func (h *hearing) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGroup) st
 
 // looping takes two exits: one is what a program does that starts before its database.
 func (h *hearing) looping(pod *corev1.Pod, container corev1.ContainerStatus) bool {
-	state, last := container.State, container.LastTerminationState.Terminated
+	state := container.State
 	switch {
 	case state.Waiting != nil:
 		return state.Waiting.Reason == "CrashLoopBackOff" || state.Waiting.Reason == "RunContainerError"
@@ -43,12 +46,22 @@ func (h *hearing) looping(pod *corev1.Pod, container corev1.ContainerStatus) boo
 		isInit := slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == container.Name })
 		mayEnd := isInit || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
 		return container.RestartCount >= 1 && (state.Terminated.ExitCode != 0 || !mayEnd)
-	case state.Running != nil && last != nil:
-		// It has recovered once it outlives its last run.
-		lastRun := last.FinishedAt.Sub(last.StartedAt.Time)
-		return container.RestartCount >= 2 && !container.Ready && !h.lasted(state.Running.StartedAt.Time, lastRun+settling)
+	case state.Running != nil:
+		// It has recovered once it passes its probe, or outlives its last run.
+		vouchedFor := container.Ready && containerNamed(pod, container.Name).ReadinessProbe != nil
+		lastRun := shortLastRun(container)
+		return container.RestartCount >= 2 && !vouchedFor && lastRun > 0 && !h.lasted(state.Running.StartedAt.Time, lastRun+trial)
 	}
 	return false
+}
+
+// shortLastRun is how long the container lived before its last restart. It is 0 if that was long enough to be no failure to start.
+func shortLastRun(container corev1.ContainerStatus) time.Duration {
+	last := container.LastTerminationState.Terminated
+	if last == nil || last.FinishedAt.Sub(last.StartedAt.Time) > shortRun {
+		return 0
+	}
+	return max(time.Second, last.FinishedAt.Sub(last.StartedAt.Time))
 }
 
 func exitOf(container string, end *corev1.ContainerStateTerminated) string {

@@ -57,7 +57,7 @@ func Predict(live, next map[string]any, replicaSets []map[string]any) (Predictio
 			p.Summary = fmt.Sprintf("the ReplicaSet of revision %d is raised again and replaces every pod", p.Revision)
 		}
 		if from != to {
-			p.Summary += fmt.Sprintf(", going from %d to %d", from, to)
+			p.Summary = fmt.Sprintf("scales from %d to %d, and then %s", from, to, p.Summary)
 		}
 		if err := p.bound(after.Spec.Strategy, to); err != nil {
 			return Prediction{}, fmt.Errorf("the strategy of Deployment %s: %w", after.Name, err)

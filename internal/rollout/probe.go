@@ -30,16 +30,21 @@ func (h *hearing) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGro
 		if !h.lasted(running.StartedAt.Time, max(declaredStart(container), usualStart(pods, status.Name)*3/2)) {
 			continue
 		}
-		failure := h.lastEvent(ctx, pod, func(event *corev1.Event) bool {
+		isFailure := func(event *corev1.Event) bool {
 			field := event.InvolvedObject.FieldPath
 			return isProbeFailure(event, "Readiness") && (field == "" || strings.HasSuffix(field, "{"+status.Name+"}"))
-		})
+		}
 		// With no event to date the first failure, take the latest moment at which it can have come.
 		since := running.StartedAt.Add(allowance(container.StartupProbe) + seconds(probe.InitialDelaySeconds+probe.PeriodSeconds))
+		// Each wording of the failure is an event of its own.
+		for _, event := range h.events(ctx, pod) {
+			if isFailure(event) {
+				since = earliest(since, latest(firstSeen(event), running.StartedAt.Time))
+			}
+		}
 		evidence := ""
-		if failure != nil {
+		if failure := h.lastEvent(ctx, pod, isFailure); failure != nil {
 			evidence = failure.Message
-			since = earliest(since, latest(firstSeen(failure), running.StartedAt.Time))
 		}
 		since = latest(since, podCondition(pod, corev1.PodReady).LastTransitionTime.Time)
 		if h.lasted(since, max(probePatience, seconds(probe.FailureThreshold-1)*time.Duration(probe.PeriodSeconds))) {

@@ -60,9 +60,6 @@ func (h *hearing) stall(ctx context.Context, pods podGroup) string {
 	}
 	for _, causeIn := range causes {
 		for _, pod := range pods.current {
-			if podutils.IsPodReady(pod) {
-				continue
-			}
 			if cause := causeIn(ctx, pod, pods); cause != "" {
 				return pod.Name + " " + cause
 			}
@@ -104,7 +101,8 @@ func (h *hearing) unschedulable(ctx context.Context, pod *corev1.Pod, pods podGr
 	if autoscaler != nil && withReason("TriggeredScaleUp", "Nominated")(autoscaler) {
 		return ""
 	}
-	reason, _, _ := strings.Cut(scheduled.Message, " preemption:")
+	// What follows the first sentence is about the scheduler's own attempts at a cure.
+	reason, _, _ := strings.Cut(scheduled.Message, ". ")
 	return "fits on no node: " + reason
 }
 

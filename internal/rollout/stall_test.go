@@ -91,8 +91,9 @@ func TestEachStallIsNamed(t *testing.T) {
 			want: []string{"code 137", "Liveness probe failed: refused"},
 		},
 		"readiness": {
-			edit: probes(probe(0, 10, 3), nil, nil), fate: unready(26*time.Second, true), events: []event{probeFailure},
-			want: []string{"keeps failing the readiness probe", "statuscode: 503"},
+			edit: probes(probe(0, 10, 3), nil, nil), fate: unready(26*time.Second, true),
+			events: []event{{"Unhealthy", "Readiness probe failed: refused", 26 * time.Second}, {probeFailure.reason, probeFailure.message, 16 * time.Second}},
+			want:   []string{"keeps failing the readiness probe", "statuscode: 503"},
 		},
 		"readiness, its events gone": {edit: probes(probe(0, 10, 3), nil, nil), fate: unready(time.Hour, true), want: []string{"readiness probe"}},
 		"secret":                     {fate: rollouttest.Waiting("CreateContainerConfigError", `secret "db" not found`), want: []string{`secret "db" not found`}},

@@ -125,6 +125,7 @@ func daemonSet(s scene) {
 	set.Status = appsv1.DaemonSetStatus{ObservedGeneration: 1, DesiredNumberScheduled: 1, CurrentNumberScheduled: 1}
 	set = must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
 	s.wantSummary(target, "stuck: db-x is in a crash loop")
+	check(s.Set(s.t.Context(), must(s.Pods(s.t.Context(), set))[0], rollouttest.Healthy))
 	set.Status.NumberReady, set.Status.NumberAvailable = 1, 1
 	must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
 	s.wantSummary(target, "ready")

@@ -11,80 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kubectl/pkg/polymorphichelpers"
-	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
 	"k8s.io/kubectl/pkg/util/podutils"
 	"k8s.io/utils/ptr"
 )
 
 // daemonGeneration labels a DaemonSet's pods with the template that they came from.
 const daemonGeneration = "pod-template-generation"
-
-func (h *hearing) deployment(ctx context.Context, d *appsv1.Deployment) {
-	status := d.Status
-	h.counts(ptr.Deref(d.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
-	done := rolledOut(&polymorphichelpers.DeploymentStatusViewer{}, d)
-	switch {
-	case d.Spec.Paused && done:
-		h.row.pass(Paused)
-	case !h.observed(d, status.ObservedGeneration):
-	case d.Spec.Paused:
-		h.row.State, h.row.Cause = Paused, "the rollout goes on only when the Deployment is resumed"
-	case done:
-		h.row.pass(Ready)
-	default:
-		h.unfinishedDeployment(ctx, d)
-	}
-	if d.Spec.Paused {
-		h.row.State = Paused
-	}
-}
-
-func (h *hearing) unfinishedDeployment(ctx context.Context, d *appsv1.Deployment) {
-	sets := h.replicaSets(ctx, d)
-	current := sets.with(d.Spec.Template)
-	var pods podGroup
-	for _, set := range sets {
-		for _, pod := range h.pods(ctx, set) {
-			pods.add(pod, set == current)
-		}
-	}
-	cause := h.stall(ctx, pods)
-	if refusal := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentReplicaFailure); refusal != nil && refusal.Status == corev1.ConditionTrue {
-		cause = cmp.Or(cause, h.refusedPods(refusal.Message, refusal.LastTransitionTime.Time, pods))
-	}
-	// After an undo, the deadline of the revision that was left lingers until its pods have gone.
-	recovered := current != nil && current.Status.AvailableReplicas >= h.row.Desired
-	if progress := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentProgressing); progress != nil && progress.Status == corev1.ConditionFalse && !recovered {
-		if progress.Reason == deploymentutil.TimedOutReason {
-			h.row.hopeless = true
-			cause = lines(cause, fmt.Sprintf("it passed its progress deadline of %ds", ptr.Deref(d.Spec.ProgressDeadlineSeconds, 0)))
-		} else {
-			cause = cmp.Or(cause, progress.Message)
-		}
-	}
-	if !h.stuck(cause) {
-		return
-	}
-	if back := sets.fallback(current); back != nil && !settledBefore(d) {
-		h.row.OldServing = new(max(0, int(d.Status.ReadyReplicas)-readyIn(current)))
-		h.row.Undo = fmt.Sprintf("%s --to-revision %d", h.undoCommand(), revisionOf(back))
-	}
-}
-
-// settledBefore is true of a Deployment that has only current pods, and some that serve:
-// its trouble is then with one more pod, and no undo would cure it.
-func settledBefore(d *appsv1.Deployment) bool {
-	progress := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentProgressing)
-	return progress != nil && progress.Reason == "NewReplicaSetAvailable" &&
-		d.Status.Replicas == d.Status.UpdatedReplicas && d.Status.AvailableReplicas > 0
-}
-
-func readyIn(set *appsv1.ReplicaSet) int {
-	if set == nil {
-		return 0
-	}
-	return int(set.Status.ReadyReplicas)
-}
 
 func (h *hearing) statefulSet(ctx context.Context, set *appsv1.StatefulSet) {
 	status := set.Status
@@ -93,7 +25,7 @@ func (h *hearing) statefulSet(ctx context.Context, set *appsv1.StatefulSet) {
 	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
 		done = rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set)
 	}
-	h.podOwner(ctx, set, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		// In order, a broken pod of an old revision is not replaced, and holds up the rest.
 		blocks := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !podutils.IsPodReady(pod)
 		return blocks || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
@@ -107,7 +39,7 @@ func (h *hearing) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		done = rolledOut(&polymorphichelpers.DaemonSetStatusViewer{}, set)
 	}
-	h.podOwner(ctx, set, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		return pod.Labels[daemonGeneration] == set.Annotations[appsv1.DeprecatedTemplateGeneration]
 	})
 }
@@ -115,22 +47,25 @@ func (h *hearing) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 func (h *hearing) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
 	status := set.Status
 	h.counts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.Replicas, status.AvailableReplicas)
-	h.podOwner(ctx, set, status.ObservedGeneration, status.AvailableReplicas >= h.row.Desired, func(*corev1.Pod) bool { return true })
+	h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= h.row.Desired, func(*corev1.Pod) bool { return true })
 }
 
 // podOwner judges a workload that makes its pods itself.
-func (h *hearing) podOwner(ctx context.Context, owner metav1.Object, observed int64, done bool, isCurrent func(*corev1.Pod) bool) {
+func (h *hearing) podOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) {
 	if !h.observed(owner, observed) {
 		return
 	}
+	group := func() (pods podGroup) {
+		for _, pod := range h.pods(ctx, owner) {
+			pods.add(pod, isCurrent(pod))
+		}
+		return pods
+	}
 	if done {
-		h.row.pass(Ready)
+		h.confirm(ctx, template, func() []*corev1.Pod { return group().current })
 		return
 	}
-	var pods podGroup
-	for _, pod := range h.pods(ctx, owner) {
-		pods.add(pod, isCurrent(pod))
-	}
+	pods := group()
 	cause := h.stall(ctx, pods)
 	if cause == "" && len(pods.current)+len(pods.old) < int(h.row.Desired) {
 		cause = h.failedCreate(ctx, owner, pods)

@@ -49,7 +49,7 @@ func revisionChanges(revision rollout.Revision) []span {
 		case change.After == nil:
 			lines = append(lines, red("- "+path+": "+string(change.Before)))
 		default:
-			lines = append(lines, yellow("~ "+path+": "+string(change.Before)+" -> "+string(change.After)))
+			lines = append(lines, yellow("~ "+path+": "+string(change.Before)+" → "+string(change.After)))
 		}
 	}
 	return lines

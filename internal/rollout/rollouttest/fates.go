@@ -40,9 +40,9 @@ func Ended(code int32) corev1.ContainerState {
 	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, StartedAt: Ago(time.Second), FinishedAt: Ago(0)}}
 }
 
-// Healthy pods are ready.
+// Healthy pods have been ready for a minute.
 func Healthy(pod *corev1.Pod) {
-	Container(corev1.PodRunning, 0, corev1.ContainerStatus{Ready: true, Started: new(true), State: Running(0)})(pod)
+	Container(corev1.PodRunning, time.Minute, corev1.ContainerStatus{Ready: true, Started: new(true), State: Running(time.Minute)})(pod)
 }
 
 // Waiting pods have not started, for a reason such as ImagePullBackOff.
