@@ -31,7 +31,8 @@ func (r *run) predict(ctx context.Context, i *item, result *kube.Object) {
 		}
 	}
 	var sets []map[string]any
-	if len(causes) > 0 {
+	// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
+	if len(causes) > 0 || object.Field[bool](i.live.Object, "spec", "paused") {
 		selector := selectorOf(i.live)
 		if r.writing >= manyChanges {
 			selector = ""
