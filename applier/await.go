@@ -27,6 +27,12 @@ func (r *run) awaitReady(ctx context.Context, s *step) error {
 			targets = append(targets, s.target(claim.Key, claim.Version, nil))
 		}
 	}
+	for n, target := range targets {
+		// Without its stage, the command would undo another deployment's release.
+		if r.stack.Stage != "default" && target.HasRevisions() {
+			targets[n].Undo = "alchemy rollout undo " + target.Address(targets) + " --stage " + r.stack.Stage
+		}
+	}
 	var o rollout.AwaitOptions
 	if s.Wait != nil {
 		o.Condition = s.Wait.Condition
@@ -36,7 +42,7 @@ func (r *run) awaitReady(ctx context.Context, s *step) error {
 
 func (r *run) awaitHook(ctx context.Context, i *item) error {
 	target := i.step.target(i.Key, i.version, i.applied.Load())
-	return i.fault(r.await(ctx, i.step, []rollout.Target{target}, rollout.AwaitOptions{RunToCompletion: true}))
+	return i.step.fault(r.await(ctx, i.step, []rollout.Target{target}, rollout.AwaitOptions{RunToCompletion: true}))
 }
 
 func (s *step) target(key object.Key, version string, written *kube.Object) rollout.Target {
