@@ -35,7 +35,7 @@ func (a *Applier) Destroy(ctx context.Context, stack schema.Stack) (result *Resu
 
 // removeRemains clears the empty state, or the Lease, that a run which was cut short has left.
 func (r *run) removeRemains(ctx context.Context) error {
-	locked, err := r.store.Running(ctx, r.store.Name(), &state.Observer{})
+	locked, err := r.store.HasLease(ctx)
 	if err != nil || (!locked && !r.deployed) {
 		return err
 	}

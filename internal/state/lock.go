@@ -147,3 +147,9 @@ func (s *Store) Running(ctx context.Context, name string, o *Observer) (bool, er
 	lease, err := s.client.Get(ctx, s.lease(name), kube.Whole)
 	return lease != nil && o.alive(lease), err
 }
+
+// HasLease reports whether the stack's Lease exists, be its holder alive or not.
+func (s *Store) HasLease(ctx context.Context) (bool, error) {
+	lease, err := s.client.Get(ctx, s.lease(s.Name()), kube.Metadata)
+	return lease != nil, err
+}

@@ -1,0 +1,100 @@
+package applier_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+)
+
+func TestAChartIsRenderedAgainstTheCluster(t *testing.T) {
+	w := newWorld(t)
+	w.create("someone", configMap("theirs", "data: {k: found}"))
+	w.chart(configMap("c", `data: {minor: "{{ .Capabilities.KubeVersion.Minor }}", crd: "{{ .Capabilities.APIVersions.Has "NS.test/v1/Widget" }}", `+
+		`upgrade: "{{ .Release.IsUpgrade }}", lookup: "{{ (lookup "v1" "ConfigMap" "NS" "theirs").data.k }}", none: "{{ len (lookup "v1" "Pod" "NS" "").items }}"}`))
+	w.file("chart/templates/NOTES.txt", "welcome to {{ .Release.Name }}")
+	version, err := w.cluster.Client.Discovery().ServerVersion()
+	w.must(err)
+	result := w.apply(manifest("crd", crd("v1")), "app: {kind: HelmChart, chart: ./chart, dependsOn: [crd]}")
+	w.equal("data", w.live(configMap("c"), ".data"), `{"crd":"true","lookup":"found","minor":"`+version.Minor+`","none":"0","upgrade":"false"}`)
+	w.equal("notes", result.Resources[1].Notes, "welcome to app")
+	w.apply(manifest("crd", crd("v1")), "renamed: {kind: HelmChart, chart: ./chart, releaseName: app}")
+	w.equal("IsUpgrade under another id", w.live(configMap("c"), ".data.upgrade"), true)
+}
+
+func TestAChartThatFailsWritesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.chart(`{{ required "give a host" .Values.host }}`)
+	w.fails(of(anchor, "app: {kind: HelmChart, chart: ./chart, dependsOn: [anchor]}"), "alchemy.yaml:6", "app", "give a host")
+	w.equal("writes", w.allWrites(), []string{})
+}
+
+func TestAChartLooksUpWhatThisRunMakes(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c", `data: {uid: "{{ (required "no anchor" (lookup "v1" "ConfigMap" "NS" "anchor").metadata).uid }}"}`))
+	w.apply(anchor, "app: {kind: HelmChart, chart: ./chart, dependsOn: [anchor]}")
+	w.equal("uid", w.live(configMap("c"), ".data.uid"), w.uid(configMap("anchor")))
+}
+
+func TestAPendingChartIsGuardedAtItsTurn(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c", `data: {uid: "{{ .Values.uid }}"}`), "{{ if not .Values.uid }}"+volumeClaim("data")+"{{ end }}")
+	w.apply(theChart)
+	stack := of(anchor, "app: {kind: HelmChart, chart: ./chart, values: {uid: '${anchor.uid}'}}")
+	w.contains(summary(w.plan(stack...)), "update app pending: true")
+	w.fails(stack, "PersistentVolumeClaim NS/data", "--allow-data-loss")
+	w.equal("uid", w.live(configMap("c"), ".data.uid"), w.uid(configMap("anchor")))
+	w.present(volumeClaim("data"))
+	w.fails(stack, "--allow-data-loss")
+}
+
+func TestARegeneratedSecretIsWarnedOf(t *testing.T) {
+	w := newWorld(t)
+	w.chart(secret("s", `stringData: {password: "{{ randAlpha 12 }}"}`))
+	w.apply(theChart)
+	changed := "app: {kind: HelmChart, chart: ./chart, values: {other: 1}}"
+	changes := w.plan(changed)
+	w.contains(summary(changes), "makes data.password anew on each render")
+	w.options.Expect = changes.Digest
+	w.apply(changed)
+}
+
+func hook(name, events, rest string) string {
+	return name + ", annotations: {helm.sh/hook: '" + events + "', " + rest + "}"
+}
+
+func TestHooksWithoutWait(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("main"), secret(hook("install-only", "pre-install", "")), job(hook("second", "pre-install,pre-upgrade,post-upgrade", "helm.sh/hook-weight: '2'"), "i"),
+		configMap(hook("first", "pre-install,pre-upgrade", "helm.sh/hook-weight: '-1', helm.sh/hook-delete-policy: hook-succeeded")),
+		configMap(hook("last", "post-install", "")), job(hook("tidy", "pre-delete", ""), "i"), job(hook("test", "test", ""), "i"))
+	w.contains(summary(w.apply(theChart).Changes), "`wait: true`", "Job tidy")
+	w.equal("install", w.writes(), of("PATCH configmaps/first", "PATCH secrets/install-only", "PATCH jobs/second", "PATCH configmaps/main", "PATCH configmaps/last"))
+	w.apply("app: {kind: HelmChart, chart: ./chart, values: {other: 1}}")
+	w.equal("upgrade", w.writes(), of("DELETE jobs/second", "PATCH jobs/second"))
+	w.present(secret("install-only"))
+	w.destroy()
+	w.equal("what is left", w.inventory(), []string{})
+}
+
+func TestTakingOverAHelmRelease(t *testing.T) {
+	w := newWorld(t)
+	w.create("helm", deployment(""))
+	w.create("helm", configMap("dropped"))
+	release, err := json.Marshal(map[string]any{"name": "app", "info": map[string]any{"status": "deployed"}, "manifest": joinDocuments(of(deployment(""), configMap("dropped")))})
+	w.must(err)
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	_, err = zip.Write(release)
+	w.must(errors.Join(err, zip.Close()))
+	w.create("helm", secret("sh.helm.release.v1.app.v1, labels: {owner: helm, name: app, version: '1'}",
+		"stringData: {release: '"+base64.StdEncoding.EncodeToString(packed.Bytes())+"'}"))
+	w.chart(deployment(""), job(hook("seed", "post-install", ""), "i"))
+	changes := summary(w.apply(theChart).Changes)
+	w.contains(changes, "adopt Deployment api", "ConfigMap dropped", "kubectl delete secret -n NS -l owner=helm,name=app")
+	w.equal("an install hook runs", strings.Contains(changes, "seed"), false)
+	w.equal("generation", w.live(deployment(""), ".metadata.generation"), 1)
+}

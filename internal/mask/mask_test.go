@@ -1,0 +1,47 @@
+package mask
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestEverySpellingIsHidden(t *testing.T) {
+	const value = "p<ss \"wörd\"\x01"
+	var m Masker
+	m.Add(value)
+	for _, text := range []string{value, `p\u003css \"wörd\"\u0001`, `p<ss \"wörd\"\x01`, base64.StdEncoding.EncodeToString([]byte(value))} {
+		if got := m.Text("[" + text + "]"); got != "[(secret)]" {
+			t.Errorf("%q gives %q", text, got)
+		}
+	}
+	for _, prefix := range []string{"", "u", "us", "use"} {
+		if got := m.Text(base64.StdEncoding.EncodeToString([]byte(prefix + value + "@host"))); !strings.Contains(got, Hidden) {
+			t.Errorf("within the base64 of a longer text it gives %q", got)
+		}
+	}
+}
+
+func TestText(t *testing.T) {
+	var m Masker
+	m.Add("secret")
+	m.Add("secret-and-more")
+	m.Add("line one\nline two\n")
+	m.AddSecret(map[string]any{"data": map[string]any{"a": "ZGVjb2RlZA=="}, "stringData": map[string]any{"b": "true", "c": int64(1234567)}})
+	for text, want := range map[string]string{
+		"secret-and-more":        "(secret)",
+		"(secret)":               "(secret)",
+		"  line one\n  line two": "  (secret)\n  (secret)",
+		"decoded true 1234567":   "(secret) true (secret)",
+	} {
+		if got := m.Text(text); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+	if err := m.Error(fmt.Errorf("decoded: %w", io.EOF)); err.Error() != "(secret): EOF" || !errors.Is(err, io.EOF) {
+		t.Errorf("the error is %v", err)
+	}
+}
