@@ -25,6 +25,14 @@ func checkDeployment(r *resource) {
 	if taken := r.spec.Get("ports").Field(mainPortName).Key; taken != nil && !isWorker {
 		r.report.Add(taken, "this is the name of the main port", "set port instead")
 	}
+	taken := map[string]string{}
+	for _, p := range r.ports() {
+		address := fmt.Sprint(p.number.Int(), cmp.Or(p.protocol.String(), "TCP"))
+		if other := taken[address]; other != "" && p.number.Is(tree.Int) {
+			r.report.Add(p.number, "this port is called "+other+" already", "")
+		}
+		taken[address] = p.name.Text
+	}
 	selector := r.selector()
 	if selector.Is(tree.Map) && len(selector.Fields) == 0 {
 		r.report.Add(selector, "must have at least one label", "")
@@ -47,14 +55,10 @@ func deploymentObjects(spec *tree.Node) int {
 func (r *resource) selector() *tree.Node { return cmp.Or(r.spec.Get("selector"), r.nameSelector()) }
 
 func expandDeployment(ctx context.Context, r *resource) {
-	port, selector := r.spec.Get("port"), r.selector()
+	port, ports, selector := r.spec.Get("port"), r.ports(), r.selector()
 	var preset map[string]string
-	var ports []namedPort
 	if port.Is(tree.Int) {
-		preset, ports = map[string]string{"PORT": strconv.FormatInt(port.Int(), 10)}, []namedPort{{name: r.text(mainPortName), number: port}}
-	}
-	for _, f := range r.spec.Get("ports").Sorted() {
-		ports = append(ports, namedPort{f.Key, cmp.Or(f.Value.Get("port"), f.Value), f.Value.Get("protocol")})
+		preset = map[string]string{"PORT": strconv.FormatInt(port.Int(), 10)}
 	}
 	w := newWorkload(ctx, r, spread(r.spec.Get("labels"), selector), preset)
 	var containerPorts []any
@@ -84,6 +88,18 @@ func expandDeployment(ctx context.Context, r *resource) {
 }
 
 type namedPort struct{ name, number, protocol *tree.Node }
+
+// ports lists the main port, if there is one, and then the others by name.
+func (r *resource) ports() []namedPort {
+	var ports []namedPort
+	if port := r.spec.Get("port"); port.Is(tree.Int) {
+		ports = []namedPort{{name: r.text(mainPortName), number: port}}
+	}
+	for _, f := range r.spec.Get("ports").Sorted() {
+		ports = append(ports, namedPort{f.Key, cmp.Or(f.Value.Get("port"), f.Value), f.Value.Get("protocol")})
+	}
+	return ports
+}
 
 func (w *workload) addService(selector *tree.Node, ports []namedPort) {
 	var servicePorts []any

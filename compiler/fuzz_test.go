@@ -34,8 +34,8 @@ func FuzzReferences(f *testing.F) {
 	})
 }
 
-// FuzzYAML takes any text through the walker and on to a plan, which must be one that ReadPlan accepts.
-func FuzzYAML(f *testing.F) {
+// FuzzStack takes any text through the walker and on to a plan, which must be one that ReadPlan accepts.
+func FuzzStack(f *testing.F) {
 	f.Add("name: a\nparams: {p: &p {a: 1.10, b: [yes, ~]}, q: {<<: *p}}\nstages: {default: {resources: {a: {port: 1}}}}\nresources:\n  a: {kind: Deployment, image: a, env: {A: '${secret.A}'}}\n")
 	f.Add("name: a\nresources:\n  a: {kind: Job, image: '${b.uid}', podTemplate: {spec: {containers: [{name: a, env: [{name: b}]}]}}}\n  b: {kind: Manifest, manifest: {apiVersion: v1, kind: A, metadata: {name: a}}}\n")
 	f.Add("a: {b: ${c.d}}\n? [a]\n: !!binary aGk=\n")

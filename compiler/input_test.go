@@ -127,6 +127,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestUnreadableFiles(t *testing.T) {
 	for text, words := range map[string]string{
 		"# nothing\n":                           "the file is empty",
+		"name:\u00a0a\nresources: {}\n":         "alchemy.yaml:1:6: not valid YAML: a no-break space",
 		"- a\n":                                 "a stack is a map",
 		head + "  {}\n---\nname: b\n":           "a second document",
 		"name: caf\xe9\n":                       "save the file as UTF-8",

@@ -42,6 +42,9 @@ func open(path string) (*source, error) {
 		}
 		return &source{dir: dir, evaluate: stack.Evaluate, cue: stack}, nil
 	}
+	if strings.EqualFold(filepath.Ext(path), ".cue") {
+		return nil, fmt.Errorf("%s: CUE reads only files whose names end in lower-case .cue", path)
+	}
 	data, err := tree.ReadText(path)
 	if err != nil {
 		return nil, err

@@ -5,12 +5,19 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	kubejson "sigs.k8s.io/json"
 )
 
 // ReadPlan decodes a saved plan. It refuses an unknown field, a newer version,
 // and a plan whose ids, edges or holes do not fit together.
 func ReadPlan(data []byte) (*Plan, error) {
+	// PowerShell's > writes UTF-16, with a byte-order mark.
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
 	var header struct {
 		Version int `json:"version"`
 	}

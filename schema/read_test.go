@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -45,6 +47,14 @@ func TestReadsVersion1(t *testing.T) {
 		if !reflect.DeepEqual(c[0], c[1]) {
 			t.Errorf("got %#v, want %#v", c[0], c[1])
 		}
+	}
+}
+
+func TestReadsUTF16(t *testing.T) {
+	data, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(firstPlan(t))
+	want, _ := schema.ReadPlan(firstPlan(t))
+	if got, err := schema.ReadPlan(data); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got another plan: %v", err)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/token"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/schema"
@@ -77,7 +76,7 @@ func (e *exporter) collection(v cue.Value, at schema.Position) *tree.Node {
 			return nil
 		}
 		// A missing field that only the schema requires is reported with the other checks.
-		isData := selector.ConstraintType() == 0 || selector.ConstraintType() == cue.RequiredConstraint && e.isUsers(iterator.Value().Pos())
+		isData := selector.ConstraintType() == 0 || selector.ConstraintType() == cue.RequiredConstraint && e.isUsersValue(iterator.Value())
 		if name := selector.Unquoted(); isData && !e.isAdded(name) {
 			keyAt, valueAt := e.positions(iterator.Value(), at)
 			fields = append(fields, tree.Field{Key: tree.NewString(keyAt, name), Value: e.child(name, iterator.Value(), valueAt)})
@@ -100,25 +99,18 @@ func (e *exporter) isAdded(name string) bool {
 
 // positions finds where the user wrote a field and its value. For one that only the schema has, both are the fallback.
 func (e *exporter) positions(v cue.Value, fallback schema.Position) (key, value schema.Position) {
-	key, value = fallback, fallback
-	source := v.Source()
-	if source == nil || !e.isUsers(source.Pos()) {
-		// A value of several parts has no source of its own.
-		_, parts := v.Expr()
-		i := slices.IndexFunc(parts, func(part cue.Value) bool { return e.isUsers(part.Pos()) })
-		if e.isUsers(v.Pos()) {
-			key, value = e.position(v.Pos()), e.position(v.Pos())
-		} else if i >= 0 {
-			key, value = e.position(parts[i].Pos()), e.position(parts[i].Pos())
-		}
-		return key, value
+	if field, ok := v.Source().(*ast.Field); ok && e.isUsers(field.Pos()) && e.isUsers(field.Value.Pos()) {
+		return e.position(field.Pos()), e.position(field.Value.Pos())
 	}
-	key, value = e.position(source.Pos()), e.position(source.Pos())
-	if field, ok := source.(*ast.Field); ok && field.Value.Pos() != token.NoPos {
-		value = e.position(field.Value.Pos())
+	if p := v.Pos(); e.isUsers(p) {
+		fallback = e.position(p)
+	} else if _, parts := v.Expr(); slices.ContainsFunc(parts, e.isUsersValue) {
+		fallback = e.position(parts[slices.IndexFunc(parts, e.isUsersValue)].Pos())
 	}
-	return key, value
+	return fallback, fallback
 }
+
+func (e *exporter) isUsersValue(v cue.Value) bool { return e.isUsers(v.Pos()) }
 
 var awaited = map[cue.Kind]tree.Kind{
 	cue.BoolKind: tree.Bool, cue.IntKind: tree.Int, cue.FloatKind: tree.Float, cue.NumberKind: tree.Float, cue.StringKind: tree.String,

@@ -34,6 +34,8 @@ func syntaxFault(name string, data []byte, decoder *yaml.Decoder, err error) Fau
 		f.At, f.Fix = locate(name, data, offset), "save the file as UTF-8 text"
 	case strings.Contains(problem, "exceeded max depth"):
 		f.Message = tooDeep
+	case spaceAt(data, at).Line > 0:
+		f.At, f.Message, f.Fix = spaceAt(data, at), "not valid YAML: a no-break space", "type a plain space in its place"
 	case strings.HasSuffix(before, "$") && strings.HasPrefix(after, "{"):
 		reference, _, _ := strings.Cut(after, "}")
 		f.At.Column--
@@ -54,6 +56,20 @@ func syntaxFault(name string, data []byte, decoder *yaml.Decoder, err error) Fau
 		f.Fix = "quote the value"
 	}
 	return f
+}
+
+// pastedSpace is a no-break space where YAML needs a plain one, as text pasted from a web page has.
+var pastedSpace = regexp.MustCompile(`^(\s*|[^:#]*[:-])\x{A0}`)
+
+// spaceAt finds such a space on the lines just above a fault, which is where the parser notices it.
+func spaceAt(data []byte, fault schema.Position) schema.Position {
+	const reach = 3
+	for number := fault.Line; number >= fault.Line-reach; number-- {
+		if start := pastedSpace.FindString(Line(data, number)); start != "" {
+			return schema.Position{File: fault.File, Line: number, Column: utf8.RuneCountInString(start)}
+		}
+	}
+	return schema.Position{}
 }
 
 // marks reads where the parser stopped, and where the thing it was reading
