@@ -12,9 +12,11 @@ import (
 
 // Objects streams objects as YAML documents. It writes with the library that kubectl
 // reads with, so that a string such as "yes" or "0644" is quoted where it must be.
+// It empties the slice as it goes, so that the collector has ever less to trace.
 func (t *Terminal) Objects(objects []schema.Object) error {
 	out := bufio.NewWriterSize(t, 64<<10)
-	for _, object := range objects {
+	for i, object := range objects {
+		objects[i] = schema.Object{}
 		document, err := yaml.Marshal(sortedKeys(object.Body))
 		if err != nil {
 			return err

@@ -130,6 +130,7 @@ func (t *Terminal) JSON(value any) error {
 	}
 	// Indenting comes last, as it makes a large plan several times larger.
 	var indented bytes.Buffer
+	indented.Grow(4 * compact.Len())
 	if err := json.Indent(&indented, []byte(Escape(compact.String())), "", "  "); err != nil {
 		return err
 	}
