@@ -27,9 +27,9 @@ func (i *item) adoptable() error {
 }
 
 // nameSharers notes which other stack records an object that the step adopts.
-func (r *run) nameSharers(ctx context.Context, s *step, since time.Time) error {
+func (r *run) nameSharers(ctx context.Context, s *step) error {
 	for _, i := range filter(s.items, func(i *item) bool { return i.action == Adopt }) {
-		others, err := r.others(ctx, since)
+		others, err := r.others(ctx, time.Time{})
 		if err != nil {
 			return err
 		}

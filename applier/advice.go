@@ -10,29 +10,33 @@ import (
 
 // advise adds the warnings that change nothing about the run. A look that fails only costs its warning.
 func (r *run) advise(ctx context.Context, steps []*step) {
-	all(steps, func(s *step) {
-		r.adviseTakeover(s)
-		r.adviseRegenerated(ctx, s)
-		if s.Wait != nil && s.site.Access.Sandbox {
-			s.note("its wait is passed over: the sandbox has no node, so no pod runs")
-		}
-		for _, i := range s.items {
-			s.warnings = append(s.warnings, i.warnings...)
-			if i.autoscaled && i.sendsReplicas() {
-				s.warn("%s has an autoscaler, and the replicas that are sent overwrite its count", i.Key)
-			}
-		}
-	})
+	all(steps, func(s *step) { r.adviseStep(ctx, s) })
 	all(filter(r.departures(), (*departure).deletes), func(d *departure) {
 		if d.Is(object.Job) && object.Field[int64](d.live.Object, "status", "active") > 0 {
-			d.warning = d.Key.String() + " is still running, and deleting it stops it"
+			d.warning = d.String() + " is still running, and deleting it stops it"
 		}
 		if d.Is(object.ConfigMap, object.Secret) {
 			if pod := r.userOf(ctx, d); pod != "" {
-				d.warning = d.Key.String() + " is used by running pods, such as " + pod
+				d.warning = d.String() + " is used by running pods, such as " + pod
 			}
 		}
 	})
+}
+
+func (r *run) adviseStep(ctx context.Context, s *step) {
+	r.adviseTakeover(s)
+	r.adviseRegenerated(ctx, s)
+	if s.Wait != nil && s.site.Access.Sandbox {
+		s.note("its wait is passed over: the sandbox has no node, so no pod runs")
+	}
+	for _, i := range s.items {
+		for _, warning := range i.warnings {
+			s.warn("%s", warning)
+		}
+		if i.autoscaled && i.sendsReplicas() {
+			s.warn("%s has an autoscaler, and the replicas that are sent overwrite its count", i.Key)
+		}
+	}
 }
 
 // references says, for each kind, which field of which part of a pod's spec names such an object.

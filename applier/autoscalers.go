@@ -44,7 +44,7 @@ func (r *run) findAutoscalers(ctx context.Context, steps []*step) {
 				}
 			}
 		}
-		i.autoscaled = scaled[target{i.cluster, i.Namespace, i.Kind, i.Name}]
+		i.autoscaled = i.autoscaled || scaled[target{i.cluster, i.Namespace, i.Kind, i.Name}]
 	}
 }
 

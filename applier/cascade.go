@@ -165,11 +165,11 @@ func (r *run) lookAtInstances(ctx context.Context, d *deletion, leaving []*depar
 func (r *run) lookUnder(d *deletion, leaving []*departure, within func(place) bool) {
 	var staying []string
 	for _, at := range r.wanted.matching(func(at place) bool { return at.cluster == d.cluster && within(at) }) {
-		staying = append(staying, at.Key.String())
+		staying = append(staying, at.String())
 	}
 	for _, other := range leaving {
 		if other.cluster == d.cluster && within(other.place) && (other.spared == reasonRetained || other.spared == reasonNeverAdopted) {
-			staying = append(staying, other.Key.String())
+			staying = append(staying, other.String())
 		}
 	}
 	d.loses("would delete what the stack still wants or retains:", staying)

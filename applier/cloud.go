@@ -23,7 +23,7 @@ func (r *run) workload(s *step) cluster.Workload {
 }
 
 // planWorkload settles what the step needs from outside the cluster.
-func (r *run) planWorkload(s *step) error {
+func (r *run) planWorkload(ctx context.Context, s *step) error {
 	if s.Workload == nil {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (r *run) planWorkload(s *step) error {
 	case s.Workload.Identity != nil:
 		return errors.New("identity needs an EKS cluster")
 	}
-	return r.planImage(s)
+	return r.planImage(ctx, s)
 }
 
 // identify gives the workload its cloud rights, before any pod of it starts. It also retags what a renamed resource has.

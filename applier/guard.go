@@ -53,14 +53,14 @@ func (r *run) guard(ctx context.Context, steps []*step, leaving []*departure) ([
 		}
 	}
 	for _, d := range deletions {
-		refuse(d.resource, "deleting "+d.Key.String(), d.losses)
+		refuse(d.resource, "deleting "+d.String(), d.losses)
 	}
 	for _, i := range shrinking {
 		d := &deletion{place: i.place, site: i.step.site, live: i.live, cascade: &i.cascade}
 		if err := r.lookAtScaleDown(ctx, d, i.Body); err != nil {
 			return nil, err
 		}
-		refuse(i.step.ID, "scaling down "+i.Key.String(), d.losses)
+		refuse(i.step.ID, "scaling down "+i.String(), d.losses)
 	}
 	return refusals, nil
 }

@@ -116,7 +116,7 @@ func (r *run) cleanUp(ctx context.Context, hooks []*item, policy string) error {
 		}
 		i.applied.Store(nil)
 		i.live, i.action, i.cleanedUp = nil, Create, true
-		r.emit(EventObject, i.step.ID, i.Key.String()+" deleted ("+policy+")")
+		r.emit(EventObject, i.step.ID, i.String()+" deleted ("+policy+")")
 	}
 	return nil
 }

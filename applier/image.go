@@ -25,7 +25,7 @@ type build struct {
 }
 
 // planImage finds the image of an unchanged source in the state, under any id.
-func (r *run) planImage(s *step) error {
+func (r *run) planImage(ctx context.Context, s *step) error {
 	if s.Workload.Image == nil {
 		return nil
 	}
@@ -39,7 +39,10 @@ func (r *run) planImage(s *step) error {
 	}
 	s.build = &build{source: *s.Workload.Image, needed: true}
 	s.build.Fingerprint = r.keyed(map[string]any{"source": s.build.source.Fingerprint, "destination": destination})
-	if reference := r.built[s.build.Fingerprint]; reference != "" {
+	reference := r.built[s.build.Fingerprint]
+	if reference != "" && r.Force && s.Cluster.Registry != "" && image.Lost(ctx, reference) {
+		s.note("its registry no longer has %s", reference)
+	} else if reference != "" {
 		s.build.Reference, s.build.needed = reference, false
 		s.late.set(schema.PartImage, 0, reference)
 	}

@@ -140,7 +140,7 @@ func (l *ledger) restore(s *step) {
 }
 
 // outdate leaves to a later sweep the intents of a step's first working out that its second has dropped.
-func (l *ledger) outdate(s *step, first map[place]bool) {
+func (l *ledger) outdate(s *step, first map[place]*item) {
 	wanted := map[place]bool{}
 	for _, at := range s.wants() {
 		wanted[at] = true

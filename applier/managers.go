@@ -1,7 +1,6 @@
 package applier
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
@@ -27,7 +26,7 @@ func sharesOf(live *kube.Object) shares {
 	for _, entry := range live.GetManagedFields() {
 		fields := fieldpath.NewSet()
 		if entry.FieldsV1 != nil {
-			_ = fields.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) // the server wrote it with the same library
+			_ = fields.FromJSON(entry.FieldsV1.GetRawReader()) // the server wrote it with the same library
 		}
 		all = append(all, &share{entry, fields})
 	}
@@ -75,7 +74,7 @@ func reassign(ctx context.Context, i *item, edit func(live *kube.Object, all *sh
 			if err != nil {
 				return err
 			}
-			if s.FieldsV1 = (&metav1.FieldsV1{Raw: raw}); !s.fields.Empty() {
+			if s.FieldsV1 = metav1.NewFieldsV1(string(raw)); !s.fields.Empty() {
 				entries = append(entries, s.ManagedFieldsEntry)
 			}
 		}

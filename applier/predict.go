@@ -52,7 +52,7 @@ func (r *run) predict(ctx context.Context, i *item, result *kube.Object) {
 			Revision: p.Revision, Paused: p.Paused, Causes: causes, Summary: p.Summary,
 		}
 		for _, warning := range p.Warnings {
-			i.warnings = append(i.warnings, i.Key.String()+": "+warning)
+			i.warnings = append(i.warnings, i.String()+": "+warning)
 		}
 	}
 }

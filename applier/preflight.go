@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -16,7 +15,7 @@ import (
 
 // preflight tries the steps' objects as server dry runs. That gives the fields that
 // change, finds what must be recreated, and stops a step before it does harm.
-func (r *run) preflight(ctx context.Context, steps []*step, since time.Time) error {
+func (r *run) preflight(ctx context.Context, steps []*step) error {
 	r.findBlockers(steps)
 	r.findAutoscalers(ctx, steps)
 	err := each(steps, func(s *step) error {
@@ -24,7 +23,7 @@ func (r *run) preflight(ctx context.Context, steps []*step, since time.Time) err
 			return nil
 		}
 		r.pickReruns(s)
-		if err := r.nameSharers(ctx, s, since); err != nil {
+		if err := r.nameSharers(ctx, s); err != nil {
 			return err
 		}
 		// What exists goes first, since it may turn out to need recreating, which puts the rest on trial too.

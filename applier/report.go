@@ -118,7 +118,7 @@ func (r *run) describeLeaving(c *ResourceChange, leaving []*departure) (actionab
 		case d.spared == "":
 			o.Note = "already gone"
 		case d.spared == reasonSomeoneElses:
-			c.Warnings = append(c.Warnings, d.Key.String()+" is "+d.spared)
+			c.Warnings = append(c.Warnings, d.String()+" is "+d.spared)
 		}
 		if d.warning != "" {
 			c.Warnings = append(c.Warnings, d.warning)

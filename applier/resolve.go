@@ -24,7 +24,7 @@ func (r *run) workOut(ctx context.Context, plan *schema.Plan) (*Changes, error) 
 	r.obstructive = filter(r.departures(), (*departure).mayObstruct)
 	writing := filter(r.steps, (*step).writes)
 	r.writing = len(writing)
-	if err := r.preflight(ctx, writing, time.Time{}); err != nil {
+	if err := r.preflight(ctx, writing); err != nil {
 		return nil, err
 	}
 	var err error
@@ -122,7 +122,7 @@ func (r *run) waves(steps []*step) [][]*step {
 
 // measure settles how much of the resource is to be written: the rule "only on change".
 func (r *run) measure(ctx context.Context, s *step) error {
-	if err := r.planWorkload(s); err != nil {
+	if err := r.planWorkload(ctx, s); err != nil {
 		return err
 	}
 	s.fingerprint = r.fingerprint(s)

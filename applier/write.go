@@ -23,7 +23,7 @@ func (r *run) write(ctx context.Context, i *item) error {
 		if applied, err = r.send(ctx, i); err != nil {
 			return i.fault(explain(err))
 		}
-		r.emit(EventObject, i.step.ID, i.Key.String()+" "+pastTense[i.action])
+		r.emit(EventObject, i.step.ID, i.String()+" "+pastTense[i.action])
 	}
 	i.applied.Store(applied)
 	r.ledger.applied(i, string(applied.GetUID()), r.secretPaths(i))

@@ -47,6 +47,16 @@ func (r registries) push(ctx context.Context, img v1.Image) (v1.Hash, error) {
 	return digest, nil
 }
 
+// Lost reports whether a registry says, to the user's Docker credentials, that it has no such image.
+func Lost(ctx context.Context, reference string) bool {
+	digest, err := name.NewDigest(reference)
+	if err == nil {
+		_, err = remote.Head(digest, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	}
+	refusal, ok := errors.AsType[*transport.Error](err)
+	return ok && refusal.StatusCode == http.StatusNotFound
+}
+
 // explain adds the fix to a refusal of the user's own credentials.
 func (r registries) explain(err error, repository name.Repository) error {
 	refusal, ok := errors.AsType[*transport.Error](err)

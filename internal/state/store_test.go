@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"reflect"
 	"strings"
@@ -79,7 +80,7 @@ func TestTwentyThousandObjectsSpill(t *testing.T) {
 
 	// A writer that dies before its head leaves the earlier state whole.
 	writing.Intercept(func(r testcluster.Request) (fault testcluster.Fault) {
-		if r.Method == "PUT" {
+		if r.Method == http.MethodPut {
 			fault.Status = 400
 		}
 		return fault
