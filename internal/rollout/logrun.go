@@ -83,7 +83,8 @@ func (r *logReader) read(ctx context.Context, run *run, follow bool, pass func(L
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	run.drained = exited || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
-	if err != nil && (!apierrors.IsNotFound(err) || !follow) {
+	// A pod that has just gone is no fault: in a rollout they all do.
+	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("the log of %s/%s: %w", run.pod, run.container, err)
 	}
 	return nil

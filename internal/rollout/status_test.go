@@ -107,7 +107,11 @@ func statefulSet(s scene) {
 	set.Status = appsv1.StatefulSetStatus{ObservedGeneration: 1, Replicas: 2, ReadyReplicas: 1, UpdatedReplicas: 1, CurrentRevision: "a", UpdateRevision: "b"}
 	set = must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
 	wantError(s.t, <-s.await(s.judge(), rollout.AwaitOptions{FailFast: true}, target).result, "db-1 cannot pull", "1 old pod still serves", "undo db")
-	set.Status.ReadyReplicas, set.Status.UpdatedReplicas, set.Status.CurrentRevision = 2, 2, "b"
+	set.Status.UpdateRevision = "a"
+	set = must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
+	wantText(s.t, s.row(target).Cause, "db-1 cannot pull", "delete the pod")
+	check(s.Client.CoreV1().Pods(s.Namespace).Delete(s.t.Context(), "db-1", metav1.DeleteOptions{}))
+	set.Status.ReadyReplicas, set.Status.UpdatedReplicas = 2, 2
 	must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
 	s.wantSummary(target, "ready")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,11 +26,23 @@ func (h *hearing) statefulSet(ctx context.Context, set *appsv1.StatefulSet) {
 	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
 		done = rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set)
 	}
-	h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	pods := h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		// In order, a broken pod of an old revision is not replaced, and holds up the rest.
 		blocks := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !podutils.IsPodReady(pod)
 		return blocks || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
 	})
+	if h.row.State != Stuck {
+		return
+	}
+	for _, pod := range pods.current {
+		if strings.HasPrefix(h.row.Cause, pod.Name+" ") && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
+			h.row.Cause = lines(h.row.Cause, "it is of an earlier revision, and a StatefulSet waits for it: delete the pod to go on")
+			return
+		}
+	}
+	if status.CurrentRevision != status.UpdateRevision {
+		h.row.OldServing, h.row.Undo = new(pods.oldServing()), h.undoCommand()
+	}
 }
 
 func (h *hearing) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
@@ -39,9 +52,13 @@ func (h *hearing) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		done = rolledOut(&polymorphichelpers.DaemonSetStatusViewer{}, set)
 	}
-	h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
-		return pod.Labels[daemonGeneration] == set.Annotations[appsv1.DeprecatedTemplateGeneration]
+	generation := set.Annotations[appsv1.DeprecatedTemplateGeneration]
+	pods := h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+		return pod.Labels[daemonGeneration] == generation
 	})
+	if h.row.State == Stuck && generation != "1" {
+		h.row.OldServing, h.row.Undo = new(pods.oldServing()), h.undoCommand()
+	}
 }
 
 func (h *hearing) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
@@ -50,29 +67,28 @@ func (h *hearing) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
 	h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= h.row.Desired, func(*corev1.Pod) bool { return true })
 }
 
-// podOwner judges a workload that makes its pods itself.
-func (h *hearing) podOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) {
+// podOwner judges a workload that makes its pods itself. It returns them if it had to read them.
+func (h *hearing) podOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
 	if !h.observed(owner, observed) {
-		return
+		return pods
 	}
-	group := func() (pods podGroup) {
+	readPods := func() []*corev1.Pod {
 		for _, pod := range h.pods(ctx, owner) {
 			pods.add(pod, isCurrent(pod))
 		}
-		return pods
+		return pods.current
 	}
 	if done {
-		h.confirm(ctx, template, func() []*corev1.Pod { return group().current })
-		return
+		h.confirm(ctx, template, readPods)
+		return pods
 	}
-	pods := group()
+	readPods()
 	cause := h.stall(ctx, pods)
 	if cause == "" && len(pods.current)+len(pods.old) < int(h.row.Desired) {
 		cause = h.failedCreate(ctx, owner, pods)
 	}
-	if h.stuck(cause) && len(pods.old) > 0 {
-		h.row.OldServing, h.row.Undo = new(pods.oldServing()), h.undoCommand()
-	}
+	h.stuck(cause)
+	return pods
 }
 
 func (h *hearing) counts(desired, total, ready, upToDate, available int32) {
