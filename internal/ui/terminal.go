@@ -3,9 +3,7 @@
 package ui
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"io"
 	"os"
 	"strings"
@@ -118,24 +116,6 @@ func (t *Terminal) Table(header []string, rows [][]string) {
 		cells = append(cells, styled(plain, row))
 	}
 	t.result(func(p *page) { p.table(0, cells) })
-}
-
-// JSON puts a value on standard output.
-func (t *Terminal) JSON(value any) error {
-	var compact strings.Builder
-	encoder := json.NewEncoder(&compact)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	// Indenting comes last, as it makes a large plan several times larger.
-	var indented bytes.Buffer
-	indented.Grow(4 * compact.Len())
-	if err := json.Indent(&indented, []byte(Escape(compact.String())), "", "  "); err != nil {
-		return err
-	}
-	_, err := indented.WriteTo(t)
-	return err
 }
 
 // Progress says on standard error what is going on.
