@@ -177,8 +177,10 @@ func TestALateValueThatChangesAppliesItsUsers(t *testing.T) {
 	w.equal("the pods roll", w.live(webDeployment, ".spec.template.metadata.annotations") != before, true)
 }
 
+// A controller's write between a read and a dry run costs one more read, so this cluster has none.
 func TestRequestCounts(t *testing.T) {
-	w := newWorld(t)
+	t.Parallel()
+	w := worldOn(t, testcluster.Start(t, testcluster.Options{NoControllers: true}))
 	stack := func(image string) (resources []string) {
 		for n := range 30 {
 			resources = append(resources, fmt.Sprintf("w%d: {kind: Deployment, image: %s, replicas: 0}", n, image))

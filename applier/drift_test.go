@@ -3,9 +3,11 @@ package applier_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
 // drift spells the report out, one object a line.
@@ -78,4 +80,17 @@ func TestDriftLeavesUnappliedChangesToApply(t *testing.T) {
 	w.remove(service("web", ""))
 	w.equal("report", w.drift(applier.DriftOptions{Repair: true, Revert: true}, "web: {kind: Deployment, image: next}"), "Service web missing")
 	w.equal("writes", w.allWrites(), []string{})
+}
+
+func TestAWriteBetweenTheReadAndTheDryRunIsNotDrift(t *testing.T) {
+	w := newWorld(t)
+	w.apply(anchor)
+	var once sync.Once
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.Query.Has("dryRun") {
+			once.Do(func() { w.edit(configMap("anchor"), "metadata: {annotations: {revision: '1'}}") })
+		}
+		return testcluster.Fault{}
+	})
+	w.equal("drift", w.drift(applier.DriftOptions{}, anchor), "")
 }
