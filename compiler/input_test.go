@@ -90,7 +90,7 @@ func TestOneFaultAmongManyIsOneShortError(t *testing.T) {
 	faults := refused(t, strings.Replace(text, "${app0.url}", "", 1), compiler.Options{}, `resources.app40.replicas: must be a whole number, not "three"`)
 	equal(t, len(faults), 1)
 	equal(t, faults[0].Position.Line, 2+39*5+4)
-	equal(t, strings.Count(faults.Error(), "\n")+1, 3)
+	equal(t, strings.Count(faults[0].Error(), "\n")+1, 3)
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

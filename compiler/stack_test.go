@@ -146,7 +146,7 @@ func equal[T comparable](t *testing.T, got, want T) {
 	}
 }
 
-func refused(t *testing.T, text string, o compiler.Options, words string) compiler.Errors {
+func refused(t *testing.T, text string, o compiler.Options, words string) []compiler.Error {
 	t.Helper()
 	_, err := compiler.Compile(t.Context(), folder(t, text), o)
 	if err == nil || !strings.Contains(err.Error(), words) {

@@ -76,7 +76,7 @@ func TestSchemasJudgeStacksAsWritten(t *testing.T) {
 
 	shop, _ := os.ReadFile("../examples/shop/alchemy.yaml")
 	kinds, _, _ := strings.Cut(everyKind, "-- set")
-	stacks := map[string]bool{string(shop): true, staged: true, kinds: true, head + "  params: {kind: Job, image: a}": false, "nmae: a\n" + head + "  {}": false}
+	stacks := map[string]bool{string(shop): true, staged: true, kinds: true, head + "  params: {kind: Job, image: a}": false, "title: a\n" + head + "  {}": false}
 	for _, resource := range []string{
 		"{kind: Deployment, image: a, replica: 1}", "{kind: Deployment, image: a, replicas: three}", "{kind: Deployment, image: a, port: 0}",
 		"{kind: Deployment, image: a, autoscale: {max: 2, mni: 1}}", "{kind: Job, image: a, replicas: 1}", "{kind: Nope}", "{kind: HelmChart}",
@@ -90,7 +90,7 @@ func TestSchemasJudgeStacksAsWritten(t *testing.T) {
 			t.Errorf("JSON Schema: %v for\n%s", err, stack)
 		}
 		file, _ := cueyaml.Extract("alchemy.yaml", stack)
-		if err := inCUE.Unify(inCUE.Context().BuildFile(file)).Validate(cue.Concrete(true)); (err == nil) != valid {
+		if err := inCUE.Unify(cuecontext.New().BuildFile(file)).Validate(cue.Concrete(true)); (err == nil) != valid {
 			t.Errorf("CUE: %v for\n%s", err, stack)
 		}
 	}

@@ -33,9 +33,9 @@ func (s *Stack) EvaluateSettings(stage string, params *tree.Node) (*tree.Node, [
 			}
 			return true
 		}, nil)
-		// This drops the imports that only the resources used. Any other fault shows below.
-		_ = astutil.Sanitize(file)
 	}
+	// This drops the imports that only the resources used. Any other fault shows below.
+	_ = astutil.SanitizeFiles(s.instance.Files)
 	s.instance.Err, s.instance.ResolutionErr = nil, nil
 	return s.Evaluate(stage, params)
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"cuelang.org/go/cue"
-	"cuelang.org/go/cue/cuecontext"
 
 	"github.com/alchemy/alchemy/schema"
 )
@@ -52,7 +51,7 @@ type Schema struct {
 
 // Load reads the schema, once.
 var Load = sync.OnceValue(func() *Schema {
-	root := cuecontext.New().CompileBytes(bytes.ReplaceAll(join(written), []byte(orReference), nil))
+	root := evaluator().CompileBytes(bytes.ReplaceAll(join(written), []byte(orReference), nil))
 	definition := func(name string) cue.Value { return root.LookupPath(cue.MakePath(cue.Def(name))) }
 	s := &Schema{
 		Settings:  newType(definition("Settings")),

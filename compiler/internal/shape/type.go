@@ -6,13 +6,17 @@ import (
 	"sync"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/errors"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
-// evaluating keeps CUE to one goroutine at a time.
-var evaluating sync.Mutex
+var (
+	evaluator = sync.OnceValue(func() *cue.Context { return cuecontext.New() })
+	// evaluating keeps the evaluator to one goroutine at a time.
+	evaluating sync.Mutex
+)
 
 // Type is what the schema allows in one place. Its parts are read when first needed.
 type Type struct {
@@ -60,7 +64,7 @@ func (t *Type) alternative(shape string) cue.Value {
 	if t.kinds == cue.StructKind {
 		return t.value
 	}
-	return t.value.Unify(t.value.Context().CompileString(shape))
+	return t.value.Unify(evaluator().CompileString(shape))
 }
 
 func (t *Type) readMap() *Map {
@@ -77,7 +81,7 @@ func (t *Type) readMap() *Map {
 		m.Fields, m.Names, m.ByName[f.Name] = append(m.Fields, f), append(m.Names, f.Name), f
 	}
 	if m.Other == nil && v.Allows(cue.AnyString) {
-		m.Other = newType(v.Context().CompileString("_"))
+		m.Other = newType(evaluator().CompileString("_"))
 		m.Key = m.Other
 	}
 	return m
@@ -125,7 +129,7 @@ func (t *Type) Refuses(scalar any) string {
 	verdict, known := t.verdicts[scalar]
 	if !known {
 		// Subsume is much quicker than Unify, which is needed only for the reason.
-		if value := t.value.Context().Encode(scalar); t.value.Subsume(value) != nil {
+		if value := evaluator().Encode(scalar); t.value.Subsume(value) != nil {
 			if err := t.value.Unify(value).Err(); err != nil {
 				verdict = t.explain(err)
 			}
