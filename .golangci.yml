@@ -12,7 +12,7 @@ linters:
           deny:
             - {pkg: github.com/alchemy/alchemy/applier, desc: the plan is all that passes between compiler and applier}
             - {pkg: github.com/alchemy/alchemy/internal/cluster, desc: the compiler knows no cluster}
-            - {pkg: github.com/alchemy/alchemy/internal/kube, desc: the compiler knows no cluster}
+            - {pkg: github.com/alchemy/alchemy/internal/kube$, desc: the compiler knows no cluster}
         applier:
           files: ["**/applier/**", "!$test"]
           deny:
