@@ -48,7 +48,7 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 				}
 			}
 			err = s.logs(c.Context, term, options, show)
-			if options.Follow && c.Context.Err() != nil {
+			if options.Follow && c.Err() != nil {
 				return nil // an interrupt is how a follow ends
 			}
 			return s.maskError(err)
