@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // changes is what the run has worked out, as the user sees it.
@@ -51,9 +53,15 @@ func byResource(leaving []*departure) map[string][]*departure {
 	return grouped
 }
 
+// exists reports whether the resource has ever been more than an intent.
+func (s *step) exists() bool {
+	return s.record != nil && (s.record.Fingerprint != "" || slices.ContainsFunc(s.record.Objects, func(c *state.Claim) bool { return c.UID != "" }) ||
+		slices.ContainsFunc(s.items, func(i *item) bool { return i.action != Create }))
+}
+
 func (s *step) action() Action {
 	switch {
-	case s.record == nil && s.writes():
+	case s.extent == wholly && !s.exists():
 		return Create
 	case s.extent == wholly && s.replaces():
 		return Replace

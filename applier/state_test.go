@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/inventory"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/internal/testcluster"
 )
@@ -43,6 +44,7 @@ func TestIntentFirst(t *testing.T) {
 func TestAnApplyOf300KilledHalfWay(t *testing.T) {
 	w := newWorld(t)
 	w.cut(150, true, func() error { _, err := w.try(configMaps(0, 300)...); return err })
+	w.contains(summary(w.plan(configMaps(0, 300)...)), "\ncreate c", "\nupdate c")
 	w.apply(configMaps(75, 225)...)
 	w.contains(w.said(), "waiting for the lock: it is held by")
 	w.equal("objects", w.inventory(), names("configmaps/c", 75, 225))
@@ -207,6 +209,9 @@ func TestLeastRights(t *testing.T) {
 	w.equal("changes", w.plan(stack...).Empty(), true)
 	w.apply("web: {kind: Deployment, image: web2}")
 	w.equal("UID", w.uid(webDeployment), uid)
+	stacks, err := inventory.List(t.Context(), w.stack().State, "", w.reader(w.proxy.Kubeconfig))
+	w.must(err)
+	w.equal("stacks", stacks, "[{shop default NS 1 3 }]")
 	w.equal("drift", w.drift(applier.DriftOptions{}, "web: {kind: Deployment, image: web2}"), "")
 	w.destroy()
 	w.equal("what is left", w.inventory(), []string{})

@@ -171,9 +171,14 @@ func (w *world) tryDestroy() error {
 
 func (w *world) destroy() { w.Helper(); w.must(w.tryDestroy()) }
 
+func (w *world) reader(kubeconfig string) inventory.Options {
+	log := func(text string) { w.Log(text) }
+	return inventory.Options{Kubeconfig: kubeconfig, Progress: log, Warn: log}
+}
+
 func (w *world) state() *state.State {
 	w.Helper()
-	found, err := inventory.Open(w.Context(), w.stack().Stack, inventory.Options{Kubeconfig: w.cluster.Kubeconfig})
+	found, err := inventory.Open(w.Context(), w.stack().Stack, w.reader(w.cluster.Kubeconfig))
 	w.must(err)
 	return found.State
 }

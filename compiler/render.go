@@ -2,8 +2,6 @@ package compiler
 
 import (
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +12,6 @@ import (
 	"github.com/alchemy/alchemy/internal/chart"
 	"github.com/alchemy/alchemy/schema"
 )
-
-const valuesSchema = "values.schema.json"
 
 // standIns are tried for the late values when a template will not take them as written.
 var standIns = []string{
@@ -56,15 +52,6 @@ func renderLate(c schema.Chart, env chart.Environment) (*chart.Release, error) {
 	if err == nil || len(c.Holes) == 0 {
 		return release, err
 	}
-	if strings.Contains(err.Error(), valuesSchema) {
-		if !blamesOnlyHoles(err, c.Holes) {
-			return nil, err
-		}
-		c.Files = slices.DeleteFunc(slices.Clone(c.Files), func(f schema.File) bool { return path.Base(f.Name) == valuesSchema })
-		if release, err = chart.Render(&c, c.Values, env); err == nil {
-			return release, nil
-		}
-	}
 	for _, standIn := range standIns {
 		if release, failed := chart.Render(&c, withStandIn(c, standIn), env); failed == nil {
 			release.Warnings = append(release.Warnings, fmt.Sprintf("the chart does not render with its late values as written, so %q stands in for them", standIn))
@@ -73,20 +60,6 @@ func renderLate(c schema.Chart, env chart.Environment) (*chart.Release, error) {
 	}
 	return nil, err
 }
-
-// blamesOnlyHoles reports whether each cause that a values schema gives is the content of a late string.
-func blamesOnlyHoles(err error, holes []schema.Hole) bool {
-	causes := strings.Split(err.Error(), "\n- ")[1:]
-	return len(causes) > 0 && !slices.ContainsFunc(causes, func(cause string) bool {
-		return !slices.ContainsFunc(causePattern.FindAllStringSubmatch(cause, -1), func(m []string) bool {
-			// A dependency's schema sees only the end of the pointer.
-			return m[1] != "" && !strings.HasPrefix(m[2], "got string") &&
-				slices.ContainsFunc(holes, func(h schema.Hole) bool { return strings.HasSuffix(h.Pointer, m[1]) })
-		})
-	})
-}
-
-var causePattern = regexp.MustCompile(`at '([^']*)': (.*)`)
 
 func withStandIn(c schema.Chart, standIn string) fields {
 	values := runtime.DeepCopyJSON(c.Values)

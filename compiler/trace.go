@@ -184,3 +184,6 @@ func (m *made) isRenderedLate(path []string) bool {
 	text, isText := value.(string)
 	return isText && strings.Contains(text, "${") || len(path) > 0 && strings.Contains(path[len(path)-1], "${")
 }
+
+// causePattern finds the pointer and the message in one cause that a values schema gives.
+var causePattern = regexp.MustCompile(`at '([^']*)': (.*)`)

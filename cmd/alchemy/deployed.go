@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/inventory"
@@ -21,11 +24,18 @@ func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
 	case f.stack.path != "" || len(f.stack.set.Value()) > 0:
 		return schema.Stack{}, errors.New("--stack reads no stack file, so it cannot go with -f or --set")
 	}
-	return schema.Stack{
+	stack := schema.Stack{
 		Name:  f.name,
 		Stage: cmp.Or(f.stack.stage, "default"),
 		State: schema.StateLocation{Namespace: cmp.Or(f.namespace, "default")},
-	}, nil
+	}
+	// A name that no stack can have must not pass for a stack that is not deployed.
+	for _, name := range []string{stack.Name, stack.Stage, stack.State.Namespace} {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return stack, fmt.Errorf("%q cannot name a stack, a stage or a namespace: it must be at most 63 lower-case letters, digits or -", name)
+		}
+	}
+	return stack, nil
 }
 
 // open reads the deployed stack's state.

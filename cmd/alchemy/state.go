@@ -32,11 +32,11 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 			"--stack and --state-namespace narrow the list.",
 		Flags: append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
-			cluster, err := deployed.listedCluster(term)
+			usual, err := deployed.listedState(term)
 			if err != nil {
 				return err
 			}
-			found, err := inventory.List(c.Context, cluster, deployed.namespace, deployed.cluster.inventoryOptions(term))
+			found, err := inventory.List(c.Context, usual, deployed.namespace, deployed.cluster.inventoryOptions(term))
 			if err != nil {
 				return err
 			}
@@ -50,18 +50,19 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 	}
 }
 
-// listedCluster is where the stack at hand keeps its state. With none at hand, or with
+// listedState is where the stack at hand keeps its state. With none at hand, or with
 // flags that name a stack or a context in its place, it is the kubeconfig's cluster.
-func (f *deployedFlags) listedCluster(term *ui.Terminal) (schema.Connection, error) {
+func (f *deployedFlags) listedState(term *ui.Terminal) (schema.StateLocation, error) {
+	fallback := schema.StateLocation{Namespace: "default"}
 	implied := f.stack.path == ""
 	if implied && (f.name != "" || f.cluster.context != "") {
-		return schema.Connection{}, nil
+		return fallback, nil
 	}
 	stack, err := compiler.Locate(f.stack.file(), f.stack.options(term))
 	if implied && errors.Is(err, compiler.ErrNoStack) {
-		return schema.Connection{}, nil
+		return fallback, nil
 	}
-	return stack.State.Cluster, err
+	return stack.State, err
 }
 
 func showStacks(term *ui.Terminal, stacks []inventory.Summary) {

@@ -23,22 +23,16 @@ type Options struct {
 	Kubeconfig, Context string
 	Sandbox             bool
 	RetryTimeout        time.Duration
-	Progress, Warn      func(string)
+	// Progress and Warn are required.
+	Progress, Warn func(string)
 }
 
 func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
-	progress, warn := o.Progress, o.Warn
-	if progress == nil {
-		progress = func(string) {}
-	}
-	if warn == nil {
-		warn = func(string) {}
-	}
 	return fleet.New(stack, fleet.Options{
-		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, Progress: progress,
+		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, Progress: o.Progress,
 		Options: kube.Options{
-			Parallel: kube.DefaultParallel, RetryTimeout: cmp.Or(o.RetryTimeout, kube.DefaultRetryTimeout), Warn: warn,
-			Retrying:    func(why string) { progress("retrying: " + why) },
+			Parallel: kube.DefaultParallel, RetryTimeout: cmp.Or(o.RetryTimeout, kube.DefaultRetryTimeout), Warn: o.Warn,
+			Retrying:    func(why string) { o.Progress("retrying: " + why) },
 			BeforeWrite: func(context.Context) error { return errors.ErrUnsupported },
 		},
 	})

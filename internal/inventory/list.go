@@ -3,6 +3,8 @@ package inventory
 import (
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -18,17 +20,22 @@ type Summary struct {
 	Error string `json:"error,omitempty"`
 }
 
-// List returns the stacks whose state is in a namespace of a cluster, or in any if that is empty.
-func List(ctx context.Context, c schema.Connection, namespace string, o Options) ([]Summary, error) {
-	clusters, err := o.fleet(schema.Stack{Cluster: c})
+// List returns the stacks whose state is in a namespace of the usual location's cluster, or in any if that
+// is empty. A user who may not look everywhere gets those of the usual namespace.
+func List(ctx context.Context, usual schema.StateLocation, namespace string, o Options) ([]Summary, error) {
+	clusters, err := o.fleet(schema.Stack{Cluster: usual.Cluster})
 	if err != nil {
 		return nil, err
 	}
-	member, err := clusters.Connect(ctx, c)
+	member, err := clusters.Connect(ctx, usual.Cluster)
 	if err != nil {
 		return nil, err
 	}
 	all, err := state.List(ctx, member.Client, namespace)
+	if namespace == "" && apierrors.IsForbidden(err) {
+		o.Warn("you may not list Secrets in every namespace, so this is only " + usual.Namespace + "; --state-namespace names another")
+		all, err = state.List(ctx, member.Client, usual.Namespace)
+	}
 	if err != nil {
 		return nil, err
 	}
