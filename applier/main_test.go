@@ -1,10 +1,17 @@
 package applier_test
 
 import (
+	"flag"
 	"os"
 	"testing"
 
 	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
-func TestMain(m *testing.M) { os.Exit(testcluster.Main(m)) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait for a server, so more can run at once than there are cores. -parallel still overrides this.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	os.Exit(testcluster.Main(m))
+}
