@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -72,8 +73,8 @@ func (r *run) adviseRegenerated(ctx context.Context, s *step) {
 	}
 	volatile, _ := r.volatile(ctx, s)
 	for _, i := range overwritten {
-		for _, d := range filter(i.differences, func(d difference) bool { return d.before != nil && volatile[i][d.path] }) {
-			s.warn("%s: the chart makes %s anew on each render, so this overwrites the live value; set it in the chart's values", i.Key, d.path)
+		for _, d := range filter(i.differences, func(d fields.Difference) bool { return d.Before != nil && volatile[i][d.Path] }) {
+			s.warn("%s: the chart makes %s anew on each render, so this overwrites the live value; set it in the chart's values", i.Key, d.Path)
 		}
 	}
 }
@@ -99,8 +100,8 @@ func (r *run) volatile(ctx context.Context, s *step) (map[*item]map[string]bool,
 		if volatile[i] = map[string]bool{}; twin == nil {
 			continue
 		}
-		first := leaves(i.Body)
-		for path, second := range leaves(twin.Body) {
+		first := fields.Leaves(i.Body)
+		for path, second := range fields.Leaves(twin.Body) {
 			if first[path] != second {
 				volatile[i][path] = true
 			}

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
@@ -29,6 +30,9 @@ func New(o Options) *Applier {
 	o.WaitTimeout = cmp.Or(o.WaitTimeout, DefaultWaitTimeout)
 	if o.Getenv == nil {
 		o.Getenv = os.Getenv
+	}
+	if o.Suggest == nil {
+		o.Suggest = func(words ...string) string { return "alchemy " + strings.Join(words, " ") }
 	}
 	return &Applier{options: o}
 }

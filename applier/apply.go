@@ -42,8 +42,9 @@ func (r *run) applyStep(ctx context.Context, s *step) error {
 		return nil
 	}
 	err := r.awaitReady(ctx, s)
-	if err == nil && s.writes() {
-		r.ledger.ready(s)
+	s.unready = err != nil && ctx.Err() == nil
+	if r.ledger != nil && (err == nil || s.unready) {
+		r.ledger.awaited(s)
 	}
 	return err
 }

@@ -28,9 +28,8 @@ func (r *run) awaitReady(ctx context.Context, s *step) error {
 		}
 	}
 	for n, target := range targets {
-		// Without its stage, the command would undo another deployment's release.
-		if r.stack.Stage != "default" && target.HasRevisions() {
-			targets[n].Undo = "alchemy rollout undo " + target.Address(targets) + " --stage " + r.stack.Stage
+		if target.HasRevisions() {
+			targets[n].Undo = r.Suggest("rollout", "undo", target.Address(targets))
 		}
 	}
 	var o rollout.AwaitOptions
@@ -62,4 +61,16 @@ func (r *run) await(ctx context.Context, s *step, targets []rollout.Target, o ro
 	}
 	o.Timeout, o.Progress = r.WaitTimeout, r.progressOf(s.ID)
 	return at.judge.Await(ctx, targets, o)
+}
+
+// recordFailedWaits is the one write of a run with no changes: without it, the next apply would not run a failed Job again.
+func (r *run) recordFailedWaits(ctx context.Context) {
+	failed := filter(r.steps, func(s *step) bool { return s.unready })
+	if len(failed) == 0 {
+		return
+	}
+	record := func() { all(failed, r.ledger.awaited) }
+	if err := r.locked(ctx, record, func() error { return nil }); err != nil {
+		r.warn("", "the failed waits were not recorded: %v", err)
+	}
 }

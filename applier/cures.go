@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -140,6 +141,6 @@ func (i *item) cureResult(result *kube.Object) {
 	}
 	for _, c := range conflicts("", nil, i.Body, result.Object) {
 		delete(c.live, *c.path[len(c.path)-1].FieldName)
-		maps.Copy(c.live, overlay(c.live, c.sent))
+		maps.Copy(c.live, fields.Overlay(c.live, c.sent))
 	}
 }

@@ -1,10 +1,12 @@
 package applier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
@@ -133,6 +135,7 @@ func (r *run) findChanged(ctx context.Context, findings []*finding) error {
 		volatile, err := r.volatile(ctx, s)
 		for i, paths := range volatile {
 			i.keepLive(paths)
+			i.volatile = len(paths) > 0
 		}
 		return s.fault(err)
 	})
@@ -146,16 +149,23 @@ func (r *run) findChanged(ctx context.Context, findings []*finding) error {
 		} else if err != nil {
 			return i.fault(err)
 		}
-		// A body that is not what was sent, as with a chart that stamps the time, proves only what another manager did.
+		// A body that is not what was sent, for no reason that a second render shows, as with
+		// a chart that stamps the time, proves only what another manager did.
+		unexplained := i.digest != f.claim.Digest && !i.volatile
 		ours := map[string]bool{}
 		for _, d := range i.differences {
-			ours[d.path] = i.digest != f.claim.Digest && d.before != nil && changedBy(i.live, d.path) == ""
+			ours[d.Path] = unexplained && d.Before != nil && changedBy(i.live, d.Path) == ""
 		}
 		i.keepLive(ours)
-		i.differences = slices.DeleteFunc(i.differences, func(d difference) bool { return ours[d.path] })
+		i.differences = slices.DeleteFunc(i.differences, func(d fields.Difference) bool { return ours[d.Path] })
 		f.Fields = r.fieldChanges(i)
 		for n := range f.Fields {
-			f.Fields[n].Manager = changedBy(i.live, f.Fields[n].Path)
+			// A field that differs and has no other owner was written by an undo.
+			if field := &f.Fields[n]; field.Before != nil {
+				field.Manager = cmp.Or(changedBy(i.live, field.Path), kube.FieldManager)
+			} else {
+				field.Manager = changedBy(i.live, field.Path)
+			}
 		}
 		return nil
 	})
@@ -166,8 +176,8 @@ func (i *item) keepLive(paths map[string]bool) {
 	if i.live == nil || len(paths) == 0 {
 		return
 	}
-	live := leaves(i.live.Object)
-	i.Body = mapLeaves("", i.Body, func(path string, leaf any) any {
+	live := fields.Leaves(i.live.Object)
+	i.Body = fields.MapLeaves("", i.Body, func(path string, leaf any) any {
 		if paths[path] && live[path] != nil {
 			return live[path]
 		}

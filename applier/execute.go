@@ -27,6 +27,7 @@ func (r *run) carryOut(ctx context.Context, changes *Changes) (*Result, error) {
 			}
 		}
 		r.applySteps(ctx)
+		r.recordFailedWaits(ctx)
 		return r.result(ctx, changes, r.before)
 	}
 	if r.Approve != nil {

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -106,7 +107,7 @@ func (r *run) look(ctx context.Context, d *deletion, leaving []*departure) error
 }
 
 func (r *run) lookAtScaleDown(ctx context.Context, d *deletion, body map[string]any) error {
-	next := overlay(d.live.Object, body)
+	next := fields.Overlay(d.live.Object, body)
 	replicas := object.Field[int64](next, "spec", "replicas")
 	if object.Field[string](next, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") != "Delete" {
 		return nil

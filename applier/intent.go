@@ -30,7 +30,9 @@ func (l *ledger) intend(s *step, awaited bool, secretPaths func(*item) []string)
 
 func (l *ledger) redefine(s *step, record *state.Resource) {
 	record.Kind, record.Identity, record.Cluster, record.DependsOn = s.Kind, s.Identity, s.site.label, s.DependsOn
-	record.SkipUnreachable, record.Secrets, record.Fingerprint = s.SkipUnreachable, s.secrets, ""
+	record.SkipUnreachable, record.Fingerprint = s.SkipUnreachable, ""
+	// A secret that it no longer takes may live on in an old revision, and must stay masked.
+	record.Secrets = union(record.Secrets, s.secrets)
 	if s.replaces() {
 		record.Release = nil
 		for _, claim := range s.record.Objects {
@@ -62,7 +64,7 @@ func (i *item) intent(secretPaths []string) state.Claim {
 	}
 	if i.claim != nil {
 		// Until it is applied, the object may still hold the secrets that it held.
-		claim.Masked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(secretPaths, i.claim.Masked))))
+		claim.Masked = union(secretPaths, i.claim.Masked)
 		claim.Digest, claim.Address = i.claim.Digest, i.claim.Address
 	}
 	if i.action != Create {
@@ -75,6 +77,10 @@ func (i *item) intent(secretPaths []string) state.Claim {
 		claim.Phase = state.Adopting
 	}
 	return claim
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // applied records that the server took the item.
@@ -124,7 +130,8 @@ func (l *ledger) publish(s *step, outputs map[string]json.RawMessage) {
 	})
 }
 
-func (l *ledger) ready(s *step) { l.edit(func() { l.records[s.ID].Unready = false }) }
+// awaited records how the step's wait ended.
+func (l *ledger) awaited(s *step) { l.edit(func() { l.records[s.ID].Unready = s.unready }) }
 
 // restore undoes the intent of a step that turned out to be unchanged.
 func (l *ledger) restore(s *step) {
@@ -163,7 +170,7 @@ func (l *ledger) withdraw(s *step) {
 			}
 		}
 		if record := l.records[s.ID]; record != nil && !slices.ContainsFunc(s.items, func(i *item) bool { return i.sent.Load() }) {
-			record.Unready = s.record != nil && s.record.Unready
+			record.Unready = s.unready || (s.record != nil && s.record.Unready)
 		}
 	})
 }

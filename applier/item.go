@@ -7,6 +7,7 @@ import (
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/state"
@@ -29,6 +30,8 @@ type item struct {
 	digest  string
 	// unknown means that a placeholder stands for a late value.
 	unknown bool
+	// volatile means that some field comes out otherwise each time that the body is made.
+	volatile bool
 
 	live *kube.Object
 	// claim is the stack's on this object before the run, by any resource.
@@ -44,7 +47,7 @@ type item struct {
 
 	// What its trial showed.
 	unverified  bool
-	differences []difference
+	differences []fields.Difference
 	rollout     *Rollout
 	cascade     []ObjectRef
 	note        string

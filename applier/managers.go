@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 )
 
@@ -87,8 +88,8 @@ func follow(body map[string]any, path fieldpath.Path) (found any, spelt string) 
 	found = body
 	for _, element := range path {
 		if element.FieldName != nil {
-			fields, _ := found.(map[string]any)
-			found, spelt = fields[*element.FieldName], fieldPath(spelt, *element.FieldName)
+			holder, _ := found.(map[string]any)
+			found, spelt = holder[*element.FieldName], fields.Child(spelt, *element.FieldName)
 			continue
 		}
 		list, _ := found.([]any)
@@ -96,7 +97,7 @@ func follow(body map[string]any, path fieldpath.Path) (found any, spelt string) 
 		if n < 0 {
 			return nil, ""
 		}
-		paths, _ := entryPaths(spelt, list)
+		paths, _ := fields.Entries(spelt, list)
 		found, spelt = list[n], paths[n]
 	}
 	return found, spelt
@@ -116,7 +117,7 @@ func selects(element fieldpath.PathElement, entry any) bool {
 func changedBy(live *kube.Object, path string) string {
 	for _, s := range sharesOf(live) {
 		for owned := range s.fields.Leaves().All() {
-			if _, spelt := follow(live.Object, owned); !s.ours() && spelt != "" && (under(path, spelt) || under(spelt, path)) {
+			if _, spelt := follow(live.Object, owned); !s.ours() && spelt != "" && (fields.Under(path, spelt) || fields.Under(spelt, path)) {
 				return s.Manager
 			}
 		}

@@ -37,6 +37,9 @@ type Options struct {
 	Approve func(*Changes) error
 	// Events receives progress, one event at a time, with secrets masked.
 	Events func(Event)
+	// Suggest spells out a command that a message offers, such as rollout undo, with the
+	// flags that lead to the same stack and cluster. Nil gives just the words.
+	Suggest func(words ...string) string
 	// Getenv reads secrets. Nil means os.Getenv.
 	Getenv func(string) string
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/rollout"
@@ -26,8 +27,8 @@ const manyChanges = 6
 func (r *run) predict(ctx context.Context, i *item, result *kube.Object) {
 	var causes []string
 	for _, d := range i.differences {
-		if under(d.path, "spec.template") {
-			causes = append(causes, d.path)
+		if fields.Under(d.Path, "spec.template") {
+			causes = append(causes, d.Path)
 		}
 	}
 	var sets []map[string]any

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/mask"
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -21,7 +22,7 @@ func (r *run) fieldChanges(i *item) []FieldChange {
 	}
 	changes := make([]FieldChange, len(i.differences))
 	for n, d := range i.differences {
-		changes[n] = FieldChange{Path: d.path, Before: r.redact(i, d.path, d.before, secretPaths), After: r.redact(i, d.path, d.after, nil)}
+		changes[n] = FieldChange{Path: d.Path, Before: r.redact(i, d.Path, d.Before, secretPaths), After: r.redact(i, d.Path, d.After, nil)}
 	}
 	return changes
 }
@@ -30,8 +31,8 @@ func (r *run) redact(i *item, path string, value any, secretPaths []string) json
 	if value == nil {
 		return nil
 	}
-	shown := mapLeaves(path, value, func(path string, leaf any) any {
-		if (i.Is(object.Secret) && (under(path, "data") || under(path, "stringData"))) || slices.Contains(secretPaths, path) {
+	shown := fields.MapLeaves(path, value, func(path string, leaf any) any {
+		if (i.Is(object.Secret) && (fields.Under(path, "data") || fields.Under(path, "stringData"))) || slices.Contains(secretPaths, path) {
 			return mask.Hidden
 		}
 		if text, ok := leaf.(string); ok {
@@ -49,7 +50,7 @@ func (r *run) secretPaths(i *item) []string {
 		return nil
 	}
 	var paths []string
-	for path, leaf := range leaves(i.Body) {
+	for path, leaf := range fields.Leaves(i.Body) {
 		if text, ok := leaf.(string); ok && r.masker.Text(text) != text {
 			paths = append(paths, path)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
@@ -102,7 +103,7 @@ func (r *run) mergeNamespaces(ctx context.Context) error {
 		slices.SortStableFunc(shared, func(a, b *item) int { return slices.Index(r.steps, a.step) - slices.Index(r.steps, b.step) })
 		merged := map[string]any{}
 		for _, i := range shared {
-			merged = overlay(merged, object.Field[map[string]any](i.Body, "metadata"))
+			merged = fields.Overlay(merged, object.Field[map[string]any](i.Body, "metadata"))
 		}
 		r.sharedMetadata[at] = merged
 		for _, i := range shared {
@@ -117,7 +118,7 @@ func (r *run) joinLate(s *step) error {
 	s.items = distinct(s.items)
 	for _, i := range s.items {
 		if shared := r.sharedMetadata[i.place]; shared != nil {
-			i.Body["metadata"] = overlay(shared, object.Field[map[string]any](i.Body, "metadata"))
+			i.Body["metadata"] = fields.Overlay(shared, object.Field[map[string]any](i.Body, "metadata"))
 		}
 		for _, id := range filter(r.wanted.by(i.place), func(id string) bool { return id != s.ID }) {
 			theirs := ""

@@ -147,11 +147,11 @@ func (r *run) describeLeaving(c *ResourceChange, leaving []*departure) (actionab
 }
 
 func (r *run) skipWarning(d *departure) string {
-	forget := "alchemy state forget " + d.resource
+	forget := []string{"state", "forget", d.resource}
 	if d.claim.Old && r.byID[d.resource] != nil {
-		forget += " --old"
+		forget = append(forget, "--old")
 	}
-	return fmt.Sprintf("objects are skipped and stay recorded, until a later run reaches them or `%s` lets them go: %v", forget, d.obstacle)
+	return fmt.Sprintf("objects are skipped and stay recorded, until a later run reaches them or `%s` lets them go: %v", r.Suggest(forget...), d.obstacle)
 }
 
 // digest covers what each resource will be, and what that changes. It leaves out the values after

@@ -56,6 +56,8 @@ type step struct {
 	// leaving has the claims that it gives up, and blockers those, of any resource, that must go before it is applied.
 	leaving, blockers []*departure
 
+	// unready means that its wait failed in this run.
+	unready bool
 	// intended is when its objects were saved in the state.
 	intended time.Time
 

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -23,7 +24,7 @@ func (r *run) try(ctx context.Context, i *item) (binding bool, err error) {
 	}
 	if i.action != Create {
 		// Until the server says better, the change is what is sent over what is there.
-		i.differences = compare(i.live.Object, overlay(i.live.Object, i.Body))
+		i.differences = fields.Compare(i.live.Object, fields.Overlay(i.live.Object, i.Body))
 	}
 	if i.unverified = !r.canBeTried(i); i.unverified {
 		return false, nil
@@ -60,11 +61,11 @@ func (r *run) try(ctx context.Context, i *item) (binding bool, err error) {
 func (i *item) tryOnLive(ctx context.Context, client *kube.Client) (result *kube.Object, err error) {
 	for range 4 {
 		result, err = client.TryApply(ctx, i.ref, withoutNodePorts(i.trialBody(), i.freedPorts()))
-		if err != nil || result.GetResourceVersion() == i.live.GetResourceVersion() || len(compare(i.live.Object, result.Object)) == 0 {
+		if err != nil || result.GetResourceVersion() == i.live.GetResourceVersion() || len(fields.Compare(i.live.Object, result.Object)) == 0 {
 			break
 		}
 		live, err := client.Get(ctx, i.ref, kube.Whole)
-		if live == nil || len(compare(i.live.Object, live.Object)) == 0 {
+		if live == nil || len(fields.Compare(i.live.Object, live.Object)) == 0 {
 			return result, err
 		}
 		i.live = live
@@ -75,7 +76,7 @@ func (i *item) tryOnLive(ctx context.Context, client *kube.Client) (result *kube
 // compareResult takes the change from the server's dry run.
 func (r *run) compareResult(ctx context.Context, i *item, result *kube.Object) {
 	i.cureResult(result)
-	i.differences = compare(i.live.Object, result.Object)
+	i.differences = fields.Compare(i.live.Object, result.Object)
 	if len(i.differences) == 0 && i.action == Update {
 		i.action = None
 	}

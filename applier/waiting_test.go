@@ -72,6 +72,18 @@ func TestWaiting(t *testing.T) {
 		w.equal("changes afterwards", w.plan(web).Empty(), true)
 	})
 
+	t.Run("a --wait that fails on an unchanged Job has it run again", func(t *testing.T) {
+		w := worldOn(t, cluster)
+		migrate := manifest("migrate", job("migrate", "i"))
+		w.apply(migrate)
+		w.end("migrate", broken)
+		w.options.Wait = true
+		w.fails(of(migrate), "migrate")
+		wait := w.meanwhile(t.Context(), migrate)
+		w.end("migrate", completed)
+		w.must(wait())
+	})
+
 	t.Run("hooks are awaited and cleaned up", func(t *testing.T) {
 		w := worldOn(t, cluster)
 		const tidy = "helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'"

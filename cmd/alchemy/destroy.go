@@ -22,7 +22,7 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			var result *applier.Result
-			s.use(c.Context, deployed.cluster, "Destroy "+stack.Name+"?", func(a *applier.Applier) { result, err = a.Destroy(c.Context, stack) })
+			s.use(c.Context, deployed, "Destroy "+stack.Name+"?", func(a *applier.Applier) { result, err = a.Destroy(c.Context, stack) })
 			return s.end("destroy", result, err, term.Destroyed)
 		},
 	}

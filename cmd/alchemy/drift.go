@@ -37,7 +37,7 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			var report *applier.DriftReport
-			s.use(c.Context, cluster, "Mend these objects?", func(a *applier.Applier) { report, err = a.Drift(c.Context, plan, options) })
+			s.use(c.Context, deployedFlags{stack: stack, cluster: cluster}, "Mend these objects?", func(a *applier.Applier) { report, err = a.Drift(c.Context, plan, options) })
 			switch {
 			case report == nil:
 				return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,6 +77,16 @@ func (p *planner) load(ctx context.Context) (*schema.Plan, error) {
 	return plan, nil
 }
 
+// where is the flags by which another command finds the same deployment.
+func (p *planner) where(plan *schema.Plan) deployedFlags {
+	if p.saved == "" {
+		return deployedFlags{stack: p.stack, cluster: p.cluster}
+	}
+	where := deployedFlags{stack: stackFlags{stage: plan.Stage}, cluster: p.cluster, name: plan.Name, namespace: plan.State.Namespace}
+	where.cluster.context = cmp.Or(plan.State.Cluster.Context, p.cluster.context)
+	return where
+}
+
 // show prints the changes, and fails if an apply of them would.
 func (p *planner) show(ctx context.Context) (*applier.Changes, error) {
 	plan, err := p.load(ctx)
@@ -83,7 +94,7 @@ func (p *planner) show(ctx context.Context) (*applier.Changes, error) {
 		return nil, err
 	}
 	var changes *applier.Changes
-	p.use(ctx, p.cluster, "", func(a *applier.Applier) { changes, err = a.Plan(ctx, plan) })
+	p.use(ctx, p.where(plan), "", func(a *applier.Applier) { changes, err = a.Plan(ctx, plan) })
 	if err != nil {
 		return nil, err
 	}

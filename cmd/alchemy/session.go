@@ -55,13 +55,13 @@ func (s *session) addressTimeoutFlag() cli.Flag {
 }
 
 // use gives work an applier that shows its progress, and asks the question before it writes.
-func (s *session) use(ctx context.Context, cluster clusterFlags, question string, work func(*applier.Applier)) {
+func (s *session) use(ctx context.Context, where deployedFlags, question string, work func(*applier.Applier)) {
 	progress := s.term.Follow()
 	defer progress.Close()
-	o := s.options
+	o, cluster := s.options, where.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
 	o.Only = s.only.Value()
-	o.Events = progress.Event
+	o.Events, o.Suggest = progress.Event, where.command
 	o.Approve = func(changes *applier.Changes) error {
 		if s.output.isJSON() {
 			s.term.PlanAside(changes)

@@ -123,7 +123,7 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 			}
 			id := c.Args().First()
 			var objects []applier.ObjectRef
-			s.use(c.Context, deployed.cluster, "", func(a *applier.Applier) { objects, err = a.Forget(c.Context, stack, id, old) })
+			s.use(c.Context, deployed, "", func(a *applier.Applier) { objects, err = a.Forget(c.Context, stack, id, old) })
 			if err != nil {
 				return err
 			}

@@ -5,13 +5,11 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/fields"
 )
 
 // Change is one field of a pod template before and after. A side is absent where the field is.
@@ -43,27 +41,22 @@ func changesBetween(before, after *corev1.PodTemplateSpec) ([]Change, error) {
 	return changes, nil
 }
 
+// flatten goes down to single values, but not into a list whose entries have no names, such as args.
 func flatten(path string, value any, leaves map[string]json.RawMessage) {
-	if fields, ok := value.(map[string]any); ok && len(fields) > 0 {
-		for key, field := range fields {
-			if strings.ContainsAny(key, "./") {
-				flatten(path+"["+strconv.Quote(key)+"]", field, leaves)
-			} else {
-				flatten(path+"."+key, field, leaves)
-			}
+	if children, ok := value.(map[string]any); ok && len(children) > 0 {
+		for name, child := range children {
+			flatten(fields.Child(path, name), child, leaves)
 		}
 		return
 	}
-	if items, ok := value.([]any); ok && len(items) > 0 {
-		if first, ok := items[0].(map[string]any); ok && object.Field[string](first, "name") != "" {
-			for _, item := range items {
-				fields, _ := item.(map[string]any)
-				name := object.Field[string](fields, "name")
-				delete(fields, "name")
-				flatten(path+"["+name+"]", fields, leaves)
-			}
-			return
-		}
+	list, _ := value.([]any)
+	paths, named := fields.Entries(path, list)
+	if !named || len(list) == 0 {
+		leaves[path], _ = json.Marshal(value) // it came from JSON
+		return
 	}
-	leaves[path], _ = json.Marshal(value)
+	for n, entry := range list {
+		delete(entry.(map[string]any), "name")
+		flatten(paths[n], entry, leaves)
+	}
 }

@@ -81,7 +81,7 @@ type Resource struct {
 	// Unready is set from the start of a wait until one passes.
 	Unready bool                       `json:"unready,omitempty"`
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
-	// Secrets names the environment variables that went into the objects.
+	// Secrets names the environment variables that have ever gone into the objects.
 	Secrets []string     `json:"secrets,omitempty"`
 	Release *Release     `json:"release,omitempty"`
 	Image   *Image       `json:"image,omitempty"`

@@ -1,0 +1,72 @@
+package fields
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// Child is the path of a map's field.
+func Child(parent, name string) string {
+	switch {
+	case name == "" || strings.ContainsAny(name, `./[]" `):
+		return parent + "[" + strconv.Quote(name) + "]"
+	case parent == "":
+		return name
+	}
+	return parent + "." + name
+}
+
+// Entries names a list's entries by their names if each has its own, and else by their positions.
+func Entries(parent string, list []any) (paths []string, named bool) {
+	for _, entry := range list {
+		values, _ := entry.(map[string]any)
+		name := object.Field[string](values, "name")
+		path := parent + "[" + name + "]"
+		if name == "" || slices.Contains(paths, path) {
+			paths = paths[:0]
+			for n := range list {
+				paths = append(paths, fmt.Sprintf("%s[%d]", parent, n))
+			}
+			return paths, false
+		}
+		paths = append(paths, path)
+	}
+	return paths, true
+}
+
+// Under reports whether path is parent or a field within it.
+func Under(path, parent string) bool {
+	rest, found := strings.CutPrefix(path, parent)
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// MapLeaves returns a copy of value with each scalar passed through change.
+func MapLeaves(path string, value any, change func(path string, leaf any) any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		changed := make(map[string]any, len(value))
+		for name, child := range value {
+			changed[name] = MapLeaves(Child(path, name), child, change)
+		}
+		return changed
+	case []any:
+		paths, _ := Entries(path, value)
+		changed := make([]any, len(value))
+		for n, child := range value {
+			changed[n] = MapLeaves(paths[n], child, change)
+		}
+		return changed
+	}
+	return change(path, value)
+}
+
+// Leaves maps the path of each of a body's scalars to its value.
+func Leaves(body map[string]any) map[string]any {
+	found := map[string]any{}
+	MapLeaves("", body, func(path string, leaf any) any { found[path] = leaf; return nil })
+	return found
+}
