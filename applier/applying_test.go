@@ -310,3 +310,21 @@ func TestPlanAndExpect(t *testing.T) {
 	w.equal("writes", w.allWrites(), []string{})
 	w.apply(next)
 }
+
+func TestAJobIsNewForANewSpecAndRecreatedForANewLateValue(t *testing.T) {
+	w := newWorld(t)
+	migrate := func(image string) string {
+		return "migrate: {kind: Job, image: " + image + ", env: {P: '${secret.P}'}}"
+	}
+	w.secrets["P"] = "first-password"
+	w.apply(migrate("one"))
+	w.secrets["P"] = "second-password"
+	w.contains(summary(w.apply(migrate("one")).Changes), "update Secret migrate-env", "recreate Job migrate-")
+	w.contains(summary(w.apply(migrate("two")).Changes), " create Job migrate-", "delete Job migrate-")
+}
+
+func TestTheServersWarningsAreShownOnce(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("a", doc("v1", "Endpoints", "a")), manifest("b", doc("v1", "Endpoints", "b")))
+	w.equal("warnings", strings.Count(w.said(), "v1 Endpoints is deprecated"), 1)
+}

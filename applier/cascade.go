@@ -50,14 +50,18 @@ func (r *run) lookInNamespace(ctx context.Context, d *deletion, leaving []*depar
 		if !key.Is(precious...) {
 			continue
 		}
-		if own, err := lineage.madeByStack(ctx, o); err != nil {
+		own, err := lineage.madeByStack(ctx, o)
+		switch noted := d.claim != nil && slices.Contains(d.claim.Volumes, string(o.GetUID())); {
+		case err != nil:
 			return err
-		} else if !own && len(o.GetOwnerReferences()) == 0 {
+		case !own && !noted && len(o.GetOwnerReferences()) == 0:
 			foreign = append([]*kube.Object{o}, foreign...) // what owns the rest is named first
-		} else if !own {
+		case !own && !noted:
 			foreign = append(foreign, o)
-		} else if key.Is(object.VolumeClaim) && r.purpose != destroying {
+		case key.Is(object.VolumeClaim) && r.purpose != destroying:
 			volumes = append(volumes, o)
+		case key.Is(object.VolumeClaim):
+			d.claim.Volumes = union(d.claim.Volumes, []string{string(o.GetUID())})
 		}
 	}
 	d.takes(r.beyondTheStack(d, contents))

@@ -77,6 +77,12 @@ func TestDestroyDeletesTheStacksOwnClaimsAndListsThem(t *testing.T) {
 	w.apply(moreNamespace, anchor, manifest("db", statefulSet("db, namespace: NS-more", "replicas: 0")), "web: {kind: Deployment, image: web, namespace: NS-more}")
 	w.create("controller", volumeClaim("data-db-0, namespace: NS-more"))
 	w.fails(of(anchor), "would lose the data of PersistentVolumeClaim NS-more/data-db-0")
+
+	// The first destroy gets only as far as the StatefulSet.
+	w.failOn("DELETE namespaces/"+w.ns+"-more", 400)
+	w.refused(w.tryDestroy(), "not today")
+	w.absent(statefulSet("db, namespace: NS-more", "replicas: 0"))
+	w.proxy.Intercept(nil)
 	result, err := w.applier().Destroy(t.Context(), w.stack().Stack)
 	w.must(err)
 	w.contains(summary(result.Changes), "[PersistentVolumeClaim NS-more/data-db-0]")

@@ -12,6 +12,7 @@ import (
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // deletion is an object that the run would delete, for good or to create it again.
@@ -22,6 +23,8 @@ type deletion struct {
 	live     *kube.Object
 	// cascade receives what would go with it.
 	cascade *[]ObjectRef
+	// claim is nil for an object that is recreated.
+	claim *state.Claim
 	// losses is why that is refused without --allow-data-loss.
 	losses []string
 }
@@ -32,7 +35,7 @@ func (r *run) guard(ctx context.Context, steps []*step, leaving []*departure) ([
 	var deletions []*deletion
 	for _, d := range filter(leaving, (*departure).deletes) {
 		if d.Is(guarded...) && !terminating(d.live) {
-			deletions = append(deletions, &deletion{place: d.place, resource: d.resource, site: d.site, live: d.live, cascade: &d.cascade})
+			deletions = append(deletions, &deletion{place: d.place, resource: d.resource, site: d.site, live: d.live, cascade: &d.cascade, claim: &d.claim})
 		}
 	}
 	var shrinking []*item

@@ -13,7 +13,7 @@ func (l *ledger) leave(leaving []*departure) {
 	l.edit(func() {
 		for _, d := range leaving {
 			if claim := l.claims[d.place][d.resource]; claim != nil {
-				claim.Phase = state.Leaving
+				claim.Phase, claim.Volumes = state.Leaving, d.claim.Volumes
 				l.unsettle(d.resource, claim.Old)
 			}
 		}

@@ -84,6 +84,13 @@ func TestWaiting(t *testing.T) {
 		w.must(wait())
 	})
 
+	t.Run("pruning a running Job is warned of", func(t *testing.T) {
+		w := worldOn(t, cluster)
+		w.apply(anchor, manifest("j", job("j", "i")))
+		w.end("j", "status: {startTime: "+stamp+", active: 1}")
+		w.contains(summary(w.plan(anchor)), "Job NS/j is still running")
+	})
+
 	t.Run("hooks are awaited and cleaned up", func(t *testing.T) {
 		w := worldOn(t, cluster)
 		const tidy = "helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'"

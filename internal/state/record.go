@@ -120,6 +120,9 @@ type Claim struct {
 	Hook      bool               `json:"hook,omitempty"`
 	Defines   *object.Definition `json:"defines,omitempty"`
 	Address   string             `json:"address,omitempty"`
+	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own claims in it.
+	// They must not count as foreign to the next destroy, when their StatefulSet is gone.
+	Volumes []string `json:"volumes,omitempty"`
 	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
 	Masked []string `json:"masked,omitempty"`
 }
