@@ -110,7 +110,7 @@ func TestGraphOrder(t *testing.T) {
 	stack := of(
 		manifest("a", configMap("a", "data: {uid: '${b.uid}'}")), manifest("b", configMap("b"), "dependsOn: [c]"),
 		manifest("c", configMap("c, namespace: NS-more")), manifest("z", namespace("NS-more")))
-	w.apply(stack...)
+	w.equal("the first that is shown", w.apply(stack...).Changes.Resources[0].ID, "z")
 	w.inOrder("PATCH namespaces/NS-more", "PATCH configmaps/c", "PATCH configmaps/b", "PATCH configmaps/a")
 	w.equal("the late UID", w.live(configMap("a"), ".data.uid"), w.uid(configMap("b")))
 	w.equal("changes afterwards", w.plan(stack...).Empty(), true)

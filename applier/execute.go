@@ -125,11 +125,7 @@ func (r *run) execute(ctx context.Context) {
 
 // applySteps is the rule "graph order".
 func (r *run) applySteps(ctx context.Context) {
-	after := map[string][]string{}
-	for _, s := range r.steps {
-		after[s.ID] = s.after
-	}
-	walk(after, func(id, blocker string) bool {
+	walk(r.edges(), func(id, blocker string) bool {
 		s := r.byID[id]
 		switch {
 		case s.extent == unselected || (s.action() == None && !r.Wait):

@@ -80,7 +80,7 @@ func (r *run) readSecrets(steps []*step) error {
 			if value == "" && r.purpose == applying {
 				errs = append(errs, s.fault(fmt.Errorf("${secret.%s}: the environment variable %[1]s is unset or empty", part.Text)))
 			} else if value == "" {
-				s.note("%s is not set, so it counts as changed", part.Text)
+				s.note("%s is not set, so its value is unknown, and counts as a change", part.Text)
 			}
 		}
 	}

@@ -33,6 +33,15 @@ func (r *run) relate() error {
 	return errors.Join(errs...)
 }
 
+// edges maps each step to those that it follows.
+func (r *run) edges() map[string][]string {
+	after := make(map[string][]string, len(r.steps))
+	for _, s := range r.steps {
+		after[s.ID] = s.after
+	}
+	return after
+}
+
 // made describes the step's objects by their digests, which the state has for those that it does not write.
 func (s *step) made() []object.Made {
 	content := func(digest string, known bool) map[string]any {

@@ -8,14 +8,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
 // changes is what the run has worked out, as the user sees it.
 func (r *run) changes() *Changes {
 	c := &Changes{Stack: r.stack.Name, Stage: r.stack.Stage, Resources: []ResourceChange{}, Refusals: r.masked(r.refusals)}
-	for _, s := range r.steps {
-		if s.extent != unselected {
+	for _, id := range r.stepOrder() {
+		if s := r.byID[id]; s.extent != unselected {
 			c.Resources = append(c.Resources, r.describeStep(s))
 		}
 	}
@@ -29,6 +30,15 @@ func (r *run) changes() *Changes {
 	}
 	c.Digest = r.digest(c)
 	return c
+}
+
+// stepOrder is the plan's order with the inferred edges too, so that a Namespace is shown before what goes in it.
+func (r *run) stepOrder() []string {
+	var ids []string
+	for _, s := range r.steps {
+		ids = append(ids, s.ID)
+	}
+	return object.Order(ids, r.edges())
 }
 
 // departedIDs lists the recorded resources that this run removes, in the order in which they go.

@@ -29,3 +29,10 @@ func interruptible(term *ui.Terminal) context.Context {
 	}()
 	return ctx
 }
+
+// surviveClosedPipe keeps a reader that has had enough, as in `alchemy apply | head`, from killing a run half way.
+func surviveClosedPipe() (restore func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGPIPE)
+	return func() { signal.Stop(signals) }
+}

@@ -116,3 +116,23 @@ func TestTheSecondInterruptExits(t *testing.T) {
 		t.Errorf("it went on:\n%s", ending)
 	}
 }
+
+func TestAClosedPipeDoesNotStopARun(t *testing.T) {
+	cluster := testcluster.Shared(t)
+	stack, namespace := filepath.Join(t.TempDir(), "alchemy.yaml"), cluster.Namespace(t)
+	if err := os.WriteFile(stack, []byte(strings.ReplaceAll(threeSteps, "$NS", namespace)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer writer.Close()
+	program := exec.CommandContext(t.Context(), "alchemy", "apply", "--yes", "-f", stack, "--kubeconfig", cluster.Kubeconfig)
+	program.Stdout, program.Stderr = writer, writer
+	if program.Run() == nil {
+		t.Error("it succeeded, although its report was lost")
+	}
+	alchemy(t, "plan", "--exit-code", "-f", stack, "--kubeconfig", cluster.Kubeconfig)
+}

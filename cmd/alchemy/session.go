@@ -56,6 +56,7 @@ func (s *session) addressTimeoutFlag() cli.Flag {
 
 // use gives work an applier that shows its progress, and asks the question before it writes.
 func (s *session) use(ctx context.Context, where deployedFlags, question string, work func(*applier.Applier)) {
+	defer surviveClosedPipe()()
 	progress := s.term.Follow()
 	defer progress.Close()
 	o, cluster := s.options, where.cluster
