@@ -55,7 +55,9 @@ func (r *run) writeStep(ctx context.Context, s *step) error {
 		return s.fault(err)
 	}
 	main := filter(s.items, func(i *item) bool { return i.hook == nil })
-	first := filter(s.early, func(i *item) bool { return !i.step.intended.IsZero() && !i.unknown && i.action != Recreate })
+	first := filter(s.early, func(i *item) bool {
+		return i.step.writes() && i.step.refused == nil && !i.unknown && i.action != Recreate
+	})
 	if len(r.hooksOf(s, beforeMain)) > 0 {
 		// A hook needs its Namespace and its CRDs, and one that fails must find nothing pruned.
 		isFoundation := func(i *item) bool { return i.Is(object.Namespace, object.CRD) }

@@ -328,3 +328,17 @@ func TestTheServersWarningsAreShownOnce(t *testing.T) {
 	w.apply(manifest("a", doc("v1", "Endpoints", "a")), manifest("b", doc("v1", "Endpoints", "b")))
 	w.equal("warnings", strings.Count(w.said(), "v1 Endpoints is deprecated"), 1)
 }
+
+func TestAPruneThatOnlyHeldBackIsMadeLater(t *testing.T) {
+	w := newWorld(t)
+	w.set(configMap("stays"), configMap("old"))
+	w.apply(theSet)
+	w.set(configMap("stays"))
+	w.chart(configMap("c"))
+	w.options.Only = of("set")
+	w.contains(summary(w.apply(theSet, theChart).Changes), "stay until an apply without --only")
+	w.present(configMap("old"))
+	w.options.Only = nil
+	w.apply(theSet, theChart)
+	w.absent(configMap("old"))
+}

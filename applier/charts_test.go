@@ -98,3 +98,18 @@ func TestTakingOverAHelmRelease(t *testing.T) {
 	w.equal("an install hook runs", strings.Contains(changes, "seed"), false)
 	w.equal("generation", w.live(deployment(""), ".metadata.generation"), 1)
 }
+
+func TestWhatOnlyTheSecondRenderMakesIsNotDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c"), configMap("x"))
+	w.set(configMap("stays"), configMap("moves"))
+	w.apply(theChart, theSet)
+	uid := w.uid(configMap("x"))
+	w.chart(configMap("c"), `{{ if lookup "v1" "ConfigMap" "NS" "anchor" }}`+configMap("x"), configMap("moves")+"{{ end }}")
+	w.set(configMap("stays"))
+	stack := of(anchor, theSet, "app: {kind: HelmChart, chart: ./chart, dependsOn: [anchor, set]}")
+	w.apply(stack...)
+	w.noDeletes()
+	w.equal("changes afterwards", w.apply(stack...).Changes.Empty(), true)
+	w.equal("UID", w.uid(configMap("x")), uid)
+}

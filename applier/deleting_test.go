@@ -322,3 +322,14 @@ func TestCustomResourcesGoBeforeTheirController(t *testing.T) {
 	w.destroy()
 	w.absent(deployment(""))
 }
+
+func TestASharedObjectIsKeptIfEitherLeaverRetainsIt(t *testing.T) {
+	w := newWorld(t)
+	w.set(configMap("x"), deployment(""))
+	w.apply(theSet, manifest("keeper", configMap("x"), "retain: true", "dependsOn: [set]"))
+	w.failOn("DELETE deployments/api", 400)
+	w.refused(w.tryDestroy(), "not today")
+	w.proxy.Intercept(nil)
+	w.destroy()
+	w.present(configMap("x"))
+}

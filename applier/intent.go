@@ -105,9 +105,9 @@ func (l *ledger) commit(s *step) {
 		if s.render != nil {
 			record.Release = &state.Release{IsUpgrade: s.render.isUpgrade}
 		}
-		for _, d := range s.leaving {
+		for _, d := range s.departures() {
 			if claim := l.claims[d.place][s.ID]; claim != nil {
-				claim.Old, claim.Keep = true, d.claim.Keep
+				claim.Old, claim.Keep = true, claim.Keep || d.claim.Keep
 			}
 		}
 		for _, i := range s.items {

@@ -3,8 +3,10 @@ package applier
 import (
 	"context"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
@@ -57,10 +59,13 @@ func (s *share) touches(path fieldpath.Path) bool {
 	return s.fields.Has(path) || s.fields.RecursiveDifference(fieldpath.NewSet(path)).Size() < s.fields.Size()
 }
 
+// contended outlasts a controller that writes an object's status many times in a row, as during a rollout.
+var contended = wait.Backoff{Steps: 15, Duration: 10 * time.Millisecond, Factor: 1.4, Jitter: 1}
+
 // reassign changes who owns the object's fields, and no value. edit reports whether there is anything to change.
 func reassign(ctx context.Context, i *item, edit func(live *kube.Object, all *shares) bool) error {
 	client := i.step.site.Client
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.RetryOnConflict(contended, func() error {
 		live, err := client.Get(ctx, i.ref, kube.Whole)
 		if live == nil {
 			return err

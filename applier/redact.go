@@ -2,6 +2,7 @@ package applier
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -38,6 +39,9 @@ func (r *run) redact(i *item, path string, value any, secretPaths []string) json
 		if text, ok := leaf.(string); ok {
 			return strings.ReplaceAll(r.masker.Text(text), placeholder, "(known after apply)")
 		}
+		if r.holdsSecret(leaf) {
+			return mask.Hidden
+		}
 		return leaf
 	})
 	encoded, _ := json.Marshal(shown) // it came from JSON
@@ -51,10 +55,16 @@ func (r *run) secretPaths(i *item) []string {
 	}
 	var paths []string
 	for path, leaf := range fields.Leaves(i.Body) {
-		if text, ok := leaf.(string); ok && r.masker.Text(text) != text {
+		if r.holdsSecret(leaf) {
 			paths = append(paths, path)
 		}
 	}
 	slices.Sort(paths)
 	return paths
+}
+
+// holdsSecret goes by a value's spelling, since a template that does not quote a secret may make a number of it.
+func (r *run) holdsSecret(leaf any) bool {
+	text := fmt.Sprint(leaf)
+	return r.masker.Text(text) != text
 }

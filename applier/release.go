@@ -31,13 +31,14 @@ func (l *ledger) unsettle(id string, old bool) {
 func (l *ledger) retire(id string) { l.edit(func() { l.unsettle(id, false) }) }
 
 // handOn drops the claim if another resource has one on the object: an object is deleted when its last claim goes.
-func (l *ledger) handOn(d *departure) (handed bool) {
+// With keep, the wish to retain the object goes with it.
+func (l *ledger) handOn(d *departure, keep bool) (handed bool) {
 	l.edit(func() {
 		for id, other := range l.claims[d.place] {
 			if id == d.resource {
 				continue
 			}
-			if handed = true; other.UID == "" {
+			if handed, other.Keep = true, other.Keep || keep; other.UID == "" {
 				other.UID = d.claim.UID
 			}
 		}

@@ -81,8 +81,9 @@ func (r *run) declare(ctx context.Context, leaving []*departure) (others, error)
 func (r *run) release(ctx context.Context, d *departure, others others) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	wanters := r.wanted.by(d.place)
 	switch {
-	case d.handled:
+	case d.handled || slices.Contains(wanters, d.resource): // its second working out may want it after all
 		return nil
 	case r.tolerated(d):
 		r.warn(d.resource, "%s", r.skipWarning(d))
@@ -91,10 +92,10 @@ func (r *run) release(ctx context.Context, d *departure, others others) error {
 		return fmt.Errorf("%s: %w", d.Key, d.obstacle)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case r.ledger.handOn(d):
+	case r.ledger.handOn(d, d.claim.Keep && len(wanters) == 0):
 		d.handled = true
 		return nil
-	case len(r.wanted.by(d.place)) > 0, d.site == nil && !d.gone && r.sparedByRecord(d) == "":
+	case len(wanters) > 0, d.site == nil && !d.gone && r.sparedByRecord(d) == "":
 		return nil // the resource that wants it has not recorded it, so this one goes on doing so
 	}
 	reason := r.spared(d, others)

@@ -23,6 +23,8 @@ type render struct {
 	takenOver []object.Key
 	newAPIs   []string
 	notes     string
+	// mayChange means that the render at its turn may make other objects.
+	mayChange bool
 	// failure is kept until it is clear that no API of this run would cure it.
 	failure error
 }
@@ -52,9 +54,9 @@ func (r *run) renderChart(ctx context.Context, s *step, standIn string, since ti
 	}
 	release, err := chart.Render(s.Chart, values, env)
 	// What it looked for may be made by a resource that it follows.
-	mayChange := missed.Load() && r.followsChange(s)
-	s.tentative = s.tentative || mayChange
-	if s.pending, s.render.failure = err != nil && mayChange, err; err != nil {
+	s.render.mayChange = missed.Load() && r.followsChange(s)
+	s.tentative = s.tentative || s.render.mayChange
+	if s.pending, s.render.failure = err != nil && s.render.mayChange, err; err != nil {
 		return nil, nil
 	}
 	s.render.notes = release.Notes

@@ -98,7 +98,7 @@ func (r *run) connect(ctx context.Context, steps []*step) error {
 }
 
 // waves groups the steps so that each comes after those whose late values it uses,
-// and a chart after all that it depends on. The steps of a wave share their reads.
+// and none before one that it depends on. The steps of a wave share their reads.
 func (r *run) waves(steps []*step) [][]*step {
 	var waves [][]*step
 	wave := map[string]int{}

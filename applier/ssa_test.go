@@ -247,3 +247,13 @@ func TestNoSecretIsShown(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatBecameANumberIsNotShown(t *testing.T) {
+	w := newWorld(t)
+	w.chart(deployment("", "minReadySeconds: {{ .Values.pin }}"))
+	const app = "app: {kind: HelmChart, chart: ./chart, values: {pin: '${secret.PIN}'}}"
+	w.secrets["PIN"] = "471"
+	w.apply(app)
+	w.secrets["PIN"] = "582"
+	w.contains(summary(w.plan(app)), `spec.minReadySeconds: "(secret)" -> "(secret)"`)
+}

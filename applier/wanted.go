@@ -30,7 +30,7 @@ func (w *wanted) add(s *step) {
 	for _, at := range w.places[s.ID] {
 		w.ids[at] = filter(w.ids[at], func(id string) bool { return id != s.ID })
 	}
-	w.places[s.ID], w.uncertain = s.wants(), w.uncertain || s.pending
+	w.places[s.ID], w.uncertain = s.wants(), w.uncertain || s.pending || (s.render != nil && s.render.mayChange)
 	for _, at := range w.places[s.ID] {
 		w.ids[at] = append(w.ids[at], s.ID)
 	}
