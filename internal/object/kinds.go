@@ -22,7 +22,6 @@ var (
 	ReplicaSet        = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
 	Job               = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CronJob           = schema.GroupKind{Group: "batch", Kind: "CronJob"}
-	Autoscaler        = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	CRD               = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	APIService        = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 	Role              = schema.GroupKind{Group: rbacGroup, Kind: "Role"}
