@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/inventory"
 	"github.com/alchemy/alchemy/internal/state"
@@ -167,6 +169,13 @@ func TestTheStatesOwnNamespace(t *testing.T) {
 	w.inOrder("DELETE configmaps/anchor", "DELETE namespaces/NS-more")
 	w.absent(secret("alchemy.shop.default, namespace: NS-more"))
 
+	if !w.cluster.Controllers { // then nothing else finishes deleting the Namespace
+		terminating, err := w.cluster.Client.CoreV1().Namespaces().Get(t.Context(), w.ns+"-more", metav1.GetOptions{})
+		w.must(err)
+		terminating.Spec.Finalizers = nil
+		_, err = w.cluster.Client.CoreV1().Namespaces().Finalize(t.Context(), terminating, metav1.UpdateOptions{})
+		w.must(err)
+	}
 	w.options.LockTimeout = 2 * time.Minute
 	w.apply(moreNamespace, anchor)
 	w.present(namespace("NS-more"))
