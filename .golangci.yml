@@ -28,7 +28,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {path: '^(cmd|internal/ui|internal/bench|internal/release)/|_test\.go$', linters: [forbidigo]}
+      - {path: '(^|/)(cmd/alchemy|internal/ui|internal/bench|internal/release)/|_test\.go$', linters: [forbidigo]}
 formatters:
   enable: [gofmt]
 issues:
