@@ -192,7 +192,11 @@ func TestNamesStayInsideTheCache(t *testing.T) {
 }
 
 func TestWaitingForTheLockCanBeInterrupted(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "lock")
+	// Not t.TempDir, whose clean-up fails if the abandoned wait opens the file meanwhile.
+	dir, err := os.MkdirTemp("", "alchemy-lock-")
+	must(t, err)
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "lock")
 	unlock, err := lock(t.Context(), path)
 	must(t, err)
 	defer unlock()
