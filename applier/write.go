@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,8 +65,8 @@ func (r *run) send(ctx context.Context, i *item) (*kube.Object, error) {
 			_, applied, err = r.applyWhenServed(ctx, i)
 		}
 	}
-	if fields := immutableFields(err); len(fields) > 0 && r.mayRecreate(i, fields) != nil {
-		return nil, r.mayRecreate(i, fields)
+	if fields := immutableFields(err); len(fields) > 0 {
+		return nil, cmp.Or(r.mayRecreate(i, fields), err)
 	}
 	if err != nil {
 		return nil, err

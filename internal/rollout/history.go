@@ -20,10 +20,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/kubectl/pkg/polymorphichelpers"
 
+	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
-const fieldManager = "alchemy"
+const fieldManager = kube.FieldManager
 
 // Workload is a Deployment, a StatefulSet or a DaemonSet in its cluster.
 type Workload struct {
