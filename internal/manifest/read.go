@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,37 +43,83 @@ func readObjects(path string) ([]schema.Object, error) {
 }
 
 func readFolder(root string) ([]schema.Object, error) {
+	paths, err := manifestsUnder(root, map[string]bool{})
+	if err != nil {
+		return nil, err
+	}
 	var objects []schema.Object
 	var faults []error
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		path := filepath.Join(root, filepath.FromSlash(name))
-		switch {
-		case err != nil:
-			return fileError(path, err)
-		case entry.IsDir():
-			return nil
-		case isKustomization(path):
-			return errorAt(schema.Position{File: path}, "a kustomization is built only at the top of the path: give the path of its folder")
-		case isManifest(path):
-			found, err := readObjects(path)
-			objects, faults = append(objects, found...), append(faults, err)
+	for _, path := range paths {
+		found, err := readObjects(path)
+		objects, faults = append(objects, found...), append(faults, err)
+		if err := limitObjects(root, objects); err != nil {
+			return nil, err
 		}
-		return limitObjects(root, objects)
-	})
-	if err == nil {
-		err = errors.Join(faults...)
 	}
-	if err != nil {
+	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
 	return objects, nil
 }
 
-// isManifest passes over the files that macOS and Emacs leave beside the real ones.
+// manifestsUnder lists a folder's manifests, and follows links. seen has the real paths of the
+// folders so far: each is listed once, so a cycle of links ends.
+func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
+	resolved, err := realPath(folder)
+	if err != nil {
+		return nil, fileError(folder, err)
+	}
+	if seen[resolved] {
+		return nil, nil
+	}
+	seen[resolved] = true
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, fileError(folder, err)
+	}
+	var paths []string
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		info, err := os.Stat(path)
+		switch {
+		case err != nil && isLitter(path):
+			// Emacs's lock file is a link that leads nowhere.
+		case errors.Is(err, fs.ErrNotExist):
+			// Whatever its name, it may have led to a folder, whose objects would now be pruned.
+			return nil, fmt.Errorf("%s is a link to something that does not exist: mend it or remove it", path)
+		case err != nil:
+			return nil, fileError(path, err)
+		case info.IsDir():
+			inner, err := manifestsUnder(path, seen)
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, inner...)
+		case isKustomization(path):
+			return nil, errorAt(schema.Position{File: path}, "a kustomization is built only at the top of the path: give the path of its folder")
+		case isManifest(path):
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
 func isManifest(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !isLitter(path)
+}
+
+// isLitter recognises the files that macOS and Emacs leave beside the real ones.
+func isLitter(path string) bool {
 	name := filepath.Base(path)
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) &&
-		!strings.HasPrefix(name, "._") && !strings.HasPrefix(name, ".#")
+	return strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#")
 }
 
 func isKustomization(path string) bool {

@@ -46,6 +46,61 @@ func TestFolderFaults(t *testing.T) {
 	wantError(t, err, "cannot read "+filepath.Join(dir, "absent"))
 }
 
+// link makes each name in dir a symbolic link to its target.
+func link(t *testing.T, dir string, links map[string]string) {
+	t.Helper()
+	for name, target := range links {
+		if err := os.Symlink(filepath.FromSlash(target), filepath.Join(dir, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestLinksInAFolder(t *testing.T) {
+	for name, c := range map[string]struct {
+		links       map[string]string
+		want, fault string
+	}{
+		"to a folder":            {links: map[string]string{"set/sub": "../shared"}, want: "a@1 b@1 c@1"},
+		"to a folder, as a file": {links: map[string]string{"set/sub.yaml": "../shared/deep"}, want: "a@1 c@1"},
+		"to a file":              {links: map[string]string{"set/b.yaml": "../shared/b.yaml"}, want: "a@1 b@1"},
+		"to a link":              {links: map[string]string{"set/sub": "../hop", "hop": "shared/deep"}, want: "a@1 c@1"},
+		"twice to one folder":    {links: map[string]string{"set/x": "../shared", "set/y": "../shared"}, want: "a@1 b@1 c@1"},
+		"to its own folder":      {links: map[string]string{"set/again": "."}, want: "a@1"},
+		"there and back":         {links: map[string]string{"set/sub": "../shared", "shared/deep/back": "../../set"}, want: "a@1 b@1 c@1"},
+		"an editor's lock":       {links: map[string]string{"set/.#a.yaml": "someone@host.1"}, want: "a@1"},
+
+		"to a missing folder":        {links: map[string]string{"set/sub": "../gone"}, fault: "sub is a link to something that does not exist"},
+		"to a missing file":          {links: map[string]string{"set/b.yaml": "gone.yaml"}, fault: "b.yaml is a link to something that does not exist"},
+		"to a missing kustomization": {links: map[string]string{"set/kustomization.yaml": "gone.yaml"}, fault: "kustomization.yaml is a link to something that does not exist"},
+		"to itself":                  {links: map[string]string{"set/sub": "sub"}, fault: "cannot read"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := write(t, map[string]string{"set/a.yaml": configMap("a"), "shared/b.yaml": configMap("b"), "shared/deep/c.yaml": configMap("c")})
+			link(t, dir, c.links)
+			objects, err := Read(filepath.Join(dir, "set"))
+			if c.fault != "" {
+				wantError(t, err, c.fault)
+			} else if got := summary(objects); err != nil || got != c.want {
+				t.Errorf("got %s, %v; want %s", got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestLinksInAKustomization(t *testing.T) {
+	dir := write(t, map[string]string{
+		"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("a"),
+		"good/kustomization.yaml": "resources: [base]", "bad/kustomization.yaml": "resources: [base]",
+	})
+	link(t, dir, map[string]string{"good/base": "../base", "bad/base": "../gone"})
+	if objects, err := Read(filepath.Join(dir, "good")); err != nil || summary(objects) != "a@0" {
+		t.Errorf("got %s, %v", summary(objects), err)
+	}
+	_, err := Read(filepath.Join(dir, "bad"))
+	wantError(t, err, "resources names base, which does not exist")
+}
+
 func TestKustomization(t *testing.T) {
 	dir := write(t, map[string]string{
 		"base/kustomization.yaml": "resources: [a.yaml]",
