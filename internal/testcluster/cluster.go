@@ -43,13 +43,29 @@ var programs = sync.OnceValues(func() (sandbox.Programs, error) {
 	return sandbox.FindPrograms(context.Background(), nil)
 })
 
-var shared struct {
+// sharedCluster is started on first use, and stopped by Main.
+type sharedCluster struct {
 	once   sync.Once
 	server *sandbox.Throwaway
 	err    error
 }
 
-// Main runs a package's tests, away from the user's kubeconfig, and then stops the shared cluster.
+var shared, bare sharedCluster
+
+func (s *sharedCluster) connect(t testing.TB, o Options) *Cluster {
+	t.Helper()
+	s.once.Do(func() { s.server, s.err = start(o) })
+	check(t, s.err)
+	return connect(t, s.server, s.server.Config)
+}
+
+func (s *sharedCluster) close() {
+	if s.server != nil {
+		s.server.Close()
+	}
+}
+
+// Main runs a package's tests, away from the user's kubeconfig, and then stops the shared clusters.
 // It sets KUBEBUILDER_ASSETS, so that a test that moves HOME or the cache installs nothing anew.
 func Main(m *testing.M) int {
 	// A failure is reported by the tests that ask for a cluster.
@@ -58,20 +74,22 @@ func Main(m *testing.M) int {
 	}
 	os.Setenv("KUBECONFIG", os.DevNull)
 	os.Unsetenv("KUBERNETES_SERVICE_HOST")
-	defer func() {
-		if shared.server != nil {
-			shared.server.Close()
-		}
-	}()
+	defer shared.close()
+	defer bare.close()
 	return m.Run()
 }
 
-// Shared returns the test binary's one cluster, and starts it on first use.
+// Shared returns the cluster that a test binary's tests share, and starts it on first use.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
-	shared.once.Do(func() { shared.server, shared.err = start(Options{}) })
-	check(t, shared.err)
-	return connect(t, shared.server, shared.server.Config)
+	return shared.connect(t, Options{})
+}
+
+// Bare is like Shared, with no controllers: nothing changes but what a test changes.
+// A Job never ends by itself, and a deleted Namespace stays terminating.
+func Bare(t testing.TB) *Cluster {
+	t.Helper()
+	return bare.connect(t, Options{NoControllers: true})
 }
 
 // Start returns a cluster that is the test's own, and ends with it.

@@ -115,7 +115,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		fault = intercept(request)
 	}
 	if fault.Status == 0 && !fault.Reset {
-		p.forward(w, r, answered)
+		p.forward(w, r, func(status int) {
+			answered(status)
+			if fault.Answered != nil {
+				fault.Answered(status)
+			}
+		})
 		return
 	}
 	if fault.After && !request.Query.Has("watch") {

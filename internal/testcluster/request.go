@@ -46,4 +46,6 @@ type Fault struct {
 	Reset bool
 	// After lets the server take the request first.
 	After bool
+	// Answered is called when the server has answered a request that is passed on. The client waits until it returns.
+	Answered func(status int)
 }
