@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/manifest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -85,7 +85,7 @@ func printable(r rune) rune {
 
 // newErrors sorts the faults, gives each once, and looks up their lines.
 func newErrors(faults []tree.Fault) Errors {
-	faults = distinct(faults)
+	faults = tree.Distinct(faults)
 	slices.SortStableFunc(faults, func(a, b tree.Fault) int {
 		return cmp.Or(cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line), cmp.Compare(a.At.Column, b.At.Column))
 	})
@@ -122,32 +122,18 @@ func narrow(lines []string, f tree.Fault) schema.Position {
 	return f.At
 }
 
-// sameFault is equal for a fault that an anchor, a loop or another stage shows again.
-type sameFault struct {
-	at      schema.Position
-	message string
+// exported turns the faults that an internal package returned into Errors.
+func exported(err error) error {
+	if faults, ok := errors.AsType[tree.Faults](err); ok {
+		return newErrors(faults)
+	}
+	return err
 }
 
-func distinct(faults []tree.Fault) []tree.Fault {
-	seen := map[sameFault]bool{}
-	return slices.DeleteFunc(slices.Clone(faults), func(f tree.Fault) bool {
-		repeated := seen[sameFault{f.At, f.Message}]
-		seen[sameFault{f.At, f.Message}] = true
-		return repeated
-	})
-}
-
-// placeError puts each of the joined errors at its own position, or else at the fallback.
-func placeError(err error, fallback schema.Position, path tree.Path) []tree.Fault {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var faults []tree.Fault
-		for _, one := range joined.Unwrap() {
-			faults = append(faults, placeError(one, fallback, path)...)
-		}
-		return faults
+// failure is the error for a run with these faults. Those of a cancelled run mean nothing.
+func failure(ctx context.Context, faults []tree.Fault) error {
+	if err := ctx.Err(); err != nil || len(faults) == 0 {
+		return err
 	}
-	if placed, ok := errors.AsType[*manifest.Error](err); ok && placed.Position.File != "" {
-		fallback, err = placed.Position, placed.Err
-	}
-	return []tree.Fault{{At: fallback, Path: path, Message: err.Error()}}
+	return newErrors(faults)
 }

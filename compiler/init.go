@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/cuestack"
+	"github.com/alchemy/alchemy/compiler/internal/digest"
+	"github.com/alchemy/alchemy/compiler/internal/owners"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 )
 
@@ -27,7 +29,7 @@ func Init(dir string, cue bool) (written []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if existing := stackAt(filepath.Clean(dir)); existing != "" {
+	if existing := owners.StackAt(filepath.Clean(dir)); existing != "" {
 		return nil, fmt.Errorf("there is a stack at %s already, and nothing is overwritten", existing)
 	}
 	named := strings.NewReplacer("STACK_NAME", stackName(filepath.Base(absolute))).Replace
@@ -73,5 +75,5 @@ func stackName(folder string) string {
 	if name == "" {
 		return "app"
 	}
-	return fit(name, longest)
+	return digest.Fit(name, longest)
 }

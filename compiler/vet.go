@@ -7,6 +7,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/alchemy/alchemy/compiler/internal/assemble"
+	"github.com/alchemy/alchemy/compiler/internal/layout"
+	"github.com/alchemy/alchemy/compiler/internal/settings"
+	"github.com/alchemy/alchemy/compiler/internal/source"
+	"github.com/alchemy/alchemy/compiler/internal/trace"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/check"
 	"github.com/alchemy/alchemy/schema"
@@ -15,38 +20,39 @@ import (
 // Vet checks the stack at path and the objects that it makes, in every stage
 // unless o.Stage names one. The notes say what could not be checked.
 func Vet(ctx context.Context, path string, o Options) (notes []string, err error) {
-	src, err := open(path)
+	src, err := source.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, exported(err)
 	}
-	stages := []stage{{name: o.Stage}}
+	stages := []settings.Stage{{Name: o.Stage}}
 	if o.Stage == "" {
-		root, _ := src.evaluate(defaultStage, nil)
-		stages = everyStage(root)
+		root, _ := src.Evaluate(settings.DefaultStage, nil)
+		stages = settings.EveryStage(root)
 	}
-	if o.apis, err = check.APIs(o.KubeVersion); err != nil {
-		return nil, err
+	apis, err := check.APIs(o.KubeVersion)
+	if err != nil {
+		return nil, exported(err)
 	}
 	o.Warn = eachOnce(o.Warn)
 	var faults []tree.Fault
-	shownBy := map[sameFault][]string{}
+	shownBy := map[tree.FaultKey][]string{}
 	for _, st := range stages {
-		s, err := src.settle(st, o.Set)
+		s, err := settings.Read(src, st, o.Set)
 		if err != nil {
-			return nil, err
+			return nil, exported(err)
 		}
-		found, more, err := (&compilation{settings: s, options: o, tracing: true}).vet(ctx)
+		found, more, err := vetStage(ctx, s, o, apis)
 		if err != nil {
-			return nil, err
+			return nil, exported(err)
 		}
-		for _, f := range distinct(found) {
-			key := sameFault{f.At, f.Message}
-			faults, shownBy[key] = append(faults, f), append(shownBy[key], cmp.Or(st.key, st.name))
+		for _, f := range tree.Distinct(found) {
+			key := f.Key()
+			faults, shownBy[key] = append(faults, f), append(shownBy[key], cmp.Or(st.Key, st.Name))
 		}
 		notes = append(notes, more...)
 	}
 	for i, f := range faults {
-		if names := shownBy[sameFault{f.At, f.Message}]; len(names) < len(stages) {
+		if names := shownBy[f.Key()]; len(names) < len(stages) {
 			faults[i].Message = inStages(f.Message, names)
 		}
 	}
@@ -71,28 +77,26 @@ func eachOnce(warn func(string)) func(string) {
 	}
 }
 
-// vet checks the objects of the resources that compile, whatever is wrong with the rest.
-func (c *compilation) vet(ctx context.Context) (faults []tree.Fault, notes []string, err error) {
-	plan, faults := c.run(ctx)
-	l, err := layOut(ctx, plan, c.options)
+// vetStage checks the objects of the resources that compile, whatever is wrong with the rest.
+func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string) (faults []tree.Fault, notes []string, err error) {
+	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress, Tracing: true})
+	l, err := layout.New(ctx, result.Plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, Warn: o.Warn})
 	if err != nil {
 		return nil, nil, err
 	}
-	t := tracer{compilation: c, files: map[string][]*tree.Node{}}
-	for _, f := range l.faults {
-		faults = append(faults, t.valuesFault(f))
+	t, faults := trace.New(result), result.Faults
+	for _, f := range l.Faults {
+		faults = append(faults, t.ValuesFault(f))
 	}
-	var all []*made
-	var objects []schema.Object
-	for _, r := range plan.Resources {
-		for _, m := range l.objects[r.ID] {
-			all, objects = append(all, m), append(objects, m.Object)
-		}
+	all := l.All(result.Plan)
+	objects := make([]schema.Object, len(all))
+	for i, m := range all {
+		objects[i] = m.Object
 	}
-	problems, notes, err := check.Objects(objects, c.options.KubeVersion)
+	problems, notes, err := check.Objects(objects, o.KubeVersion)
 	for _, p := range problems {
-		if m := all[p.Object]; !m.isRenderedLate(p.Path) {
-			faults = append(faults, t.objectFault(m, p))
+		if m := all[p.Object]; !m.IsRenderedLate(p.Path) {
+			faults = append(faults, t.ObjectFault(m, p))
 		}
 	}
 	return faults, notes, err

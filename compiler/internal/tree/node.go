@@ -210,3 +210,14 @@ func (n *Node) Describe() string {
 	}
 	return text
 }
+
+// GivenKeys returns the keys of those of the named fields that the user wrote.
+func (n *Node) GivenKeys(names ...string) []*Node {
+	var keys []*Node
+	for _, name := range names {
+		if f := n.Field(name); f.Value.Given() {
+			keys = append(keys, f.Key)
+		}
+	}
+	return keys
+}

@@ -1,0 +1,104 @@
+// Package assemble compiles a stage's resources, each after those that it refers to, and puts them in a plan.
+package assemble
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/alchemy/alchemy/compiler/internal/builtin"
+	"github.com/alchemy/alchemy/compiler/internal/layout"
+	"github.com/alchemy/alchemy/compiler/internal/settings"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// parallel is how many charts or image sources are worked on at once.
+const parallel = 8
+
+// Options says how the resources are compiled.
+type Options struct {
+	Progress func(string)
+	// Tracing keeps what leads from an object's field back to the user's line.
+	Tracing bool
+}
+
+// Result is a plan of the resources that compile, and the faults of the rest.
+type Result struct {
+	Plan   *schema.Plan
+	Faults []tree.Fault
+	// Written is set, by id, when tracing.
+	Written map[string]Written
+}
+
+// Written is what a resource's objects were made from.
+type Written struct {
+	ID, Spec *tree.Node
+	Plan     *schema.Resource
+	// Origins holds the drafts of each object.
+	Origins [][]any
+}
+
+// Plan compiles one stage's resources.
+func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
+	c := &compilation{Settings: s, options: o}
+	result := Result{Written: map[string]Written{}}
+	result.Plan, result.Faults = c.run(ctx)
+	for id, r := range c.resources {
+		if o.Tracing && r.expanded != nil {
+			result.Written[id] = Written{r.id, r.spec, &r.plan, r.expanded.Origins}
+		}
+	}
+	return result
+}
+
+// compilation is one stage of a stack on its way to a plan.
+type compilation struct {
+	*settings.Settings
+	options   Options
+	resources map[string]*resource
+	disabled  map[string]bool
+	ids       []string
+	objects   atomic.Int64
+}
+
+func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
+	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
+	ordered := c.order()
+	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.
+	for _, r := range ordered {
+		r.counted = builtin.Fewest(r.spec)
+		c.objects.Add(int64(r.counted))
+	}
+	// Resources start in graph order, so one only ever waits for another that has started.
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for _, r := range ordered {
+		group.Go(func() error {
+			defer close(r.done)
+			if ctx.Err() == nil && c.objects.Load() <= layout.MaxObjects {
+				r.compile(ctx)
+				c.objects.Add(int64(len(r.plan.Objects) - r.counted))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	faults := slices.Clone(c.Faults)
+	if c.objects.Load() > layout.MaxObjects {
+		return plan, append(faults, tree.Fault{At: c.Root.Field("resources").Key.At, Message: layout.TooManyObjects})
+	}
+	for _, r := range ordered {
+		faults = append(faults, r.report.Faults...)
+		if r.plan.Fingerprint != "" {
+			plan.Resources = append(plan.Resources, r.plan)
+		}
+	}
+	// A resource that went missing unexplained would be pruned from the cluster.
+	if i := slices.IndexFunc(ordered, func(r *resource) bool { return r.plan.Fingerprint == "" }); i >= 0 && len(faults) == 0 {
+		faults = []tree.Fault{{At: ordered[i].id.At, Path: ordered[i].report.Path, Message: "needs a value that could not be worked out"}}
+	}
+	return plan, faults
+}

@@ -1,0 +1,129 @@
+package assemble
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/compiler/internal/reference"
+	"github.com/alchemy/alchemy/compiler/internal/shape"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+// order finds the enabled resources and their written edges. It puts each
+// after those that it depends on, and otherwise in the order of their ids.
+func (c *compilation) order() []*resource {
+	c.resources, c.disabled = map[string]*resource{}, map[string]bool{}
+	for _, f := range c.Root.Get("resources").Entries() {
+		if enabled := c.early(f.Value.Get("enabled")); enabled.Is(tree.Bool) && !enabled.True() {
+			c.disabled[f.Key.Text] = true
+		} else {
+			c.resources[f.Key.Text] = newResource(c, f)
+		}
+	}
+	c.ids = slices.Sorted(maps.Keys(c.resources))
+	var ordered, visiting []*resource
+	seen := map[*resource]bool{}
+	var visit func(r *resource)
+	visit = func(r *resource) {
+		seen[r], visiting = true, append(visiting, r)
+		edges := r.edges()
+		r.plan.DependsOn = slices.Sorted(maps.Keys(edges))
+		for _, id := range r.plan.DependsOn {
+			if first := c.resources[id]; !seen[first] {
+				visit(first)
+			} else if first.place == 0 {
+				r.report.Add(edges[id], "a cycle: "+spell(visiting[slices.Index(visiting, first):]), cycleFix(r, first))
+			}
+		}
+		ordered, visiting = append(ordered, r), visiting[:len(visiting)-1]
+		r.place = len(ordered)
+	}
+	for _, id := range c.ids {
+		if r := c.resources[id]; !seen[r] {
+			visit(r)
+		}
+	}
+	return ordered
+}
+
+// early fills in a field that is needed before any resource is compiled. Its faults are reported later.
+func (c *compilation) early(n *tree.Node) *tree.Node {
+	if n == nil {
+		return nil
+	}
+	return c.Values.OnTrial().Resolve(n, new(tree.Report))
+}
+
+// edges maps each resource that r must follow to a value that says so.
+func (r *resource) edges() map[string]*tree.Node {
+	edges := map[string]*tree.Node{}
+	r.spec.Each(func(scalar *tree.Node) {
+		for _, p := range reference.Split(scalar.Text) {
+			if r.resources[p.Source] != nil && edges[p.Source] == nil && !reserved(p.Source) {
+				edges[p.Source] = scalar
+			}
+		}
+	})
+	for _, id := range r.early(r.spec.Get("dependsOn")).Elements() {
+		if r.resources[id.Text] != nil {
+			edges[id.Text] = id
+		}
+	}
+	return edges
+}
+
+func reserved(id string) bool { return id == "params" || id == "secret" || id == "stack" }
+
+// checkDependsOn reports the ids that name no resource.
+func (r *resource) checkDependsOn() {
+	for _, id := range r.spec.Get("dependsOn").Elements() {
+		switch {
+		case id.Broken || r.disabled[id.Text]:
+		case r.resources[id.Text] == nil:
+			r.report.Add(id, fmt.Sprintf("unknown resource %q", id.Text), tree.Suggest(id.Text, r.ids, "resources"))
+		case !slices.Contains(r.plan.DependsOn, id.Text):
+			r.report.Add(id, "dependsOn takes ids and params, not another resource's output", "write the id itself")
+		}
+	}
+}
+
+func spell(cycle []*resource) string {
+	var ids []string
+	for _, r := range cycle {
+		ids = append(ids, r.plan.ID)
+	}
+	return strings.Join(append(ids, ids[0]), " -> ")
+}
+
+func cycleFix(from, to *resource) string {
+	if from == to {
+		return "a resource cannot refer to itself: write the value out, or make it a param"
+	}
+	return "remove one of these edges: write the value out, or make it a param"
+}
+
+// output waits for another resource, and returns its output.
+func (r *resource) output(p reference.Piece) (*tree.Node, *reference.Miss) {
+	from := r.resources[p.Source]
+	switch {
+	case r.disabled[p.Source]:
+		return nil, &reference.Miss{Message: fmt.Sprintf("%s needs %q, which is disabled", p.Text, p.Source), Fix: "enable both, or neither"}
+	case from == nil:
+		return nil, reference.Unknown(p, "resource", p.Source, append([]string{"params", "secret", "stack"}, r.ids...))
+	case from.place >= r.place:
+		// The cycle has been reported.
+		return tree.NewInvalid(r.id.At), nil
+	}
+	<-from.done
+	switch names, kindKnown := shape.Load().Outputs[from.plan.Kind]; {
+	case kindKnown && !slices.Contains(names, p.Output):
+		return nil, reference.Unknown(p, "output", p.Output, names)
+	case from.expanded == nil:
+		return tree.NewInvalid(r.id.At), nil
+	case from.expanded.Outputs[p.Output] == nil:
+		return nil, &reference.Miss{Message: fmt.Sprintf("%s has no value, since %s", p.Text, from.expanded.Lacking)}
+	}
+	return from.expanded.Outputs[p.Output], nil
+}

@@ -1,0 +1,89 @@
+// Package builtin expands a resource of one of Alchemy's own kinds into objects and outputs. Each kind has a file.
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// kind is what the compiler adds to a kind's definition in the schema.
+type kind struct {
+	// check holds the rules between fields. It runs even if some field has a fault.
+	check func(*resource)
+	// expand sets the resource's identity, objects and outputs.
+	expand func(context.Context, *resource)
+	// fewest is the least number of objects that a resource makes, as written.
+	fewest func(spec *tree.Node) int
+}
+
+var kinds = map[string]kind{
+	"Deployment":  {checkDeployment, expandDeployment, deploymentObjects},
+	"Job":         {checkJob, expandJob, func(*tree.Node) int { return 2 }},
+	"Manifest":    {expand: expandManifest, fewest: func(*tree.Node) int { return 1 }},
+	"ManifestSet": {expand: expandManifestSet},
+	"HelmChart":   {expand: expandChart},
+}
+
+// Input is one resource, with its references and its defaults filled in.
+type Input struct {
+	ID, Spec *tree.Node
+	// Plan has what is common to all kinds.
+	Plan schema.Resource
+	// Dir is the stack's folder.
+	Dir      string
+	Progress func(string)
+	// Tracing asks for the Origins.
+	Tracing bool
+}
+
+// Expanded is what a resource makes.
+type Expanded struct {
+	Plan    schema.Resource
+	Outputs map[string]*tree.Node
+	// Lacking says why it has fewer outputs than its kind.
+	Lacking string
+	// Origins holds the drafts that each object was made from.
+	Origins [][]any
+}
+
+// Fewest is the least number of objects that a resource makes, as written.
+func Fewest(spec *tree.Node) int {
+	if fewest := kinds[spec.Get("kind").String()].fewest; fewest != nil {
+		return fewest(spec)
+	}
+	return 0
+}
+
+// Check reports what is wrong between a resource's fields.
+func Check(in Input, report *tree.Report) {
+	if check := kinds[in.Plan.Kind].check; check != nil {
+		check(newResource(in, report))
+	}
+}
+
+// Expand takes a resource that has passed Check. It returns nil if it has reported a fault.
+func Expand(ctx context.Context, in Input, report *tree.Report) *Expanded {
+	r, before := newResource(in, report), len(report.Faults)
+	if kinds[in.Plan.Kind].expand(ctx, r); len(report.Faults) > before {
+		return nil
+	}
+	r.plan.Outputs = make(map[string]schema.Output, len(r.outputs))
+	for name, value := range r.outputs {
+		r.plan.Outputs[name] = Output(value)
+	}
+	r.plan.Fingerprint = r.fingerprint()
+	return &Expanded{Plan: r.plan, Outputs: r.outputs, Lacking: r.lacking, Origins: r.origins}
+}
+
+// Output is a value as the plan holds it.
+func Output(value *tree.Node) schema.Output {
+	if value.Parts != nil {
+		return schema.Output{Parts: value.Parts}
+	}
+	// A stack's values always encode.
+	data, _ := json.Marshal(tree.Plain(value, tree.AsWritten))
+	return schema.Output{Value: data}
+}

@@ -1,0 +1,93 @@
+package builtin
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// fields is a draft of an object, or of a part of one. Wherever a value comes
+// from the stack it is the *tree.Node itself, which knows its line and whether it is late.
+type fields = map[string]any
+
+// add makes an object of a draft, and returns its index. If the draft is the
+// result of a merge, origins are what was merged.
+func (r *resource) add(draft any, origins ...any) int {
+	body, holes := r.settleDraft(draft)
+	r.plan.Objects = append(r.plan.Objects, schema.Object{Body: body, Holes: holes, Source: r.id.At})
+	if r.tracing {
+		r.origins = append(r.origins, append(origins, draft))
+	}
+	return len(r.plan.Objects) - 1
+}
+
+// settleDraft gives a draft's plain values and its holes, and adds it to the resource's meaning.
+func (r *resource) settleDraft(draft any) (map[string]any, []schema.Hole) {
+	isLate := false
+	body := tree.Plain(draft, func(n *tree.Node) any {
+		isLate = true
+		return n
+	}).(fields)
+	if !isLate {
+		r.meaning = append(r.meaning, body)
+		return body, nil
+	}
+	r.meaning = append(r.meaning, r.anonymous(draft))
+	var holes []schema.Hole
+	dig(body, "", &holes)
+	slices.SortFunc(holes, func(a, b schema.Hole) int { return strings.Compare(a.Pointer, b.Pointer) })
+	return body, holes
+}
+
+func keepLate(n *tree.Node) any { return n }
+
+var pointerEscape = strings.NewReplacer("~", "~0", "/", "~1")
+
+// dig replaces each late string under value with its text, and lists it as a hole.
+func dig(value any, pointer string, holes *[]schema.Hole) any {
+	switch v := value.(type) {
+	case fields:
+		for name, inner := range v {
+			v[name] = dig(inner, pointer+"/"+pointerEscape.Replace(name), holes)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = dig(item, pointer+"/"+strconv.Itoa(i), holes)
+		}
+	case *tree.Node:
+		*holes = append(*holes, schema.Hole{Pointer: pointer, Type: schema.HoleString, Parts: v.Parts})
+		return v.Text
+	}
+	return value
+}
+
+// copyFields adds to a draft the resource's fields of those names.
+func (r *resource) copyFields(draft fields, names ...string) fields {
+	for _, name := range names {
+		if value := r.spec.Get(name); value != nil {
+			draft[name] = value
+		}
+	}
+	return draft
+}
+
+// spread turns maps from the stack into one draft. A later one wins.
+func spread(maps ...*tree.Node) fields {
+	draft := fields{}
+	for _, m := range maps {
+		for _, f := range m.Entries() {
+			draft[f.Key.Text] = f.Value
+		}
+	}
+	return draft
+}
+
+// setFilled sets a field, unless the list or map is empty.
+func setFilled[T []any | fields](draft fields, name string, value T) {
+	if len(value) > 0 {
+		draft[name] = value
+	}
+}

@@ -1,0 +1,65 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/alchemy/alchemy/compiler/internal/source"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/schema"
+)
+
+func expandChart(ctx context.Context, r *resource) {
+	name, release, namespace := r.spec.Get("chart"), r.spec.Get("releaseName"), r.spec.Get("namespace")
+	from := chart.Source{Dir: r.dir, Chart: name.Text, Repo: r.spec.Get("repo").String(), Version: r.spec.Get("version").String()}
+	files, version, err := chart.Load(ctx, from, r.progress)
+	if err != nil {
+		r.fail(name, err)
+	}
+	c := &schema.Chart{
+		Files: files, ReleaseName: release.Text, Patches: r.patches(),
+		IncludeCRDs: r.spec.Get("includeCrds").True(), Hooks: r.spec.Get("hooks").True(),
+	}
+	if values := r.chartValues(); len(values) > 0 {
+		c.Values, c.Holes = r.settleDraft(values)
+	}
+	r.meaning = append(r.meaning, c.Files, c.IncludeCRDs, c.Hooks)
+	for _, patch := range c.Patches {
+		r.meaning = append(r.meaning, patch.Target, patchMeaning(patch.Patch))
+	}
+	if r.spec.Get("createNamespace").True() {
+		r.add(fields{"apiVersion": "v1", "kind": "Namespace", "metadata": fields{"name": namespace}})
+	}
+	r.plan.Chart, r.plan.Identity = c, fmt.Sprintf("release %s/%s", namespace.Text, release.Text)
+	r.outputs = map[string]*tree.Node{"releaseName": release, "namespace": namespace, "chartVersion": r.text(version)}
+}
+
+// chartValues is a draft of the values files with the inline values over them.
+func (r *resource) chartValues() fields {
+	var files []string
+	for _, file := range r.spec.Get("valuesFiles").Elements() {
+		files = append(files, source.LocalPath(r.dir, file.Text))
+	}
+	inline, _ := tree.Plain(r.spec.Get("values"), keepLate).(fields)
+	values, err := chart.Values(files, inline)
+	if err != nil {
+		r.fail(cmp.Or(r.spec.Get("valuesFiles"), r.id), err)
+	}
+	return values
+}
+
+// patchMeaning is a patch less its comments and key order. One that does not parse fails in the render.
+func patchMeaning(text string) any {
+	documents, err := manifest.Documents("", []byte(text))
+	if err != nil {
+		return text
+	}
+	var values []any
+	for _, document := range documents {
+		values = append(values, document.Value)
+	}
+	return values
+}

@@ -1,0 +1,210 @@
+// Package layout lists all that a plan makes, with its charts rendered offline, and puts it in apply order.
+package layout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/kubeversion"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// MaxObjects is the most objects that a stack may make.
+const MaxObjects = 100_000
+
+// TooManyObjects is the message for a stack that makes more.
+var TooManyObjects = fmt.Sprintf("the stack makes more objects than the limit of %d", MaxObjects)
+
+// parallel is how many charts are rendered at once.
+const parallel = 8
+
+// Options says what charts are rendered for.
+type Options struct {
+	KubeVersion string
+	// APIs is what charts are told that the cluster serves. Nil is as in `helm template`.
+	APIs []string
+	// Warn may be nil.
+	Warn func(string)
+}
+
+// Made is one object of one resource.
+type Made struct {
+	schema.Object
+	Resource *schema.Resource
+	// Index is its place in the resource's Objects, or Rendered.
+	Index int
+	Key   object.Key
+	// phase is negative for a chart's pre hook, and positive for a post hook.
+	phase, weight int
+}
+
+// Rendered is the Index of a chart's object.
+const Rendered = -1
+
+// Layout is all that a plan makes, as far as that is known offline.
+type Layout struct {
+	object.Relations
+	// Objects is by resource.
+	Objects map[string][]*Made
+	Faults  []tree.Fault
+}
+
+// New renders the plan's charts, and relates all its objects.
+func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
+	if _, err := kubeversion.Parse(o.KubeVersion); err != nil {
+		return Layout{}, err
+	}
+	lists, faults := make([][]*Made, len(plan.Resources)), make([][]tree.Fault, len(plan.Resources))
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for i := range plan.Resources {
+		r := &plan.Resources[i]
+		for index, own := range r.Objects {
+			lists[i] = append(lists[i], &Made{Object: own, Resource: r, Index: index})
+		}
+		if r.Chart != nil && ctx.Err() == nil {
+			group.Go(func() error {
+				var objects []*Made
+				objects, faults[i] = render(r, o)
+				lists[i] = append(lists[i], objects...)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
+	l := Layout{Objects: map[string][]*Made{}, Faults: slices.Concat(faults...)}
+	all := slices.Concat(lists...)
+	if len(all) > MaxObjects {
+		return l, tree.Faults{all[MaxObjects].Fault(TooManyObjects)}
+	}
+	placeAll(all)
+	for i, r := range plan.Resources {
+		l.Objects[r.ID] = lists[i]
+	}
+	l.relate(plan, all)
+	return l, nil
+}
+
+// placeAll settles the namespace of each object whose kind is built in or defined by the stack.
+func placeAll(all []*Made) {
+	defined := map[kubeschema.GroupKind]bool{}
+	for _, m := range all {
+		if d := object.Defined(m.Body); d != nil {
+			defined[d.GroupKind()] = d.Namespaced
+		}
+	}
+	for _, m := range all {
+		m.Key = object.KeyOf(m.Body)
+		namespaced, known := defined[m.Key.GroupKind()]
+		if !known {
+			namespaced, known = object.BuiltinScope(m.Key.GroupKind())
+		}
+		if known && namespaced != (m.Key.Namespace != "") {
+			// The plan's own bodies are never changed.
+			m.Body = maps.Clone(m.Body)
+			m.Body["metadata"] = maps.Clone(object.Field[map[string]any](m.Body, "metadata"))
+			object.Place(m.Body, namespaced, m.Resource.Namespace)
+			m.Key = object.KeyOf(m.Body)
+		} else if !known {
+			m.Key.Namespace = cmp.Or(m.Key.Namespace, m.Resource.Namespace)
+		}
+	}
+}
+
+func (l *Layout) relate(plan *schema.Plan, all []*Made) {
+	written := make(map[string][]string, len(plan.Resources))
+	for _, r := range plan.Resources {
+		written[r.ID] = r.DependsOn
+	}
+	makes := make([]object.Made, len(all))
+	for i, m := range all {
+		makes[i] = object.Made{Resource: m.Resource.ID, Cluster: m.cluster(), Key: m.Key, Defines: object.Defined(m.Body), Source: m.position(), Body: m.Body}
+		// A chart may make one object as several hooks.
+		if m.phase != 0 {
+			makes[i].Body = nil
+		}
+	}
+	l.Relations = object.Relate(written, makes)
+	for _, d := range l.Duplicates {
+		l.Faults = append(l.Faults, tree.Fault{
+			At: d.Second.Source, Path: tree.Path{"resources", d.Second.Resource},
+			Message: fmt.Sprintf("%s is also made by %s (%s), with different content", d.First.Key, d.First.Resource, d.First.Source),
+			Fix:     "rename one of them, or make them equal to share the object",
+		})
+	}
+}
+
+// InOrder lists the objects in apply order. A shared one is there once.
+func (l *Layout) InOrder(plan *schema.Plan) []*Made {
+	type placed struct {
+		cluster string
+		key     object.Key
+	}
+	ids := make([]string, len(plan.Resources))
+	for i, r := range plan.Resources {
+		ids[i] = r.ID
+	}
+	var ordered []*Made
+	first := map[placed]*Made{}
+	for _, id := range object.Order(ids, l.Edges) {
+		var early []*Made
+		for _, needed := range l.Early[id] {
+			maker := l.Objects[needed.Resource]
+			early = append(early, maker[slices.IndexFunc(maker, func(m *Made) bool { return m.Key == needed.Key })])
+		}
+		for _, m := range append(early, slices.SortedStableFunc(slices.Values(l.Objects[id]), compareMade)...) {
+			at := placed{m.cluster(), m.Key}
+			if other := first[at]; other == nil || other.Resource == m.Resource && (m.phase != 0 || other.phase != 0) {
+				first[at], ordered = m, append(ordered, m)
+			}
+		}
+	}
+	return ordered
+}
+
+// compareMade is the order within a resource. Even a pre hook needs the Namespaces and CRDs.
+func compareMade(a, b *Made) int {
+	phase := func(m *Made) int {
+		if m.phase == 0 && m.Key.Is(object.Namespace, object.CRD) {
+			return -2
+		}
+		return m.phase
+	}
+	return cmp.Or(cmp.Compare(phase(a), phase(b)), cmp.Compare(a.weight, b.weight), a.Key.Compare(b.Key))
+}
+
+// cluster is equal for connections that are known, offline, to be the same.
+func (m *Made) cluster() string {
+	c := m.Resource.Cluster
+	return c.Context + "\x00" + c.Kubeconfig + "\x00" + c.Sandbox + "\x00" + c.EKS.Name + "\x00" + c.EKS.Region + "\x00" + c.EKS.Profile
+}
+
+// position is the object's place in a user's file. A template has none, since the chart may be remote.
+func (m *Made) position() schema.Position {
+	if m.Index == Rendered {
+		return m.Resource.Source
+	}
+	return m.Source
+}
+
+// Fault is a fault at the object's place.
+func (m *Made) Fault(message string) tree.Fault {
+	return tree.Fault{At: m.position(), Path: tree.Path{"resources", m.Resource.ID}, Message: message}
+}
+
+// All lists every resource's objects, in the order of the plan.
+func (l *Layout) All(plan *schema.Plan) []*Made {
+	var all []*Made
+	for _, r := range plan.Resources {
+		all = append(all, l.Objects[r.ID]...)
+	}
+	return all
+}

@@ -1,0 +1,175 @@
+// Package owners finds the stacks that a file belongs to.
+package owners
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/compiler/internal/cuestack"
+	"github.com/alchemy/alchemy/compiler/internal/source"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+// Of returns the stacks that the files or folders belong to, each once.
+func Of(paths []string) ([]string, error) {
+	var owners []string
+	repositories := map[string][]candidate{}
+	for _, path := range paths {
+		if stack := StackAt(filepath.Clean(path)); stack != "" {
+			owners = append(owners, stack)
+			// A stack's own file may be imported by another, if it is CUE.
+			if filepath.Ext(path) != ".cue" {
+				continue
+			}
+		}
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		root := repositoryOf(absolute)
+		if _, searched := repositories[root]; !searched {
+			repositories[root] = stacksUnder(root)
+		}
+		before := len(owners)
+		for _, c := range repositories[root] {
+			if c.owns(absolute) {
+				owners = append(owners, shown(c.path, path))
+			}
+		}
+		// A deleted file still has owners, but a mistyped name must not pass for a sound stack.
+		if _, err := os.Lstat(path); err != nil && len(owners) == before {
+			return nil, err
+		}
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(owners, func(path string) bool {
+		absolute, _ := filepath.Abs(path)
+		again := seen[absolute]
+		seen[absolute] = true
+		return again
+	}), nil
+}
+
+// candidate is a stack, and the files and folders that it reads. All are absolute.
+type candidate struct {
+	path   string
+	inputs []string
+}
+
+func (c candidate) owns(path string) bool {
+	return slices.ContainsFunc(c.inputs, func(input string) bool { return isUnder(path, input) || isUnder(input, path) })
+}
+
+func isUnder(path, folder string) bool {
+	inside, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(inside)
+}
+
+// shown is a stack's path from the working folder, if the user's own path was.
+func shown(stack, like string) string {
+	here, _ := os.Getwd()
+	if relative, err := filepath.Rel(here, stack); err == nil && !filepath.IsAbs(like) {
+		return relative
+	}
+	return stack
+}
+
+// repositoryOf is where a path's stacks are looked for. Outside a repository
+// that is the working folder, if the path is in it, or else the nearest stack above.
+func repositoryOf(path string) string {
+	var nearestStack string
+	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && nearestStack == "" && StackAt(dir) != "" {
+			nearestStack = dir
+		}
+	}
+	if here, err := os.Getwd(); err == nil && here != filepath.Dir(here) && isUnder(path, here) && (nearestStack == "" || isUnder(nearestStack, here)) {
+		return here
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return cmp.Or(nearestStack, path)
+	}
+	return cmp.Or(nearestStack, filepath.Dir(path))
+}
+
+func stacksUnder(root string) []candidate {
+	var stacks []candidate
+	seen := map[string]bool{"": true}
+	// A folder that cannot be read is passed over.
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && path != root && slices.Contains([]string{".git", "node_modules", "cue.mod"}, entry.Name()):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			if stack := stackOfFile(path); !seen[stack] {
+				seen[stack], stacks = true, append(stacks, candidate{stack, inputsOf(stack)})
+			}
+		}
+		return nil
+	})
+	return stacks
+}
+
+// StackAt is the stack that a file or a folder itself is, or "".
+func StackAt(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	if !info.IsDir() {
+		return stackOfFile(path)
+	}
+	entries, _ := os.ReadDir(path)
+	var inCUE string
+	for _, entry := range entries {
+		if file := filepath.Join(path, entry.Name()); slices.Contains(source.FileNames, entry.Name()) {
+			return file
+		} else if filepath.Ext(file) == ".cue" && inCUE == "" {
+			inCUE = stackOfFile(file)
+		}
+	}
+	return inCUE
+}
+
+var (
+	cueStack      = regexp.MustCompile(`(?m)^(\w+\.#Stack\b|resources:)`)
+	topResources  = regexp.MustCompile(`(?m)^resources *:|"resources" *:`)
+	topName       = regexp.MustCompile(`(?m)^name *:`)
+	topAPIVersion = regexp.MustCompile(`(?m)^apiVersion *:`)
+	nestedKind    = regexp.MustCompile(`[ {]kind: *"?(Deployment|Job|Manifest|HelmChart)`)
+)
+
+// stackOfFile recognises a stack file by its name, or else by what it holds, even if that does not parse.
+func stackOfFile(path string) string {
+	if slices.Contains(source.FileNames, filepath.Base(path)) {
+		return path
+	}
+	extension := strings.ToLower(filepath.Ext(path))
+	if !slices.Contains([]string{".yaml", ".yml", ".json", ".cue"}, extension) {
+		return ""
+	}
+	data, _ := tree.ReadText(path)
+	switch {
+	case extension == ".cue" && cueStack.Match(data) && cuestack.PackageOf(path) != "":
+		return filepath.Dir(path)
+	case extension == ".cue" && cueStack.Match(data):
+		return path
+	case extension == ".cue" || !topResources.Match(data) || topAPIVersion.Match(data):
+		return ""
+	}
+	root, _ := tree.ParseYAML(path, data)
+	hasKind := func(f tree.Field) bool { return f.Value.Get("kind") != nil }
+	if root == nil && topName.Match(data) && nestedKind.Match(data) || slices.ContainsFunc(root.Get("resources").Entries(), hasKind) {
+		return path
+	}
+	return ""
+}

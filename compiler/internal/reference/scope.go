@@ -1,0 +1,152 @@
+package reference
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Scope is what references may name in one part of a stack.
+type Scope struct {
+	Stack map[string]*tree.Node
+	// Params is nil within the params themselves.
+	Params *tree.Node
+	// Output looks up another resource's output. It is nil outside the resources.
+	Output func(Piece) (*tree.Node, *Miss)
+	// added counts the bytes that references have put into the stack, and tried those put in on trial.
+	added, tried *atomic.Int64
+}
+
+// NewScope is a scope in which only ${stack.NAME} is known.
+func NewScope(stack map[string]*tree.Node) Scope {
+	return Scope{Stack: stack, added: new(atomic.Int64), tried: new(atomic.Int64)}
+}
+
+// Miss is why a reference has no value.
+type Miss struct{ Message, Fix string }
+
+// Unknown is the Miss for a name that is none of the names, which are called what.
+func Unknown(p Piece, what, name string, names []string) *Miss {
+	fix := "for plain text, write $" + p.Text
+	if hint := tree.Suggest(name, names, what+"s"); strings.HasSuffix(hint, "?") {
+		fix = hint + " F" + fix[1:]
+	} else if hint != "" {
+		fix = hint + "; " + fix
+	}
+	return &Miss{fmt.Sprintf("unknown %s %q in %s", what, name, p.Text), fix}
+}
+
+// WithParams is the scope with those params.
+func (s Scope) WithParams(params *tree.Node) Scope {
+	s.Params = params
+	return s
+}
+
+// OnTrial is the scope for a pass whose faults are dropped. It must not use up the limit of the pass that reports them.
+func (s Scope) OnTrial() Scope {
+	s.added = s.tried
+	return s
+}
+
+func (s Scope) lookup(p Piece) (*tree.Node, *Miss) {
+	switch {
+	case p.Source == "stack" && s.Stack[p.Output] != nil:
+		return s.Stack[p.Output], nil
+	case p.Source == "stack" && p.Output != "namespace":
+		return nil, Unknown(p, "output", p.Output, slices.Sorted(maps.Keys(s.Stack)))
+	case p.Source == "params" && s.Params.Get(p.Output) != nil:
+		return s.Params.Get(p.Output), nil
+	case p.Source == "params" && s.Params != nil:
+		return nil, Unknown(p, "param", p.Output, s.Params.Keys())
+	case s.Params == nil:
+		return nil, &Miss{p.Text + " cannot be used in params", "only ${stack.name} and ${stack.stage} can; for plain text, write $" + p.Text}
+	case s.Output == nil:
+		return nil, &Miss{p.Text + " cannot be used here", "only params, ${stack.name} and ${stack.stage} can; for plain text, write $" + p.Text}
+	case p.Source == "secret":
+		return Late(p.Text, schema.Part{Kind: schema.PartSecret, Text: p.Output}), nil
+	}
+	return s.Output(p)
+}
+
+// Late makes a string that is known only at apply time.
+func Late(written string, parts ...schema.Part) *tree.Node {
+	return &tree.Node{Kind: tree.String, Text: written, Parts: parts}
+}
+
+// TextPart is the plain part of a late value.
+func TextPart(text string) schema.Part { return schema.Part{Kind: schema.PartText, Text: text} }
+
+// Resolve fills in the references under n. What they put in is not scanned again.
+func (s Scope) Resolve(n *tree.Node, report *tree.Report) *tree.Node {
+	return n.Rewrite(func(scalar *tree.Node) *tree.Node {
+		pieces := Split(scalar.Text)
+		if len(pieces) == 0 {
+			return scalar
+		}
+		values := make([]*tree.Node, len(pieces))
+		for i, p := range pieces {
+			values[i] = s.value(p, scalar, len(pieces) == 1, report)
+		}
+		if slices.ContainsFunc(values, (*tree.Node).IsBroken) {
+			return tree.NewInvalid(scalar.At)
+		}
+		return join(scalar.At, pieces, values)
+	})
+}
+
+// value is what one piece of the scalar stands for.
+func (s Scope) value(p Piece, scalar *tree.Node, alone bool, report *tree.Report) *tree.Node {
+	if p.Source == "" {
+		return tree.NewString(scalar.At, p.Text)
+	}
+	value, missed := s.lookup(p)
+	switch {
+	case missed != nil:
+		return report.AddNear(scalar, p.Text, missed.Message, missed.Fix)
+	case !alone && (value.Is(tree.Map) || value.Is(tree.List) || value.Is(tree.Null)):
+		return report.AddNear(scalar, p.Text, p.Text+" is "+value.Describe()+", which cannot go inside text", "")
+	}
+	size := int64(value.Size())
+	switch total := s.added.Add(size); {
+	case total <= tree.MaxSize:
+		return value
+	case total-size <= tree.MaxSize:
+		return report.Add(scalar, "references expand the stack past the limit of 64 MiB", "")
+	}
+	return tree.NewInvalid(scalar.At)
+}
+
+// join makes one value of a string's pieces. A reference alone keeps its type.
+func join(at schema.Position, pieces []Piece, values []*tree.Node) *tree.Node {
+	if len(pieces) == 1 && pieces[0].Source != "" && values[0].Parts == nil {
+		value := *values[0]
+		value.At, value.Via, value.Default = at, pieces[0].Text, false
+		return &value
+	}
+	var written strings.Builder
+	var parts []schema.Part
+	known := 0 // where the text since the last late value starts
+	flush := func() {
+		if text := written.String()[known:]; text != "" {
+			parts = append(parts, TextPart(text))
+		}
+	}
+	for i, value := range values {
+		if value.Parts == nil {
+			written.WriteString(value.Text)
+			continue
+		}
+		flush()
+		written.WriteString(pieces[i].Text)
+		parts, known = append(parts, value.Parts...), written.Len()
+	}
+	if parts != nil {
+		flush()
+	}
+	return &tree.Node{Kind: tree.String, Text: written.String(), Parts: parts, At: at}
+}

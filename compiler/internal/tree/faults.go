@@ -1,0 +1,55 @@
+package tree
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Faults is faults as an error. The compiler's exported functions turn it into their own Errors.
+type Faults []Fault
+
+func (f Faults) Error() string {
+	lines := make([]string, len(f))
+	for i, one := range f {
+		lines[i] = one.At.String() + ": " + one.Message
+	}
+	return strings.Join(lines, "\n")
+}
+
+// FaultKey is equal for a fault that an anchor, a loop or another stage shows again.
+type FaultKey struct {
+	at      schema.Position
+	message string
+}
+
+// Key is the fault's place and message.
+func (f Fault) Key() FaultKey { return FaultKey{f.At, f.Message} }
+
+// Distinct gives each fault once.
+func Distinct(faults []Fault) []Fault {
+	seen := map[FaultKey]bool{}
+	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool {
+		repeated := seen[f.Key()]
+		seen[f.Key()] = true
+		return repeated
+	})
+}
+
+// Place puts each of the joined errors at its own position, or else at the fallback.
+func Place(err error, fallback schema.Position, path Path) []Fault {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var faults []Fault
+		for _, one := range joined.Unwrap() {
+			faults = append(faults, Place(one, fallback, path)...)
+		}
+		return faults
+	}
+	if placed, ok := errors.AsType[*manifest.Error](err); ok && placed.Position.File != "" {
+		fallback, err = placed.Position, placed.Err
+	}
+	return []Fault{{At: fallback, Path: path, Message: err.Error()}}
+}
