@@ -14,6 +14,9 @@ package schema
 	// The exact version of a remote chart.
 	version?: #Text
 
+	// The SHA-256 of a remote chart's archive. It is trusted in place of the repository's index.
+	digest?: #Digest | #Ref
+
 	// Default: the id.
 	releaseName?: #ReleaseName | #Ref @from(id)
 
@@ -41,3 +44,6 @@ package schema
 
 #ReleaseName: =~"^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$" |
 	error("must be at most 53 lower-case letters, digits, - or ., with a letter or digit at each end")
+
+#Digest: =~"^sha256:[0-9a-f]{64}$" |
+	error("must be sha256: and 64 lower-case hexadecimal digits")

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,9 +11,22 @@ import (
 	kubejson "sigs.k8s.io/json"
 )
 
+const (
+	// MaxPlanSize is the most bytes that a saved plan may have.
+	MaxPlanSize = 256 << 20
+	// maxPlanValues bounds a plan's memory where its size does not, as in a list of single digits.
+	maxPlanValues = 24_000_000
+)
+
 // ReadPlan decodes a saved plan. It refuses an unknown field, a newer version,
 // and a plan whose ids, edges or holes do not fit together.
 func ReadPlan(data []byte) (*Plan, error) {
+	if len(data) > MaxPlanSize {
+		return nil, fmt.Errorf("the plan is past the limit of %d MiB", MaxPlanSize>>20)
+	}
+	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) > maxPlanValues {
+		return nil, fmt.Errorf("the plan is past the limit of %d million values", maxPlanValues/1_000_000)
+	}
 	// PowerShell's > writes UTF-16, with a byte-order mark.
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -63,7 +64,12 @@ func (p *planner) load(ctx context.Context) (*schema.Plan, error) {
 	if p.stack.path != "" || len(p.stack.set.Value()) > 0 {
 		return nil, errors.New("--plan reads no stack file, so it cannot go with -f or --set")
 	}
-	data, err := os.ReadFile(p.saved)
+	file, err := os.Open(p.saved)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, schema.MaxPlanSize+1))
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,8 @@ func (r remote) cached(ctx context.Context, progress func(string)) (*bundle, err
 	if err != nil {
 		return nil, fmt.Errorf("there is no place for the download cache: %w", err)
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", r.repository, r.name, r.version))
+	// An archive that one resource trusts by its digest must not reach another.
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q%s", r.repository, r.name, r.version, r.digest))
 	entry := filepath.Join(root, "alchemy", "charts", fmt.Sprintf("%x.tgz", key))
 	archive, err, _ := downloads.Do(entry, func() (any, error) {
 		if archive, err := os.ReadFile(entry); err == nil && checkGzip(archive) == nil {
@@ -33,6 +34,9 @@ func (r remote) cached(ctx context.Context, progress func(string)) (*bundle, err
 		archive, err := r.download(ctx, progress)
 		if err != nil {
 			return nil, err
+		}
+		if got := digestOf(archive); r.digest != "" && got != r.digest {
+			return nil, fmt.Errorf("the archive has the digest %s, but the resource's digest is %s", got, r.digest)
 		}
 		if _, err := readArchive(archive); err != nil {
 			return nil, err

@@ -13,9 +13,10 @@ import (
 
 	"github.com/docker/cli/cli/config"
 	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	"helm.sh/helm/v3/pkg/helmpath"
 	"sigs.k8s.io/yaml"
+
+	"github.com/alchemy/alchemy/internal/dockerlogin"
 )
 
 // repositoryLogin is one entry of Helm's repositories.yaml.
@@ -92,7 +93,7 @@ func (helmKeychain) Resolve(target authn.Resource) (authn.Authenticator, error) 
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	host := target.RegistryStr()
-	if host == name.DefaultRegistry || host == "registry-1.docker.io" {
+	if dockerlogin.IsHub(target) {
 		host = authn.DefaultAuthKey
 	}
 	login, err := logins.GetAuthConfig(host)

@@ -66,13 +66,17 @@ func (l loading) locate(ctx context.Context, d *helmchart.Dependency, lock *helm
 	if err != nil {
 		return nil, err
 	}
-	r := remote{repository, d.Name, d.Version}
+	r := remote{repository: repository, name: d.Name, version: d.Version}
 	if lock != nil {
 		if r.version, err = lockedVersion(r, lock); err != nil {
 			return nil, err
 		}
 	}
-	return l.remote(ctx, r)
+	loaded, err := l.remote(ctx, r)
+	if stale, ok := errors.AsType[staleIndex](err); ok {
+		return nil, fmt.Errorf("cannot fetch %s: %s: if you trust the archive, put it in the chart's charts folder", r, stale.digests())
+	}
+	return loaded, err
 }
 
 func lockedVersion(r remote, lock *helmchart.Lock) (string, error) {

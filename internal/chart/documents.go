@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sort"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/alchemy/alchemy/internal/manifest"
@@ -21,14 +19,9 @@ import (
 
 const notesFile = "NOTES.txt"
 
-// crdDocuments decodes the crds folders of the chart and of its enabled dependencies.
-func crdDocuments(chart *helmchart.Chart) ([]manifest.Document, error) {
-	files := map[string][]byte{}
-	for _, crd := range chart.CRDObjects() {
-		files[filepath.ToSlash(crd.Filename)] = crd.File.Data
-	}
+func crdDocuments(files map[string][]byte) ([]manifest.Document, error) {
 	return decodeEach(slices.Sorted(maps.Keys(files)), func(name string) ([]manifest.Document, error) {
-		documents, err := manifest.Documents(name, files[name])
+		documents, err := manifest.ObjectDocuments(name, files[name])
 		if err != nil {
 			return nil, inChart("", err)
 		}
@@ -38,6 +31,12 @@ func crdDocuments(chart *helmchart.Chart) ([]manifest.Document, error) {
 
 func templateDocuments(rendered map[string]string) ([]manifest.Document, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(rendered)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
+	var whole manifest.Extent
+	for _, name := range names {
+		if err := whole.Add([]byte(rendered[name])); err != nil {
+			return nil, fmt.Errorf("the chart's output, up to %s: %w", name, err)
+		}
+	}
 	return decodeEach(names, func(name string) ([]manifest.Document, error) { return decodeTemplate(name, rendered[name]) })
 }
 

@@ -85,8 +85,7 @@ func (c lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _
 	if found == nil {
 		return nil, apierrors.NewNotFound(kubeschema.GroupResource{}, name)
 	}
-	// A template may change what it is given.
-	return (&unstructured.Unstructured{Object: found}).DeepCopy(), nil
+	return &unstructured.Unstructured{Object: found}, nil
 }
 
 func (c lookupClient) List(ctx context.Context, _ metav1.ListOptions) (*unstructured.UnstructuredList, error) {

@@ -45,10 +45,12 @@ func readFolder(root string) (*bundle, error) {
 	if _, err := os.Stat(filepath.Join(root, chartutil.ChartfileName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the folder has no Chart.yaml")
 	}
-	rules, err := ignore.ParseFile(filepath.Join(root, ignore.HelmIgnore))
-	if errors.Is(err, fs.ErrNotExist) {
-		rules = ignore.Empty()
-	} else if err != nil {
+	text, err := manifest.ReadFile(filepath.Join(root, ignore.HelmIgnore))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	rules, err := ignore.Parse(bytes.NewReader(text))
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
 	}
 	rules.AddDefaults()

@@ -16,8 +16,8 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Source is a HelmChart's chart, repo and version as written. Dir is the stack's folder.
-type Source struct{ Dir, Chart, Repo, Version string }
+// Source is a HelmChart's chart, repo, version and digest as written. Dir is the stack's folder.
+type Source struct{ Dir, Chart, Repo, Version, Digest string }
 
 // Load returns the files of a chart and of its dependencies, sorted by name, and the chart's version.
 // It writes only to the download cache, and is safe to call in parallel. progress may be nil.
@@ -56,6 +56,9 @@ func (l loading) source(ctx context.Context, s Source) (*bundle, error) {
 	}
 	if s.Repo != "" {
 		return nil, fmt.Errorf("the chart %s is a path, so it takes no repo", s.Chart)
+	}
+	if s.Digest != "" {
+		return nil, fmt.Errorf("the chart %s is a path, so it takes no digest", s.Chart)
 	}
 	loaded, err := l.local(ctx, resolvePath(s.Dir, s.Chart))
 	if err == nil && s.Version != "" && !satisfies(loaded.outline.Metadata.Version, s.Version) {

@@ -128,7 +128,7 @@ func TestLoadFaults(t *testing.T) {
 func TestValuesMergeInOrder(t *testing.T) {
 	dir := write(t, tree{
 		"a.yaml": "map: {a: 1, b: 1, c: 1}\nlist: [1, 2]\ngone: 1", "b.yaml": "\uFEFF---\r\nmap: {b: 2}\r\nlist: [3]\r\n---\r\n", "empty.yaml": "# nothing",
-		"list.yaml": "\n- a", "two.yaml": "a: 1\n---\nb: 2",
+		"list.yaml": "\n- a", "two.yaml": "map: {a: 2}\n---\nmap: {a: 1, d: 1}",
 	})
 	paths := func(names string) (files []string) {
 		for name := range strings.FieldsSeq(names) {
@@ -136,11 +136,10 @@ func TestValuesMergeInOrder(t *testing.T) {
 		}
 		return files
 	}
-	values, err := Values(paths("a b empty"), map[string]any{"map": map[string]any{"c": "${secret.C}"}, "gone": nil})
+	values, err := Values(paths("a b empty two"), map[string]any{"map": map[string]any{"c": "${secret.C}"}, "gone": nil})
 	must(t, err)
-	equal(t, values, map[string]any{"map": map[string]any{"a": int64(1), "b": int64(2), "c": "${secret.C}"}, "list": []any{int64(3)}, "gone": nil})
-	_, err = Values(paths("list two absent"), nil)
+	equal(t, values, map[string]any{"map": map[string]any{"a": int64(1), "b": int64(2), "c": "${secret.C}", "d": int64(1)}, "list": []any{int64(3)}, "gone": nil})
+	_, err = Values(paths("list absent"), nil)
 	wantError(t, err, "list.yaml:2: values must be a map")
-	wantError(t, err, "two.yaml:3: a values file has one document")
 	wantError(t, err, "cannot read "+paths("absent")[0])
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	oci "github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/alchemy/alchemy/internal/dockerlogin"
 )
 
 const (
@@ -24,7 +26,7 @@ func (r remote) pull(ctx context.Context, report func(int)) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []oci.Option{oci.WithContext(ctx), oci.WithAuthFromKeychain(authn.NewMultiKeychain(helmKeychain{}, authn.DefaultKeychain))}
+	options := []oci.Option{oci.WithContext(ctx), oci.WithAuthFromKeychain(authn.NewMultiKeychain(helmKeychain{}, dockerlogin.Keychain{}))}
 	archive, err := pullVersion(repo, r.version, options, report)
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		switch refusal.StatusCode {

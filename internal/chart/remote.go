@@ -3,6 +3,7 @@ package chart
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/url"
@@ -19,11 +20,15 @@ const (
 
 // remote is a chart in an HTTP repository or an OCI registry.
 // The version may be a range, for a dependency, or a digest, in a registry.
-type remote struct{ repository, name, version string }
+type remote struct {
+	repository, name, version string
+	// digest, if set, is the only archive to trust, whatever the repository says.
+	digest string
+}
 
 // pinnedRemote reads a source that is no path, and insists on an exact version.
 func pinnedRemote(s Source) (r remote, err error) {
-	r = remote{name: s.Chart, version: s.Version}
+	r = remote{name: s.Chart, version: s.Version, digest: s.Digest}
 	switch address, isOCI := strings.CutPrefix(s.Chart, ociScheme); {
 	case isOCI && s.Repo != "":
 		return r, fmt.Errorf("the chart %s is a whole address, so it takes no repo", s.Chart)
@@ -37,7 +42,7 @@ func pinnedRemote(s Source) (r remote, err error) {
 		if tag != "" && s.Version != "" && tag != s.Version {
 			return r, fmt.Errorf("the chart's address says version %s, but version says %s", tag, s.Version)
 		}
-		r = remote{ociScheme + address[:slash], name, cmp.Or(digest, s.Version, tag)}
+		r.repository, r.name, r.version = ociScheme+address[:slash], name, cmp.Or(digest, s.Version, tag)
 	case s.Repo == "":
 		return r, fmt.Errorf("the chart %q needs a repo; a folder or a .tgz starts with ./ or /", s.Chart)
 	default:
@@ -77,6 +82,8 @@ func (r remote) download(ctx context.Context, progress func(string)) ([]byte, er
 	}
 	return r.downloadIndexed(ctx, report)
 }
+
+func digestOf(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(archive)) }
 
 // receive reads a whole download, and reports after each MiB.
 func receive(body io.Reader, report func(received int)) ([]byte, error) {

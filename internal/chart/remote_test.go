@@ -231,3 +231,20 @@ func TestPasswordStaysWithItsServer(t *testing.T) {
 		t.Errorf("the password is in %q", err)
 	}
 }
+
+func TestDigestPinsTheArchiveToTrust(t *testing.T) {
+	newHome(t)
+	archive, listed := packed(t, "db", "1.0.0"), "sha256:"+strings.Repeat("0", 64)
+	actual := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(archive)))
+	server := httptest.NewServer(http.FileServer(http.Dir(write(t, tree{
+		"db.tgz": archive, "index.yaml": "entries: {db: [{version: 1.0.0, digest: '" + listed + "', urls: [db.tgz]}]}",
+	}))))
+	defer server.Close()
+	load := func(digest string) error {
+		_, _, err := Load(t.Context(), Source{Chart: "db", Repo: server.URL, Version: "1.0.0", Digest: digest}, nil)
+		return err
+	}
+	must(t, load(actual))
+	wantError(t, load(""), "has the digest "+actual+", but index.yaml gives "+listed+": if you trust the archive, set `digest: "+actual+"`")
+	wantError(t, load(listed), "has the digest "+actual+", but the resource's digest is "+listed)
+}

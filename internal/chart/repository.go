@@ -2,7 +2,6 @@ package chart
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -55,10 +54,22 @@ func (r remote) downloadIndexed(ctx context.Context, report func(int)) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	if want := strings.TrimPrefix(entry.Digest, "sha256:"); want != "" && !strings.EqualFold(want, fmt.Sprintf("%x", sha256.Sum256(archive))) {
-		return nil, errors.New("the archive does not have the digest that index.yaml gives for it")
+	listed := "sha256:" + strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:"))
+	if got := digestOf(archive); r.digest == "" && entry.Digest != "" && got != listed {
+		return nil, staleIndex{got, listed}
 	}
 	return archive, nil
+}
+
+// staleIndex is an archive that differs from what its repository lists: published again, or tampered with.
+type staleIndex struct{ archive, listed string }
+
+func (s staleIndex) digests() string {
+	return fmt.Sprintf("the archive has the digest %s, but index.yaml gives %s", s.archive, s.listed)
+}
+
+func (s staleIndex) Error() string {
+	return fmt.Sprintf("%s: if you trust the archive, set `digest: %s` on the resource", s.digests(), s.archive)
 }
 
 func (r remote) findIn(text []byte) (indexEntry, error) {

@@ -1,10 +1,16 @@
 package chart
 
 import (
+	"bytes"
 	"errors"
 	"maps"
+	"slices"
+
+	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Values merges the files, then the inline values, as Helm merges its -f flags.
@@ -27,25 +33,57 @@ func readValues(file string) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	documents, err := manifest.Documents(file, data)
+	return parseValues(file, data)
+}
+
+// parseValues merges a file's documents in order, as Helm 4 does.
+func parseValues(name string, data []byte) (map[string]any, error) {
+	documents, err := manifest.Documents(name, data)
 	if err != nil {
 		return nil, err
 	}
-	if len(documents) > 1 {
-		return nil, &manifest.Error{Position: documents[1].Source, Err: errors.New("a values file has one document, and Helm would ignore this second one")}
+	merged := map[string]any{}
+	for _, document := range documents {
+		values, ok := document.Value.(map[string]any)
+		if !ok {
+			return nil, &manifest.Error{Position: document.Source, Err: errors.New("values must be a map of names to values")}
+		}
+		merged = merge(merged, values)
 	}
-	return firstValues(documents)
+	return merged, nil
 }
 
-func firstValues(documents []manifest.Document) (map[string]any, error) {
-	if len(documents) == 0 {
+// defaultValues reads the values.yaml among a chart's files.
+func defaultValues(files []schema.File) (map[string]any, error) {
+	i := slices.IndexFunc(files, func(f schema.File) bool { return f.Name == chartutil.ValuesfileName })
+	if i < 0 {
 		return nil, nil
 	}
-	values, ok := documents[0].Value.(map[string]any)
-	if !ok {
-		return nil, &manifest.Error{Position: documents[0].Source, Err: errors.New("values must be a map of names to values")}
+	values, err := parseValues(files[i].Name, files[i].Data)
+	if err != nil {
+		return nil, inChart("the chart's ", err)
 	}
-	return values, nil
+	return helmValues(values), nil
+}
+
+// mergeDependencyDefaults reads again each dependency's values.yaml that may have more documents than the one that Helm 3 read.
+func mergeDependencyDefaults(chart *helmchart.Chart) error {
+	for _, dependency := range chart.Dependencies() {
+		for _, file := range dependency.Raw {
+			if file.Name != chartutil.ValuesfileName || !bytes.Contains(file.Data, []byte("\n---")) {
+				continue
+			}
+			values, err := parseValues(dependency.Name()+"/"+file.Name, file.Data)
+			if err != nil {
+				return inChart("", err)
+			}
+			dependency.Values = helmValues(values)
+		}
+		if err := mergeDependencyDefaults(dependency); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // merge changes neither of its arguments.

@@ -11,6 +11,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/alchemy/alchemy/internal/dockerlogin"
 )
 
 // registries reads base images and writes to one repository.
@@ -25,7 +27,7 @@ func (r registries) Resolve(resource authn.Resource) (authn.Authenticator, error
 	if r.auth != nil && resource.RegistryStr() == r.target.RegistryStr() {
 		return r.auth, nil
 	}
-	return authn.DefaultKeychain.Resolve(resource)
+	return dockerlogin.Keychain{}.Resolve(resource)
 }
 
 func (r registries) pull(ctx context.Context, reference name.Reference, platform v1.Platform) (v1.Image, error) {
@@ -51,7 +53,7 @@ func (r registries) push(ctx context.Context, img v1.Image) (v1.Hash, error) {
 func Lost(ctx context.Context, reference string) bool {
 	digest, err := name.NewDigest(reference)
 	if err == nil {
-		_, err = remote.Head(digest, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+		_, err = remote.Head(digest, remote.WithContext(ctx), remote.WithAuthFromKeychain(dockerlogin.Keychain{}))
 	}
 	refusal, ok := errors.AsType[*transport.Error](err)
 	return ok && refusal.StatusCode == http.StatusNotFound

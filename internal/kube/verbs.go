@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 
@@ -11,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/alchemy/alchemy/internal/object"
 )
 
 // FieldManager is the name under which Alchemy owns fields.
@@ -48,7 +49,7 @@ func (c *Client) decode(ctx context.Context, r request, into any) error {
 // exchange sends body as JSON, and returns the object in the answer.
 func (c *Client) exchange(ctx context.Context, r request, body any) (*Object, error) {
 	var err error
-	if r.body, err = json.Marshal(body); err != nil {
+	if r.body, err = object.Marshal(body); err != nil {
 		return nil, err
 	}
 	answer := &Object{}

@@ -28,20 +28,49 @@ type Document struct {
 
 // Documents decodes a file by kubectl's and Helm's rules, and leaves out the empty documents.
 func Documents(name string, data []byte) ([]Document, error) {
+	text, err := fileText(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return decodeAll(name, text)
+}
+
+// ObjectDocuments is Documents for a file of objects. As kubectl does, it ends the last line, which a | block then keeps.
+func ObjectDocuments(name string, data []byte) ([]Document, error) {
+	text, err := fileText(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
+	return decodeAll(name, text)
+}
+
+// fileText is a copy of data as UTF-8 with line feeds, if it is within the limits.
+func fileText(name string, data []byte) ([]byte, error) {
 	if len(data) > MaxSize {
 		return nil, &Error{schema.Position{File: name}, errTooLarge}
 	}
 	text, err := decodeText(data)
+	if err == nil {
+		text = withLineFeeds(text)
+		err = new(Extent).Add(text)
+	}
 	if err != nil {
 		return nil, &Error{schema.Position{File: name}, err}
 	}
-	pieces := split(withLineFeeds(text))
+	return text, nil
+}
+
+func decodeAll(name string, text []byte) ([]Document, error) {
+	pieces := split(text)
 	if len(pieces) > maxObjects {
 		return nil, &Error{schema.Position{File: name}, errTooMany}
 	}
 	documents := make([]Document, len(pieces))
 	faults := make([]error, len(pieces))
-	var size atomic.Int64
+	var size, values atomic.Int64
 	// A file is refused at its first limit, so that it cannot repeat a costly document.
 	group, stopped := errgroup.WithContext(context.Background())
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -55,7 +84,7 @@ func Documents(name string, data []byte) ([]Document, error) {
 			if errors.Is(faults[i], errLimit) {
 				return faults[i]
 			}
-			if size.Add(int64(c.size)) > MaxSize {
+			if size.Add(int64(c.size)) > MaxSize || values.Add(int64(c.values)) > maxFileValues {
 				return &Error{documents[i].Source, errAliases}
 			}
 			return nil
@@ -82,6 +111,9 @@ func withLineFeeds(text []byte) []byte {
 
 func (p piece) decode(name string, c *converter) (Document, error) {
 	document := Document{Source: schema.Position{File: name, Line: p.contentLine}}
+	if countValues(p.text) > maxDocumentValues {
+		return document, &Error{document.Source, errDocumentValues}
+	}
 	decoded, err := p.unmarshal()
 	if err != nil {
 		return document, p.explain(document.Source, err)

@@ -1,11 +1,13 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/alchemy/alchemy/schema"
 )
@@ -15,6 +17,8 @@ const (
 	MaxSize    = 64 << 20
 	maxDepth   = 200
 	maxObjects = 100_000
+	// A value takes a hundred times the memory of its shortest text, so size alone bounds too little.
+	maxFileValues, maxDocumentValues = 8_000_000, 2_000_000
 )
 
 var (
@@ -23,11 +27,36 @@ var (
 	errAliases  = fmt.Errorf("its aliases expand the file %w", errLimit)
 	errTooDeep  = fmt.Errorf("the nesting is %w of %d levels", errLimit, maxDepth)
 	errTooMany  = fmt.Errorf("the number of objects is %w of %d", errLimit, maxObjects)
+
+	errFileValues     = fmt.Errorf("the number of values is %w of %d million for a file", errLimit, maxFileValues/1_000_000)
+	errDocumentValues = fmt.Errorf("the number of values is %w of %d million for a document", errLimit, maxDocumentValues/1_000_000)
 )
 
-// ReadFile is os.ReadFile that stops at MaxSize.
+// Extent adds up texts that must fit the limits of one file.
+type Extent struct{ size, values int }
+
+// Add fails once the texts are past a limit. It parses nothing.
+func (e *Extent) Add(text []byte) error {
+	if e.size += len(text); e.size > MaxSize {
+		return errTooLarge
+	}
+	if e.values += countValues(text); e.values > maxFileValues {
+		return errFileValues
+	}
+	return nil
+}
+
+// countValues counts the marks that can start a value or a field, also where they are only text.
+func countValues(text []byte) (count int) {
+	for _, mark := range []string{"\n", ",", "[", "{", "- -", "? ", "\u0085", "\u2028", "\u2029"} {
+		count += bytes.Count(text, []byte(mark))
+	}
+	return count
+}
+
+// ReadFile is os.ReadFile that stops at MaxSize, and does not wait for a writer to come to a named pipe.
 func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, fileError(path, err)
 	}
@@ -35,6 +64,9 @@ func ReadFile(path string) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	if err == nil && len(data) > MaxSize {
 		err = errTooLarge
+	}
+	if info, _ := file.Stat(); err == nil && len(data) == 0 && info != nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		err = errors.New("it is a pipe, and nothing writes to it")
 	}
 	if err != nil {
 		return nil, fileError(path, err)

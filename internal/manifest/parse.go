@@ -16,7 +16,7 @@ import (
 
 // Parse returns the objects in a file's content. Each one's Source is name and its document's line.
 func Parse(name string, data []byte) ([]schema.Object, error) {
-	documents, err := Documents(name, data)
+	documents, err := ObjectDocuments(name, data)
 	faults := []error{err}
 	var objects []schema.Object
 	for _, document := range documents {

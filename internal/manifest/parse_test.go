@@ -109,6 +109,19 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestJoinedFilesAreReadAsByKubectl(t *testing.T) {
+	for _, between := range []string{"---\t\n", "--- \t# b\n", "---\n\uFEFF", "\uFEFF---\n", "---\t\n\uFEFF"} {
+		if got := summary(parse(t, configMap("a")+between+configMap("b"))); got != "a@1 b@6" {
+			t.Errorf("%q: got %s", between, got)
+		}
+	}
+	for block, want := range map[string]string{"|": "y\n", "|+": "y\n", ">": "y\n", "|-": "y"} {
+		if got := object.Field[string](parse(t, configMap("a")+"data:\n  x: "+block+"\n    y")[0].Body, "data", "x"); got != want {
+			t.Errorf("%s at the end of the file: got %q, want %q", block, got, want)
+		}
+	}
+}
+
 func TestFaultsHaveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: b\n  c: d\n":                  "f.yaml:7: not valid YAML: mapping values are not allowed",
@@ -160,13 +173,15 @@ func TestLimits(t *testing.T) {
 		return "a: &a " + strings.Repeat("x", 1<<18) + "\nb: [" + strings.Repeat("*a,", times) + "]\n"
 	}
 	for name, c := range map[string]struct{ text, want string }{
-		"size":              {strings.Repeat(" ", MaxSize+1), "64 MiB"},
-		"nesting":           {nested(maxDepth + 1), "200 levels"},
-		"endless nesting":   {strings.Repeat("[", 1<<20), "200 levels"},
-		"nested aliases":    {aliasBomb(), "aliases expand"},
-		"one long alias":    {repeated(300), "aliases expand"},
-		"several documents": {strings.Repeat(repeated(100)+"---\n", 3), "aliases expand"},
-		"documents":         {strings.Repeat("a: b\n---\n", maxObjects+1), "100000"},
+		"size":                 {strings.Repeat(" ", MaxSize+1), "64 MiB"},
+		"nesting":              {nested(maxDepth + 1), "200 levels"},
+		"endless nesting":      {strings.Repeat("[", 1<<20), "200 levels"},
+		"nested aliases":       {aliasBomb(), "aliases expand"},
+		"one long alias":       {repeated(300), "aliases expand"},
+		"several documents":    {strings.Repeat(repeated(100)+"---\n", 3), "aliases expand"},
+		"values in a document": {"[" + strings.Repeat("1,", maxDocumentValues) + "1]", "2 million for a document"},
+		"values in a file":     {strings.Repeat("["+strings.Repeat("1,", 1<<20)+"1]\n---\n", 8), "8 million for a file"},
+		"documents":            {strings.Repeat("a: b\n---\n", maxObjects+1), "100000"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Documents("f.yaml", []byte(c.text))

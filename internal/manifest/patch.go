@@ -1,10 +1,8 @@
 package manifest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -14,6 +12,11 @@ import (
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
+
+func init() {
+	// Each copy operation can double an object. The library has only this global to stop that.
+	jsonpatch.AccumulatedCopySizeLimit = MaxSize / 8
+}
 
 // Patch lays the patches over the objects in order, as a kustomization does.
 // One that matches nothing is an error. The objects given are not changed.
@@ -70,7 +73,7 @@ func layDocument(objects []schema.Object, target schema.PatchTarget, content any
 	if !slices.ContainsFunc(objects, matches) {
 		return nil, noMatch(target, objects)
 	}
-	patch, err := json.Marshal(content)
+	patch, err := object.Marshal(content)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func layDocument(objects []schema.Object, target schema.PatchTarget, content any
 
 // editObject returns no object if the patch deletes it.
 func editObject(o schema.Object, patch []byte, edit func(body, patch []byte) ([]byte, error)) ([]schema.Object, error) {
-	text, err := json.Marshal(o.Body)
+	text, err := object.Marshal(o.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -133,14 +136,9 @@ func mergeStrategically(body, patch []byte) ([]byte, error) {
 	return target.MarshalJSON()
 }
 
-// unprintable are the characters that JSON may hold bare, and YAML may not.
-var unprintable = regexp.MustCompile(`[\x7f-\x9f\x{FEFF}\x{FFFE}\x{FFFF}]`)
-
 // toResource reads JSON as YAML, so that every string keeps its quotes and stays a string.
 func toResource(text []byte) (*resource.Resource, error) {
-	node, err := yaml.Parse(unprintable.ReplaceAllStringFunc(string(text), func(character string) string {
-		return fmt.Sprintf(`\u%04x`, []rune(character)[0])
-	}))
+	node, err := yaml.Parse(string(text))
 	if err != nil {
 		return nil, err
 	}

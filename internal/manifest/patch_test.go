@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -70,4 +71,27 @@ func TestPatchFaultsAreAtItsSource(t *testing.T) {
 		_, err := Patch(parse(t, unpatched), patches)
 		wantError(t, err, "alchemy.yaml:7: "+want)
 	}
+}
+
+func TestAPatchKeepsCharactersThatYAMLWouldChange(t *testing.T) {
+	const text = `"a\u0085b\u0080\u007f\ufeff\n\u2028"`
+	objects := parse(t, configMap("a")+"data: {old: "+text+"}")
+	patched, err := Patch(objects, []schema.Patch{{Target: schema.PatchTarget{Name: "a"}, Patch: "data: {new: " + text + "}"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "a\u0085b\u0080\u007f\ufeff\n\u2028"
+	if got := asJSON(patched[0].Body["data"]); got != asJSON(map[string]string{"old": want, "new": want}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPatchCannotDoubleAnObjectWithoutEnd(t *testing.T) {
+	patch := ""
+	for n := range 12 {
+		patch += fmt.Sprintf("- {op: copy, from: /data, path: /data/%d}\n", n)
+	}
+	objects := parse(t, configMap("a")+"data: {a: "+strings.Repeat("x", 1<<14)+"}")
+	_, err := Patch(objects, []schema.Patch{{Target: schema.PatchTarget{Name: "a"}, Patch: patch}})
+	wantError(t, err, "exceeding the limit")
 }

@@ -97,6 +97,8 @@ func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
 			paths = append(paths, inner...)
 		case isKustomization(path):
 			return nil, errorAt(schema.Position{File: path}, "a kustomization is built only at the top of the path: give the path of its folder")
+		case isManifest(path) && !info.Mode().IsRegular():
+			return nil, fmt.Errorf("%s is not a regular file: move it out of the folder", path)
 		case isManifest(path):
 			paths = append(paths, path)
 		}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 )
 
+var byteOrderMark = []byte("\uFEFF")
+
 // piece is the text of one document.
 type piece struct {
 	text []byte
@@ -35,6 +37,10 @@ func split(text []byte) []piece {
 			}
 			current, start, content = piece{firstLine: number}, offset+len(line)-len(rest), rest
 		}
+		// Files that were joined keep their byte-order marks.
+		if rest, ok := bytes.CutPrefix(content, byteOrderMark); ok && current.contentLine == 0 {
+			current.firstLine, start, content = number, offset+len(line)-len(rest), rest
+		}
 		if current.contentLine == 0 && hasContent(content) {
 			current.contentLine = number
 		}
@@ -46,11 +52,12 @@ func split(text []byte) []piece {
 
 // cutSeparator returns what follows the marker that starts or ends a document.
 func cutSeparator(line []byte) (rest []byte, ok bool) {
+	line = bytes.TrimPrefix(line, byteOrderMark)
 	if !bytes.HasPrefix(line, []byte("---")) && !bytes.HasPrefix(line, []byte("...")) {
 		return nil, false
 	}
 	rest = line[3:]
-	return rest, len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\n#")
+	return bytes.TrimLeft(rest, " \t"), len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\n#")
 }
 
 func hasContent(line []byte) bool {

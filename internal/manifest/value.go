@@ -12,10 +12,11 @@ import (
 // converter turns decoded YAML into what kubectl would send for it. It does in
 // one walk what sigs.k8s.io/yaml does through JSON text, so that an alias bomb
 // is measured without ever being written out.
-type converter struct{ size int }
+type converter struct{ size, values int }
 
 func (c *converter) value(decoded any, depth int) (any, error) {
 	c.size++
+	c.values++
 	switch v := decoded.(type) {
 	case map[any]any:
 		return convertMap(c, v, depth+1)
@@ -61,14 +62,13 @@ func (c *converter) list(decoded []any, depth int) (any, error) {
 	if depth > maxDepth {
 		return nil, errTooDeep
 	}
-	items := make([]any, len(decoded))
 	for i, item := range decoded {
 		var err error
-		if items[i], err = c.value(item, depth); err != nil {
+		if decoded[i], err = c.value(item, depth); err != nil {
 			return nil, err
 		}
 	}
-	return items, nil
+	return decoded, nil
 }
 
 func (c *converter) key(decoded any) (string, error) {

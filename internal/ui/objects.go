@@ -2,8 +2,11 @@ package ui
 
 import (
 	"bufio"
+	"crypto/rand"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v2"
 
@@ -17,7 +20,7 @@ func (t *Terminal) Objects(objects []schema.Object) error {
 	out := bufio.NewWriterSize(t, 64<<10)
 	for i, object := range objects {
 		objects[i] = schema.Object{}
-		document, err := yaml.Marshal(sortedKeys(object.Body))
+		document, err := objectYAML(object.Body)
 		if err != nil {
 			return err
 		}
@@ -29,22 +32,42 @@ func (t *Terminal) Objects(objects []schema.Object) error {
 	return out.Flush()
 }
 
-// sortedKeys fixes the order of every map. The library's own order is not
+func objectYAML(body map[string]any) ([]byte, error) {
+	var q quoter
+	document, err := yaml.Marshal(q.prepare(body))
+	if len(q.replacements) == 0 {
+		return document, err
+	}
+	return []byte(strings.NewReplacer(q.replacements...).Replace(string(document))), err
+}
+
+// quoter works around the strings that the library writes wrongly, and cannot be told to quote.
+// It gives the library a random word for each, to be replaced by the quoted string.
+type quoter struct{ replacements []string }
+
+// prepare also fixes the order of every map. The library's own order is not
 // total where keys mix letters and digits, so it can differ between runs.
-func sortedKeys(value any) any {
+func (q *quoter) prepare(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		fields := make(yaml.MapSlice, 0, len(value))
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			fields = append(fields, yaml.MapItem{Key: key, Value: sortedKeys(value[key])})
+			fields = append(fields, yaml.MapItem{Key: q.prepare(key), Value: q.prepare(value[key])})
 		}
 		return fields
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = sortedKeys(item)
+			items[i] = q.prepare(item)
 		}
 		return items
+	case string:
+		// A bare << merges maps, and YAML takes the other two for line breaks.
+		if value == "<<" || strings.Contains(value, "\u2028") || strings.Contains(value, "\u2029") {
+			word := "x" + rand.Text()
+			q.replacements = append(q.replacements, word, strconv.Quote(value))
+			return word
+		}
 	}
 	return value
 }

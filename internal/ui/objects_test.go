@@ -19,14 +19,13 @@ import (
 func TestKubectlReadsBackWhatObjectsWrites(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{
 		"yes", "n", "~", "null", "0644", "1.10", "1e3", "1:20", "0x1f", "1_000", "2026-01-01", ".inf", "=", "<<",
-		"\n", "\r\n", "\t", " ", "---", "...", "#", ": ", "- ", "${a.b}", "\x1b", "\u0085", "a\u2028b", "\ufeff", "é", strings.Repeat("word ", 30),
+		"\n", "\r\n", "\t", " ", "---", "...", "#", ": ", "- ", "${a.b}", "\x1b", "\u0085", "\u0080", "\u2028", "\u2029", "\ufeff", "é", strings.Repeat("word ", 30),
 	})
 	text := rapid.Map(rapid.SliceOfN(pieces, 0, 4), func(parts []string) string { return strings.Join(parts, "") })
-	key := text.Filter(func(key string) bool { return key != "<<" }) // no Kubernetes name may be a merge key
 	scalar := rapid.OneOf(text.AsAny(), rapid.Int64().AsAny(), rapid.Bool().AsAny(), rapid.SampledFrom([]any{nil, 0.5, 1e7}))
-	value := rapid.OneOf(scalar, rapid.SliceOf(scalar).AsAny(), rapid.MapOf(key, scalar).AsAny())
+	value := rapid.OneOf(scalar, rapid.SliceOf(scalar).AsAny(), rapid.MapOf(text, scalar).AsAny())
 	check(t, func(t *rapid.T) {
-		bodies := rapid.SliceOfN(rapid.MapOfN(key, value, 1, 4), 1, 3).Draw(t, "bodies")
+		bodies := rapid.SliceOfN(rapid.MapOfN(text, value, 1, 4), 1, 3).Draw(t, "bodies")
 		var objects []schema.Object
 		for _, body := range bodies {
 			objects = append(objects, schema.Object{Body: body})

@@ -14,7 +14,10 @@ import (
 
 func expandChart(ctx context.Context, r *resource) {
 	name, release, namespace := r.spec.Get("chart"), r.spec.Get("releaseName"), r.spec.Get("namespace")
-	from := chart.Source{Dir: r.dir, Chart: name.Text, Repo: r.spec.Get("repo").String(), Version: r.spec.Get("version").String()}
+	from := chart.Source{
+		Dir: r.dir, Chart: name.Text, Repo: r.spec.Get("repo").String(),
+		Version: r.spec.Get("version").String(), Digest: r.spec.Get("digest").String(),
+	}
 	files, version, err := chart.Load(ctx, from, r.progress)
 	if err != nil {
 		r.fail(name, err)

@@ -73,13 +73,16 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 		if r.Chart != nil && ctx.Err() == nil {
 			group.Go(func() error {
 				var objects []*Made
-				objects, faults[i] = render(r, o)
+				objects, faults[i] = render(ctx, r, o)
 				lists[i] = append(lists[i], objects...)
 				return nil
 			})
 		}
 	}
 	_ = group.Wait()
+	if err := ctx.Err(); err != nil {
+		return Layout{}, err
+	}
 	l := Layout{Objects: map[string][]*Made{}, Faults: slices.Concat(faults...)}
 	all := slices.Concat(lists...)
 	if len(all) > MaxObjects {

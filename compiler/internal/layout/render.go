@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/limit"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -23,8 +26,8 @@ var standIns = []string{
 }
 
 // render renders a resource's chart with no cluster.
-func render(r *schema.Resource, o Options) ([]*Made, []tree.Fault) {
-	release, err := renderLate(*r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion, APIs: o.APIs})
+func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree.Fault) {
+	release, err := renderLate(ctx, *r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion, APIs: o.APIs})
 	if err != nil {
 		return nil, tree.Place(err, r.Source, tree.Path{"resources", r.ID})
 	}
@@ -47,13 +50,13 @@ func render(r *schema.Resource, o Options) ([]*Made, []tree.Fault) {
 }
 
 // renderLate renders with late values as written, and lets pass what might pass with the real ones.
-func renderLate(c schema.Chart, env chart.Environment) (*chart.Release, error) {
-	release, err := chart.Render(&c, c.Values, env)
-	if err == nil || len(c.Holes) == 0 {
+func renderLate(ctx context.Context, c schema.Chart, env chart.Environment) (*chart.Release, error) {
+	release, err := chart.RenderContext(ctx, &c, c.Values, env)
+	if err == nil || len(c.Holes) == 0 || errors.Is(err, limit.ErrExceeded) {
 		return release, err
 	}
 	for _, standIn := range standIns {
-		if release, failed := chart.Render(&c, withStandIn(c, standIn), env); failed == nil {
+		if release, failed := chart.RenderContext(ctx, &c, withStandIn(c, standIn), env); failed == nil {
 			release.Warnings = append(release.Warnings, fmt.Sprintf("the chart does not render with its late values as written, so %q stands in for them", standIn))
 			return release, nil
 		}
