@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/ui"
 )
 
@@ -39,7 +40,9 @@ func main() {
 	klog.SetLogger(logr.Discard())
 
 	term := ui.New(os.Stdin, os.Stdout, os.Stderr)
-	err := run(interruptible(term), term, os.Args[1:])
+	ctx := interruptible(term)
+	prompt := func(question string) (string, error) { return term.Prompt(ctx, question) }
+	err := run(cluster.WithPrompt(ctx, prompt), term, os.Args[1:])
 	os.Exit(exitCode(term, cmp.Or(term.Err(), err)))
 }
 

@@ -51,6 +51,8 @@ type Cloud interface {
 	Repository(ctx context.Context, w Workload) (Repository, error)
 	// Identify gives the workload's ServiceAccount exactly the rights in w.Identity.
 	Identify(ctx context.Context, w Workload) error
+	// HasIdentity reports whether the platform gave credentials to a pod that the server admitted.
+	HasIdentity(pod map[string]any) bool
 	// Remove deletes r. It returns ErrNotOurs, and leaves r, if r lacks the owner's tags.
 	Remove(ctx context.Context, owner Owner, r CloudResource) error
 	// Find lists what carries the owner's tags for this cluster, in the order of Needs.

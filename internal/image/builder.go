@@ -2,6 +2,7 @@ package image
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -29,20 +30,55 @@ type builder struct {
 	flags   []string
 	// ignoreFlag names the ignore file to a builder that would choose another than Docker does.
 	ignoreFlag string
-	// save gives the arguments that write an image to archiveFile.
-	save func(id string) []string
+	// make runs a build with the arguments, and writes its image to archiveFile in dir.
+	make func(ctx context.Context, dir string, args []string) error
 }
 
-// builders are in the order in which they are tried.
+// builders are in the order in which they are tried. The OCI format, which the last two would write, has no SHELL.
 var builders = []builder{
-	{program: "docker", save: saveArguments},
-	{program: "podman", ignoreFlag: "--ignorefile", save: saveArguments},
-	{program: "buildah", flags: []string{"--layers"}, ignoreFlag: "--ignorefile", save: func(id string) []string {
+	{program: "docker", make: makeWithDocker},
+	{program: "podman", flags: []string{"--format", "docker"}, ignoreFlag: "--ignorefile", make: makeByID("podman", func(id string) []string {
+		return []string{"save", "--output", archiveFile, id}
+	})},
+	{program: "buildah", flags: []string{"--format", "docker", "--layers"}, ignoreFlag: "--ignorefile", make: makeByID("buildah", func(id string) []string {
 		return []string{"push", id, "docker-archive:" + archiveFile}
-	}},
+	})},
 }
 
-func saveArguments(id string) []string { return []string{"save", "--output", archiveFile, id} }
+// makeWithDocker needs --load, or a container driver keeps the image to itself. It needs a
+// tag, since the id that a build reports is not one by which the containerd store finds the image.
+func makeWithDocker(ctx context.Context, dir string, args []string) error {
+	const unknownFlag = 125
+	tag := "alchemy-build:" + strings.ToLower(rand.Text())
+	err := run(ctx, command(ctx, dir, "docker", append([]string{"build", "--load", "--tag", tag}, args...)...))
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == unknownFlag {
+		// A docker with no buildx always loads.
+		err = run(ctx, command(ctx, dir, "docker", append([]string{"build", "--tag", tag}, args...)...))
+	}
+	if err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		defer cancel()
+		_ = run(ctx, command(ctx, dir, "docker", "rmi", "--no-prune", tag)) // a tag that stays does no harm
+	}()
+	return run(ctx, command(ctx, dir, "docker", "save", "--output", archiveFile, tag))
+}
+
+// makeByID is for a builder that reports the image's id. save gives the arguments that write that image to archiveFile.
+func makeByID(program string, save func(id string) []string) func(context.Context, string, []string) error {
+	return func(ctx context.Context, dir string, args []string) error {
+		if err := run(ctx, command(ctx, dir, program, append([]string{"build", "--iidfile", idFile}, args...)...)); err != nil {
+			return err
+		}
+		id, err := os.ReadFile(filepath.Join(dir, idFile))
+		if err != nil {
+			return fmt.Errorf("%s did not say which image it built: %w", program, err)
+		}
+		return run(ctx, command(ctx, dir, program, save(strings.TrimSpace(string(id)))...))
+	}
+}
 
 // workingBuilder asks each builder about itself, since a docker program often has no engine behind it.
 func workingBuilder(ctx context.Context) (builder, error) {
@@ -69,7 +105,7 @@ func (b builder) probe(ctx context.Context) error {
 }
 
 func (b builder) buildArguments(c buildContext) []string {
-	args := append([]string{"build", "--platform", c.platform.String(), "--file", c.dockerfile, "--iidfile", idFile}, b.flags...)
+	args := append([]string{"--platform", c.platform.String(), "--file", c.dockerfile}, b.flags...)
 	if b.ignoreFlag != "" && c.ignoreFile != "" {
 		args = append(args, b.ignoreFlag, c.ignoreFile)
 	}
@@ -85,14 +121,7 @@ func (c buildContext) build(ctx context.Context, w workshop) (v1.Image, error) {
 		return nil, err
 	}
 	w.progress("building " + c.written + " with " + b.program)
-	if err := run(ctx, command(ctx, w.dir, b.program, b.buildArguments(c)...)); err != nil {
-		return nil, err
-	}
-	id, err := os.ReadFile(filepath.Join(w.dir, idFile))
-	if err != nil {
-		return nil, fmt.Errorf("%s did not say which image it built: %w", b.program, err)
-	}
-	if err := run(ctx, command(ctx, w.dir, b.program, b.save(strings.TrimSpace(string(id)))...)); err != nil {
+	if err := b.make(ctx, w.dir, b.buildArguments(c)); err != nil {
 		return nil, err
 	}
 	img, err := tarball.ImageFromPath(filepath.Join(w.dir, archiveFile), nil)

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,16 +31,27 @@ func standInBuilder() int {
 		return 1
 	}
 	var err error
+	stored := os.Getenv(standInLog) + ".image"
 	switch verb {
 	case "build":
-		if err = os.WriteFile(os.Getenv(standInLog), []byte(program+"\n"+strings.Join(os.Args[1:], "\n")), 0o600); err == nil {
-			err = os.WriteFile(os.Args[slices.Index(os.Args, "--iidfile")+1], []byte("sha256:abc\n"), 0o600)
+		if slices.Contains(os.Args, "--load") && strings.Contains(os.Getenv(standInFailing), "buildx") {
+			return 125
 		}
-	case "save", "push":
-		if !slices.Contains(os.Args, "sha256:abc") {
+		err = os.WriteFile(os.Getenv(standInLog), []byte(program+"\n"+strings.Join(os.Args[1:], "\n")), 0o600)
+		// Docker finds the image only by its tag, as with the containerd store.
+		if program == "docker" {
+			err = errors.Join(err, os.WriteFile(stored, []byte(os.Args[slices.Index(os.Args, "--tag")+1]), 0o600))
+		} else {
+			err = errors.Join(err, os.WriteFile(stored, []byte("sha256:abc"), 0o600),
+				os.WriteFile(os.Args[slices.Index(os.Args, "--iidfile")+1], []byte("sha256:abc\n"), 0o600))
+		}
+	case "save", "push", "rmi":
+		if image, _ := os.ReadFile(stored); !slices.Contains(os.Args, string(image)) {
 			return 1
 		}
-		err = writeStandInImage()
+		if err = writeStandInImage(); verb == "rmi" {
+			err = os.Remove(stored)
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -90,9 +102,18 @@ func TestFirstWorkingBuilderGetsArgumentsAsWritten(t *testing.T) {
 		args := strings.Split(string(logged), "\n")
 		if args[0] != want || args[len(args)-1] != filepath.Join(dir, "api") ||
 			!slices.Contains(args, "--build-arg=NOTE="+s.BuildArgs["NOTE"]) ||
-			slices.Contains(args, "--ignorefile") == (want == "docker") {
+			slices.Contains(args, "--ignorefile") == (want == "docker") ||
+			slices.Contains(args, "--load") != (want == "docker") || strings.Contains(string(logged), "--format\ndocker") == (want == "docker") {
 			t.Errorf("want a build by %s, got %q", want, args)
 		}
+	}
+}
+
+func TestDockerWithNoBuildxBuildsAndNoTagStays(t *testing.T) {
+	log := onlyBuilders(t, "buildx", "docker")
+	pushed(t, checkout(t, contextFiles), contextSource, startRegistry(t, ""))
+	if tag, err := os.ReadFile(log + ".image"); err == nil {
+		t.Errorf("the tag %s is still there", tag)
 	}
 }
 

@@ -92,6 +92,10 @@ func TestBaseImage(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+	s.BaseImage, s.Platform = host+"/both", "linux/amd64/v3"
+	if _, img := pushed(t, dir, s, host); !strings.Contains(fileIn(t, img, "app/main.cjs"), "from dep") {
+		t.Error("the image for a CPU level lacks the program")
+	}
 	for base, want := range map[string]string{"arm64": "it is for linux/arm64, but platform is linux/amd64", "absent": "NAME_UNKNOWN"} {
 		s.BaseImage, s.Platform = host+"/"+base, "linux/amd64"
 		_, err := Push(t.Context(), dir, fingerprinted(t, dir, s), cluster.Repository{Address: host + "/app"}, nil)

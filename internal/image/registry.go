@@ -1,6 +1,7 @@
 package image
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -31,8 +32,22 @@ func (r registries) Resolve(resource authn.Resource) (authn.Authenticator, error
 }
 
 func (r registries) pull(ctx context.Context, reference name.Reference, platform v1.Platform) (v1.Image, error) {
-	img, err := remote.Image(reference, remote.WithContext(ctx), remote.WithAuthFromKeychain(r), remote.WithPlatform(platform))
-	return img, r.explain(err, reference.Context())
+	found, err := remote.Get(reference, remote.WithContext(ctx), remote.WithAuthFromKeychain(r))
+	if err != nil {
+		return nil, r.explain(err, reference.Context())
+	}
+	if !found.MediaType.IsIndex() {
+		return found.Image()
+	}
+	index, err := v1.ParseIndexManifest(bytes.NewReader(found.Manifest))
+	if err != nil {
+		return nil, err
+	}
+	picked, err := pickPlatform(index.Manifests, platform)
+	if err != nil {
+		return nil, err
+	}
+	return r.pull(ctx, reference.Context().Digest(picked.Digest.String()), platform)
 }
 
 // push tags the image, since registries clean up untagged ones. The tag comes from the digest,

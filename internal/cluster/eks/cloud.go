@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/object"
 )
 
 // The types of cloud resource, as states record them.
@@ -78,6 +79,18 @@ func (c cloud) Identify(ctx context.Context, w cluster.Workload) error {
 		return fmt.Errorf("%s %s: %w", associationType, s.associationName(w.Namespace, w.Name), err)
 	}
 	return nil
+}
+
+// HasIdentity looks for the variable that EKS's webhook gives the containers of a pod with an association.
+func (cloud) HasIdentity(pod map[string]any) bool {
+	for _, container := range object.Items(pod, "spec", "containers") {
+		for _, variable := range object.Items(container, "env") {
+			if variable["name"] == "AWS_CONTAINER_CREDENTIALS_FULL_URI" {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c cloud) Remove(ctx context.Context, owner cluster.Owner, r cluster.CloudResource) error {

@@ -3,6 +3,7 @@ package eks
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -283,5 +284,25 @@ func TestNamesAreFixedAndDistinct(t *testing.T) {
 	}
 	if len(seen) != 14 {
 		t.Errorf("%d distinct names, want 14", len(seen))
+	}
+}
+
+func TestAConcurrentChangeInIAMIsRetried(t *testing.T) {
+	fake, _ := startAWS(t)
+	refused := map[string]bool{}
+	fake.Intercept(func(call string) ekstest.Fault {
+		if !strings.HasPrefix(call, "iam:") || len(writes([]string{call})) == 0 || refused[call] {
+			return ekstest.Fault{}
+		}
+		refused[call] = true
+		return ekstest.Fault{Status: http.StatusConflict, Code: "ConcurrentModification"}
+	})
+	c, w := New(prod, "").Cloud(), workload("api", "A")
+	must(t, provide(t, c, w))
+	wantPolicies(t, fake, "A")
+	must(t, remove(t, c, c.Needs(w)))
+	wantNothing(t, fake)
+	if len(refused) != 4 {
+		t.Errorf("refused %v, want the create, the attach, the detach and the delete", refused)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	awseks "github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -41,7 +42,8 @@ const defaultAttempts = 6
 
 // newSession reads the SDK's environment and files. It sends no request.
 func newSession(c schema.EKS, recordedAccount string) (*session, error) {
-	loaded, err := config.LoadDefaultConfig(context.Background(),
+	mfa := &mfaLogin{}
+	loaded, err := config.LoadDefaultConfig(context.Background(), config.WithAssumeRoleCredentialOptions(mfa.configure),
 		config.WithRegion(c.Region), config.WithSharedConfigProfile(c.Profile), config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(30*time.Second)))
 	if err != nil {
@@ -50,6 +52,7 @@ func newSession(c schema.EKS, recordedAccount string) (*session, error) {
 	if loaded.Region == "" {
 		return nil, errors.New("no AWS region: set eks.region in the stack, or AWS_REGION")
 	}
+	loaded.Credentials = mfa.share(loaded.Credentials)
 	loaded.RetryMaxAttempts = cmp.Or(loaded.RetryMaxAttempts, defaultAttempts)
 	return &session{
 		place: place{region: loaded.Region, cluster: c.Name}, recordedAccount: recordedAccount, credentials: loaded.Credentials,
@@ -78,13 +81,19 @@ func (s *session) checkAccount(account string) error {
 	return nil
 }
 
-// settle repeats a step, for about a minute, while it fails only because AWS has not caught up with an earlier call.
+// settle repeats a step, for about a minute, while it fails only because AWS has not caught up with another call.
 func settle(ctx context.Context, lagging func(error) bool, step func() error) error {
 	var last error
 	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 10}
 	stopped := wait.ExponentialBackoffWithContext(ctx, backoff, func(context.Context) (bool, error) {
 		last = step()
-		return last == nil || !lagging(last), nil
+		return last == nil || !lagging(last) && !isConcurrentChange(last), nil
 	})
 	return cmp.Or(last, stopped)
+}
+
+// isConcurrentChange goes by the code, since the SDK has a type for it in only some of the calls that IAM refuses so.
+func isConcurrentChange(err error) bool {
+	refusal, ok := errors.AsType[smithy.APIError](err)
+	return ok && refusal.ErrorCode() == "ConcurrentModification"
 }

@@ -24,6 +24,9 @@ const (
 	Region  = "eu-west-1"
 )
 
+// MFACode is the one code that every MFA device shows.
+const MFACode = "123456"
+
 const accessKey, secretKey = "AKIDDUMMY", "dummy"
 
 // AWS is the fake.
@@ -37,6 +40,7 @@ type AWS struct {
 	calls     []string
 	intercept func(call string) Fault
 	lag       int
+	podLag    int
 	serial    int
 }
 
@@ -85,7 +89,9 @@ func Start(t testing.TB) *AWS {
 	nothing := filepath.Join(t.TempDir(), "none")
 	for name, value := range map[string]string{
 		"AWS_ENDPOINT_URL": a.server.URL, "AWS_EC2_METADATA_DISABLED": "true", "AWS_REGION": Region, "AWS_MAX_ATTEMPTS": "1",
-		"AWS_ACCESS_KEY_ID": accessKey, "AWS_SECRET_ACCESS_KEY": secretKey,
+		// The client with which the SDK assumes a role is made before it reads AWS_ENDPOINT_URL.
+		"AWS_ENDPOINT_URL_STS": a.server.URL,
+		"AWS_ACCESS_KEY_ID":    accessKey, "AWS_SECRET_ACCESS_KEY": secretKey,
 		"AWS_CONFIG_FILE": nothing, "AWS_SHARED_CREDENTIALS_FILE": nothing,
 	} {
 		t.Setenv(name, value)

@@ -94,6 +94,7 @@ func (c *Cluster) guard(server http.Handler) http.HandlerFunc {
 		case !valid:
 			http.Error(w, "Unauthorized", http.StatusUnauthorized)
 		default:
+			c.admitPod(r)
 			server.ServeHTTP(w, r)
 		}
 	}

@@ -14,6 +14,8 @@ type association struct {
 	ServiceAccount string            `json:"serviceAccount"`
 	RoleARN        string            `json:"roleArn,omitempty"`
 	Tags           map[string]string `json:"tags,omitempty"`
+
+	unseenByPods int
 }
 
 type clusterOperation func(c *Cluster, r *http.Request, in association) (object, *failure)
@@ -91,6 +93,7 @@ func (a *AWS) createAssociation(c *Cluster, _ *http.Request, in association) (ob
 		return nil, failed
 	}
 	a.serial++
+	in.unseenByPods = a.podLag
 	in.ID = fmt.Sprintf("a-%017d", a.serial)
 	in.ARN = c.arn("podidentityassociation") + "/" + in.ID
 	c.associations[in.ID] = &in

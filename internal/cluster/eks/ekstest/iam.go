@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // PolicyPrefix starts the ARN of every managed policy that exists.
@@ -42,13 +43,20 @@ type roleXML struct {
 
 type policyXML struct{ PolicyArn string }
 
+type credentialsXML struct {
+	AccessKeyID                   string `xml:"AccessKeyId"`
+	SecretAccessKey, SessionToken string
+	Expiration                    time.Time
+}
+
 // queryResult has the fields of every result of IAM and STS.
 type queryResult struct {
-	Account          string      `xml:",omitempty"`
-	Role             *roleXML    `xml:",omitempty"`
-	Roles            []roleXML   `xml:"Roles>member"`
-	AttachedPolicies []policyXML `xml:"AttachedPolicies>member"`
-	PolicyNames      []string    `xml:"PolicyNames>member"`
+	Account          string          `xml:",omitempty"`
+	Credentials      *credentialsXML `xml:",omitempty"`
+	Role             *roleXML        `xml:",omitempty"`
+	Roles            []roleXML       `xml:"Roles>member"`
+	AttachedPolicies []policyXML     `xml:"AttachedPolicies>member"`
+	PolicyNames      []string        `xml:"PolicyNames>member"`
 	IsTruncated      bool
 	Marker           string `xml:",omitempty"`
 }
@@ -60,7 +68,7 @@ func (a *AWS) AddInlinePolicy(role, name string) {
 
 func (a *AWS) serveQuery(w http.ResponseWriter, r *http.Request) {
 	action, service := r.PostFormValue("Action"), "iam:"
-	if action == "GetCallerIdentity" {
+	if action == "GetCallerIdentity" || action == "AssumeRole" {
 		service = "sts:"
 	}
 	a.call(r, service+action, func() (any, *failure) {
@@ -84,6 +92,11 @@ func (a *AWS) query(action string, form url.Values) (result queryResult, failed 
 	switch action {
 	case "GetCallerIdentity":
 		return queryResult{Account: a.caller.id}, nil
+	case "AssumeRole":
+		if form.Has("SerialNumber") && form.Get("TokenCode") != MFACode {
+			return result, fail(http.StatusForbidden, "AccessDenied", "MultiFactorAuthentication failed with invalid MFA one time pass code.")
+		}
+		return queryResult{Credentials: &credentialsXML{accessKey, secretKey, "session", time.Now().Add(time.Hour).UTC()}}, nil
 	case "CreateRole":
 		return a.createRole(form)
 	case "ListRoles":
