@@ -3,10 +3,10 @@ package applier_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -84,18 +84,27 @@ func TestLevelsAndUnrelatedResourcesRunInParallel(t *testing.T) {
 
 func TestParallelBoundsTheRequestsInFlight(t *testing.T) {
 	w := newWorld(t)
-	var flying, most atomic.Int64
+	var mu sync.Mutex
+	var flying, most int
+	count := func(change int) {
+		mu.Lock()
+		defer mu.Unlock()
+		flying += change
+		most = max(most, flying)
+	}
 	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 		if r.Method == http.MethodPatch {
-			most.Store(max(most.Load(), flying.Add(1)))
+			count(1)
 			time.Sleep(20 * time.Millisecond)
-			flying.Add(-1)
+			count(-1)
 		}
 		return testcluster.Fault{}
 	})
 	w.options.Parallel = 2
 	w.apply(configMaps(0, 12)...)
-	w.equal("at most two in flight", most.Load() <= 2, true)
+	if most < 1 || most > 2 {
+		t.Errorf("%d applies were in flight at once; want at most 2", most)
+	}
 }
 
 func configMaps(from, to int) (resources []string) {
@@ -207,8 +216,18 @@ func TestRequestCounts(t *testing.T) {
 func TestNoWaiting(t *testing.T) {
 	w := newWorld(t)
 	w.apply(web, "job: {kind: Job, image: job}")
-	w.equal("ready replicas", w.live(webDeployment, ".status.readyReplicas"), "")
-	w.equal("watches", slices.ContainsFunc(w.proxy.Requests(), func(r testcluster.Request) bool { return r.Query.Has("watch") }), false)
+	requests := w.proxy.Requests()
+	written := slices.IndexFunc(requests, func(r testcluster.Request) bool { return r.IsWrite() && describe(r) == "PATCH deployments/web" })
+	if written < 0 {
+		t.Fatal("the Deployment was never applied")
+	}
+	progress := regexp.MustCompile(`/(deployments|replicasets|jobs|pods)\b`)
+	for _, r := range requests[written:] {
+		if r.Method == http.MethodGet && progress.MatchString(r.Path) {
+			t.Errorf("the run looked at %s after its apply", r.Path)
+		}
+	}
+	w.equal("a wait is recorded", w.state().Resources["web"].Unready, false)
 }
 
 func TestLoadBalancerAddress(t *testing.T) {

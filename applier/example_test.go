@@ -17,6 +17,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	result, err := applier.New(applier.Options{
+		Kubeconfig: testKubeconfig(), // leave this out to use the user's own
 		Approve: func(changes *applier.Changes) error {
 			for _, resource := range changes.Resources {
 				if resource.Action == applier.Delete {
@@ -30,4 +31,5 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(string(result.Outputs["web"]["url"]))
+	// Output: "http://web.shop.svc:9898"
 }

@@ -15,3 +15,12 @@ func TestMain(m *testing.M) {
 	}
 	os.Exit(testcluster.Main(m))
 }
+
+// testKubeconfig is for the Example, which has no test to fail.
+func testKubeconfig() string {
+	path, err := testcluster.BareKubeconfig()
+	if err != nil {
+		panic(err)
+	}
+	return path
+}

@@ -26,7 +26,7 @@ func (w *world) end(name, status string) {
 // With no controllers, the tests alone say how a Job ends.
 func TestWaiting(t *testing.T) {
 	t.Parallel()
-	cluster := testcluster.Start(t, testcluster.Options{NoControllers: true})
+	cluster := testcluster.Bare(t)
 
 	t.Run("a failed migration holds its dependents back until it passes", func(t *testing.T) {
 		w := worldOn(t, cluster)

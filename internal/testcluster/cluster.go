@@ -45,17 +45,25 @@ var programs = sync.OnceValues(func() (sandbox.Programs, error) {
 
 // sharedCluster is started on first use, and stopped by Main.
 type sharedCluster struct {
-	once   sync.Once
-	server *sandbox.Throwaway
-	err    error
+	options Options
+	once    sync.Once
+	server  *sandbox.Throwaway
+	err     error
 }
 
-var shared, bare sharedCluster
+var (
+	shared sharedCluster
+	bare   = sharedCluster{options: Options{NoControllers: true}}
+)
 
-func (s *sharedCluster) connect(t testing.TB, o Options) *Cluster {
+func (s *sharedCluster) start() error {
+	s.once.Do(func() { s.server, s.err = start(s.options) })
+	return s.err
+}
+
+func (s *sharedCluster) connect(t testing.TB) *Cluster {
 	t.Helper()
-	s.once.Do(func() { s.server, s.err = start(o) })
-	check(t, s.err)
+	check(t, s.start())
 	return connect(t, s.server, s.server.Config)
 }
 
@@ -82,14 +90,22 @@ func Main(m *testing.M) int {
 // Shared returns the cluster that a test binary's tests share, and starts it on first use.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
-	return shared.connect(t, Options{})
+	return shared.connect(t)
 }
 
 // Bare is like Shared, with no controllers: nothing changes but what a test changes.
 // A Job never ends by itself, and a deleted Namespace stays terminating.
 func Bare(t testing.TB) *Cluster {
 	t.Helper()
-	return bare.connect(t, Options{NoControllers: true})
+	return bare.connect(t)
+}
+
+// BareKubeconfig leads to the Bare cluster, for an Example, which has no testing.TB.
+func BareKubeconfig() (string, error) {
+	if err := bare.start(); err != nil {
+		return "", err
+	}
+	return bare.server.Kubeconfig, nil
 }
 
 // Start returns a cluster that is the test's own, and ends with it.
