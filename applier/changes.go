@@ -15,6 +15,9 @@ type Changes struct {
 	Resources []ResourceChange `json:"resources"`
 	// Refusals stop the whole run before its first write. Each names the flag that overrides it.
 	Refusals []string `json:"refusals,omitempty"`
+	// Notes and Warnings are about the whole run. A warning, here or on a resource, is shown among what can hurt.
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Empty reports whether there is nothing to change.
@@ -73,6 +76,10 @@ type ObjectChange struct {
 	ObjectRef
 	Action Action        `json:"action"`
 	Fields []FieldChange `json:"fields,omitempty"`
+	// Body is what a creation sends.
+	Body json.RawMessage `json:"body,omitempty"`
+	// Grants are the rights that a role or a binding gives, and did not give before.
+	Grants []string `json:"grants,omitempty"`
 	// Unverified means that the server could not try the object yet.
 	Unverified bool `json:"unverified,omitempty"`
 	// Note gives the reason where the action alone does not, such as why an object is let go.
@@ -104,6 +111,8 @@ type Rollout struct {
 	Paused   bool  `json:"paused,omitempty"`
 	// Causes are the template's fields that change.
 	Causes []string `json:"causes,omitempty"`
+	// Downtime is why no pod will be available for a while, if that is so.
+	Downtime string `json:"downtime,omitempty"`
 	// Summary says it all in a sentence.
 	Summary string `json:"summary"`
 }

@@ -28,4 +28,6 @@ const (
 	EventProgress EventType = "progress"
 	// EventWarning is sent once for each distinct warning.
 	EventWarning EventType = "warning"
+	// EventTrace reports a phase or a request, under Options.Verbose. It never holds a body or a credential.
+	EventTrace EventType = "trace"
 )

@@ -37,6 +37,8 @@ type Options struct {
 	Approve func(*Changes) error
 	// Events receives progress, one event at a time, with secrets masked.
 	Events func(Event)
+	// Verbose adds an EventTrace for each phase and each request.
+	Verbose bool
 	// Suggest spells out a command that a message offers, such as rollout undo, with the
 	// flags that lead to the same stack and cluster. Nil gives just the words.
 	Suggest func(words ...string) string

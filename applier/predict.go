@@ -50,7 +50,7 @@ func (r *run) predict(ctx context.Context, i *item, result *kube.Object) {
 	if p, err := rollout.Predict(i.live.Object, result.Object, sets); err == nil {
 		i.rollout = &Rollout{
 			Effect: p.Effect, MaxPods: p.MaxPods, MinAvailable: p.MinAvailable,
-			Revision: p.Revision, Paused: p.Paused, Causes: causes, Summary: p.Summary,
+			Revision: p.Revision, Paused: p.Paused, Causes: causes, Downtime: p.Downtime, Summary: p.Summary,
 		}
 		for _, warning := range p.Warnings {
 			i.warnings = append(i.warnings, i.String()+": "+warning)

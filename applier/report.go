@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/rights"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
@@ -111,10 +112,17 @@ func (r *run) describeStep(s *step) ResourceChange {
 }
 
 func (r *run) describeItem(i *item) ObjectChange {
-	return ObjectChange{
+	c := ObjectChange{
 		ObjectRef: refOf(i.Key, i.version), Action: i.action, Fields: r.fieldChanges(i),
 		Unverified: i.unverified, Note: i.note, Rollout: i.rollout, Cascade: i.cascade,
 	}
+	switch {
+	case i.action == Create:
+		c.Body, c.Grants = r.redact(i, "", i.Body, nil), r.masked(rights.Granted(nil, i.Body))
+	case i.action != None && i.live != nil:
+		c.Grants = r.masked(rights.Granted(i.live.Object, i.Body))
+	}
+	return c
 }
 
 // describeLeaving adds what a resource gives up, and reports whether any of it can be done now.

@@ -77,6 +77,7 @@ func open(ctx context.Context, o Options, out *reporter, stack schema.Stack, pur
 		Progress:       out.progressOf(""),
 		Options: kube.Options{
 			Parallel: o.Parallel, RetryTimeout: o.RetryTimeout, BeforeWrite: r.mayWrite,
+			ReadOnly: purpose == planning || purpose == drifting, Report: out.progressOf(""), Trace: o.trace(out),
 			Retrying: func(why string) { out.progress("", "retrying: %s", why) },
 			Warn:     func(text string) { out.warn("", "%s", text) },
 		},
@@ -101,6 +102,14 @@ func open(ctx context.Context, o Options, out *reporter, stack schema.Stack, pur
 	r.sites = newSites(r.before)
 	r.home = r.sites.of(home)
 	return r, nil
+}
+
+// trace is nil unless the requests are to be reported.
+func (o Options) trace(out *reporter) func(string) {
+	if !o.Verbose {
+		return nil
+	}
+	return func(line string) { out.emit(EventTrace, "", line) }
 }
 
 func (r *run) announce(member *fleet.Member) {

@@ -30,7 +30,7 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			var result *applier.Result
-			p.use(c.Context, p.where(plan), "Apply these changes?", func(a *applier.Applier) { result, err = a.Apply(c.Context, plan) })
+			p.use(c.Context, p.where(plan), "Apply these changes to", func(a *applier.Applier) { result, err = a.Apply(c.Context, plan) })
 			return p.end("apply", result, err, term.Applied)
 		},
 	}

@@ -48,8 +48,12 @@ func (f *deployedFlags) open(ctx context.Context, term *ui.Terminal) (*inventory
 }
 
 func (f *clusterFlags) inventoryOptions(term *ui.Terminal) inventory.Options {
-	return inventory.Options{
+	o := inventory.Options{
 		Kubeconfig: f.kubeconfig, Context: f.context, Sandbox: f.sandbox, RetryTimeout: f.retryTimeout,
 		Progress: term.Progress, Warn: term.Warn,
 	}
+	if f.verbose {
+		o.Trace = term.Trace
+	}
+	return o
 }

@@ -13,16 +13,17 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 	s := newSession(term)
 	var deployed deployedFlags
 	return &cli.Command{
-		Name:  "destroy",
-		Usage: "Delete what the stack's state records",
-		Flags: slices.Concat([]cli.Flag{s.yesFlag(), s.dataLossFlag()}, deployed.flags(), s.flags()),
+		Name:        "destroy",
+		Usage:       "Delete what the stack's state records",
+		Description: "That includes the stack's own volume claims, and the data on them, unless they are retained.",
+		Flags:       slices.Concat([]cli.Flag{s.yesFlag(), s.dataLossFlag(), s.detailFlag()}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			stack, err := deployed.locate(term)
 			if err != nil {
 				return err
 			}
 			var result *applier.Result
-			s.use(c.Context, deployed, "Destroy "+stack.Name+"?", func(a *applier.Applier) { result, err = a.Destroy(c.Context, stack) })
+			s.use(c.Context, deployed, "Destroy", func(a *applier.Applier) { result, err = a.Destroy(c.Context, stack) })
 			return s.end("destroy", result, err, term.Destroyed)
 		},
 	}

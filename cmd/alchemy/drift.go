@@ -12,6 +12,7 @@ import (
 
 func newDriftCommand(term *ui.Terminal) *cli.Command {
 	s := newSession(term)
+	s.output = newReviewFormat()
 	var (
 		stack   stackFlags
 		cluster clusterFlags
@@ -27,6 +28,7 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			switchFlag("repair", &options.Repair, "recreate the missing objects"),
 			switchFlag("revert", &options.Revert, "put the changed fields back"),
 			s.yesFlag(),
+			s.detailFlag(),
 		}, cluster.flags(), []cli.Flag{s.addressTimeoutFlag()}, s.flags()),
 		Action: func(c *cli.Context) error {
 			if options.MissingOnly && options.Revert {
@@ -37,14 +39,14 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			var report *applier.DriftReport
-			s.use(c.Context, deployedFlags{stack: stack, cluster: cluster}, "Mend these objects?", func(a *applier.Applier) { report, err = a.Drift(c.Context, plan, options) })
+			s.use(c.Context, deployedFlags{stack: stack, cluster: cluster}, "Mend these objects of", func(a *applier.Applier) { report, err = a.Drift(c.Context, plan, options) })
 			switch {
 			case report == nil:
 				return err
 			case s.output.isJSON():
 				err = errors.Join(err, term.JSON(report))
 			case err == nil || report.Result != nil:
-				term.Drift(report)
+				term.Drift(report, s.view())
 			}
 			if err == nil && slices.ContainsFunc(report.Objects, func(d applier.Drift) bool { return !d.Mended }) {
 				return errDifferences

@@ -46,7 +46,7 @@ func (f *stackFlags) kubeVersionFlag() cli.Flag {
 // clusterFlags say how to reach clusters.
 type clusterFlags struct {
 	kubeconfig, context string
-	sandbox             bool
+	sandbox, verbose    bool
 	retryTimeout        time.Duration
 }
 
@@ -64,6 +64,7 @@ func (f *clusterFlags) flags() []cli.Flag {
 		},
 		switchFlag("sandbox", &f.sandbox, "use the local sandbox for every connection, and start it if need be"),
 		timeoutFlag("retry-timeout", &f.retryTimeout, applier.DefaultRetryTimeout, "how long to retry a request that fails"),
+		switchFlag("verbose", &f.verbose, "print each phase and each request to standard error"),
 	}
 }
 
@@ -112,11 +113,16 @@ func newFormat(choices ...string) *format { return &format{chosen: choices[0], c
 // newReportFormat is the format of a command that reports something.
 func newReportFormat() *format { return newFormat("text", "json") }
 
+// newReviewFormat is the format of a command whose report may go on a pull request.
+func newReviewFormat() *format { return newFormat("text", "json", "markdown") }
+
 func (f *format) flag() cli.Flag {
 	return &cli.GenericFlag{Name: "output", Aliases: []string{"o"}, Value: f, Usage: "the `FORMAT`: " + strings.Join(f.choices, " or ")}
 }
 
 func (f *format) isJSON() bool { return f.chosen == "json" }
+
+func (f *format) isText() bool { return f.chosen == "text" }
 
 func (f *format) String() string { return f.chosen }
 

@@ -26,6 +26,7 @@ type planner struct {
 
 func newPlanCommand(term *ui.Terminal) *cli.Command {
 	p := &planner{session: newSession(term)}
+	p.output = newReviewFormat()
 	var exitCode bool
 	return &cli.Command{
 		Name:  "plan",
@@ -46,6 +47,7 @@ func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 	return slices.Concat(p.stack.flags(), []cli.Flag{
 		&cli.StringFlag{Name: "plan", Destination: &p.saved, TakesFile: true, Usage: "read the `FILE` that build -o json wrote, in place of -f"},
 		p.onlyFlag(),
+		p.detailFlag(),
 	}, own, []cli.Flag{
 		switchFlag("force", &p.options.Force, "apply every resource, changed or not"),
 		switchFlag("wait", &p.options.Wait, "wait until every resource is ready"),
@@ -104,25 +106,30 @@ func (p *planner) show(ctx context.Context) (*applier.Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !p.output.isJSON() {
-		p.term.Plan(changes)
-	} else if err := p.term.JSON(changes); err != nil {
-		return nil, err
-	}
-	return changes, p.obstacle(changes)
+	return changes, p.preview("apply", changes)
 }
 
-// obstacle is why an apply of the changes would fail, if it would.
-func (p *planner) obstacle(changes *applier.Changes) error {
+// preview prints changes that are not to be made, and fails if the command would.
+func (s *session) preview(command string, changes *applier.Changes) error {
+	if !s.output.isJSON() {
+		s.term.Plan(changes, s.view())
+	} else if err := s.term.JSON(changes); err != nil {
+		return err
+	}
+	return s.obstacle(command, changes)
+}
+
+// obstacle is why the command would fail on these changes, if it would.
+func (s *session) obstacle(command string, changes *applier.Changes) error {
 	if len(changes.Refusals) > 0 {
-		return fmt.Errorf("apply would refuse these changes: %s", changes.Refusals[0])
+		return fmt.Errorf("%s would refuse these changes: %s", command, changes.Refusals[0])
 	}
 	for _, r := range changes.Resources {
 		if r.Error != "" {
 			return fmt.Errorf("%s would fail: %s", r.ID, r.Error)
 		}
 	}
-	if expected := p.options.Expect; expected != "" && expected != changes.Digest {
+	if expected := s.options.Expect; expected != "" && expected != changes.Digest {
 		return fmt.Errorf("the digest of these changes is %s, not the expected %s", changes.Digest, expected)
 	}
 	return nil

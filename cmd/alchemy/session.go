@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -17,6 +19,7 @@ type session struct {
 	options applier.Options
 	only    cli.StringSlice
 	yes     bool
+	detail  bool
 }
 
 func newSession(term *ui.Terminal) *session { return &session{term: term, output: newReportFormat()} }
@@ -42,6 +45,15 @@ func (s *session) yesFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Destination: &s.yes, DisableDefaultText: true, Usage: "do not ask"}
 }
 
+func (s *session) detailFlag() cli.Flag {
+	return switchFlag("detail", &s.detail, "show every field and every created body, and fold nothing")
+}
+
+// view is how the command's report is shown, if not as JSON.
+func (s *session) view() ui.View {
+	return ui.View{Detail: s.detail, Markdown: s.output.chosen == "markdown"}
+}
+
 func (s *session) onlyFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "only", Destination: &s.only, Usage: "touch only the resource `ID` and what it depends on"}
 }
@@ -54,23 +66,27 @@ func (s *session) addressTimeoutFlag() cli.Flag {
 	return timeoutFlag("address-timeout", &s.options.AddressTimeout, applier.DefaultAddressTimeout, "how long to wait for a load balancer's address")
 }
 
-// use gives work an applier that shows its progress, and asks the question before it writes.
-func (s *session) use(ctx context.Context, where deployedFlags, question string, work func(*applier.Applier)) {
+// use gives work an applier that shows its progress, and asks before it writes.
+// The question starts with action, such as "Destroy", and goes on with the stack.
+func (s *session) use(ctx context.Context, where deployedFlags, action string, work func(*applier.Applier)) {
 	defer surviveClosedPipe()()
 	progress := s.term.Follow()
 	defer progress.Close()
 	o, cluster := s.options, where.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
-	o.Only = s.only.Value()
-	o.Events, o.Suggest = progress.Event, where.command
-	o.Approve = func(changes *applier.Changes) error {
-		if s.output.isJSON() {
-			s.term.PlanAside(changes)
-		} else {
-			s.term.Plan(changes)
+	o.Only, o.Verbose = s.only.Value(), cluster.verbose
+	o.Suggest = where.command
+	var clusters []string
+	o.Events = func(e applier.Event) {
+		if e.Type == applier.EventCluster {
+			clusters = append(clusters, e.Message)
 		}
+		progress.Event(e)
+	}
+	o.Approve = func(changes *applier.Changes) error {
+		s.term.Plan(changes, ui.View{Detail: s.detail, Aside: !s.output.isText()})
 		if !s.yes {
-			if err := s.term.Confirm(ctx, question); err != nil {
+			if err := s.term.Confirm(ctx, question(action, changes.Stack, changes.Stage, clusters)); err != nil {
 				return err
 			}
 		}
@@ -78,6 +94,14 @@ func (s *session) use(ctx context.Context, where deployedFlags, question string,
 		return nil
 	}
 	work(applier.New(o))
+}
+
+// question names the stack, the stage and the clusters, so that nobody says yes to the wrong one.
+func question(action, stack, stage string, clusters []string) string {
+	if len(clusters) == 0 {
+		return fmt.Sprintf("%s %s, stage %s, whose cluster is gone?", action, stack, stage)
+	}
+	return fmt.Sprintf("%s %s, stage %s, on cluster %s?", action, stack, stage, strings.Join(clusters, " and "))
 }
 
 // end reports how a run went. succeeded draws the ending of one that had no error.

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -122,6 +124,11 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			id := c.Args().First()
+			if term.CanAsk() && !s.yes {
+				if err := confirmForget(c.Context, term, &deployed, id, old); err != nil {
+					return err
+				}
+			}
 			var objects []applier.ObjectRef
 			s.use(c.Context, deployed, "", func(a *applier.Applier) { objects, err = a.Forget(c.Context, stack, id, old) })
 			if err != nil {
@@ -140,4 +147,29 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 			return nil
 		},
 	}
+}
+
+// confirmForget lists what would be let go, and asks.
+func confirmForget(ctx context.Context, term *ui.Terminal, deployed *deployedFlags, id string, oldOnly bool) error {
+	stack, err := deployed.open(ctx, term)
+	if err != nil {
+		return err
+	}
+	resource, err := stack.Resource(id)
+	if err != nil {
+		return err
+	}
+	for _, claim := range resource.Objects {
+		if claim.Old || !oldOnly {
+			term.Progress(claim.String() + " stays, and the stack no longer manages it")
+		}
+	}
+	var clusters []string
+	for _, label := range slices.Sorted(maps.Keys(stack.State.Clusters)) {
+		clusters = append(clusters, stack.State.Clusters[label].Name+" ("+stack.State.Clusters[label].Server+")")
+	}
+	if oldOnly {
+		id = "the old generation of " + id
+	}
+	return term.Confirm(ctx, question("Forget "+id+" in", stack.State.Stack, stack.State.Stage, clusters))
 }

@@ -36,6 +36,7 @@ func newMember(r route, access *cluster.Access, o kube.Options) (*Member, error)
 	if err := rest.LoadTLSFiles(config); err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", access.Name, err)
 	}
+	access.Config = kube.Traced(access.Config, o)
 	client, err := kube.New(access.Config, o)
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s: %w", access.Name, err)

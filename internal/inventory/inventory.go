@@ -25,6 +25,8 @@ type Options struct {
 	RetryTimeout        time.Duration
 	// Progress and Warn are required.
 	Progress, Warn func(string)
+	// Trace, if set, is told of every request.
+	Trace func(string)
 }
 
 func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
@@ -32,6 +34,7 @@ func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
 		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, Progress: o.Progress,
 		Options: kube.Options{
 			Parallel: kube.DefaultParallel, RetryTimeout: cmp.Or(o.RetryTimeout, kube.DefaultRetryTimeout), Warn: o.Warn,
+			ReadOnly: true, Report: o.Progress, Trace: o.Trace,
 			Retrying:    func(why string) { o.Progress("retrying: " + why) },
 			BeforeWrite: func(context.Context) error { return errors.ErrUnsupported },
 		},

@@ -21,8 +21,12 @@ type Options struct {
 	RetryTimeout time.Duration
 	// BeforeWrite may hold back or refuse each attempt at a write.
 	BeforeWrite func(context.Context) error
-	// Retrying says why a request is sent again, and Warn passes on the server's warnings.
+	// ReadOnly is for a command that only looks. It has no right to wait for, so a 403 to a read is not retried.
+	ReadOnly bool
+	// Retrying says why requests are sent again, once for each reason. Warn passes on the server's warnings.
 	Retrying, Warn func(string)
+	// Report, if set, is told of slow requests and of how many were retried. Trace, if set, is told of every request.
+	Report, Trace func(string)
 }
 
 // The defaults of the flags behind Options.
@@ -38,6 +42,7 @@ type Client struct {
 	base    *url.URL
 	slots   chan struct{}
 	apis    *discoveryCache
+	retries *retryLog
 
 	probing, urgent, ungated bool
 }
@@ -57,7 +62,10 @@ func New(config *rest.Config, o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{options: o, http: client, base: base, slots: make(chan struct{}, o.Parallel), apis: &discoveryCache{}}, nil
+	return &Client{
+		options: o, http: client, base: base, slots: make(chan struct{}, o.Parallel),
+		apis: &discoveryCache{}, retries: &retryLog{reasons: map[string]bool{}},
+	}, nil
 }
 
 // Probing is a variant for checks: it takes the first refusal for an answer.

@@ -16,12 +16,14 @@ import (
 func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 	backoff := newBackoff()
 	var deadline time.Time
+	retries := 0
+	defer func() { c.endRetries(retries) }()
 	for {
 		body, err := c.attempt(ctx, r)
 		if err != nil && ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if err == nil || !c.worthRetrying(err) {
+		if err == nil || !c.worthRetrying(r, err) {
 			return body, err
 		}
 		if deadline.IsZero() {
@@ -34,16 +36,29 @@ func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 		if delay <= 0 || time.Until(deadline) < delay-time.Second {
 			return nil, fmt.Errorf("%w (retried for %s)", err, c.options.RetryTimeout)
 		}
-		c.options.Retrying(err.Error())
+		if retries++; c.retries.add(err, retries == 1) {
+			c.options.Retrying(err.Error())
+		}
 		if err := sleep(ctx, delay); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (c *Client) worthRetrying(err error) bool {
+func (c *Client) endRetries(retries int) {
+	if retries == 0 {
+		return
+	}
+	if summary, last := c.retries.end(); last && c.options.Report != nil {
+		c.options.Report(summary)
+	}
+}
+
+func (c *Client) worthRetrying(r request, err error) bool {
 	switch code := statusCode(err); {
 	case IsFinal(err), IsNamespaceTerminating(err):
+		return false
+	case code == http.StatusForbidden && c.options.ReadOnly && !r.writes():
 		return false
 	case code == http.StatusForbidden, IsFromWebhook(err):
 		return !c.probing

@@ -27,6 +27,8 @@ type Prediction struct {
 	// Revision is the one that a rollback raises again.
 	Revision int64
 	Paused   bool
+	// Downtime is why no pod will be available for a while, if that is so.
+	Downtime string
 	Summary  string
 	Warnings []string
 }
@@ -98,10 +100,17 @@ func (p *Prediction) bound(strategy appsv1.DeploymentStrategy, replicas int) err
 	p.MaxPods, p.MinAvailable = &most, &fewest
 	p.Summary += fmt.Sprintf(": at most %s, at least %d available", count(most, "pod"), fewest)
 	if fewest == 0 && replicas > 0 {
-		p.Warnings = append(p.Warnings, "expect downtime: "+reason)
+		p.expectDowntime(reason)
 	}
 	return nil
 }
+
+func (p *Prediction) expectDowntime(reason string) {
+	p.Downtime, p.Warnings = reason, append(p.Warnings, DowntimeWarning(reason))
+}
+
+// DowntimeWarning is how a prediction's Downtime stands among its Warnings.
+func DowntimeWarning(reason string) string { return "expect downtime: " + reason }
 
 func setsOf(deployment *appsv1.Deployment, all []map[string]any) (replicaSets, error) {
 	var sets []*appsv1.ReplicaSet

@@ -21,15 +21,18 @@ import (
 
 var colourCodes = regexp.MustCompile("\x1b\\[[0-9]+m")
 
-// TestViews draws the first file of each archive in testdata/views with the view that it
-// is named after, and compares that with the second. UPDATE_GOLDEN=1 rewrites the second.
+// TestViews draws the first file of each archive in testdata/views with the view that it is named after, and
+// compares that with "want". Further files are named after other views of it. UPDATE_GOLDEN=1 rewrites them all.
 func TestViews(t *testing.T) {
 	views := map[string]func(*testing.T, *Terminal, []byte){
-		"plan":      view((*Terminal).Plan),
-		"applied":   view((*Terminal).Applied),
-		"destroyed": view((*Terminal).Destroyed),
-		"drift":     view((*Terminal).Drift),
-		"state":     view((*Terminal).State),
+		"plan":           view(func(t *Terminal, c *applier.Changes) { t.Plan(c, View{}) }),
+		"detail":         view(func(t *Terminal, c *applier.Changes) { t.Plan(c, View{Detail: true}) }),
+		"markdown":       view(func(t *Terminal, c *applier.Changes) { t.Plan(c, View{Markdown: true}) }),
+		"drift markdown": view(func(t *Terminal, r *applier.DriftReport) { t.Drift(r, View{Markdown: true}) }),
+		"applied":        view((*Terminal).Applied),
+		"destroyed":      view((*Terminal).Destroyed),
+		"drift":          view(func(t *Terminal, r *applier.DriftReport) { t.Drift(r, View{}) }),
+		"state":          view((*Terminal).State),
 		"failed": view(func(t *Terminal, r *applier.Result) {
 			t.Stopped("apply", r, errors.New(r.Resources[0].Reason+"\nthe state cannot be saved"))
 		}),
@@ -47,21 +50,28 @@ func TestViews(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			input, want := archive.Files[0], &archive.Files[1]
-			var got, coloured bytes.Buffer
-			views[input.Name](t, New(nil, &got, &got), input.Data)
-			if os.Getenv("UPDATE_GOLDEN") != "" {
-				want.Data = got.Bytes()
-				if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
-					t.Fatal(err)
+			input := archive.Files[0]
+			for i := range archive.Files[1:] {
+				want := &archive.Files[i+1]
+				draw := views[want.Name]
+				if want.Name == "want" {
+					draw = views[input.Name]
 				}
-			}
-			if !bytes.Equal(got.Bytes(), want.Data) {
-				t.Errorf("%s", diff.Diff("want", want.Data, "got", got.Bytes()))
-			}
-			views[input.Name](t, screen(&coloured, 80, 24), input.Data)
-			if stripped := colourCodes.ReplaceAll(coloured.Bytes(), nil); !bytes.Equal(stripped, want.Data) {
-				t.Errorf("colour changes the text:\n%s", diff.Diff("want", want.Data, "got", stripped))
+				var got, coloured bytes.Buffer
+				draw(t, New(nil, &got, &got), input.Data)
+				if os.Getenv("UPDATE_GOLDEN") != "" {
+					want.Data = got.Bytes()
+					if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
+						t.Fatal(err)
+					}
+				}
+				if !bytes.Equal(got.Bytes(), want.Data) {
+					t.Errorf("%s", diff.Diff(want.Name, want.Data, "got", got.Bytes()))
+				}
+				draw(t, screen(&coloured, 200, 24), input.Data)
+				if stripped := colourCodes.ReplaceAll(coloured.Bytes(), nil); !bytes.Equal(stripped, want.Data) {
+					t.Errorf("colour changes the text:\n%s", diff.Diff(want.Name, want.Data, "got", stripped))
+				}
 			}
 		})
 	}
@@ -98,7 +108,7 @@ func TestPlanIsColouredByDirection(t *testing.T) {
 		Objects: []applier.ObjectChange{{Action: applier.Update, Fields: []applier.FieldChange{
 			{Path: "spec.replicas", Before: json.RawMessage("2"), After: json.RawMessage("3")},
 		}}},
-	}}})
+	}}}, View{})
 	if want := "spec.replicas: \x1b[31m2\x1b[0m → \x1b[32m3\x1b[0m\n"; !strings.Contains(out.String(), want) {
 		t.Errorf("%q lacks %q", out.String(), want)
 	}

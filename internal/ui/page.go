@@ -2,7 +2,6 @@ package ui
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 	"unicode/utf8"
 )
@@ -87,12 +86,4 @@ func (p *page) table(indent int, rows [][]span) {
 		}
 		p.line(indent, spans...)
 	}
-}
-
-// count gives a number with its noun, such as "1 object" or "2 objects".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -1,135 +1,77 @@
 package ui
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/review"
 )
 
-// Plan shows changes on standard output.
-func (t *Terminal) Plan(changes *applier.Changes) {
-	t.result(func(p *page) { p.plan(changes) })
+const (
+	// widest is the width of a plan in a file, in a comment, and on a screen that is wider.
+	widest = 120
+	// narrowest leaves room for text after the deepest indent.
+	narrowest = 60
+)
+
+// dangerHeading stands over the block of what can hurt.
+const dangerHeading = "What can hurt"
+
+// View is how a plan or a drift report is shown.
+type View struct {
+	// Detail shows every field and every created body, and folds nothing.
+	Detail bool
+	// Markdown is for a comment on a pull request.
+	Markdown bool
+	// Aside uses standard error, for when standard output is kept for a report.
+	Aside bool
 }
 
-// PlanAside shows changes on standard error, for when standard output is kept for JSON.
-func (t *Terminal) PlanAside(changes *applier.Changes) {
-	t.aside(func(p *page) { p.plan(changes) })
+// Plan shows changes.
+func (t *Terminal) Plan(changes *applier.Changes, v View) {
+	t.review(v, func(o review.Options) review.Review { return review.Plan(changes, o) })
 }
 
-func (p *page) plan(changes *applier.Changes) {
-	p.line(0, bold("Plan for "+title(changes.Stack, changes.Stage)))
-	resources, objects := tally{}, tally{}
-	var failing []string
-	for _, r := range changes.Resources {
-		resources[r.Action]++
-		for _, o := range r.Objects {
-			if o.Action != applier.None {
-				objects[o.Action]++
-			}
-		}
-		if r.Error != "" {
-			failing = append(failing, r.ID)
-		}
-		if r.Action != applier.None || r.Error != "" || len(r.Notes)+len(r.Warnings) > 0 {
-			p.line(0)
-			p.resourceChange(r)
-		}
+// Drift shows what was deleted or changed out of band, and what was mended.
+func (t *Terminal) Drift(report *applier.DriftReport, v View) {
+	if report.Result != nil && !v.Markdown {
+		t.Print("") // the plan that was approved is above
 	}
-	p.line(0)
-	for _, refusal := range changes.Refusals {
-		p.text(0, red("refused: "), plain(refusal))
+	t.review(v, func(o review.Options) review.Review { return review.Drift(report, o) })
+}
+
+func (t *Terminal) review(v View, fold func(review.Options) review.Review) {
+	to, draw := t.out, t.result
+	if v.Aside {
+		to, draw = t.err, t.aside
+	}
+	o := review.Options{Width: widest, Detail: v.Detail}
+	if v.Markdown {
+		draw(func(p *page) { p.WriteString(markdown(fold(o))) })
+		return
+	}
+	if to.size != nil {
+		width, _ := to.size()
+		o.Width = min(max(width, narrowest), widest)
+	}
+	draw(func(p *page) { p.review(fold(o), o.Width) })
+}
+
+// review puts what can hurt and the totals last, where the question is asked.
+func (p *page) review(r review.Review, width int) {
+	p.lines(width, r.Title)
+	for _, section := range r.Sections {
+		p.line(0)
+		p.lines(width, section.Heading)
+		p.lines(width, section.Lines...)
+	}
+	if len(r.Dangers) > 0 {
+		p.line(0)
+		p.line(0, bold(dangerHeading))
+	}
+	for _, danger := range r.Dangers {
+		p.lines(width, danger.Lines()...)
+	}
+	if len(r.Totals) > 0 {
 		p.line(0)
 	}
-	if changes.Empty() && len(failing)+len(changes.Refusals) == 0 {
-		p.line(0, green("No changes."))
-	}
-	p.line(0, append([]span{bold("Resources: ")}, resources.planned()...)...)
-	if len(objects) > 0 {
-		p.line(0, append([]span{bold("Objects:   ")}, objects.planned()...)...)
-	}
-	if len(failing) > 0 {
-		p.line(0, bold("Will fail: "), red(brief(failing)))
-	}
-	p.line(0, bold("Digest:    "), plain(changes.Digest))
-}
-
-func (p *page) resourceChange(r applier.ResourceChange) {
-	l := lookOf(r.Action)
-	heading := []span{l.style(l.mark + " "), bold(r.ID), dim(" (" + r.Kind + ")")}
-	if r.Action == applier.Replace {
-		heading = append(heading, l.style(" is replaced"))
-	}
-	p.line(0, heading...)
-	if r.Build != "" {
-		p.line(4, cyan(verb("*", "build")), plain("an image from "+r.Build))
-	}
-	for _, c := range r.Cloud {
-		if l := lookOf(c.Action); c.Action != applier.None {
-			p.line(4, l.style(verb(l.mark, string(c.Action))), plain(c.Type+" "+c.Name))
-		}
-	}
-	folded := 0
-	for _, o := range r.Objects {
-		if o.Action == applier.None && o.Note == "" {
-			folded++
-		} else {
-			p.objectChange(o)
-		}
-	}
-	if folded > 0 {
-		p.line(4, dim("= "+count(folded, "object")+" unchanged"))
-	}
-	if r.Pending {
-		p.line(4, cyan("? "), plain("its objects are known after apply"))
-	}
-	for _, note := range r.Notes {
-		p.text(4, cyan("note: "), plain(note))
-	}
-	for _, warning := range r.Warnings {
-		p.text(4, yellow("warning: "), plain(warning))
-	}
-	if r.Error != "" {
-		p.text(4, red("error: "), plain(r.Error))
-	}
-}
-
-// verb is the first column of an object's line.
-func verb(mark, word string) string { return fmt.Sprintf("%s %-6s ", mark, word) }
-
-func (p *page) objectChange(o applier.ObjectChange) {
-	l, word := lookOf(o.Action), string(o.Action)
-	if o.Action == applier.None {
-		word = "keep"
-	}
-	heading := []span{l.style(verb(l.mark, word)), plain(o.String())}
-	if o.Unverified {
-		heading = append(heading, dim(" (unverified)"))
-	}
-	p.line(4, heading...)
-	for _, field := range o.Fields {
-		p.fieldChange(8, field)
-	}
-	if o.Rollout != nil {
-		p.rollout(o.Rollout, o.Fields)
-	}
-	if len(o.Cascade) > 0 {
-		p.line(8, red("takes "+count(len(o.Cascade), "object")+" with it:"))
-		for _, taken := range o.Cascade {
-			p.line(10, red("- "), plain(taken.String()))
-		}
-	}
-	if o.Note != "" {
-		p.text(8, cyan("note: "), plain(o.Note))
-	}
-}
-
-func (p *page) rollout(r *applier.Rollout, fields []applier.FieldChange) {
-	p.text(8, cyan("pods: "), plain(r.Summary))
-	// Where every field above is a cause, naming them again says nothing.
-	bystander := func(f applier.FieldChange) bool { return !slices.Contains(r.Causes, f.Path) }
-	if len(r.Causes) > 0 && slices.ContainsFunc(fields, bystander) {
-		p.line(14, plain("caused by "+strings.Join(r.Causes, ", ")))
-	}
+	p.lines(width, r.Totals...)
 }

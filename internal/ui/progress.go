@@ -81,6 +81,8 @@ func (g *Progress) Event(e applier.Event) {
 	switch {
 	case e.Type == applier.EventWarning:
 		g.term.Warn(about + e.Message)
+	case e.Type == applier.EventTrace:
+		g.term.Trace(about + e.Message)
 	case e.Type == applier.EventCluster:
 		g.term.aside(func(p *page) { p.line(0, bold("Cluster: "), plain(e.Message)) })
 	case g.term.err.size != nil && g.track(e):

@@ -15,10 +15,16 @@ var (
 
 // Confirm asks a question, and returns nil only if someone at a terminal answers yes.
 func (t *Terminal) Confirm(ctx context.Context, question string) error {
-	if file, ok := t.in.(*os.File); !ok || !isTerminal(file) {
+	if !t.CanAsk() {
 		return errNoTerminal
 	}
 	return t.ask(ctx, question)
+}
+
+// CanAsk reports whether someone is at a terminal to answer.
+func (t *Terminal) CanAsk() bool {
+	file, ok := t.in.(*os.File)
+	return ok && isTerminal(file)
 }
 
 func (t *Terminal) ask(ctx context.Context, question string) error {

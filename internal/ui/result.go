@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/review"
 )
 
 // mostReasons keeps a fault that strikes every resource from filling the screen.
@@ -65,14 +66,8 @@ func (t *Terminal) Destroyed(result *applier.Result) {
 }
 
 func (p *page) succeeded(heading string, result *applier.Result) {
-	done := tally{}
-	for _, outcome := range result.Resources {
-		if outcome.Status == applier.Done {
-			done[outcome.Action]++
-		}
-	}
 	p.line(0)
-	p.line(0, slices.Concat([]span{green(heading + "."), plain(" Resources: ")}, done.finished(), []span{plain(".")})...)
+	p.line(0, slices.Concat([]span{green(heading + "."), plain(" Resources: ")}, spansOf(review.Done(result)...), []span{plain(".")})...)
 }
 
 // Stopped ends a run that did not finish: what was done, what failed and why, what

@@ -4,17 +4,20 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 )
 
 // Terminal is the user's three streams. Its methods may be called from several goroutines.
 type Terminal struct {
-	in io.Reader
+	in    io.Reader
+	began time.Time
 
 	mu       sync.Mutex
 	out, err stream
@@ -35,7 +38,7 @@ type stream struct {
 
 // New returns a Terminal that uses colour and live progress on those streams that can show them.
 func New(in io.Reader, out, err io.Writer) *Terminal {
-	return &Terminal{in: in, out: newStream(out), err: newStream(err), warned: map[string]bool{}}
+	return &Terminal{in: in, began: time.Now(), out: newStream(out), err: newStream(err), warned: map[string]bool{}}
 }
 
 func newStream(w io.Writer) stream {
@@ -121,6 +124,11 @@ func (t *Terminal) Table(header []string, rows [][]string) {
 // Progress says on standard error what is going on.
 func (t *Terminal) Progress(message string) {
 	t.aside(func(p *page) { p.text(0, plain(""), plain(message)) })
+}
+
+// Trace puts a line of --verbose on standard error, after the time since the command started.
+func (t *Terminal) Trace(message string) {
+	t.aside(func(p *page) { p.line(0, dim(fmt.Sprintf("[%7.3fs] ", time.Since(t.began).Seconds())), plain(message)) })
 }
 
 // Note gives, on standard error, a fact that needs no action.

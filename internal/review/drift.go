@@ -1,0 +1,68 @@
+package review
+
+import (
+	"fmt"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+// Drift lists what was deleted or changed out of band, and what was mended.
+func Drift(report *applier.DriftReport, o Options) Review {
+	name := Title(report.Stack, report.Stage)
+	r := Review{Title: line(0, Added.of("No drift"), Plain.of(" in "+name+"."))}
+	if len(report.Objects) > 0 {
+		r.Title, r.Totals = line(0, Strong.of("Drift in "+name), Faint.of(" (live → stack)")), driftTotals(report.Objects)
+	}
+	for _, drifts := range groups(report.Objects, func(d applier.Drift) string { return d.Resource }) {
+		section := Section{Heading: line(0, Strong.of(drifts[0].Resource))}
+		for _, d := range drifts {
+			section.Lines = append(section.Lines, driftLines(d, o)...)
+		}
+		r.Sections = append(r.Sections, section)
+	}
+	if len(report.Unapplied) > 0 {
+		r.Totals = append(r.Totals, prose(0, noteLabel, "checked for existence only, as changes await `alchemy apply`: "+some(report.Unapplied, 200))...)
+	}
+	return r
+}
+
+func driftLines(d applier.Drift, o Options) []Line {
+	heading, cure := verbLine(changedMark, "changed", d.String()), " (reverted)"
+	if d.Missing {
+		heading, cure = verbLine(removedMark, "missing", d.String()), " (recreated)"
+	}
+	if d.Mended {
+		heading.Spans = append(heading.Spans, Added.of(cure))
+	}
+	lines := append([]Line{heading}, Fields(fieldIndent, d.Fields, o)...)
+	if d.Note != "" {
+		lines = append(lines, prose(fieldIndent, noteLabel, d.Note)...)
+	}
+	return lines
+}
+
+func driftTotals(drifts []applier.Drift) []Line {
+	var missing, changed, mended int
+	for _, d := range drifts {
+		switch {
+		case d.Mended:
+			mended++
+		case d.Missing:
+			missing++
+		default:
+			changed++
+		}
+	}
+	summary := fmt.Sprintf("%d missing, %d changed", missing, changed)
+	if mended > 0 {
+		summary = fmt.Sprintf("%d mended; still %s", mended, summary)
+	}
+	lines := prose(0, Strong.of("Objects:"), summary)
+	if missing > 0 {
+		lines = append(lines, line(0, Plain.of("`alchemy drift --repair` recreates the missing objects, and touches nothing else.")))
+	}
+	if changed > 0 {
+		lines = append(lines, line(0, Plain.of("`alchemy drift --revert` puts the changed fields back.")))
+	}
+	return lines
+}

@@ -1,0 +1,134 @@
+package review
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// body is a created object, or a part of one. A masked number is a string in it, so it fits no Go type.
+type body = map[string]any
+
+// describers say what matters most of a new object of each kind.
+var describers = map[kubeschema.GroupKind]func(body) []string{
+	object.Deployment:     replicated,
+	object.StatefulSet:    replicated,
+	object.ReplicaSet:     replicated,
+	object.DaemonSet:      func(b body) []string { return images(b, "spec", "template", "spec") },
+	object.Job:            func(b body) []string { return images(b, "spec", "template", "spec") },
+	object.Pod:            func(b body) []string { return images(b, "spec") },
+	object.CronJob:        cronJob,
+	object.RoleBinding:    binding,
+	object.ClusterBinding: binding,
+	object.Service:        service,
+	object.VolumeClaim:    func(b body) []string { return []string{claim(b)} },
+	object.ConfigMap:      keys,
+	object.Secret:         keys,
+	object.CRD:            definition,
+
+	object.ValidatingWebhook: webhooks,
+	object.MutatingWebhook:   webhooks,
+
+	{Group: "networking.k8s.io", Kind: "Ingress"}: ingress,
+}
+
+// essentials is the line under a creation. It is empty for a kind that has none.
+func essentials(ref applier.ObjectRef, raw json.RawMessage) string {
+	var b body
+	describe := describers[kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()]
+	if describe == nil || utiljson.Unmarshal(raw, &b) != nil {
+		return ""
+	}
+	return strings.Join(slices.DeleteFunc(describe(b), func(part string) bool { return part == "" }), "; ")
+}
+
+// at is the scalar at a path as text, or empty if there is none.
+func at(b body, path ...string) string {
+	if value := object.Field[body](b, path[:len(path)-1]...)[path[len(path)-1]]; value != nil {
+		return fmt.Sprint(value)
+	}
+	return ""
+}
+
+// list reads like "port 80" or "ports 80, 443", and is empty with no values.
+func list(noun string, values ...string) string {
+	values = slices.DeleteFunc(values, func(value string) bool { return value == "" })
+	switch values = each(groups(values, func(value string) string { return value }), func(same []string) string { return same[0] }); len(values) {
+	case 0:
+		return ""
+	case 1:
+		return noun + " " + values[0]
+	}
+	return noun + "s " + some(values, 200)
+}
+
+// column is one field of each entry of a list.
+func column(entries []body, path ...string) []string {
+	return each(entries, func(entry body) string { return at(entry, path...) })
+}
+
+func images(b body, podSpec ...string) []string {
+	pod := object.Field[body](b, podSpec...)
+	return []string{list("image", column(slices.Concat(object.Items(pod, "containers"), object.Items(pod, "initContainers")), "image")...)}
+}
+
+func replicated(b body) []string {
+	replicas := cmp.Or(at(b, "spec", "replicas"), "1") + " replicas"
+	if replicas == "1 replicas" {
+		replicas = "1 replica"
+	}
+	return append(images(b, "spec", "template", "spec"), replicas, list("claim", each(object.Items(b, "spec", "volumeClaimTemplates"), claim)...))
+}
+
+func cronJob(b body) []string {
+	return append(images(b, "spec", "jobTemplate", "spec", "template", "spec"), list("schedule", at(b, "spec", "schedule")))
+}
+
+func binding(b body) []string {
+	subjects := each(object.Items(b, "subjects"), func(subject body) string {
+		return applier.ObjectRef{Kind: at(subject, "kind"), Namespace: at(subject, "namespace"), Name: at(subject, "name")}.String()
+	})
+	return []string{at(b, "roleRef", "kind") + " " + at(b, "roleRef", "name") + " to " + cmp.Or(strings.Join(subjects, ", "), "nobody")}
+}
+
+func service(b body) []string {
+	kind := cmp.Or(at(b, "spec", "type"), "ClusterIP")
+	if at(b, "spec", "clusterIP") == "None" {
+		kind = "headless"
+	}
+	return []string{kind, at(b, "spec", "externalName"), list("port", column(object.Items(b, "spec", "ports"), "port")...)}
+}
+
+func ingress(b body) []string {
+	hosts := each(object.Items(b, "spec", "rules"), func(rule body) string { return cmp.Or(at(rule, "host"), "*") })
+	return []string{cmp.Or(list("host", hosts...), "any host"), list("class", at(b, "spec", "ingressClassName"))}
+}
+
+func claim(b body) string {
+	return strings.TrimSpace(at(b, "spec", "resources", "requests", "storage") + " " + list("of class", at(b, "spec", "storageClassName")))
+}
+
+func keys(b body) []string {
+	var names []string
+	for _, field := range []string{"data", "stringData", "binaryData"} {
+		names = append(names, slices.Sorted(maps.Keys(object.Field[body](b, field)))...)
+	}
+	return []string{list("key", names...)}
+}
+
+func definition(b body) []string {
+	return []string{list("kind", at(b, "spec", "names", "kind")), list("version", column(object.Items(b, "spec", "versions"), "name")...)}
+}
+
+func webhooks(b body) []string {
+	return []string{list("webhook", column(object.Items(b, "webhooks"), "name")...)}
+}

@@ -1,0 +1,200 @@
+package review
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
+	"sigs.k8s.io/yaml"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+// textContext is how many unchanged lines of a text are shown around a changed one.
+const textContext = 2
+
+// field is a change to show, and what to say after it, such as " on 120 objects".
+type field struct {
+	applier.FieldChange
+	aside string
+}
+
+// Fields shows changes to one object's fields, with none folded or left out.
+func Fields(indent int, changed []applier.FieldChange, o Options) []Line {
+	var all []field
+	for _, c := range changed {
+		for _, f := range byKey(c) {
+			all = append(all, field{FieldChange: f})
+			if f.Manager != "" {
+				all[len(all)-1].aside = " (changed by " + f.Manager + ")"
+			}
+		}
+	}
+	return layout{Options: o}.limited(indent, all)
+}
+
+// field is one line if the values fit on it, and else a heading and a diff of their lines.
+func (l layout) field(indent int, f field) []Line {
+	mark := changedMark
+	switch {
+	case f.Before == nil:
+		mark = addedMark
+	case f.After == nil:
+		mark = removedMark
+	}
+	forms := l.inlineForms(f.FieldChange)
+	shortPath := f.Path
+	if rest, found := strings.CutPrefix(f.Path, "spec.template.spec."); found && !l.Detail {
+		shortPath = "…" + rest
+	}
+	for _, form := range forms {
+		for _, path := range []string{f.Path, shortPath} {
+			if whole := marked(indent, mark, slices.Concat([]Span{Plain.of(path + ": ")}, form, []Span{Faint.of(f.aside)})...); whole.width() <= l.Width {
+				return []Line{whole}
+			}
+		}
+	}
+	return append([]Line{marked(indent, mark, Plain.of(shortPath+":"), Faint.of(f.aside))}, l.diff(indent+4, f.Before, f.After)...)
+}
+
+// inlineForms are the ways to give the values on one line, the fullest first. Text of several lines has none.
+func (l layout) inlineForms(f applier.FieldChange) [][]Span {
+	before, wasText := asText(f.Before)
+	after, isText := asText(f.After)
+	switch {
+	case !strings.Contains(before+after, "\n"):
+	case before == after:
+		return [][]Span{{Plain.of("a secret in it changes")}} // nothing else shows as equal
+	default:
+		return nil
+	}
+	pairs := [][2]string{{oneLine(f.Before), oneLine(f.After)}}
+	switch {
+	case l.Detail:
+	case wasText && isText:
+		pairs = append(pairs, shorterForms(before, after)...)
+	case f.Before == nil || f.After == nil:
+		pairs = append(pairs, [2]string{withoutName(f.Path, pairs[0][0]), withoutName(f.Path, pairs[0][1])})
+	}
+	return each(pairs, func(pair [2]string) []Span {
+		if f.Before == nil || f.After == nil {
+			return []Span{Removed.of(pair[0]), Added.of(pair[1])}
+		}
+		return []Span{Removed.of(pair[0]), Plain.of(" → "), Added.of(pair[1])}
+	})
+}
+
+// withoutName leaves out of a list's entry the name that ends its path.
+func withoutName(path, entry string) string {
+	name := strings.TrimSuffix(path[strings.LastIndex(path, "[")+1:], "]")
+	if rest, found := strings.CutPrefix(entry, `{"name":`+strconv.Quote(name)); found {
+		return "{" + strings.TrimPrefix(rest, ",")
+	}
+	return entry
+}
+
+// oneLine is a value as compact JSON, with its text as it is.
+func oneLine(raw json.RawMessage) string {
+	if text, ok := asText(raw); ok {
+		return strconv.Quote(text)
+	}
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil || value == nil {
+		return string(raw)
+	}
+	return string(encode(value))
+}
+
+// valueLines are a text's lines, a list's entries if each fits on a line, or else the value as YAML.
+func valueLines(raw json.RawMessage, entries bool) []string {
+	var list []json.RawMessage
+	switch text, isText := asText(raw); {
+	case raw == nil:
+		return nil
+	case isText && strings.Contains(text, "\n"):
+		return strings.Split(text, "\n")
+	case entries && json.Unmarshal(raw, &list) == nil:
+		return each(list, oneLine)
+	case raw[0] == '{' || raw[0] == '[':
+		if tree, err := yaml.JSONToYAML(raw); err == nil {
+			return strings.Split(strings.TrimSuffix(string(tree), "\n"), "\n")
+		}
+	}
+	return []string{oneLine(raw)}
+}
+
+// isShortList is true of a list each of whose entries fits in room, and of an absent value.
+func isShortList(raw json.RawMessage, room int) bool {
+	return raw == nil || raw[0] == '[' && !slices.ContainsFunc(valueLines(raw, true), func(entry string) bool { return length(entry) > room })
+}
+
+func (l layout) diff(indent int, oldValue, newValue json.RawMessage) (lines []Line) {
+	room := l.Width - indent - 2
+	entries := !l.Detail && isShortList(oldValue, room) && isShortList(newValue, room)
+	before, after := valueLines(oldValue, entries), valueLines(newValue, entries)
+	// A last newline is shown only where it is one of the differences.
+	ends := func(lines []string) bool { return len(lines) == 0 || lines[len(lines)-1] == "" }
+	if ends(before) && ends(after) {
+		before, after = before[:max(len(before)-1, 0)], after[:max(len(after)-1, 0)]
+	}
+	show := func(mark Span, texts, others []string) {
+		for i, text := range texts {
+			if other := ""; !l.Detail {
+				if len(others) == len(texts) {
+					other = others[i]
+				}
+				text = aroundDifference(text, other, room)
+			}
+			lines = append(lines, marked(indent, mark, mark.Tone.of(text)))
+		}
+	}
+	shown, context := 0, textContext
+	skipTo := func(next int) {
+		if next > shown && !entries {
+			lines = append(lines, line(indent+2, Faint.of("… "+Count(next-shown, "line")+" unchanged")))
+		}
+	}
+	if entries {
+		context = 0
+	}
+	for _, hunk := range difflib.NewMatcher(before, after).GetGroupedOpCodes(context) {
+		skipTo(hunk[0].I1)
+		for _, op := range hunk {
+			if removed, added := before[op.I1:op.I2], after[op.J1:op.J2]; op.Tag == 'e' {
+				show(Faint.of(" "), removed, nil)
+			} else {
+				show(removedMark, removed, added)
+				show(addedMark, added, removed)
+			}
+			shown = op.I2
+		}
+	}
+	skipTo(len(before))
+	return lines
+}
+
+// summarised is a field's heading, with the start of its one line, or a count of its lines.
+func (l layout) summarised(shown []Line) Line {
+	heading, marks := shown[0], map[Span]int{}
+	for _, diffLine := range shown[1:] {
+		marks[diffLine.Mark]++
+	}
+	summary := Faint.of(fmt.Sprintf("(lines: +%d -%d)", marks[addedMark], marks[removedMark]))
+	if room := l.Width - heading.width() - 1; len(shown) == 2 && heading.Mark == shown[1].Mark && room > leadIn {
+		summary = shown[1].Spans[0]
+		summary.Text = aroundDifference(summary.Text, "", room)
+	}
+	heading.Spans = append(heading.Spans, Plain.of(" "), summary)
+	return heading
+}
+
+// body shows all of a created object.
+func (l layout) body(raw json.RawMessage) []Line {
+	return each(valueLines(raw, false), func(text string) Line { return marked(fieldIndent, addedMark, Added.of(text)) })
+}

@@ -1,0 +1,76 @@
+// Package review works out what a reviewer is shown of a plan: what repeats is folded, and what can hurt
+// is gathered in one place. It is pure. The terminal and the markdown both draw its result.
+package review
+
+import (
+	"slices"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+// Review is a plan or a drift report as lines of text. The text is not escaped.
+type Review struct {
+	Title    Line
+	Sections []Section
+	// Dangers are all that can hurt, the worst last. They are never folded or cut.
+	Dangers []Danger
+	Totals  []Line
+}
+
+// Section is one resource, or the changes that several share.
+type Section struct {
+	Heading Line
+	Lines   []Line
+}
+
+// Options say how much is shown.
+type Options struct {
+	// Width is the screen's, in characters.
+	Width int
+	// Detail shows every field and every created body, and folds nothing.
+	Detail bool
+}
+
+// longPlan is the height above which a plan is folded more tightly.
+const longPlan = 146
+
+// tightnesses are tried in turn, until the plan is not long. many is how often something must
+// repeat to be folded, and objectHeight is the most lines that one object's fields may take.
+var tightnesses = []struct{ many, objectHeight int }{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
+
+// Plan folds the changes, and leaves them as they are.
+func Plan(changes *applier.Changes, o Options) Review {
+	r := Review{Title: line(0, Strong.of("Plan for "+Title(changes.Stack, changes.Stage))), Dangers: dangers(changes), Totals: totals(changes)}
+	resources := readResources(changes.Resources, o.Detail)
+	if o.Detail {
+		r.Sections = layout{Options: o}.sections(folded{resources: resources})
+		return r
+	}
+	for _, t := range tightnesses {
+		r.Sections = layout{Options: o, objectHeight: t.objectHeight}.sections(fold(resources, t.many))
+		if r.height(o.Width) <= longPlan {
+			break
+		}
+	}
+	return r
+}
+
+// height is about how many lines of a screen the review takes.
+func (r Review) height(width int) int {
+	lines := slices.Clone(r.Totals)
+	for _, s := range r.Sections {
+		lines = append(append(lines, Line{}, s.Heading), s.Lines...)
+	}
+	for _, d := range r.Dangers {
+		lines = append(lines, d.Lines()...)
+	}
+	return height(lines, width)
+}
+
+// Title names a deployment. The default stage goes without saying.
+func Title(stack, stage string) string {
+	if stage == "default" {
+		return stack
+	}
+	return stack + " (stage " + stage + ")"
+}
