@@ -79,6 +79,18 @@ func IsNamespaceTerminating(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
+// isQuotaRace reports whether admission lost a race to count the object against a quota. The server then
+// names the quota in its conflict, not the object at path.
+func isQuotaRace(err error, path string) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsConflict(err) || refusal.ErrStatus.Details == nil {
+		return false
+	}
+	quota := refusal.ErrStatus.Details
+	// OpenShift adds clusterresourcequotas.
+	return strings.HasSuffix(quota.Kind, "resourcequotas") && !strings.HasSuffix(path, "/"+quota.Kind+"/"+segment(quota.Name))
+}
+
 // IsFromWebhook reports whether an admission webhook refused the request, or failed to answer.
 func IsFromWebhook(err error) bool {
 	return statusCode(err) != 0 &&

@@ -56,6 +56,8 @@ func (c *Client) endRetries(retries int) {
 
 func (c *Client) worthRetrying(r request, err error) bool {
 	switch code := statusCode(err); {
+	case isQuotaRace(err, r.path):
+		return true
 	case IsFinal(err), IsNamespaceTerminating(err):
 		return false
 	case code == http.StatusForbidden && c.options.ReadOnly && !r.writes():
