@@ -78,11 +78,15 @@ func decodeTemplate(name, output string) ([]manifest.Document, error) {
 }
 
 // fill gives the release the objects that are applied, patched.
-func (r *Release) fill(c *schema.Chart, documents []manifest.Document) error {
+func (r *Release) fill(c *schema.Chart, env Environment, documents []manifest.Document) error {
+	events := slices.Concat(appliedEvents, env.AlsoHooks)
 	var objects []schema.Object
 	for _, document := range documents {
-		if body, _ := document.Value.(map[string]any); isHook(body) && (!c.Hooks || !r.admitHook(body)) {
-			continue
+		if body, _ := document.Value.(map[string]any); isHook(body) {
+			if !c.Hooks || !r.admitHook(body, events) {
+				continue
+			}
+			generateName(body, c.ReleaseName, max(1, env.Revision), objects)
 		}
 		found, err := document.Objects()
 		if err != nil {
@@ -96,7 +100,8 @@ func (r *Release) fill(c *schema.Chart, documents []manifest.Document) error {
 	}
 	for _, o := range objects {
 		o.Disposable = object.KeyOf(o.Body).Is(object.Job)
-		r.Objects = append(r.Objects, Object{o, hookOf(o.Body)})
+		r.Objects = append(r.Objects, Object{o, hookOf(o.Body, events)})
 	}
+	orderHooks(r.Objects)
 	return nil
 }

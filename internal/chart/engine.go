@@ -72,8 +72,7 @@ func prepare(in engineInput) (chart *helmchart.Chart, scope chartutil.Values, wa
 		return nil, nil, nil, err
 	}
 	env, values := in.Env, helmValues(in.Values)
-	// No release is recorded, so the revision never moves, and a template that shows it stays the same.
-	options := chartutil.ReleaseOptions{Name: in.ReleaseName, Namespace: env.Namespace, Revision: 1, IsInstall: !env.IsUpgrade, IsUpgrade: env.IsUpgrade}
+	options := chartutil.ReleaseOptions{Name: in.ReleaseName, Namespace: env.Namespace, Revision: max(1, env.Revision), IsInstall: !env.IsUpgrade, IsUpgrade: env.IsUpgrade}
 	warnings, err = callHelm(func() error {
 		if chart, err = assemble(in.Files, func(name string) bool { return name != chartutil.ValuesfileName }); err != nil {
 			return err

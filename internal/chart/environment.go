@@ -25,6 +25,10 @@ type Environment struct {
 	// APIs are the cluster's, as group/version and group/version/Kind. Nil means those of `helm template`.
 	APIs      []string
 	IsUpgrade bool
+	// Revision is .Release.Revision. Zero means 1.
+	Revision int
+	// AlsoHooks names the events, besides those of install and upgrade, whose hooks are among the objects.
+	AlsoHooks []string
 	// Lookup is nil offline. It returns a nil map for "not found". For an empty name it returns a list, with "items".
 	Lookup func(apiVersion, kind, namespace, name string) (map[string]any, error)
 }

@@ -55,7 +55,7 @@ func RenderContext(ctx context.Context, c *schema.Chart, values map[string]any, 
 		return nil, err
 	}
 	release := &Release{Notes: out.Notes, Warnings: out.Warnings}
-	if err := release.fill(c, append(caller.crds, templates...)); err != nil {
+	if err := release.fill(c, env, append(caller.crds, templates...)); err != nil {
 		return nil, err
 	}
 	slices.Sort(release.Warnings)

@@ -156,11 +156,12 @@ func TestHooks(t *testing.T) {
 	release := render(t, c, nil, Environment{})
 	equal(t, names(release), "plain first second")
 	equal(t, release.Objects[0].Hook, nil)
-	equal(t, release.Objects[1].Hook, &Hook{[]string{"pre-install"}, -5, []string{"before-hook-creation"}})
-	equal(t, release.Objects[2].Hook, &Hook{[]string{"post-upgrade"}, 0, []string{"hook-succeeded", "hook-failed"}})
+	equal(t, release.Objects[1].Hook, &Hook{Events: []string{"pre-install"}, Weight: -5, DeletePolicies: []string{"before-hook-creation"}})
+	equal(t, release.Objects[2].Hook, &Hook{Events: []string{"post-upgrade"}, Order: 1, DeletePolicies: []string{"hook-succeeded", "hook-failed"}})
 	equal(t, []bool{release.Objects[0].Disposable, release.Objects[1].Disposable}, []bool{false, true})
 	equal(t, release.DeleteHooks, []string{"Job first", "Job last"})
 	equal(t, release.Warnings, []string{`Job old is left out, as Helm does not know the hook "crd-install"`})
+	equal(t, names(render(t, c, nil, Environment{AlsoHooks: []string{PreDelete, PostDelete}})), "plain first second last")
 	c.Hooks = false
 	equal(t, names(render(t, c, nil, Environment{})), "plain")
 }

@@ -43,7 +43,7 @@ type Made struct {
 	Index int
 	Key   object.Key
 	// phase is negative for a chart's pre hook, and positive for a post hook.
-	phase, weight int
+	phase, hookOrder int
 }
 
 // Rendered is the Index of a chart's object.
@@ -181,7 +181,7 @@ func compareMade(a, b *Made) int {
 		}
 		return m.phase
 	}
-	return cmp.Or(cmp.Compare(phase(a), phase(b)), cmp.Compare(a.weight, b.weight), a.Key.Compare(b.Key))
+	return cmp.Or(cmp.Compare(phase(a), phase(b)), cmp.Compare(a.hookOrder, b.hookOrder), a.Key.Compare(b.Key))
 }
 
 // cluster is equal for connections that are known, offline, to be the same.

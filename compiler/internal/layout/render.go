@@ -40,7 +40,7 @@ func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree
 	for i, one := range release.Objects {
 		objects[i] = &Made{Object: one.Object, Resource: r, Index: Rendered}
 		if hook := one.Hook; hook != nil {
-			objects[i].phase, objects[i].weight = 1, hook.Weight
+			objects[i].phase, objects[i].hookOrder = 1, hook.Order
 			if slices.ContainsFunc(hook.Events, func(event string) bool { return strings.HasPrefix(event, "pre-") }) {
 				objects[i].phase = -1
 			}
