@@ -40,8 +40,8 @@ package schema
 	// The container's requests and limits.
 	resources?: #Requirements | #Ref @late(public)
 
-	// A path in the container to a local file. Editing the file rolls the pods.
-	files?: {[#MountPath]: #Filled} | #Ref @input()
+	// A path in the container to a local file, or to a ${secret.NAME}. A change to either rolls the pods.
+	files?: {[#MountPath]: #Filled} | #Ref @input() @late(all)
 
 	// Names of Secrets that hold registry credentials.
 	imagePullSecrets?: [...#Filled] | #Ref

@@ -29,7 +29,6 @@ func (w *workload) setEnv(preset map[string]string) {
 	for _, f := range w.spec.Get("env").Entries() {
 		values[f.Key.Text] = f.Value
 	}
-	secretName, secrets := w.name.Text+"-env", fields{}
 	var env []any
 	for _, name := range envOrder(values) {
 		switch value := values[name]; {
@@ -37,15 +36,21 @@ func (w *workload) setEnv(preset map[string]string) {
 			env = append(env, fields{"name": name, "valueFrom": value.Get("valueFrom")})
 		case shape.HoldsSecret(value):
 			key := dataKey(name, name)
-			secrets[key] = value
-			env = append(env, fields{"name": name, "valueFrom": fields{"secretKeyRef": fields{"name": secretName, "key": key}}})
+			w.secrets[key] = value
+			env = append(env, fields{"name": name, "valueFrom": fields{"secretKeyRef": fields{"name": w.secretName(), "key": key}}})
 		default:
 			env = append(env, fields{"name": name, "value": value})
 		}
 	}
 	setFilled(w.container, "env", env)
-	if len(secrets) > 0 {
-		secret := w.add(w.object("v1", "Secret", w.text(secretName), fields{"type": "Opaque", "stringData": secrets}))
+}
+
+func (w *workload) secretName() string { return w.name.Text + "-env" }
+
+// addSecret adds the Secret that holds the secrets of env and of files.
+func (w *workload) addSecret() {
+	if len(w.secrets) > 0 {
+		secret := w.add(w.object("v1", "Secret", w.text(w.secretName()), fields{"type": "Opaque", "stringData": w.secrets}))
 		w.annotations[envAnnotation] = w.own("envDigest", schema.Part{Kind: schema.PartDigest, Resource: w.plan.ID, Object: secret})
 	}
 }

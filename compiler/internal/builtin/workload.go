@@ -16,6 +16,8 @@ type workload struct {
 	labels          fields
 	// container, pod and annotations are drafts of the pod template's parts.
 	container, pod, annotations fields
+	// secrets is the draft of its Secret's values.
+	secrets fields
 }
 
 func checkWorkload(r *resource) {
@@ -36,7 +38,7 @@ func (r *resource) onlyWith(met bool, needed string, names ...string) {
 
 // newWorkload adds the objects that the pods need. The environment has the variables in preset, unless env sets them.
 func newWorkload(ctx context.Context, r *resource, labels fields, preset map[string]string) *workload {
-	w := &workload{resource: r, name: r.spec.Get("name"), namespace: r.spec.Get("namespace"), labels: labels, annotations: fields{}}
+	w := &workload{resource: r, name: r.spec.Get("name"), namespace: r.spec.Get("namespace"), labels: labels, annotations: fields{}, secrets: fields{}}
 	r.plan.Identity = fmt.Sprintf("%s in %s", r.plan.Kind, w.namespace.Text)
 	r.plan.SkipUnreachable = true
 	image := w.image(ctx)
@@ -51,6 +53,7 @@ func newWorkload(ctx context.Context, r *resource, labels fields, preset map[str
 	r.add(w.object("v1", "ServiceAccount", w.name, fields{}))
 	w.mountFiles()
 	w.setEnv(preset)
+	w.addSecret()
 	w.setIdentity()
 	return w
 }
