@@ -1,6 +1,6 @@
 package schema
 
-// Hole is a string in a body, or in a chart's values, that is known only at apply time.
+// Hole is a value in a body, or in a chart's values, that is known only at apply time. Until then a string stands there.
 type Hole struct {
 	// Pointer is a JSON pointer (RFC 6901) to the string.
 	Pointer string   `json:"pointer"`
@@ -11,18 +11,23 @@ type Hole struct {
 // HoleType says how a hole's joined parts are written.
 type HoleType string
 
-// HoleString is the parts joined as they are. Every late value is a string today.
-const HoleString HoleType = "string"
+// The types of hole. Only a value of an encrypted file is ever a number or a boolean.
+const (
+	HoleString HoleType = "string" // the parts joined as they are
+	HoleNumber HoleType = "number"
+	HoleBool   HoleType = "bool"
+)
 
 // Part is one piece of a late value.
 type Part struct {
 	Kind PartKind `json:"kind"`
-	// Text is a text part itself, a secret's variable name, or the host that
-	// stands in for an address on a cluster that hands out none.
+	// Text is a text part itself, a secret's name, a JSON pointer into an encrypted file's list
+	// of documents, or the host that stands in for an address on a cluster that hands out none.
 	Text string `json:"text,omitempty"`
 	// Resource is the id of the resource that the value comes from. It may be the hole's own.
 	Resource string `json:"resource,omitempty"`
 	// Object is the index, in that resource's Objects, that a UID, an address or a digest is of.
+	// For an encrypted value it is the index in that resource's Encrypted.
 	Object int `json:"object,omitempty"`
 }
 
@@ -32,9 +37,11 @@ type PartKind string
 // The kinds of part.
 const (
 	PartText    PartKind = "text"
-	PartSecret  PartKind = "secret"  // an environment variable
+	PartSecret  PartKind = "secret"  // an environment variable, or a key of the plan's Secrets
 	PartUID     PartKind = "uid"     // an object's UID
 	PartAddress PartKind = "address" // a LoadBalancer Service's host name or IP address
 	PartImage   PartKind = "image"   // a built image, by digest
 	PartDigest  PartKind = "digest"  // a keyed digest of an object, its holes filled
+
+	PartEncrypted PartKind = "encrypted" // a value in one of the resource's own encrypted files
 )

@@ -14,6 +14,8 @@ const PlanVersion = 1
 type Plan struct {
 	Version int `json:"version"`
 	Stack
+	// Secrets are the files that ${secret.NAME} is looked up in. A later one wins.
+	Secrets []SecretFile `json:"secrets,omitempty"`
 	// Resources are in an order in which each follows those in its DependsOn.
 	Resources []Resource `json:"resources"`
 }
@@ -59,6 +61,8 @@ type Resource struct {
 	Chart    *Chart            `json:"chart,omitempty"`
 	Workload *Workload         `json:"workload,omitempty"`
 	Outputs  map[string]Output `json:"outputs,omitempty"`
+	// Encrypted are the SOPS files among its values files and manifests.
+	Encrypted []SecretFile `json:"encrypted,omitempty"`
 }
 
 // Wait holds a resource's dependents back until it is ready.

@@ -78,8 +78,8 @@ func (c *Chart) validate() error {
 
 func (e earlier) validateHoles(r *Resource, body map[string]any, holes []Hole, ownObjects int) error {
 	for _, hole := range holes {
-		if hole.Type != HoleString || len(hole.Parts) == 0 || !isText(body, hole.Pointer) {
-			return fmt.Errorf("the hole at %q must point at a string, and have parts and the type %q", hole.Pointer, HoleString)
+		if !slices.Contains([]HoleType{HoleString, HoleNumber, HoleBool}, hole.Type) || len(hole.Parts) == 0 || !isText(body, hole.Pointer) {
+			return fmt.Errorf("the hole at %q must point at a string, and have parts and the type string, number or bool", hole.Pointer)
 		}
 		if err := e.validateParts(r, hole.Parts, ownObjects); err != nil {
 			return fmt.Errorf("the hole at %q: %w", hole.Pointer, err)
@@ -102,6 +102,8 @@ func (e earlier) validateParts(r *Resource, parts []Part, ownObjects int) error 
 			fits = true
 		case PartSecret:
 			fits = part.Text != ""
+		case PartEncrypted:
+			fits = part.Resource == r.ID && part.Object >= 0 && part.Object < len(r.Encrypted) && r.Encrypted[part.Object].Ciphertext != ""
 		case PartImage:
 			fits = from.ID == part.Resource && from.Workload != nil && from.Workload.Image != nil
 		case PartUID, PartAddress, PartDigest:

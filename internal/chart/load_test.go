@@ -136,10 +136,10 @@ func TestValuesMergeInOrder(t *testing.T) {
 		}
 		return files
 	}
-	values, err := Values(paths("a b empty two"), map[string]any{"map": map[string]any{"c": "${secret.C}"}, "gone": nil})
+	values, err := Values(paths("a b empty two"), map[string]any{"map": map[string]any{"c": "${secret.C}"}, "gone": nil}, nil)
 	must(t, err)
 	equal(t, values, map[string]any{"map": map[string]any{"a": int64(1), "b": int64(2), "c": "${secret.C}", "d": int64(1)}, "list": []any{int64(3)}, "gone": nil})
-	_, err = Values(paths("list absent"), nil)
+	_, err = Values(paths("list absent"), nil, nil)
 	wantError(t, err, "list.yaml:2: values must be a map")
 	wantError(t, err, "cannot read "+paths("absent")[0])
 }

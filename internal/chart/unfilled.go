@@ -11,9 +11,9 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// unfilled is a chart's late values as they were written. An offline render
-// sees that text, which says nothing of the length or form of the real value.
-type unfilled []string
+// unfilled is a chart's late values as they stand in its Values: as written, or as a stand-in.
+// An offline render sees that, which says nothing of the length or form of the real value.
+type unfilled []any
 
 func unfilledIn(c *schema.Chart) unfilled {
 	var late unfilled
@@ -22,9 +22,7 @@ func unfilledIn(c *schema.Chart) unfilled {
 		for i, step := range path {
 			path[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
 		}
-		if text, ok := valueAt(c.Values, path).(string); ok {
-			late = append(late, text)
-		}
+		late = append(late, valueAt(c.Values, path))
 	}
 	return late
 }
@@ -32,9 +30,9 @@ func unfilledIn(c *schema.Chart) unfilled {
 // excuses takes out of fault what the late values may yet meet, and reports whether that was all.
 func (u unfilled) excuses(fault *jsonschema.ValidationError, values map[string]any) bool {
 	if len(fault.Causes) == 0 {
-		text, isText := valueAt(values, fault.InstanceLocation).(string)
+		value := valueAt(values, fault.InstanceLocation)
 		_, wrongType := fault.ErrorKind.(*kind.Type)
-		return isText && !wrongType && slices.Contains(u, text)
+		return !wrongType && slices.ContainsFunc(u, func(late any) bool { return helmValue(late) == value })
 	}
 	before := len(fault.Causes)
 	fault.Causes = slices.DeleteFunc(fault.Causes, func(cause *jsonschema.ValidationError) bool { return u.excuses(cause, values) })

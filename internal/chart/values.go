@@ -13,13 +13,16 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
+// Edit may replace the values of a values file's documents before they are merged.
+type Edit func(path string, data []byte, documents []manifest.Document) error
+
 // Values merges the files, then the inline values, as Helm merges its -f flags.
-// A null stays, so that it removes the chart's default in the render.
-func Values(files []string, inline map[string]any) (map[string]any, error) {
+// A null stays, so that it removes the chart's default in the render. edit may be nil.
+func Values(files []string, inline map[string]any, edit Edit) (map[string]any, error) {
 	merged := map[string]any{}
 	var faults []error
 	for _, file := range files {
-		values, err := readValues(file)
+		values, err := readValues(file, edit)
 		merged, faults = merge(merged, values), append(faults, err)
 	}
 	if err := errors.Join(faults...); err != nil {
@@ -28,17 +31,20 @@ func Values(files []string, inline map[string]any) (map[string]any, error) {
 	return merge(merged, inline), nil
 }
 
-func readValues(file string) (map[string]any, error) {
+func readValues(file string, edit Edit) (map[string]any, error) {
 	data, err := manifest.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
-	return parseValues(file, data)
+	return parseValues(file, data, edit)
 }
 
 // parseValues merges a file's documents in order, as Helm 4 does.
-func parseValues(name string, data []byte) (map[string]any, error) {
+func parseValues(name string, data []byte, edit Edit) (map[string]any, error) {
 	documents, err := manifest.Documents(name, data)
+	if err == nil && edit != nil {
+		err = edit(name, data, documents)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +65,7 @@ func defaultValues(files []schema.File) (map[string]any, error) {
 	if i < 0 {
 		return nil, nil
 	}
-	values, err := parseValues(files[i].Name, files[i].Data)
+	values, err := parseValues(files[i].Name, files[i].Data, nil)
 	if err != nil {
 		return nil, inChart("the chart's ", err)
 	}
@@ -73,7 +79,7 @@ func mergeDependencyDefaults(chart *helmchart.Chart) error {
 			if file.Name != chartutil.ValuesfileName || !bytes.Contains(file.Data, []byte("\n---")) {
 				continue
 			}
-			values, err := parseValues(dependency.Name()+"/"+file.Name, file.Data)
+			values, err := parseValues(dependency.Name()+"/"+file.Name, file.Data, nil)
 			if err != nil {
 				return inChart("", err)
 			}

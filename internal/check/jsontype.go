@@ -1,6 +1,10 @@
 package check
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/alchemy/alchemy/schema"
+)
 
 // jsonType is a type of OpenAPI, or intOrString. The empty one allows any value.
 type jsonType string
@@ -44,8 +48,10 @@ func jsonTypeOf(t reflect.Type) jsonType {
 // is reports whether a value that is not null has the type, and records a problem if not.
 func (n node) is(want jsonType) bool {
 	have := jsonTypeOf(reflect.TypeOf(n.value))
-	if _, whole := n.integer(); whole {
+	if _, whole := n.integer(); whole || n.willBe(schema.HoleNumber) {
 		have = "integer"
+	} else if n.willBe(schema.HoleBool) {
+		have = "boolean"
 	}
 	switch {
 	case want == "" || want == have,

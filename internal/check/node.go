@@ -20,18 +20,23 @@ type node struct {
 
 // report is shared by the nodes of one object.
 type report struct {
-	holes    [][]string
+	holes    []hole
 	problems []Problem
+}
+
+type hole struct {
+	path []string
+	kind schema.HoleType
 }
 
 func rootOf(o schema.Object) node {
 	r := &report{}
-	for _, hole := range o.Holes {
-		path := strings.Split(hole.Pointer, "/")[1:]
+	for _, late := range o.Holes {
+		path := strings.Split(late.Pointer, "/")[1:]
 		for i, step := range path {
 			path[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
 		}
-		r.holes = append(r.holes, path)
+		r.holes = append(r.holes, hole{path, late.Type})
 	}
 	return node{value: o.Body, report: r}
 }
@@ -63,9 +68,14 @@ func (n node) items() []node {
 
 // isLate is true for a late value, and for a map or a list that has one in it.
 func (n node) isLate() bool {
-	return slices.ContainsFunc(n.report.holes, func(hole []string) bool {
-		return len(hole) >= len(n.path) && slices.Equal(hole[:len(n.path)], n.path)
+	return slices.ContainsFunc(n.report.holes, func(h hole) bool {
+		return len(h.path) >= len(n.path) && slices.Equal(h.path[:len(n.path)], n.path)
 	})
+}
+
+// willBe reports whether the node is a late value of that type.
+func (n node) willBe(kind schema.HoleType) bool {
+	return slices.ContainsFunc(n.report.holes, func(h hole) bool { return h.kind == kind && slices.Equal(h.path, n.path) })
 }
 
 // text is the node's string, if it has one that is known by now.

@@ -16,6 +16,9 @@ import (
 // send it to no other host. Kustomize itself has no switch for either.
 type guardedDisk struct {
 	filesys.FileSystem
+	reader Reader
+	// generatorInputs has the real paths of the files that are a generator's data.
+	generatorInputs []string
 	// refusal is kept because kustomize drops or rewords the errors of a read.
 	refusal error
 	// lastFault is the syntax error of the file read last. It counts only if the
@@ -37,10 +40,24 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 	if err := errors.Join(err, d.refusal); err != nil {
 		return nil, err
 	}
+	var edited []byte
+	if edited, d.refusal = d.showToReader(path, data); edited != nil || d.refusal != nil {
+		return edited, d.refusal
+	}
 	if isManifest(path) || isKustomization(path) {
 		return decodeText(data)
 	}
 	return data, nil
+}
+
+func (d *guardedDisk) showToReader(path string, data []byte) (edited []byte, err error) {
+	if resolved, _ := realPath(path); !slices.Contains(d.generatorInputs, resolved) {
+		return d.reader.editForKustomize(path, data)
+	}
+	if d.reader.CheckGeneratorInput != nil {
+		err = d.reader.CheckGeneratorInput(path, data)
+	}
+	return nil, err
 }
 
 func (d *guardedDisk) inspect(path string, data []byte) error {
@@ -56,6 +73,7 @@ func (d *guardedDisk) inspect(path string, data []byte) error {
 		if !isKustomization(path) && object.Field[string](body, "apiVersion") != "builtin" {
 			continue
 		}
+		d.generatorInputs = append(d.generatorInputs, generatorInputs(filepath.Dir(path), body)...)
 		d.changesSchema = d.changesSchema || body["openapi"] != nil
 		if address := findRemote("", body); address != "" {
 			return errorAt(document.Source, "%s is remote, and a kustomization is built with no network: download it, and name the copy", address)

@@ -18,13 +18,13 @@ import (
 var kustomizeLock sync.Mutex
 
 // kustomize builds a kustomization as `kubectl kustomize` does, with no plugins and no network.
-func kustomize(file string) (objects []schema.Object, err error) {
+func (r Reader) kustomize(file string) (objects []schema.Object, err error) {
 	at := schema.Position{File: file}
 	dir, err := filepath.Abs(filepath.Dir(file))
 	if err != nil {
 		return nil, err
 	}
-	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk()}
+	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: r}
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 	defer recoverKustomize(at, &err)

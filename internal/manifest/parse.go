@@ -15,8 +15,15 @@ import (
 )
 
 // Parse returns the objects in a file's content. Each one's Source is name and its document's line.
-func Parse(name string, data []byte) ([]schema.Object, error) {
+func Parse(name string, data []byte) ([]schema.Object, error) { return Reader{}.parse(name, data) }
+
+func (r Reader) parse(name string, data []byte) ([]schema.Object, error) {
 	documents, err := ObjectDocuments(name, data)
+	if r.Edit != nil {
+		if _, err := r.Edit(name, data, documents); err != nil {
+			return nil, err
+		}
+	}
 	faults := []error{err}
 	var objects []schema.Object
 	for _, document := range documents {

@@ -15,34 +15,34 @@ import (
 )
 
 // Read returns the objects of a file, of a kustomization, or of a folder's YAML and JSON files at any depth.
-func Read(path string) ([]schema.Object, error) {
+func (r Reader) Read(path string) ([]schema.Object, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return nil, fileError(path, err)
 	case !info.IsDir() && isKustomization(path):
-		return kustomize(path)
+		return r.kustomize(path)
 	case !info.IsDir():
-		return readObjects(path)
+		return r.readObjects(path)
 	}
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		file := filepath.Join(path, name)
 		if info, err := os.Stat(file); err == nil && !info.IsDir() {
-			return kustomize(file)
+			return r.kustomize(file)
 		}
 	}
-	return readFolder(path)
+	return r.readFolder(path)
 }
 
-func readObjects(path string) ([]schema.Object, error) {
+func (r Reader) readObjects(path string) ([]schema.Object, error) {
 	data, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	return r.parse(path, data)
 }
 
-func readFolder(root string) ([]schema.Object, error) {
+func (r Reader) readFolder(root string) ([]schema.Object, error) {
 	paths, err := manifestsUnder(root, map[string]bool{})
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func readFolder(root string) ([]schema.Object, error) {
 	var objects []schema.Object
 	var faults []error
 	for _, path := range paths {
-		found, err := readObjects(path)
+		found, err := r.readObjects(path)
 		objects, faults = append(objects, found...), append(faults, err)
 		if err := limitObjects(root, objects); err != nil {
 			return nil, err

@@ -47,7 +47,7 @@ func (r *resource) chartValues() fields {
 		files = append(files, source.LocalPath(r.dir, file.Text))
 	}
 	inline, _ := tree.Plain(r.spec.Get("values"), keepLate).(fields)
-	values, err := chart.Values(files, inline)
+	values, err := chart.Values(files, inline, nil)
 	if err != nil {
 		r.fail(cmp.Or(r.spec.Get("valuesFiles"), r.id), err)
 	}

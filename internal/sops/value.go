@@ -1,0 +1,98 @@
+package sops
+
+import (
+	"encoding/base64"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/go-openapi/jsonpointer"
+
+	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
+)
+
+const valuePattern = `ENC\[AES256_GCM,data:[^,\s]*,iv:[^,\s]+,tag:[^,\s]+,type:(\w+)\]`
+
+var (
+	wholeValue = regexp.MustCompile(`\A` + valuePattern + `\z`)
+	anyValue   = regexp.MustCompile(`ENC\[AES256_GCM,data:`)
+)
+
+// TypeOf is the type that SOPS noted in an encrypted value, such as str or int. It is empty for any other text.
+func TypeOf(text string) string {
+	if found := wholeValue.FindStringSubmatch(text); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+// HasCiphertext reports whether there is an encrypted value anywhere in text.
+func HasCiphertext(text string) bool { return anyValue.MatchString(text) }
+
+func holeType(sopsType string) schema.HoleType {
+	switch sopsType {
+	case "int", "float":
+		return schema.HoleNumber
+	case "bool":
+		return schema.HoleBool
+	}
+	return schema.HoleString
+}
+
+// mapValues returns a copy of value, as it would be decrypted, with each encrypted value passed through change.
+func mapValues(value any, pointer, key string, change func(pointer, key string, kind schema.HoleType) any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		changed := make(map[string]any, len(v))
+		for _, name := range slices.Sorted(maps.Keys(v)) {
+			changed[name] = mapValues(v[name], pointer+"/"+jsonpointer.Escape(name), name, change)
+		}
+		return changed
+	case []any:
+		changed := []any{}
+		for _, item := range v {
+			// SOPS stores a comment within a list as one more item.
+			if text, _ := item.(string); TypeOf(text) != "comment" {
+				changed = append(changed, mapValues(item, pointer+"/"+strconv.Itoa(len(changed)), key, change))
+			}
+		}
+		return changed
+	case string:
+		if sopsType := TypeOf(v); sopsType != "" {
+			return change(pointer, key, holeType(sopsType))
+		}
+	}
+	return value
+}
+
+// Warning says that an object would reach its cluster with ENC[…] text in it. It is empty if it would not.
+func Warning(body map[string]any) string {
+	key := object.KeyOf(body)
+	// The operators that decrypt inside the cluster all give their kind this name.
+	if key.Kind == "SopsSecret" {
+		return ""
+	}
+	var paths []string
+	fields.MapLeaves("", body, func(path string, leaf any) any {
+		text, _ := leaf.(string)
+		if fields.Under(path, "binaryData") || key.Is(object.Secret) && fields.Under(path, "data") {
+			decoded, _ := base64.StdEncoding.DecodeString(text) // what is not base64 is searched as it is
+			text += string(decoded)
+		}
+		if !fields.Under(path, metadataKey) && HasCiphertext(text) {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	if len(paths) == 0 {
+		return ""
+	}
+	advice := "that is right only if what reads it decrypts it"
+	if IsEncrypted(body) {
+		advice += "; a ManifestSet with decrypt: true sends the values"
+	}
+	return key.String() + " is sent with SOPS's ENC[…] text in " + slices.Min(paths) + ": " + advice
+}
