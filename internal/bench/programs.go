@@ -3,10 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/alchemy/alchemy/internal/conda"
 )
 
 // peers are the programs that Alchemy is compared with.
@@ -31,11 +32,9 @@ func (b *bench) findAlchemy(ctx context.Context) (string, error) {
 
 // findPeer also prints the program's version, which belongs with the figures.
 func (b *bench) findPeer(ctx context.Context, name string) (string, error) {
-	path, err := exec.LookPath(name)
+	path, err := conda.Program(ctx, name, peers[name].condaPackage)
 	if err != nil {
-		if path, err = install(ctx, name); err != nil {
-			return "", fmt.Errorf("%s is not on PATH, and cannot be installed from conda-forge: %w", name, err)
-		}
+		return "", err
 	}
 	_, output, err := b.measure(ctx, path, peers[name].version...)
 	if err != nil {
@@ -44,23 +43,4 @@ func (b *bench) findPeer(ctx context.Context, name string) (string, error) {
 	version, _, _ := strings.Cut(string(output), "\n")
 	fmt.Printf("%s: %s\n", name, version)
 	return path, nil
-}
-
-func install(ctx context.Context, name string) (string, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	prefix := filepath.Join(cache, "alchemy", "bench", name)
-	program := filepath.Join(prefix, "bin", name)
-	if path, err := exec.LookPath(program); err == nil {
-		return path, nil
-	}
-	progress("installing " + peers[name].condaPackage)
-	cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", peers[name].condaPackage)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	return exec.LookPath(program)
 }
