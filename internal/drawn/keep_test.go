@@ -4,8 +4,14 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/base64"
+	"flag"
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"text/template"
 
@@ -20,10 +26,29 @@ import (
 // that starts with cm. goes in a ConfigMap, notes in the notes, and any other in a Secret.
 type chart string
 
+var seed = flag.Uint64("seed", 1, "the seed of the templates' random text")
+
+var random = sync.OnceValue(func() *rand.Rand { return rand.New(rand.NewPCG(*seed, 0)) })
+
+// seeded stands in for the template functions whose draws are cut into spans, so that a failure can be repeated.
+var seeded = template.FuncMap{
+	"randNumeric": drawFrom("[0-9]"), "randAlpha": drawFrom("[A-Za-z]"), "randAlphaNum": drawFrom("[A-Za-z0-9]"), "randAscii": drawFrom("[ -~]"),
+}
+
+func drawFrom(class string) func(int) string {
+	allowed := regexp.MustCompile(class)
+	return func(length int) (text string) {
+		for len(text) < length {
+			text += allowed.FindString(string(rune(random().IntN(128))))
+		}
+		return text
+	}
+}
+
 func (c chart) render(t *testing.T) drawn.Render {
 	t.Helper()
 	var text strings.Builder
-	if err := template.Must(template.New("").Funcs(sprig.TxtFuncMap()).Parse(string(c))).Execute(&text, nil); err != nil {
+	if err := template.Must(template.New("").Funcs(sprig.TxtFuncMap()).Funcs(seeded).Parse(string(c))).Execute(&text, nil); err != nil {
 		t.Fatal(err)
 	}
 	var r drawn.Render
@@ -61,7 +86,7 @@ func value(r drawn.Render, key string) string {
 
 func TestKeep(t *testing.T) {
 	const pw = `{{ $pw := randAlphaNum 16 }}`
-	for name, c := range map[string]struct{ live, chart, want, warning chart }{
+	cases := map[string]struct{ live, chart, want, warning chart }{
 		"a whole key":          {"pw: OLD", "pw: {{ randAlphaNum 16 }}", "pw: OLD", ""},
 		"digits":               {"pw: 0042", "pw: {{ randNumeric 8 }}", "pw: 0042", ""},
 		"symbols":              {"pw: a'b", "pw: {{ randAscii 20 }}", "pw: a'b", ""},
@@ -108,7 +133,9 @@ func TestKeep(t *testing.T) {
 		},
 		"a field made in another way": {"pw: OLD", pw + "pw: {{ $pw }}|||cm.c: {{ b32enc $pw }}", "pw: OLD", "ConfigMap db: data.c is drawn anew"},
 		"a new key made from it":      {"pw: OLD", pw + "pw: {{ $pw }}|||short: {{ trunc 8 $pw }}", "pw: OLD", "data.short is drawn anew"},
-	} {
+	}
+	for _, name := range slices.Sorted(maps.Keys(cases)) {
+		c := cases[name]
 		t.Run(name, func(t *testing.T) {
 			// The draws differ each time, and some are equal in places by chance.
 			for range 20 {

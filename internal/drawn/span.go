@@ -72,6 +72,9 @@ func cutWords(v variants) (found pieces) {
 		for start > 0 && isAlphanumeric(v[0][start-1]) {
 			start--
 		}
+		if start > 0 && strings.HasPrefix(v[0][start-1:], unicodeEscape) {
+			start--
+		}
 		same := v.each(func(_ int, text string) string { return text[:start] })
 		v = v.each(func(_ int, text string) string { return text[start:] })
 		ends := spanEnds(v)
@@ -92,6 +95,8 @@ const (
 	sameAtOffset = 4
 	// or this many at offsets that are near, as when quoting has made one draw longer.
 	sameNearby, nearby = 8, 32
+	// JSON starts several symbols with this, so draws often share it.
+	unicodeEscape = `\u00`
 )
 
 // spanEnds finds where the renders are the same again.
@@ -100,6 +105,9 @@ func spanEnds(v variants) []int {
 	ends := make([]int, len(v))
 	for at := commonPrefix(v) + 1; at < len(v[0])-tail; at++ {
 		rest := v[0][at:]
+		if strings.Contains(v[0][max(0, at-len(unicodeEscape)-1):min(at+len(unicodeEscape), len(v[0]))], unicodeEscape) {
+			continue
+		}
 		anchor := rest[:min(sameAtOffset, len(rest))]
 		if rest[0] == '\n' {
 			anchor = "\n"

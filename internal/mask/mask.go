@@ -1,4 +1,5 @@
-// Package mask hides secret values in text, in each of the spellings in which they come back.
+// Package mask hides secrets. What Alchemy makes is hidden by where it came from: see Origin and Fields.
+// What comes back from outside, such as the server's errors and logs, is searched: see Masker.
 package mask
 
 import (
@@ -6,7 +7,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,27 +21,70 @@ const Hidden = "(secret)"
 // shortest keeps guesses such as "true" and "5432", and scraps of longer values, from garbling all other text.
 const shortest = 5
 
-// Masker is a growing set of secrets. The zero value is ready, and safe for concurrent use.
+// longestWord is the most that a secret may have and still be a common word, such as postgres.
+const longestWord = 16
+
+// Masker is a growing set of secrets to search for. The zero value is ready, and safe for concurrent use.
 type Masker struct {
 	mu        sync.Mutex
-	spellings map[string]bool
+	spellings map[string]*spelling
+	public    []string
 	replacer  *strings.Replacer
 }
 
-// Add hides a value, however short, from now on.
-func (m *Masker) Add(value string) {
+// spelling is one text that is searched for, unless the public text has it too.
+type spelling struct {
+	// always is set for a long secret that the user named as one.
+	always bool
+	// checked counts the public texts that were found to lack it.
+	checked int
+}
+
+// Add hides a secret, however short, from now on. A short one is left alone if the public text has it.
+func (m *Masker) Add(value string) { m.add(value, len(value) > longestWord) }
+
+// AddLikely hides a text that may hold a secret, unless it is very short or the public text has it.
+func (m *Masker) AddLikely(value string) {
+	if len(value) >= shortest {
+		m.add(value, false)
+	}
+}
+
+func (m *Masker) add(value string, always bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if value == "" || m.spellings[value] {
+	if known := m.spellings[value]; value == "" || known != nil && (known.always || !always) {
 		return
 	}
 	if m.spellings == nil {
-		m.spellings = map[string]bool{}
+		m.spellings = map[string]*spelling{}
 	}
-	for _, spelling := range spellings(value) {
-		m.spellings[spelling] = true
+	for _, text := range spellings(value) {
+		m.spellings[text] = cmp.Or(m.spellings[text], &spelling{})
+		m.spellings[text].always = m.spellings[text].always || always && len(text) > longestWord
 	}
 	m.replacer = nil
+}
+
+// AddPublic takes texts of the stack that depend on no secret.
+func (m *Masker) AddPublic(texts ...string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.public, m.replacer = append(m.public, strings.Join(texts, "\x00")), nil
+}
+
+// searched lists what to replace. The longest goes first, so that a secret that starts with another is hidden whole.
+func (m *Masker) searched() (texts []string) {
+	for text, s := range m.spellings {
+		for !s.always && s.checked < len(m.public) && !strings.Contains(m.public[s.checked], text) {
+			s.checked++
+		}
+		if s.always || s.checked == len(m.public) {
+			texts = append(texts, text)
+		}
+	}
+	slices.SortFunc(texts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return texts
 }
 
 // AddSecret hides the values of a Secret object.
@@ -52,8 +95,8 @@ func (m *Masker) AddSecret(body map[string]any) {
 			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && field == "data" {
 				value = string(decoded)
 			}
-			if entry != nil && len(value) >= shortest {
-				m.Add(value)
+			if entry != nil {
+				m.AddLikely(value)
 			}
 		}
 	}
@@ -63,10 +106,9 @@ func (m *Masker) AddSecret(body map[string]any) {
 func (m *Masker) Text(text string) string {
 	m.mu.Lock()
 	if m.replacer == nil {
-		// The longest goes first, so that a secret that starts with another is hidden whole.
 		var pairs []string
-		for _, spelling := range slices.SortedFunc(maps.Keys(m.spellings), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-			pairs = append(pairs, spelling, Hidden)
+		for _, text := range m.searched() {
+			pairs = append(pairs, text, Hidden)
 		}
 		m.replacer = strings.NewReplacer(append(pairs, Hidden, Hidden)...)
 	}

@@ -3,7 +3,7 @@ package sopstest
 
 import (
 	"bytes"
-	"fmt"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,47 +11,21 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/lockedfile"
+	"github.com/alchemy/alchemy/internal/conda"
 )
-
-const condaSops, condaAge = "go-sops=3.13.1", "age=1.3.1"
-
-// cache is read at start-up, before a test moves HOME.
-var cache, cacheErr = os.UserCacheDir()
 
 // install puts the programs on the PATH of this process, from conda-forge if they are not there.
 var install = sync.OnceValue(func() error {
-	_, noSops := exec.LookPath("sops")
-	_, noAge := exec.LookPath("age-keygen")
-	if noSops == nil && noAge == nil {
-		return nil
-	}
-	if cacheErr != nil {
-		return cacheErr
-	}
-	prefix := filepath.Join(cache, "alchemy", "sops")
-	if err := os.MkdirAll(filepath.Dir(prefix), 0o700); err != nil {
-		return err
-	}
-	unlock, err := lockedfile.MutexAt(prefix + ".lock").Lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	done := filepath.Join(prefix, "installed")
-	if _, err := os.Stat(done); err != nil {
-		if err := os.RemoveAll(prefix); err != nil {
-			return err
+	for name, spec := range map[string]string{"sops": "go-sops=3.13.1", "age-keygen": "age=1.3.1"} {
+		path, err := conda.Program(context.Background(), name, spec)
+		if err == nil {
+			err = os.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(path))
 		}
-		output, err := exec.Command("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge", condaSops, condaAge).CombinedOutput()
 		if err != nil {
-			return fmt.Errorf("installing sops and age (or put them on PATH): micromamba: %w: %s", err, output)
-		}
-		if err := os.WriteFile(done, nil, 0o600); err != nil {
 			return err
 		}
 	}
-	return os.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Join(prefix, "bin"))
+	return nil
 })
 
 // Install makes sure that sops and age-keygen are on PATH.
