@@ -79,21 +79,33 @@ func newUndoCommand(term *ui.Terminal) *cli.Command {
 		case p.isJSON:
 			err = term.JSON(struct {
 				workloadReport
-				Revision int64 `json:"revision"`
-				Changed  bool  `json:"changed"`
-			}{p.report(), revision.Number, !revision.Current})
+				Revision    int64               `json:"revision"`
+				Changed     bool                `json:"changed"`
+				StaleConfig rollout.StaleConfig `json:"staleConfig,omitzero"`
+			}{p.report(), revision.Number, !revision.Current, revision.StaleConfig})
 		case revision.Current:
 			term.Print(fmt.Sprintf("%s is at revision %d already.", p, revision.Number))
 		default:
 			term.Print(p.mask(fmt.Sprintf("%s is going back to revision %d (%s).", p, revision.Number, strings.Join(revision.Images, ", "))))
 		}
 		if !revision.Current {
+			p.warnOfStaleConfig(term, revision.StaleConfig)
 			term.Note(fmt.Sprintf("this is an edit out of band: it stays until %s is next applied, and drift reports it.\n"+
-				"No ConfigMap or Secret was restored. To take the whole stack back, apply its earlier commit.", p.Resource))
+				"No ConfigMap or Secret was restored. To take the whole stack back: %s", p.Resource, p.Rollback))
 			term.Progress("To watch it: " + p.where.command("rollout", "status", p.address))
 		}
 		return err
 	}, toRevision)
+}
+
+func (p picked) warnOfStaleConfig(term *ui.Terminal, stale rollout.StaleConfig) {
+	if stale.Found() {
+		term.Warn(fmt.Sprintf("%s, which these pods use and an undo does not restore.\n"+
+			"To go back with the configuration: %s", stale.Summary(), p.Rollback))
+	}
+	if len(stale.Unread) > 0 {
+		term.Warn("these pods use " + strings.Join(stale.Unread, ", ") + ", which could not be read, and may have changed since")
+	}
 }
 
 func newRestartCommand(term *ui.Terminal) *cli.Command {

@@ -52,6 +52,7 @@ func (s *selection) await(ctx context.Context, term *ui.Terminal, options rollou
 	}
 	var mu sync.Mutex
 	options.Progress = func(line string) { term.Progress(s.mask(line)) }
+	options.Warn = func(line string) { term.Warn(s.mask(line)) }
 	options.Observe = func(row rollout.Row) { term.Verdict(s.maskRow(row)) }
 	options.Ended = func(row rollout.Row) {
 		mu.Lock()

@@ -82,6 +82,7 @@ func membersOf(id string, resource *state.Resource, where *deployedFlags) []memb
 		if m.HasRevisions() {
 			members[i].address = m.Address(targets)
 			members[i].Undo = where.command("rollout", "undo", members[i].address)
+			members[i].Rollback = where.command("rollback")
 		}
 	}
 	return members

@@ -59,10 +59,10 @@ func driftTotals(drifts []applier.Drift) []Line {
 	}
 	lines := prose(0, Strong.of("Objects:"), summary)
 	if missing > 0 {
-		lines = append(lines, line(0, Plain.of("`alchemy drift --repair` recreates the missing objects, and touches nothing else.")))
+		lines = append(lines, line(0, Plain.of("`alchemy drift --repair`, with the same flags, recreates the missing objects, and touches nothing else.")))
 	}
 	if changed > 0 {
-		lines = append(lines, line(0, Plain.of("`alchemy drift --revert` puts the changed fields back.")))
+		lines = append(lines, line(0, Plain.of("`alchemy drift --revert`, with the same flags, puts the changed fields back.")))
 	}
 	return lines
 }

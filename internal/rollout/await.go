@@ -25,6 +25,8 @@ type AwaitOptions struct {
 	Progress func(string)
 	// Observe gets the verdict behind each such line, if there is one, in place of Progress.
 	Observe func(Row)
+	// Warn gets a line for each object that passes with outdated pods.
+	Warn func(string)
 	// Ended gets the last verdict on each object, however the wait ends.
 	Ended func(Row)
 
@@ -45,11 +47,14 @@ func (j *Judge) Await(ctx context.Context, targets []Target, o AwaitOptions) err
 			return true, nil
 		}
 		if s.row.hopeless && s.err == nil || o.FailFast && s.row.Cause != "" && !s.row.done {
-			return false, errors.New(s.report())
+			return false, s.failure()
 		}
 		if line := s.line(); line != told[s] {
 			told[s] = line
 			o.tell(s, line)
+		}
+		if s.row.done && s.row.State == Outdated && o.Warn != nil {
+			o.Warn(fmt.Sprintf("the wait for %s passes with %s", s.Target, s.row.Detail))
 		}
 		return s.row.done, nil
 	})
@@ -91,6 +96,18 @@ func (s *subject) line() string {
 		return fmt.Sprintf("%s is %s (%s)", s.Target, s.row.Summary(), s.row.Note)
 	}
 	return fmt.Sprintf("%s is %s", s.Target, s.row.Summary())
+}
+
+// OutOfBandError is a wait that failed because someone deleted or edited the object. The same apply would fail again.
+type OutOfBandError struct{ Report string }
+
+func (e OutOfBandError) Error() string { return e.Report }
+
+func (s *subject) failure() error {
+	if s.row.outOfBand {
+		return OutOfBandError{s.report()}
+	}
+	return errors.New(s.report())
 }
 
 // report is all that is known of the subject.

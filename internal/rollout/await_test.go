@@ -92,8 +92,7 @@ func TestAwaitGivesUpWithTheCause(t *testing.T) {
 
 func TestAPodWithNoProbeIsNotBelievedAtOnce(t *testing.T) {
 	s := newScene(t)
-	s.release()
-	target := s.apply(image("shop/web:2"))
+	target := s.upgrade(s.release(), image("shop/web:2"))
 	pod := must(s.Roll("web"))[0]
 	upAfter := func(restarts int32) rollouttest.Fate {
 		status := corev1.ContainerStatus{Ready: true, State: rollouttest.Running(notYet), RestartCount: restarts}

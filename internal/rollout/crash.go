@@ -19,9 +19,9 @@ const (
 	tailTimeout = 3 * time.Second
 )
 
-func (h *hearing) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGroup) string {
+func (sc *statusCheck) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGroup) string {
 	for _, container := range containerStatuses(pod) {
-		if !h.looping(pod, container) {
+		if !sc.looping(pod, container) {
 			continue
 		}
 		end := container.State.Terminated
@@ -31,13 +31,13 @@ func (h *hearing) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGroup) st
 		if end == nil {
 			return "is in a crash loop: container " + container.Name + " keeps exiting"
 		}
-		return lines("is in a crash loop: "+exitOf(container.Name, end), h.killedBy(ctx, pod), h.lastWords(ctx, pod, container, end))
+		return lines("is in a crash loop: "+exitOf(container.Name, end), sc.killedBy(ctx, pod), sc.lastWords(ctx, pod, container, end))
 	}
 	return ""
 }
 
 // looping takes two exits: one is what a program does that starts before its database.
-func (h *hearing) looping(pod *corev1.Pod, container corev1.ContainerStatus) bool {
+func (sc *statusCheck) looping(pod *corev1.Pod, container corev1.ContainerStatus) bool {
 	state := container.State
 	switch {
 	case state.Waiting != nil:
@@ -50,7 +50,7 @@ func (h *hearing) looping(pod *corev1.Pod, container corev1.ContainerStatus) boo
 		// It has recovered once it passes its probe, or outlives its last run.
 		vouchedFor := container.Ready && containerNamed(pod, container.Name).ReadinessProbe != nil
 		lastRun := shortLastRun(container)
-		return container.RestartCount >= 2 && !vouchedFor && lastRun > 0 && !h.lasted(state.Running.StartedAt.Time, lastRun+trial)
+		return container.RestartCount >= 2 && !vouchedFor && lastRun > 0 && !sc.lasted(state.Running.StartedAt.Time, lastRun+trial)
 	}
 	return false
 }
@@ -73,8 +73,8 @@ func exitOf(container string, end *corev1.ContainerStateTerminated) string {
 }
 
 // killedBy is the failure of a probe that makes the kubelet restart a container.
-func (h *hearing) killedBy(ctx context.Context, pod *corev1.Pod) string {
-	event := h.lastEvent(ctx, pod, func(event *corev1.Event) bool {
+func (sc *statusCheck) killedBy(ctx context.Context, pod *corev1.Pod) string {
+	event := sc.lastEvent(ctx, pod, func(event *corev1.Event) bool {
 		return isProbeFailure(event, "Liveness") || isProbeFailure(event, "Startup")
 	})
 	if event == nil {
@@ -84,8 +84,8 @@ func (h *hearing) killedBy(ctx context.Context, pod *corev1.Pod) string {
 }
 
 // lastWords is the end of the log of the run that ended. Each run's log is fetched once.
-func (h *hearing) lastWords(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus, end *corev1.ContainerStateTerminated) string {
-	j, run := h.judge, fmt.Sprint(pod.UID, container.Name, end.ContainerID, end.FinishedAt)
+func (sc *statusCheck) lastWords(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus, end *corev1.ContainerStateTerminated) string {
+	j, run := sc.judge, fmt.Sprint(pod.UID, container.Name, end.ContainerID, end.FinishedAt)
 	j.mu.Lock()
 	tail, fetched := j.tails[run]
 	j.mu.Unlock()

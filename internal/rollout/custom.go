@@ -10,15 +10,15 @@ import (
 )
 
 // custom judges a custom resource by the condition that was asked for, or by Ready if it has that.
-func (h *hearing) custom(item *unstructured.Unstructured) {
+func (sc *statusCheck) custom(item *unstructured.Unstructured) {
 	current := func(fields map[string]any) bool {
 		generation := object.Field[int64](fields, "observedGeneration")
-		return generation == 0 || h.observed(item, generation)
+		return generation == 0 || sc.observed(item, generation)
 	}
 	if !current(object.Field[map[string]any](item.Object, "status")) {
 		return
 	}
-	wanted := cmp.Or(h.options.Condition, "Ready")
+	wanted := cmp.Or(sc.options.Condition, "Ready")
 	for _, condition := range object.Items(item.Object, "status", "conditions") {
 		if object.Field[string](condition, "type") != wanted {
 			continue
@@ -28,18 +28,18 @@ func (h *hearing) custom(item *unstructured.Unstructured) {
 		}
 		status := object.Field[string](condition, "status")
 		if status == "True" {
-			h.row.pass(Ready)
+			sc.row.pass(Ready)
 			return
 		}
-		h.row.Detail = fmt.Sprintf("its condition %s is %s", wanted, status)
+		sc.row.Detail = fmt.Sprintf("its condition %s is %s", wanted, status)
 		if why := cmp.Or(object.Field[string](condition, "message"), object.Field[string](condition, "reason")); why != "" {
-			h.row.Detail += ": " + why
+			sc.row.Detail += ": " + why
 		}
 		return
 	}
-	if h.options.Condition == "" {
-		h.row.pass(Ready)
+	if sc.options.Condition == "" {
+		sc.row.pass(Ready)
 		return
 	}
-	h.row.Detail = fmt.Sprintf("it has no condition %s yet", wanted)
+	sc.row.Detail = fmt.Sprintf("it has no condition %s yet", wanted)
 }

@@ -31,6 +31,11 @@ type subject struct {
 	// err is why the last look gave no verdict.
 	err      error
 	lastRead time.Time
+	// checked is the last generation that was found to have the template that was sent.
+	checked int64
+	// config is what was found for the revision configOf, which is looked at only once.
+	config   StaleConfig
+	configOf int64
 	// finished is set, while reading logs, once the object can start no more pods.
 	finished bool
 }
@@ -91,10 +96,10 @@ func (j *Judge) look(ctx context.Context, s *subject, o AwaitOptions) {
 	if s.err = err; err != nil {
 		return
 	}
-	hearing := &hearing{judge: j, subject: s, options: o, now: j.clock.now()}
-	row := hearing.verdict(ctx, found)
+	check := &statusCheck{judge: j, subject: s, options: o, now: j.clock.now()}
+	row := check.verdict(ctx, found)
 	if ctx.Err() == nil {
-		s.row, s.err = row, hearing.passing
+		s.row, s.err = row, check.passing
 	}
 }
 

@@ -62,10 +62,12 @@ type Revision struct {
 	Changes []Change `json:"changes"`
 	// ChangeCause is the annotation kubernetes.io/change-cause.
 	ChangeCause string `json:"changeCause,omitempty"`
-	// ReplicaSet, Pods and Created are a Deployment's only.
+	// ReplicaSet and Pods are a Deployment's only.
 	ReplicaSet string    `json:"replicaSet,omitempty"`
 	Pods       int32     `json:"pods,omitempty"`
 	Created    time.Time `json:"created,omitzero"`
+
+	template *corev1.PodTemplateSpec
 }
 
 // History lists the revisions that are kept, the oldest first.
@@ -79,7 +81,7 @@ func (w *Workload) read(ctx context.Context) (*unstructured.Unstructured, []Revi
 	if err != nil {
 		return nil, nil, err
 	}
-	current, err := decode[corev1.PodTemplateSpec](object.Field[map[string]any](live.Object, "spec", "template"))
+	current, err := templateOf(live)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -91,23 +93,50 @@ func (w *Workload) read(ctx context.Context) (*unstructured.Unstructured, []Revi
 	if err != nil {
 		return nil, nil, err
 	}
+	created, err := w.recordTimes(ctx, live)
+	if err != nil {
+		return nil, nil, err
+	}
 	history := []Revision{}
 	var before *corev1.PodTemplateSpec
 	for _, number := range slices.Sorted(maps.Keys(kept)) {
-		revision, template, err := readRevision(kept[number])
+		revision, err := readRevision(kept[number])
 		if err != nil {
 			return nil, nil, err
 		}
-		revision.Number, revision.Current = number, sameTemplate(*template, *current)
-		if revision.Changes, err = changesBetween(cmp.Or(before, template), template); err != nil {
+		revision.Number, revision.Current = number, sameTemplate(*revision.template, *current)
+		revision.Created = cmp.Or(revision.Created, created[number])
+		if revision.Changes, err = changesBetween(cmp.Or(before, revision.template), revision.template); err != nil {
 			return nil, nil, err
 		}
-		history, before = append(history, revision), template
+		history, before = append(history, revision), revision.template
 	}
 	return live, history, nil
 }
 
-func readRevision(kept runtime.Object) (Revision, *corev1.PodTemplateSpec, error) {
+func templateOf(workload *unstructured.Unstructured) (*corev1.PodTemplateSpec, error) {
+	return decode[corev1.PodTemplateSpec](object.Field[map[string]any](workload.Object, "spec", "template"))
+}
+
+// recordTimes says when each of a StatefulSet's or a DaemonSet's revisions was made, which kubectl's history leaves out.
+func (w *Workload) recordTimes(ctx context.Context, live *unstructured.Unstructured) (map[int64]time.Time, error) {
+	if w.target.key().Is(object.Deployment) {
+		return nil, nil
+	}
+	records, err := w.client.AppsV1().ControllerRevisions(w.target.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	created := map[int64]time.Time{}
+	for _, record := range records.Items {
+		if metav1.IsControlledBy(&record, live) {
+			created[record.Revision] = record.CreationTimestamp.Time
+		}
+	}
+	return created, nil
+}
+
+func readRevision(kept runtime.Object) (Revision, error) {
 	var revision Revision
 	var template corev1.PodTemplateSpec
 	switch kept := kept.(type) {
@@ -122,10 +151,11 @@ func readRevision(kept runtime.Object) (Revision, *corev1.PodTemplateSpec, error
 	case *appsv1.DaemonSet:
 		template = kept.Spec.Template
 	default:
-		return Revision{}, nil, fmt.Errorf("a %T is no revision", kept)
+		return Revision{}, fmt.Errorf("a %T is no revision", kept)
 	}
 	for _, container := range template.Spec.Containers {
 		revision.Images = append(revision.Images, container.Image)
 	}
-	return revision, withoutHash(template), nil
+	revision.template = withoutHash(template)
+	return revision, nil
 }

@@ -13,33 +13,33 @@ import (
 )
 
 // job counts completions as ready, as kubectl does.
-func (h *hearing) job(ctx context.Context, job *batchv1.Job) {
-	h.row.State, h.row.Desired, h.row.Ready = Running, ptr.Deref(job.Spec.Completions, 1), job.Status.Succeeded
-	h.row.UpToDate, h.row.Available = job.Status.Active+job.Status.Succeeded, ptr.Deref(job.Status.Ready, 0)
+func (sc *statusCheck) job(ctx context.Context, job *batchv1.Job) {
+	sc.row.State, sc.row.Desired, sc.row.Ready = Running, ptr.Deref(job.Spec.Completions, 1), job.Status.Succeeded
+	sc.row.UpToDate, sc.row.Available = job.Status.Active+job.Status.Succeeded, ptr.Deref(job.Status.Ready, 0)
 	if jobCondition(job, batchv1.JobComplete) != nil {
-		h.row.pass(Complete)
+		sc.row.pass(Complete)
 		return
 	}
 	var pods podGroup
-	for _, pod := range h.pods(ctx, job) {
+	for _, pod := range sc.pods(ctx, job) {
 		pods.add(pod, true)
 	}
 	if failure := jobCondition(job, batchv1.JobFailed); failure != nil {
 		// A Job that gives up deletes its running pods, and the evidence with them.
-		cause := cmp.Or(h.stall(ctx, pods), h.lastExit(ctx, pods), h.subject.row.Cause)
-		h.row.fail(Failed, lines(cause, cmp.Or(failure.Message, failure.Reason, "the Job failed")))
+		cause := cmp.Or(sc.stall(ctx, pods), sc.lastExit(ctx, pods), sc.subject.row.Cause)
+		sc.row.fail(Failed, lines(cause, cmp.Or(failure.Message, failure.Reason, "the Job failed")))
 		return
 	}
 	if ptr.Deref(job.Spec.Suspend, false) {
-		h.row.Cause = "the Job is suspended"
+		sc.row.Cause = "the Job is suspended"
 		return
 	}
 	if job.Status.Failed > 0 {
-		h.row.Detail = count(int(job.Status.Failed), "failed attempt")
+		sc.row.Detail = count(int(job.Status.Failed), "failed attempt")
 	}
-	h.row.Cause = h.stall(ctx, pods)
-	if h.row.Cause == "" && len(pods.current) == 0 {
-		h.row.Cause = cmp.Or(h.lastExit(ctx, pods), h.failedCreate(ctx, job, pods))
+	sc.row.Cause = sc.stall(ctx, pods)
+	if sc.row.Cause == "" && len(pods.current) == 0 {
+		sc.row.Cause = cmp.Or(sc.lastExit(ctx, pods), sc.failedCreate(ctx, job, pods))
 	}
 }
 
@@ -52,49 +52,49 @@ func jobCondition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobC
 	return nil
 }
 
-func (h *hearing) cronJob(cron *batchv1.CronJob) {
-	h.row.pass(Ready)
+func (sc *statusCheck) cronJob(cron *batchv1.CronJob) {
+	sc.row.pass(Ready)
 	if ptr.Deref(cron.Spec.Suspend, false) {
-		h.row.State = Paused
+		sc.row.State = Paused
 	}
-	h.row.Detail = "runs at " + cron.Spec.Schedule
+	sc.row.Detail = "runs at " + cron.Spec.Schedule
 	if active := len(cron.Status.Active); active > 0 {
-		h.row.Detail += fmt.Sprintf(", %d running", active)
+		sc.row.Detail += fmt.Sprintf(", %d running", active)
 	}
 }
 
-func (h *hearing) pod(ctx context.Context, pod *corev1.Pod) {
-	h.row.Desired, h.row.UpToDate = 1, 1
+func (sc *statusCheck) pod(ctx context.Context, pod *corev1.Pod) {
+	sc.row.Desired, sc.row.UpToDate = 1, 1
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded:
-		h.row.Ready = 1
-		h.row.pass(Complete)
+		sc.row.Ready = 1
+		sc.row.pass(Complete)
 	case pod.Status.Phase == corev1.PodFailed:
-		h.row.fail(Failed, h.exit(ctx, pod))
-	case h.options.RunToCompletion:
-		h.row.State, h.row.Cause = Running, h.stall(ctx, podGroup{current: []*corev1.Pod{pod}})
+		sc.row.fail(Failed, sc.exit(ctx, pod))
+	case sc.options.RunToCompletion:
+		sc.row.State, sc.row.Cause = Running, sc.stall(ctx, podGroup{current: []*corev1.Pod{pod}})
 	case podutils.IsPodReady(pod):
-		h.row.Ready, h.row.Available = 1, 1
-		h.row.pass(Ready)
+		sc.row.Ready, sc.row.Available = 1, 1
+		sc.row.pass(Ready)
 	default:
-		h.stuck(h.stall(ctx, podGroup{current: []*corev1.Pod{pod}}))
+		sc.stuck(sc.stall(ctx, podGroup{current: []*corev1.Pod{pod}}))
 	}
 }
 
 // lastExit says how the latest failed pod ended, if there is one.
-func (h *hearing) lastExit(ctx context.Context, pods podGroup) string {
+func (sc *statusCheck) lastExit(ctx context.Context, pods podGroup) string {
 	if len(pods.failed) == 0 {
 		return ""
 	}
-	return h.exit(ctx, slices.MaxFunc(pods.failed, func(a, b *corev1.Pod) int {
+	return sc.exit(ctx, slices.MaxFunc(pods.failed, func(a, b *corev1.Pod) int {
 		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
 	}))
 }
 
-func (h *hearing) exit(ctx context.Context, pod *corev1.Pod) string {
+func (sc *statusCheck) exit(ctx context.Context, pod *corev1.Pod) string {
 	for _, container := range containerStatuses(pod) {
 		if end := container.State.Terminated; end != nil && end.ExitCode != 0 {
-			return lines(pod.Name+" ended: "+exitOf(container.Name, end), pod.Status.Message, h.lastWords(ctx, pod, container, end))
+			return lines(pod.Name+" ended: "+exitOf(container.Name, end), pod.Status.Message, sc.lastWords(ctx, pod, container, end))
 		}
 	}
 	return lines(pod.Name+" ended: "+cmp.Or(pod.Status.Reason, "it failed"), pod.Status.Message)

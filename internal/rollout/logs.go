@@ -82,13 +82,13 @@ func (r *logReader) findRuns(ctx context.Context, subjects []*subject) (ended bo
 			s.finished = hasEnded(found)
 		}
 		ended = ended && s.finished
-		h := &hearing{judge: r.judge, subject: s}
-		pods := h.podsUnder(ctx, found)
-		if len(h.refused) > 0 {
-			return false, fmt.Errorf("the list of %s in namespace %s: %w", h.refused[0], s.Namespace, errRefused)
+		sc := &statusCheck{judge: r.judge, subject: s}
+		pods := sc.podsUnder(ctx, found)
+		if len(sc.refused) > 0 {
+			return false, fmt.Errorf("the list of %s in namespace %s: %w", sc.refused[0], s.Namespace, errRefused)
 		}
-		if h.passing != nil {
-			return false, fmt.Errorf("reading the pods of %s: %w", s.Target, h.passing)
+		if sc.passing != nil {
+			return false, fmt.Errorf("reading the pods of %s: %w", s.Target, sc.passing)
 		}
 		for _, pod := range pods {
 			r.addRuns(pod)
@@ -108,21 +108,21 @@ func hasEnded(item metav1.Object) bool {
 }
 
 // podsUnder follows ownership, since another workload's pods may match the selector too.
-func (h *hearing) podsUnder(ctx context.Context, item metav1.Object) (pods []*corev1.Pod) {
+func (sc *statusCheck) podsUnder(ctx context.Context, item metav1.Object) (pods []*corev1.Pod) {
 	switch item := item.(type) {
 	case nil:
 	case *corev1.Pod:
 		pods = append(pods, item)
 	case *appsv1.Deployment:
-		for _, set := range h.replicaSets(ctx, item) {
-			pods = append(pods, h.pods(ctx, set)...)
+		for _, set := range sc.replicaSets(ctx, item) {
+			pods = append(pods, sc.pods(ctx, set)...)
 		}
 	case *batchv1.CronJob:
-		for _, job := range childrenOf[*batchv1.Job](ctx, h, batchv1.SchemeGroupVersion.WithResource("jobs"), item) {
-			pods = append(pods, h.pods(ctx, job)...)
+		for _, job := range childrenOf[*batchv1.Job](ctx, sc, batchv1.SchemeGroupVersion.WithResource("jobs"), item) {
+			pods = append(pods, sc.pods(ctx, job)...)
 		}
 	default:
-		pods = h.pods(ctx, item)
+		pods = sc.pods(ctx, item)
 	}
 	return pods
 }

@@ -9,9 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
 	"k8s.io/utils/ptr"
+
+	"github.com/alchemy/alchemy/internal/object"
 )
 
-// The effects of a change on a Deployment's pods.
+// The effects of a change on a workload's pods.
 const (
 	EffectNone     = "none"
 	EffectScale    = "scale"
@@ -19,7 +21,7 @@ const (
 	EffectRollback = "rollback"
 )
 
-// Prediction is what a change to a Deployment will do to its pods.
+// Prediction is what a change to a workload will do to its pods.
 type Prediction struct {
 	Effect string
 	// MaxPods and MinAvailable bound a rollout or a rollback.
@@ -33,14 +35,24 @@ type Prediction struct {
 	Warnings []string
 }
 
-// Predict compares a live Deployment with the server's dry run of its next
-// version. The ReplicaSets may be all of its namespace.
+// Predict compares a live Deployment, StatefulSet or DaemonSet with the server's
+// dry run of its next version. The ReplicaSets may be all of its namespace.
 func Predict(live, next map[string]any, replicaSets []map[string]any) (Prediction, error) {
-	before, err := decode[appsv1.Deployment](live)
-	if err != nil {
-		return Prediction{}, err
+	switch key := object.KeyOf(live); {
+	case key.Is(object.StatefulSet):
+		before, after, err := decodeBoth[appsv1.StatefulSet](live, next)
+		if err != nil {
+			return Prediction{}, err
+		}
+		return predictStatefulSet(before, after), nil
+	case key.Is(object.DaemonSet):
+		before, after, err := decodeBoth[appsv1.DaemonSet](live, next)
+		if err != nil {
+			return Prediction{}, err
+		}
+		return predictDaemonSet(before, after), nil
 	}
-	after, err := decode[appsv1.Deployment](next)
+	before, after, err := decodeBoth[appsv1.Deployment](live, next)
 	if err != nil {
 		return Prediction{}, err
 	}
@@ -48,33 +60,49 @@ func Predict(live, next map[string]any, replicaSets []map[string]any) (Predictio
 	if err != nil {
 		return Prediction{}, err
 	}
+	return predictDeployment(before, after, sets)
+}
 
+func predictDeployment(before, after *appsv1.Deployment, sets replicaSets) (Prediction, error) {
 	from, to := int(ptr.Deref(before.Spec.Replicas, 1)), int(ptr.Deref(after.Spec.Replicas, 1))
-	p := Prediction{Effect: EffectNone, Paused: after.Spec.Paused, Summary: "no pod is touched"}
-	switch {
-	case replacesPods(before, after, sets):
-		p.Effect, p.Summary = EffectRollout, "a new ReplicaSet replaces every pod"
-		if old := sets.with(after.Spec.Template); old != nil {
-			p.Effect, p.Revision = EffectRollback, revisionOf(old)
-			p.Summary = fmt.Sprintf("the ReplicaSet of revision %d is raised again and replaces every pod", p.Revision)
-		}
-		if from != to {
-			p.Summary = fmt.Sprintf("scales from %d to %d, and then %s", from, to, p.Summary)
-		}
-		if err := p.bound(after.Spec.Strategy, to); err != nil {
+	p := scaling(from, to)
+	if replacesPods(before, after, sets) {
+		most, fewest, downtime, err := bounds(after.Spec.Strategy, to)
+		if err != nil {
 			return Prediction{}, fmt.Errorf("the strategy of Deployment %s: %w", after.Name, err)
 		}
-	case to > from:
-		p.Effect = EffectScale
-		p.Summary = fmt.Sprintf("adds %s (%d to %d); the others are not touched", count(to-from, "pod"), from, to)
-	case to < from:
-		p.Effect = EffectScale
-		p.Summary = fmt.Sprintf("removes %s (%d to %d); the others are not touched", count(from-to, "pod"), from, to)
+		how := "a new ReplicaSet replaces every pod"
+		old := sets.with(after.Spec.Template)
+		if old != nil {
+			how = fmt.Sprintf("the ReplicaSet of revision %d is raised again and replaces every pod", revisionOf(old))
+		}
+		p.roll(afterScaling(from, to, how), most, fewest, downtime)
+		if old != nil {
+			p.Effect, p.Revision = EffectRollback, revisionOf(old)
+		}
 	}
-	if p.Paused {
+	if p.Paused = after.Spec.Paused; p.Paused {
 		p.Summary += "; the Deployment is paused, so no pod is replaced until it is resumed"
 	}
 	return p, nil
+}
+
+// scaling is the prediction for a workload whose pods are not replaced.
+func scaling(from, to int) Prediction {
+	switch {
+	case to > from:
+		return Prediction{Effect: EffectScale, Summary: fmt.Sprintf("adds %s (%d to %d); the others are not touched", count(to-from, "pod"), from, to)}
+	case to < from:
+		return Prediction{Effect: EffectScale, Summary: fmt.Sprintf("removes %s (%d to %d); the others are not touched", count(from-to, "pod"), from, to)}
+	}
+	return Prediction{Effect: EffectNone, Summary: "no pod is touched"}
+}
+
+func afterScaling(from, to int, then string) string {
+	if from == to {
+		return then
+	}
+	return fmt.Sprintf("scales from %d to %d, and then %s", from, to, then)
 }
 
 // replacesPods allows for a paused Deployment, whose pods may be behind its template.
@@ -86,23 +114,27 @@ func replacesPods(before, after *appsv1.Deployment, sets replicaSets) bool {
 	return (edited || !after.Spec.Paused) && !sameTemplate(sets[0].Spec.Template, after.Spec.Template)
 }
 
-func (p *Prediction) bound(strategy appsv1.DeploymentStrategy, replicas int) error {
-	most, fewest := replicas, 0
-	reason := "the Recreate strategy stops every old pod before it starts a new one"
-	if rolling := strategy.RollingUpdate; rolling != nil {
-		surge, unavailable, err := deploymentutil.ResolveFenceposts(rolling.MaxSurge, rolling.MaxUnavailable, int32(replicas))
-		if err != nil {
-			return err
-		}
-		most, fewest = replicas+int(surge), max(0, replicas-int(unavailable))
-		reason = "maxUnavailable lets every old pod stop before a new one is ready"
+// bounds are the most pods and the fewest available ones during a Deployment's rollout, and why that may be none.
+func bounds(strategy appsv1.DeploymentStrategy, replicas int) (most, fewest int, downtime string, err error) {
+	rolling := strategy.RollingUpdate
+	if rolling == nil {
+		return replicas, 0, "the Recreate strategy stops every old pod before it starts a new one", nil
 	}
-	p.MaxPods, p.MinAvailable = &most, &fewest
-	p.Summary += fmt.Sprintf(": at most %s, at least %d available", count(most, "pod"), fewest)
-	if fewest == 0 && replicas > 0 {
-		p.expectDowntime(reason)
+	surge, unavailable, err := deploymentutil.ResolveFenceposts(rolling.MaxSurge, rolling.MaxUnavailable, int32(replicas))
+	if replicas == 0 {
+		surge = 0
 	}
-	return nil
+	return replicas + int(surge), replicas - int(unavailable), "maxUnavailable lets every old pod stop before a new one is ready", err
+}
+
+// roll makes it a rollout. downtime is the reason to give if no pod stays available.
+func (p *Prediction) roll(how string, most, fewest int, downtime string) {
+	fewest = max(fewest, 0)
+	p.Effect, p.MaxPods, p.MinAvailable = EffectRollout, &most, &fewest
+	p.Summary = fmt.Sprintf("%s: at most %s, at least %d available", how, count(most, "pod"), fewest)
+	if fewest == 0 && most > 0 {
+		p.expectDowntime(downtime)
+	}
 }
 
 func (p *Prediction) expectDowntime(reason string) {
@@ -125,6 +157,13 @@ func setsOf(deployment *appsv1.Deployment, all []map[string]any) (replicaSets, e
 		sets = append(sets, set)
 	}
 	return byRevision(sets), nil
+}
+
+func decodeBoth[T any](live, next map[string]any) (before, after *T, err error) {
+	if before, err = decode[T](live); err == nil {
+		after, err = decode[T](next)
+	}
+	return before, after, err
 }
 
 func decode[T any](body map[string]any) (*T, error) {

@@ -19,7 +19,7 @@ const (
 
 // failingProbe tells a probe that keeps failing from a slow start, which looks
 // the same, by the time that the pod's probes allow and that its predecessors took.
-func (h *hearing) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
+func (sc *statusCheck) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
 	for _, status := range containerStatuses(pod) {
 		container := containerNamed(pod, status.Name)
 		probe, running := container.ReadinessProbe, status.State.Running
@@ -27,7 +27,7 @@ func (h *hearing) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGro
 		if probe == nil || running == nil || status.Ready || starting {
 			continue
 		}
-		if !h.lasted(running.StartedAt.Time, max(declaredStart(container), usualStart(pods, status.Name)*3/2)) {
+		if !sc.lasted(running.StartedAt.Time, max(declaredStart(container), usualStart(pods, status.Name)*3/2)) {
 			continue
 		}
 		isFailure := func(event *corev1.Event) bool {
@@ -37,17 +37,17 @@ func (h *hearing) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGro
 		// With no event to date the first failure, take the latest moment at which it can have come.
 		since := running.StartedAt.Add(allowance(container.StartupProbe) + seconds(probe.InitialDelaySeconds+probe.PeriodSeconds))
 		// Each wording of the failure is an event of its own.
-		for _, event := range h.events(ctx, pod) {
+		for _, event := range sc.events(ctx, pod) {
 			if isFailure(event) {
 				since = earliest(since, latest(firstSeen(event), running.StartedAt.Time))
 			}
 		}
 		evidence := ""
-		if failure := h.lastEvent(ctx, pod, isFailure); failure != nil {
+		if failure := sc.lastEvent(ctx, pod, isFailure); failure != nil {
 			evidence = failure.Message
 		}
 		since = latest(since, podCondition(pod, corev1.PodReady).LastTransitionTime.Time)
-		if h.lasted(since, max(probePatience, seconds(probe.FailureThreshold-1)*time.Duration(probe.PeriodSeconds))) {
+		if sc.lasted(since, max(probePatience, seconds(probe.FailureThreshold-1)*time.Duration(probe.PeriodSeconds))) {
 			return lines("keeps failing the readiness probe of container "+status.Name, evidence)
 		}
 	}

@@ -28,21 +28,6 @@ func (sets replicaSets) with(template corev1.PodTemplateSpec) *appsv1.ReplicaSet
 	return nil
 }
 
-// fallback is the set to go back to: the latest that still serves, or else the one before current.
-func (sets replicaSets) fallback(current *appsv1.ReplicaSet) *appsv1.ReplicaSet {
-	var previous *appsv1.ReplicaSet
-	for _, set := range sets {
-		if set == current {
-			continue
-		}
-		if set.Status.AvailableReplicas > 0 {
-			return set
-		}
-		previous = cmp.Or(previous, set)
-	}
-	return previous
-}
-
 // revisionOf is 0 for a set that the controller has not numbered.
 func revisionOf(set *appsv1.ReplicaSet) int64 {
 	revision, _ := deploymentutil.Revision(set)

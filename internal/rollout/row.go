@@ -15,6 +15,7 @@ const (
 	Rolling  State = "rolling"
 	Stuck    State = "stuck"
 	Paused   State = "paused"
+	Outdated State = "outdated"
 	Missing  State = "missing"
 	Running  State = "running"
 	Complete State = "complete"
@@ -38,14 +39,19 @@ type Row struct {
 	Detail string `json:"detail,omitempty"`
 	// OldServing counts, in a stuck rollout, the ready pods of earlier revisions.
 	OldServing *int `json:"oldServing,omitempty"`
-	// Undo is the command that goes back.
+	// Undo is the command that goes back to the pods of a revision that became ready.
 	Undo string `json:"undo,omitempty"`
+	// Rollback is the command that goes back with the configuration too. It is set with StaleConfig.
+	Rollback    string      `json:"rollback,omitempty"`
+	StaleConfig StaleConfig `json:"staleConfig,omitzero"`
 	// Note says what could not be read, and so why a cause may be lacking.
 	Note    string    `json:"note,omitempty"`
 	Created time.Time `json:"created,omitzero"`
 
 	// done passes a wait, and hopeless fails it.
 	done, hopeless bool
+	// outOfBand means that someone deleted or edited the object, which a plain apply leaves as it is.
+	outOfBand bool
 }
 
 // Summary is the state and its reason, in one line.
@@ -63,8 +69,16 @@ func (r Row) Explanation() []string {
 	if r.OldServing != nil {
 		lines = append(lines, stillServing(*r.OldServing))
 	}
-	if r.Undo != "" {
+	switch {
+	case r.Rollback != "":
+		lines = append(lines, r.StaleConfig.Summary()+", which an undo does not restore", "to go back: "+r.Rollback)
+		if r.Undo != "" {
+			lines = append(lines, "or only the pods: "+r.Undo)
+		}
+	case r.Undo != "":
 		lines = append(lines, "to go back: "+r.Undo)
+	case r.OldServing != nil:
+		lines = append(lines, "no earlier revision is known to have become ready")
 	}
 	if r.Note != "" {
 		lines = append(lines, r.Note)

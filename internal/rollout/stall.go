@@ -54,9 +54,9 @@ func (g podGroup) freeingRoom(now time.Time) bool {
 }
 
 // stall is the cause that holds up one of the current pods. It is empty for pods that are only slow.
-func (h *hearing) stall(ctx context.Context, pods podGroup) string {
+func (sc *statusCheck) stall(ctx context.Context, pods podGroup) string {
 	causes := []func(context.Context, *corev1.Pod, podGroup) string{
-		h.cannotStart, h.crashLoop, h.unschedulable, h.cannotSetUp, h.failingProbe,
+		sc.cannotStart, sc.crashLoop, sc.unschedulable, sc.cannotSetUp, sc.failingProbe,
 	}
 	for _, causeIn := range causes {
 		for _, pod := range pods.current {
@@ -68,7 +68,7 @@ func (h *hearing) stall(ctx context.Context, pods podGroup) string {
 	return ""
 }
 
-func (h *hearing) cannotStart(_ context.Context, pod *corev1.Pod, _ podGroup) string {
+func (sc *statusCheck) cannotStart(_ context.Context, pod *corev1.Pod, _ podGroup) string {
 	for _, container := range containerStatuses(pod) {
 		waiting := container.State.Waiting
 		// A node that pulls many images at once turns some away, and comes back to them.
@@ -85,7 +85,7 @@ func (h *hearing) cannotStart(_ context.Context, pod *corev1.Pod, _ podGroup) st
 	return ""
 }
 
-func (h *hearing) unschedulable(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
+func (sc *statusCheck) unschedulable(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
 	scheduled := podCondition(pod, corev1.PodScheduled)
 	if scheduled.Status != corev1.ConditionFalse || scheduled.Reason != corev1.PodReasonUnschedulable {
 		return ""
@@ -94,10 +94,10 @@ func (h *hearing) unschedulable(ctx context.Context, pod *corev1.Pod, pods podGr
 	if strings.Contains(scheduled.Message, "unbound immediate PersistentVolumeClaims") {
 		patience = provisioning
 	}
-	if !h.lasted(scheduled.LastTransitionTime.Time, patience) || pods.freeingRoom(h.now) || pod.Status.NominatedNodeName != "" {
+	if !sc.lasted(scheduled.LastTransitionTime.Time, patience) || pods.freeingRoom(sc.now) || pod.Status.NominatedNodeName != "" {
 		return ""
 	}
-	autoscaler := h.lastEvent(ctx, pod, withReason("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp"))
+	autoscaler := sc.lastEvent(ctx, pod, withReason("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp"))
 	if autoscaler != nil && withReason("TriggeredScaleUp", "Nominated")(autoscaler) {
 		return ""
 	}
@@ -107,11 +107,11 @@ func (h *hearing) unschedulable(ctx context.Context, pod *corev1.Pod, pods podGr
 }
 
 // cannotSetUp reads events, the only place where a missing volume shows.
-func (h *hearing) cannotSetUp(ctx context.Context, pod *corev1.Pod, _ podGroup) string {
+func (sc *statusCheck) cannotSetUp(ctx context.Context, pod *corev1.Pod, _ podGroup) string {
 	if pod.Status.Phase != corev1.PodPending || podCondition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
 		return ""
 	}
-	event := h.lastEvent(ctx, pod, withReason("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "Pulling", "Pulled"))
+	event := sc.lastEvent(ctx, pod, withReason("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "Pulling", "Pulled"))
 	if event == nil || withReason("Pulling", "Pulled")(event) {
 		return ""
 	}
@@ -119,32 +119,32 @@ func (h *hearing) cannotSetUp(ctx context.Context, pod *corev1.Pod, _ podGroup) 
 	if strings.HasSuffix(event.Message, "not found") || strings.Contains(event.Message, "non-existent") {
 		patience = settling
 	}
-	if !h.lasted(firstSeen(event), patience) {
+	if !sc.lasted(firstSeen(event), patience) {
 		return ""
 	}
 	return "cannot start: " + event.Message
 }
 
 // failedCreate reads events, for the workloads that have no condition to say that their pods are refused.
-func (h *hearing) failedCreate(ctx context.Context, owner metav1.Object, pods podGroup) string {
-	failure := h.lastEvent(ctx, owner, withReason("FailedCreate"))
-	success := h.lastEvent(ctx, owner, withReason("SuccessfulCreate"))
+func (sc *statusCheck) failedCreate(ctx context.Context, owner metav1.Object, pods podGroup) string {
+	failure := sc.lastEvent(ctx, owner, withReason("FailedCreate"))
+	success := sc.lastEvent(ctx, owner, withReason("SuccessfulCreate"))
 	if failure == nil || success != nil && lastSeen(success).After(lastSeen(failure)) {
 		return ""
 	}
 	since := firstSeen(failure)
 	// Each refusal names another pod, and so is an event of its own.
-	for _, event := range h.events(ctx, owner) {
+	for _, event := range sc.events(ctx, owner) {
 		if event.Reason == failure.Reason && firstSeen(event).Before(since) && (success == nil || !firstSeen(event).Before(lastSeen(success))) {
 			since = firstSeen(event)
 		}
 	}
-	return h.refusedPods(failure.Message, since, pods)
+	return sc.refusedPods(failure.Message, since, pods)
 }
 
 // refusedPods words a refusal by a quota or by admission.
-func (h *hearing) refusedPods(message string, since time.Time, pods podGroup) string {
-	if !h.lasted(since, settling) || pods.freeingRoom(h.now) {
+func (sc *statusCheck) refusedPods(message string, since time.Time, pods podGroup) string {
+	if !sc.lasted(since, settling) || pods.freeingRoom(sc.now) {
 		return ""
 	}
 	if _, reason, ok := strings.Cut(message, " is forbidden: "); ok {
@@ -153,7 +153,7 @@ func (h *hearing) refusedPods(message string, since time.Time, pods podGroup) st
 	return "cannot create a pod: " + message
 }
 
-func (h *hearing) lasted(since time.Time, d time.Duration) bool { return h.now.Sub(since) >= d }
+func (sc *statusCheck) lasted(since time.Time, d time.Duration) bool { return sc.now.Sub(since) >= d }
 
 // podCondition is zero if the pod lacks it.
 func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -25,6 +27,7 @@ func TestWrittenStatuses(t *testing.T) {
 	for name, test := range map[string]func(scene){
 		"older than the spec": olderThanTheSpec, "quota": quota, "progress deadline": progressDeadline,
 		"StatefulSet": statefulSet, "DaemonSet": daemonSet, "Job's quota": quotaOfAJob,
+		"minReadySeconds": minReadySeconds, "outdated pods": outdatedPods, "no old pod": wayBackWithNoOldPod,
 	} {
 		t.Run(name, func(t *testing.T) { test(sceneIn(t, cluster)) })
 	}
@@ -104,14 +107,23 @@ func statefulSet(s scene) {
 	target := s.target("apps/v1", "StatefulSet", set)
 	s.ownedPod(set, "StatefulSet", "db-0", map[string]string{appsv1.StatefulSetRevisionLabel: "a"}, rollouttest.Healthy)
 	s.ownedPod(set, "StatefulSet", "db-1", map[string]string{appsv1.StatefulSetRevisionLabel: "b"}, unpullable)
+	for number, name := range []string{"a", "b"} {
+		must(s.Client.AppsV1().ControllerRevisions(s.Namespace).Create(s.t.Context(), &appsv1.ControllerRevision{
+			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))}},
+			Revision:   int64(number + 1), Data: runtime.RawExtension{Raw: []byte("{}")},
+		}, metav1.CreateOptions{}))
+	}
 	set.Status = appsv1.StatefulSetStatus{ObservedGeneration: 1, Replicas: 2, ReadyReplicas: 1, UpdatedReplicas: 1, CurrentRevision: "a", UpdateRevision: "b"}
 	set = must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
-	wantError(s.t, <-s.await(s.judge(), rollout.AwaitOptions{FailFast: true}, target).result, "db-1 cannot pull", "1 old pod still serves", "undo db")
+	wantError(s.t, <-s.await(s.judge(), rollout.AwaitOptions{FailFast: true}, target).result, "db-1 cannot pull", "1 old pod still serves", "undo db --to-revision 1")
+	// The first revision is called current even if it never worked.
+	check(s.Client.CoreV1().Pods(s.Namespace).Delete(s.t.Context(), "db-0", metav1.DeleteOptions{}))
+	s.wantNoWayBack(target)
 	set.Status.UpdateRevision = "a"
 	set = must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
 	wantText(s.t, s.row(target).Cause, "db-1 cannot pull", "delete the pod")
 	check(s.Client.CoreV1().Pods(s.Namespace).Delete(s.t.Context(), "db-1", metav1.DeleteOptions{}))
-	set.Status.ReadyReplicas, set.Status.UpdatedReplicas = 2, 2
+	set.Status.ReadyReplicas, set.Status.AvailableReplicas, set.Status.UpdatedReplicas = 2, 2, 2
 	must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
 	s.wantSummary(target, "ready")
 }
@@ -131,8 +143,44 @@ func daemonSet(s scene) {
 	s.wantSummary(target, "stuck: db-x is in a crash loop")
 	check(s.Set(s.t.Context(), must(s.Pods(s.t.Context(), set))[0], rollouttest.Healthy))
 	set.Status.NumberReady, set.Status.NumberAvailable = 1, 1
+	set = must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
+	s.wantSummary(target, "outdated: 0 of 1 pod up to date: with the OnDelete strategy")
+	set.Status.UpdatedNumberScheduled = 1
 	must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
 	s.wantSummary(target, "ready")
+}
+
+// statefulSetWith makes a StatefulSet of two pods, whose controller has seen it.
+func (s scene) statefulSetWith(name string, spec appsv1.StatefulSetSpec, status appsv1.StatefulSetStatus) rollout.Target {
+	sets := s.Client.AppsV1().StatefulSets(s.Namespace)
+	spec.Replicas, spec.Selector, spec.Template = new(int32(2)), selectsDB, template("db")
+	set := must(sets.Create(s.t.Context(), &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{}))
+	set.Status, set.Status.ObservedGeneration, set.Status.Replicas = status, 1, 2
+	return s.target("apps/v1", "StatefulSet", must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{})))
+}
+
+var onDelete = appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
+
+func partition(n int32) appsv1.StatefulSetUpdateStrategy {
+	return appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: &n}}
+}
+
+func minReadySeconds(s scene) {
+	for name, strategy := range map[string]appsv1.StatefulSetUpdateStrategy{"rolling": {}, "on-delete": onDelete} {
+		target := s.statefulSetWith(name, appsv1.StatefulSetSpec{MinReadySeconds: 30, UpdateStrategy: strategy}, appsv1.StatefulSetStatus{ReadyReplicas: 2, UpdatedReplicas: 2})
+		s.wantSummary(target, "rolling: 0 of 2 available", "ready for 30s (minReadySeconds)")
+	}
+}
+
+func outdatedPods(s scene) {
+	for reason, strategy := range map[string]appsv1.StatefulSetUpdateStrategy{"partition": partition(2), "OnDelete": onDelete} {
+		target := s.statefulSetWith(strings.ToLower(reason), appsv1.StatefulSetSpec{UpdateStrategy: strategy},
+			appsv1.StatefulSetStatus{ReadyReplicas: 2, AvailableReplicas: 2, CurrentRevision: "a", UpdateRevision: "b"})
+		s.wantSummary(target, "outdated: 0 of 2 pods up to date", reason)
+		var warning string
+		s.await(s.judge(), rollout.AwaitOptions{Warn: func(line string) { warning = line }}, target).passes()
+		wantText(s.t, warning, "passes with 0 of 2 pods up to date", reason)
+	}
 }
 
 func TestStatusHasARowForEachWorkload(t *testing.T) {

@@ -19,8 +19,9 @@ type Target struct {
 	Generation int64
 	// Transient objects, such as a Job with a TTL, are not missed if they are gone when a wait starts.
 	Transient bool
-	// Undo, if set, is the command that undoes it, with the flags that lead to its stack.
-	Undo string
+	// Undo and Rollback, if set, are the commands that take back it and its stack, with the flags that lead there.
+	Undo, Rollback string
+	Templates      Templates
 }
 
 func (t Target) String() string { return t.key().String() }

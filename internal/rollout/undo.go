@@ -24,32 +24,42 @@ import (
 
 const restartedAt = "kubectl.kubernetes.io/restartedAt"
 
+// Undone is the revision that an undo went to, and what of its configuration did not come back with it.
+type Undone struct {
+	Revision
+	StaleConfig StaleConfig
+}
+
 // Undo gives the workload the template of an earlier revision: number, or if
 // that is 0 the one before the current. Nothing changes if the revision that it returns is Current.
-func (w *Workload) Undo(ctx context.Context, number int64) (Revision, error) {
+func (w *Workload) Undo(ctx context.Context, number int64) (Undone, error) {
 	live, history, err := w.read(ctx)
 	if err != nil {
-		return Revision{}, err
+		return Undone{}, err
 	}
 	revision, err := pick(history, number)
 	if err != nil {
-		return Revision{}, fmt.Errorf("%s %w", w.target, err)
+		return Undone{}, fmt.Errorf("%s %w", w.target, err)
+	}
+	left, err := templateOf(live)
+	if err != nil {
+		return Undone{}, err
 	}
 	if !revision.Current {
 		rollbacker, err := polymorphichelpers.RollbackerFor(w.target.key().GroupKind(), w.client)
 		if err != nil {
-			return Revision{}, err
+			return Undone{}, err
 		}
 		if _, err := rollbacker.Rollback(live, nil, revision.Number, cmdutil.DryRunNone); err != nil {
-			return Revision{}, err
+			return Undone{}, err
 		}
 	}
 	// An interrupt must not part the two writes.
 	if err := w.ownUndoneFields(context.WithoutCancel(ctx)); err != nil {
-		return Revision{}, fmt.Errorf("%s has the template of revision %d, but the next apply might leave fields of it behind; "+
+		return Undone{}, fmt.Errorf("%s has the template of revision %d, but the next apply might leave fields of it behind; "+
 			"to mend that, undo to the revision that is now current: %w", w.target, revision.Number, err)
 	}
-	return revision, nil
+	return Undone{revision, staleConfig(ctx, w.client, w.target.Namespace, revision, left)}, nil
 }
 
 func pick(history []Revision, number int64) (Revision, error) {

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -19,104 +18,119 @@ import (
 // daemonGeneration labels a DaemonSet's pods with the template that they came from.
 const daemonGeneration = "pod-template-generation"
 
-func (h *hearing) statefulSet(ctx context.Context, set *appsv1.StatefulSet) {
+func (sc *statusCheck) statefulSet(ctx context.Context, set *appsv1.StatefulSet) {
 	status := set.Status
-	h.counts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
-	done := status.ReadyReplicas >= h.row.Desired
-	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
-		done = rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set)
-	}
-	pods := h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	sc.counts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
+	sc.minReady(set.Spec.MinReadySeconds)
+	// kubectl's verdict knows neither OnDelete nor minReadySeconds.
+	done := status.AvailableReplicas >= sc.row.Desired && (isOnDelete(set) || rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set))
+	pods := sc.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		// In order, a broken pod of an old revision is not replaced, and holds up the rest.
 		blocks := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !podutils.IsPodReady(pod)
 		return blocks || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
 	})
-	if h.row.State != Stuck {
+	if isOnDelete(set) {
+		sc.outdated(onDeleteReason)
+	} else {
+		sc.outdated("the partition keeps the others on their old template")
+	}
+	if sc.row.State != Stuck {
 		return
 	}
 	for _, pod := range pods.current {
-		if strings.HasPrefix(h.row.Cause, pod.Name+" ") && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
-			h.row.Cause = lines(h.row.Cause, "it is of an earlier revision, and a StatefulSet waits for it: delete the pod to go on")
+		if strings.HasPrefix(sc.row.Cause, pod.Name+" ") && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
+			sc.row.Cause = lines(sc.row.Cause, "it is of an earlier revision, and a StatefulSet waits for it: delete the pod to go on")
 			return
 		}
 	}
-	if status.CurrentRevision != status.UpdateRevision {
-		h.row.OldServing, h.row.Undo = new(pods.oldServing()), h.undoCommand()
-	}
+	sc.setWayBack(ctx, set, pods)
 }
 
-func (h *hearing) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
+func (sc *statusCheck) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 	status := set.Status
-	h.counts(status.DesiredNumberScheduled, status.CurrentNumberScheduled, status.NumberReady, status.UpdatedNumberScheduled, status.NumberAvailable)
-	done := status.NumberAvailable >= h.row.Desired
+	sc.counts(status.DesiredNumberScheduled, status.CurrentNumberScheduled, status.NumberReady, status.UpdatedNumberScheduled, status.NumberAvailable)
+	sc.minReady(set.Spec.MinReadySeconds)
+	done := status.NumberAvailable >= sc.row.Desired
 	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		done = rolledOut(&polymorphichelpers.DaemonSetStatusViewer{}, set)
 	}
 	generation := set.Annotations[appsv1.DeprecatedTemplateGeneration]
-	pods := h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	pods := sc.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		return pod.Labels[daemonGeneration] == generation
 	})
-	if h.row.State == Stuck && generation != "1" {
-		h.row.OldServing, h.row.Undo = new(pods.oldServing()), h.undoCommand()
+	sc.outdated(onDeleteReason)
+	if sc.row.State == Stuck {
+		sc.setWayBack(ctx, set, pods)
 	}
 }
 
-func (h *hearing) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
+func (sc *statusCheck) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
 	status := set.Status
-	h.counts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.Replicas, status.AvailableReplicas)
-	h.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= h.row.Desired, func(*corev1.Pod) bool { return true })
+	sc.counts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.Replicas, status.AvailableReplicas)
+	sc.minReady(set.Spec.MinReadySeconds)
+	sc.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= sc.row.Desired, func(*corev1.Pod) bool { return true })
 }
 
 // podOwner judges a workload that makes its pods itself. It returns them if it had to read them.
-func (h *hearing) podOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
-	if !h.observed(owner, observed) {
+func (sc *statusCheck) podOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
+	if !sc.observed(owner, observed) {
 		return pods
 	}
 	readPods := func() []*corev1.Pod {
-		for _, pod := range h.pods(ctx, owner) {
+		for _, pod := range sc.pods(ctx, owner) {
 			pods.add(pod, isCurrent(pod))
 		}
 		return pods.current
 	}
 	if done {
-		h.confirm(ctx, template, readPods)
+		sc.confirm(ctx, template, readPods)
 		return pods
 	}
 	readPods()
-	cause := h.stall(ctx, pods)
-	if cause == "" && len(pods.current)+len(pods.old) < int(h.row.Desired) {
-		cause = h.failedCreate(ctx, owner, pods)
+	cause := sc.stall(ctx, pods)
+	if cause == "" && len(pods.current)+len(pods.old) < int(sc.row.Desired) {
+		cause = sc.failedCreate(ctx, owner, pods)
 	}
-	h.stuck(cause)
+	sc.stuck(cause)
 	return pods
 }
 
-func (h *hearing) counts(desired, total, ready, upToDate, available int32) {
-	h.row.Desired, h.row.Ready, h.row.UpToDate, h.row.Available = desired, ready, upToDate, available
-	h.row.Detail = fmt.Sprintf("%d of %d available", available, desired)
+func (sc *statusCheck) counts(desired, total, ready, upToDate, available int32) {
+	sc.row.Desired, sc.row.Ready, sc.row.UpToDate, sc.row.Available = desired, ready, upToDate, available
+	sc.row.Detail = fmt.Sprintf("%d of %d available", available, desired)
 	if total > upToDate {
-		h.row.Detail = fmt.Sprintf("%d new, %d old", upToDate, total-upToDate)
+		sc.row.Detail = fmt.Sprintf("%d new, %d old", upToDate, total-upToDate)
+	}
+}
+
+// minReady explains pods that are ready and not yet available.
+func (sc *statusCheck) minReady(seconds int32) {
+	if seconds > 0 && sc.row.Ready > sc.row.Available {
+		sc.row.Detail += fmt.Sprintf("; a pod counts once it has been ready for %ds (minReadySeconds)", seconds)
+	}
+}
+
+// outdated is for a workload that is as ready as it will get by itself, with pods of an old template.
+func (sc *statusCheck) outdated(reason string) {
+	if row := &sc.row; row.State == Ready && row.UpToDate < row.Desired {
+		row.State, row.Detail = Outdated, fmt.Sprintf("%d of %s up to date: %s", row.UpToDate, count(int(row.Desired), "pod"), reason)
 	}
 }
 
 // observed is false of a status older than the spec, which says nothing about that spec.
-func (h *hearing) observed(item metav1.Object, generation int64) bool {
+func (sc *statusCheck) observed(item metav1.Object, generation int64) bool {
 	if generation < item.GetGeneration() {
-		h.row.Detail = "its controller has not seen the change yet"
+		sc.row.Detail = "its controller has not seen the change yet"
 		return false
 	}
 	return true
 }
 
-func (h *hearing) stuck(cause string) bool {
+func (sc *statusCheck) stuck(cause string) bool {
 	if cause != "" {
-		h.row.State, h.row.Cause = Stuck, cause
+		sc.row.State, sc.row.Cause = Stuck, cause
 	}
 	return cause != ""
-}
-
-func (h *hearing) undoCommand() string {
-	return cmp.Or(h.subject.Undo, "alchemy rollout undo "+h.subject.Address(h.subject.among))
 }
 
 // rolledOut is kubectl's verdict. A passed deadline, which it gives as an error, is read from the conditions.

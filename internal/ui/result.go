@@ -96,7 +96,7 @@ func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 			next = "Fix what failed, then run"
 		}
 		p.line(0)
-		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again. It goes on from here."))
+		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again, with the same flags. It goes on from here."))
 	})
 }
 

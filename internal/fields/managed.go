@@ -1,0 +1,38 @@
+package fields
+
+import (
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+)
+
+// Follow finds the value at a path of managedFields, and that path as a diff spells it.
+func Follow(body map[string]any, path fieldpath.Path) (found any, spelt string) {
+	found = body
+	for _, element := range path {
+		if element.FieldName != nil {
+			holder, _ := found.(map[string]any)
+			found, spelt = holder[*element.FieldName], Child(spelt, *element.FieldName)
+			continue
+		}
+		list, _ := found.([]any)
+		n := slices.IndexFunc(list, func(entry any) bool { return selects(element, entry) })
+		if n < 0 {
+			return nil, ""
+		}
+		paths, _ := Entries(spelt, list)
+		found, spelt = list[n], paths[n]
+	}
+	return found, spelt
+}
+
+func selects(element fieldpath.PathElement, entry any) bool {
+	if element.Value != nil {
+		return value.Equals(*element.Value, value.NewValueInterface(entry))
+	}
+	fields, _ := entry.(map[string]any)
+	return element.Key != nil && !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
+		return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name]))
+	})
+}

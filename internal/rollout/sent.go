@@ -1,0 +1,146 @@
+package rollout
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/alchemy/alchemy/internal/fields"
+)
+
+// absent stands for the value of a field that a write removed.
+var absent hash
+
+// sentDigest sums up the fields of a pod template that are Alchemy's, as the server stored them. So defaults,
+// webhooks and what others add do not count as changes later. before is the workload ahead of the write, or nil.
+//
+// It is a hash of the whole template, and then for each field a hash of its path and one of its value.
+func sentDigest(key []byte, before, written *unstructured.Unstructured) []byte {
+	whole := templateHash(key, podTemplate(typed(written.DeepCopy())))
+	digest, present := whole[:], map[hash]bool{}
+	for _, field := range templateFields(key, written) {
+		if present[field.id] = true; field.isOurs() {
+			digest = append(append(digest, field.id[:]...), field.value[:]...)
+		}
+	}
+	if before == nil {
+		return digest
+	}
+	for _, field := range templateFields(key, before) {
+		if !present[field.id] {
+			digest = append(append(digest, field.id[:]...), absent[:]...)
+		}
+	}
+	return digest
+}
+
+// templateField is a field of a pod template that has a manager.
+type templateField struct {
+	path      string
+	id, value hash
+	managers  []string
+}
+
+func (f templateField) isOurs() bool { return slices.Contains(f.managers, fieldManager) }
+
+var restartPath = fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", restartedAt)
+
+func templateFields(key []byte, workload *unstructured.Unstructured) (found []templateField) {
+	entries := workload.GetManagedFields()
+	sets, all := make([]*fieldpath.Set, len(entries)), fieldpath.NewSet()
+	for i, entry := range entries {
+		sets[i], _ = fieldsOf(entry) // the server wrote them
+		all = all.Union(sets[i])
+	}
+	for path := range all.Leaves().All() {
+		value, spelt := fields.Follow(workload.Object, path)
+		// An empty map is only a place that others may fill.
+		children, isMap := value.(map[string]any)
+		if !fields.Under(spelt, "spec.template") || path.Equals(restartPath) || value == nil || isMap && len(children) == 0 {
+			continue
+		}
+		field := templateField{path: spelt, id: hashOf(key, path.String()), value: hashOf(key, path.String(), value)}
+		for i, set := range sets {
+			if set.Has(path) {
+				field.managers = append(field.managers, entries[i].Manager)
+			}
+		}
+		found = append(found, field)
+	}
+	return found
+}
+
+// edits says which of the fields that were sent differ now, and who changed them.
+func (t Templates) edits(workload *unstructured.Unstructured) (edits []string) {
+	sent := map[hash]hash{}
+	for pair := range slices.Chunk(t.Sent[hashSize:], 2*hashSize) {
+		sent[hash(pair)] = hash(pair[hashSize:])
+	}
+	changed := map[string][]string{}
+	for _, field := range templateFields(t.Key, workload) {
+		value, wasSent := sent[field.id]
+		delete(sent, field.id)
+		var did string
+		switch {
+		case wasSent && value == field.value, !wasSent && !field.isOurs():
+			continue
+		case field.isOurs():
+			did = "`alchemy rollout undo`, or another stack, changed"
+		case value == absent:
+			did = field.managers[0] + " put back what the release removed, and no apply removes it again:"
+		default:
+			did = field.managers[0] + " changed"
+		}
+		changed[did] = append(changed[did], field.path)
+	}
+	for _, did := range slices.Sorted(maps.Keys(changed)) {
+		paths := changed[did]
+		if len(paths) > mostNamed {
+			paths = append(paths[:mostNamed], "and "+count(len(paths)-mostNamed, "more field"))
+		}
+		edits = append(edits, did+" "+strings.Join(paths, ", "))
+	}
+	maps.DeleteFunc(sent, func(_, value hash) bool { return value == absent })
+	if len(edits) == 0 && len(sent) > 0 {
+		edits = []string{"someone removed " + count(len(sent), "field") + " of it; Kubernetes does not record who removes a field"}
+	}
+	return edits
+}
+
+// mostNamed keeps an undo of a whole container from filling the screen.
+const mostNamed = 4
+
+// checkSent fails the verdict if the workload's template is not the one that was sent.
+// It reads the workload again, since a feed keeps no managers, and only if the template differs at all.
+func (sc *statusCheck) checkSent(ctx context.Context, found metav1.Object) {
+	s, t := sc.subject, sc.subject.Templates
+	if len(t.Sent)%(2*hashSize) != hashSize || found.GetGeneration() == s.checked || templateHash(t.Key, podTemplate(found)) == hash(t.Sent) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var live *unstructured.Unstructured
+	f, err := sc.judge.feedOf(ctx, s.Target)
+	if err == nil {
+		live, err = f.client.Get(ctx, s.Name, metav1.GetOptions{})
+	}
+	if err != nil {
+		sc.row.done, sc.passing = false, err
+		return
+	}
+	edits := t.edits(live)
+	if len(edits) == 0 {
+		s.checked = live.GetGeneration()
+		// The verdict may be of a version in between, which was not checked.
+		sc.row.done = sc.row.done && s.checked == found.GetGeneration()
+		return
+	}
+	sc.row, sc.passing, sc.refused = Row{Resource: s.Resource, Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, outOfBand: true}, nil, nil
+	sc.row.fail(Failed, lines("its pod template is no longer the one that was sent", strings.Join(edits, "\n"),
+		"change the stack and apply it, or apply with --refresh to send the same template again"))
+}
