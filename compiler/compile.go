@@ -3,6 +3,7 @@ package compiler
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
@@ -33,6 +34,14 @@ func (o Options) rendering() layout.Options {
 	return layout.Options{KubeVersion: o.KubeVersion, Warn: o.Warn}
 }
 
+func (o Options) warn(warnings []tree.Fault) {
+	for _, w := range tree.Distinct(warnings) {
+		if o.Warn != nil {
+			o.Warn(fmt.Sprintf("%s: %s: %s", w.At, w.Path, w.Message))
+		}
+	}
+}
+
 // Compile reads the stack at path, a file or a folder, and returns its plan.
 // It renders no chart. Faults in the stack come back as Errors.
 func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) {
@@ -40,11 +49,12 @@ func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) 
 	if err != nil {
 		return nil, exported(err)
 	}
-	s, err := settings.Read(src, settings.Stage{Name: o.Stage}, o.Set)
+	s, err := settings.Read(ctx, src, settings.Stage{Name: o.Stage}, o.Set)
 	if err != nil {
 		return nil, exported(err)
 	}
 	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress})
+	o.warn(result.Warnings)
 	if err := failure(ctx, result.Faults); err != nil {
 		return nil, err
 	}
@@ -57,11 +67,15 @@ func Locate(path string, o Options) (schema.Stack, error) {
 	if err != nil {
 		return schema.Stack{}, exported(err)
 	}
-	s, err := settings.Read(src.WithoutResources(), settings.Stage{Name: o.Stage}, o.Set)
+	s, err := settings.Read(context.Background(), src.WithoutResources(), settings.Stage{Name: o.Stage}, o.Set)
 	if err != nil {
 		return schema.Stack{}, exported(err)
 	}
-	if faults := slices.DeleteFunc(s.Faults, inResources); len(faults) > 0 {
+	// An included file holds no setting, and a param that it would have given is missed where it is used.
+	isHarmless := func(f tree.Fault) bool {
+		return inResources(f) || s.Files.IsIncluded(f.At.File) && !slices.Contains(f.Path, "params") || len(f.Path) > 0 && f.Path[0] == "include"
+	}
+	if faults := slices.DeleteFunc(s.Faults, isHarmless); len(faults) > 0 {
 		return schema.Stack{}, newErrors(faults)
 	}
 	return s.Stack, nil

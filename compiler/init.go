@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/alchemy/alchemy/compiler/internal/cuestack"
 	"github.com/alchemy/alchemy/compiler/internal/digest"
 	"github.com/alchemy/alchemy/compiler/internal/owners"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
+	"github.com/alchemy/alchemy/compiler/internal/usercue"
 )
 
 var (
@@ -38,7 +38,7 @@ func Init(dir string, cue bool) (written []string, err error) {
 	if cue {
 		// Stock cue finds the schema in the module. A folder that is a module already keeps its module file.
 		files = []file{{filepath.Join(dir, "alchemy.cue"), named(cueStarter)}}
-		for _, f := range []file{{cuestack.ModuleFile, cuestack.Module}, {cuestack.SchemaFile, string(shape.Source())}} {
+		for _, f := range []file{{usercue.ModuleFile, usercue.Module}, {usercue.SchemaFile, string(shape.Source())}} {
 			f.name = filepath.Join(dir, filepath.FromSlash(f.name))
 			if _, err := os.Lstat(f.name); errors.Is(err, fs.ErrNotExist) {
 				files = append(files, f)

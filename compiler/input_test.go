@@ -143,3 +143,13 @@ func TestUnreadableFiles(t *testing.T) {
 		refused(t, text, compiler.Options{}, words)
 	}
 }
+
+func TestYAMLThatTheParserWouldRefuse(t *testing.T) {
+	const text = head + "  web:\n    kind: Deployment\n    image: web\nBLANK    env:\nBLANK      A: |\n        a\n        \t\n        b\nBLANK      B: b\nBLANK"
+	want := build(t, strings.ReplaceAll(text, "BLANK", ""))
+	want.want("Deployment/web", "CONTAINER.env.0.value", `"a\n\t\nb\n"`)
+	for _, blank := range []string{"\t\n", "  \t \n", "\t\r\n", "\t# A comment.\n"} {
+		equal(t, build(t, "# A comment.\n%YAML 1.2\n---\n"+strings.ReplaceAll(text, "BLANK", blank)).bodies(), want.bodies())
+	}
+	refused(t, "%YAML 1.2\n---\n\t\n"+head+"  a: {kind: Job}\n", compiler.Options{}, "alchemy.yaml:6:3:")
+}

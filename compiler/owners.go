@@ -1,8 +1,12 @@
 package compiler
 
-import "github.com/alchemy/alchemy/compiler/internal/owners"
+import (
+	"context"
+
+	"github.com/alchemy/alchemy/compiler/internal/owners"
+)
 
 // Owners returns the stacks that the files or folders belong to, each once. A
 // stack owns its own files and those that it reads, anywhere in the same
 // repository. A folder that is no stack also stands for the stacks under it.
-func Owners(paths []string) ([]string, error) { return owners.Of(paths) }
+func Owners(paths []string) ([]string, error) { return owners.Of(context.Background(), paths) }

@@ -54,7 +54,14 @@ type built struct {
 
 func build(t *testing.T, text string, o ...compiler.Options) built {
 	t.Helper()
-	return buildPath(t, folder(t, text), append(o, compiler.Options{})[0])
+	dir := folder(t, text)
+	b := buildPath(t, dir, append(o, compiler.Options{})[0])
+	if len(o) == 0 && !beyondStockCUE.MatchString(text) {
+		if err := stockCUE(t, dir); err != nil {
+			t.Errorf("stock CUE refuses the stack: %v", err)
+		}
+	}
+	return b
 }
 
 func buildPath(t *testing.T, path string, o compiler.Options) built {

@@ -71,7 +71,8 @@ func TestSet(t *testing.T) {
 func TestReferencesOutsideResources(t *testing.T) {
 	for top, words := range map[string]string{
 		"name: a\nnamespace: ${secret.NS}":                         "cannot be used here",
-		"name: a\nparams: {a: 1, b: '${params.a}'}":                "cannot be used in params",
+		"name: a\nparams: {a: '${web.url}'}":                       "cannot be used here",
+		"name: a\nparams: {a: '${params.b}', b: ['${params.a}']}":  "this param needs its own value",
 		"name: ${params.a}\nparams: {a: '${stack.name}'}":          "needs the name",
 		"name: a\nnamespace: x${params.a}\nparams: {a: [1]}":       "cannot go inside text",
 		"name: a\nstages: {prod: {name: b}}":                       "stages.prod.name: unknown field",
@@ -92,7 +93,7 @@ if params.replicas > 1 {
 `
 
 func TestCUEComputesWithParams(t *testing.T) {
-	equal(t, len(build(t, cueStaged).plan.Resources), 1)
+	equal(t, len(build(t, cueStaged+"stack: stage: string\n").plan.Resources), 1)
 	b := build(t, cueStaged, compiler.Options{Stage: "prod", Set: []string{"tag=1.10"}})
 	b.want("Deployment/web", "spec.replicas", "6")
 	b.want("Deployment/web", "spec.minReadySeconds", "4")
@@ -167,6 +168,10 @@ func TestLocateIgnoresResources(t *testing.T) {
 	for _, text := range []string{
 		"stages: {prod: {resources: {nope: {a: 1}}}}\nstate: {namespace: '${stack.stage}'}\n" + head + "  web: {kind: Nope, a: 1, a: 2}\n",
 		"name: shop\nstate: {namespace: prod}\n",
+		"name: shop\nstate: {namespace: prod}\ninclude: [a.yaml, gone.yaml]\n-- a.yaml --\nresources: [\n",
+		cueStaged + "state: namespace: stack.stage\n",
+		cueStaged + "state: namespace: stack.stage\nresources: api: image: nope\n",
+		cueStaged + "state: namespace: stack.stage\nstages: prod: resources: web: replicas: len(resources.web.image)\nresources: web: port: 1 & 2\n",
 		cueHead + "state: namespace: \"prod\"\nresources: web: {kind: \"Job\", image: 1 & 2}\n",
 		strings.Replace(cueHead, "import", "import \"strings\"\nimport", 1) + "state: namespace: \"prod\"\nresources: web: image: strings.ToLower(nope)\n",
 	} {

@@ -26,8 +26,14 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	}
 	stages := []settings.Stage{{Name: o.Stage}}
 	if o.Stage == "" {
-		root, _ := src.Evaluate(settings.DefaultStage, nil)
-		stages = settings.EveryStage(root)
+		declared, err := settings.ReadStages(ctx, src)
+		if err != nil {
+			return nil, exported(err)
+		}
+		// With no stage to run, the one that is tried says so.
+		if every := declared.Every(); len(every) > 0 {
+			stages = every
+		}
 	}
 	apis, err := check.APIs(o.KubeVersion)
 	if err != nil {
@@ -37,7 +43,7 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	var faults []tree.Fault
 	shownBy := map[tree.FaultKey][]string{}
 	for _, st := range stages {
-		s, err := settings.Read(src, st, o.Set)
+		s, err := settings.Read(ctx, src, st, o.Set)
 		if err != nil {
 			return nil, exported(err)
 		}
@@ -80,6 +86,7 @@ func eachOnce(warn func(string)) func(string) {
 // vetStage checks the objects of the resources that compile, whatever is wrong with the rest.
 func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string) (faults []tree.Fault, notes []string, err error) {
 	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress, Tracing: true})
+	o.warn(result.Warnings)
 	l, err := layout.New(ctx, result.Plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, Warn: o.Warn})
 	if err != nil {
 		return nil, nil, err

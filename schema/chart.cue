@@ -6,7 +6,7 @@ package schema
 	kind: "HelmChart"
 
 	// A folder or .tgz (starting with . or /), an oci:// address, or a name in repo.
-	chart!: #Filled @input()
+	chart!: #Filled @input(dotted)
 
 	// The URL of a chart repository.
 	repo?: #Filled

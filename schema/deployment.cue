@@ -6,7 +6,7 @@ package schema
 	kind: "Deployment"
 
 	// The number of pods. It is sent on every apply, unless autoscale is set.
-	replicas?: #Count | #Ref @default(1)
+	replicas?: #Count | #Ref @default(1) @unless(autoscale)
 
 	// Makes a HorizontalPodAutoscaler, in place of replicas.
 	autoscale?: #Autoscale | #Ref

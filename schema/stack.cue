@@ -4,8 +4,9 @@ package schema
 //
 //	@default(v) the field's default; one marked with * would cancel a param's own
 //	@from(x)    the default is the resource's id, or the stack's namespace or cluster
+//	@unless(x)  the default is not filled in where the map x is given
 //	@late(x)    late values may go here: all of them, the public ones, or none
-//	@input()    the value names local files that the stack reads
+//	@input()    the value names local files that the stack reads; with (dotted), only if it starts with a dot
 
 // The top level of a stack.
 #Settings: {
@@ -25,10 +26,33 @@ package schema
 	params?: [#Word]: _
 
 	// Overrides by stage name, or by a pattern such as pr-*.
-	stages?: [#StagePattern]: #Stage | null
+	stages?: {
+		// False makes --stage required.
+		default?: #Stage | null | false | error("must be false, or a map of overrides")
+
+		[#OtherStage]: #Stage | null
+	}
+
+	// YAML or JSON files, or globs, with more resources, params, outputs and overrides.
+	include?: [...#Filled]
 
 	// The resources, by id.
 	resources!: [#Id]: _
+}
+
+// The top level of a file that a stack includes.
+#Included: {
+	// More resources.
+	resources?: [#Id]: _
+
+	// More params.
+	params?: [#Word]: _
+
+	// Overrides of this file's own resources and params.
+	stages?: [#StagePattern]: {params?: {...} | null, resources?: {...} | null} | null
+
+	// Further files, relative to this one.
+	include?: [...#Filled]
 }
 
 #State: {
@@ -41,6 +65,9 @@ package schema
 
 // A stage is a merge patch over the stack: null removes a field.
 #Stage: {
+	// The stage that this one is laid over.
+	extends?: #Filled
+
 	// Other values for the stack's params.
 	params?: {...} | null
 
@@ -63,7 +90,7 @@ package schema
 	context?: #Filled
 
 	// The kubeconfig file. Default: KUBECONFIG, then ~/.kube/config.
-	kubeconfig?: #Filled
+	kubeconfig?: #Filled @input()
 
 	// The name of a local sandbox.
 	sandbox?: #Label | #Ref

@@ -8,6 +8,9 @@ package schema
 #Label: =~"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$" |
 	error("must be at most 63 lower-case letters, digits or -, with no - at either end")
 
+#OtherStage: =~"^[a-z0-9*]([a-z0-9*-]{0,61}[a-z0-9*])?$" & !="default" |
+	error("must be at most 63 lower-case letters, digits, - or *, with no - at either end")
+
 #StagePattern: =~"^[a-z0-9*]([a-z0-9*-]{0,61}[a-z0-9*])?$" |
 	error("must be at most 63 lower-case letters, digits, - or *, with no - at either end")
 

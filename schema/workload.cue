@@ -55,6 +55,9 @@ package schema
 	// A strategic merge patch over the generated pod template.
 	podTemplate?: #PodTemplate | #Ref @late(all)
 
+	// Laid over the resource's objects, as in a kustomization, for what has no field.
+	patches?: [...#Patch] | #Ref
+
 	// Cloud rights for the pods. It needs an EKS cluster.
 	identity?: #Identity | #Ref
 }

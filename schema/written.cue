@@ -11,12 +11,31 @@ package schema
 
 	// Embedding #Stack in a file opens it at every depth. This closes the resources again.
 	_closed: {for id, r in resources {(id): #Resource & r}}
+	_ids: [for id, _ in resources {#Id & id}]
 
-	#Refs
+	// A resource that one of the user's definitions closes goes without its ref.
+	stack: stage: *"default" | string
+	resources!: [Id=string]: *{kind!: _, ref: (#RefsOf & {id: Id, of: kind}).refs} | {...}
+
+	// A home for anchors.
+	[=~"^x-"]: _
+
+	// Declared again so that the rules below can name them.
+	cluster?: _
+	state?:   _
+	let connections = [if cluster != _|_ {cluster}, if state.cluster != _|_ {state.cluster}, for r in resources if r.cluster != _|_ {r.cluster}]
+	_rules: {
+		for id, r in resources if (r.enabled & false) == _|_ if #Rules[r.kind] != _|_
+		let given = {it: r, connection: [if r.cluster != _|_ {r.cluster}, if cluster != _|_ {cluster}, false][0]}
+		for fault in (#Rules[r.kind] & given).faults {
+			(id): ([for step in fault.at {step}, "kind"][0]): error(fault.message)
+		}
+	}
+	_connections: [for c in connections for fault in (#ConnectionRules & {it: c}).faults {(fault.at[0]): error(fault.message)}]
 }
 
 // Text with a reference in it, which may stand for a value of any type.
-#Ref: =~#"\$\{[A-Za-z][A-Za-z0-9_-]*\.[A-Za-z0-9_-]+\}"#
+#Ref: =~#"\$\{([A-Za-z][A-Za-z0-9_-]*|params(\.[A-Za-z0-9_-]+)+)\.[A-Za-z0-9_-]+\}"#
 
 // What Alchemy adds to a CUE stack.
 #Refs: {
@@ -25,6 +44,12 @@ package schema
 		kind!: _
 		ref: {for name, outputs in #Outputs if name == kind for output in outputs {(output): "${\(Id).\(output)}"}}
 	}
+}
+
+#RefsOf: {
+	id: string
+	of: _
+	refs: {for name, outputs in #Outputs if name == of for output in outputs {(output): "${\(id).\(output)}"}}
 }
 
 #Common: ref?: [string]: string

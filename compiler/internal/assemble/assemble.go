@@ -27,8 +27,8 @@ type Options struct {
 
 // Result is a plan of the resources that compile, and the faults of the rest.
 type Result struct {
-	Plan   *schema.Plan
-	Faults []tree.Fault
+	Plan             *schema.Plan
+	Faults, Warnings []tree.Fault
 	// Written is set, by id, when tracing.
 	Written map[string]Written
 }
@@ -46,8 +46,10 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	c := &compilation{Settings: s, options: o}
 	result := Result{Written: map[string]Written{}}
 	result.Plan, result.Faults = c.run(ctx)
-	for id, r := range c.resources {
-		if o.Tracing && r.expanded != nil {
+	result.Warnings = slices.Clone(s.Warnings)
+	for _, id := range c.ids {
+		r := c.resources[id]
+		if result.Warnings = append(result.Warnings, r.report.Warnings...); o.Tracing && r.expanded != nil {
 			result.Written[id] = Written{r.id, r.spec, &r.plan, r.expanded.Origins}
 		}
 	}
@@ -96,6 +98,7 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 			plan.Resources = append(plan.Resources, r.plan)
 		}
 	}
+	faults = append(faults, c.judge(ctx, ordered)...)
 	// A resource that went missing unexplained would be pruned from the cluster.
 	if i := slices.IndexFunc(ordered, func(r *resource) bool { return r.plan.Fingerprint == "" }); i >= 0 && len(faults) == 0 {
 		faults = []tree.Fault{{At: ordered[i].id.At, Path: ordered[i].report.Path, Message: "needs a value that could not be worked out"}}

@@ -8,6 +8,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/usercue"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -21,9 +22,12 @@ func FuzzStack(f *testing.F) {
 		if root == nil && len(faults) == 0 {
 			t.Fatal("no tree and no fault")
 		}
-		s, err := settings.Read(&source.Source{Evaluate: func(string, *tree.Node) (*tree.Node, []tree.Fault) { return root, faults }}, settings.Stage{}, nil)
 		// A stack that names files or charts could lead anywhere.
-		if err != nil || len(s.Paths()) > 0 || !hasOnlyPlainKinds(s.Root) {
+		if root.Get("include") != nil || root.Get("kinds") != nil {
+			return
+		}
+		s, err := settings.Read(t.Context(), source.Of("", usercue.Data{Root: root, Faults: faults}), settings.Stage{}, nil)
+		if err != nil || !hasOnlyPlainKinds(s) {
 			return
 		}
 		result := Plan(t.Context(), s, Options{})
@@ -40,9 +44,9 @@ func FuzzStack(f *testing.F) {
 	})
 }
 
-func hasOnlyPlainKinds(root *tree.Node) bool {
-	for _, r := range root.Get("resources").Entries() {
-		if kind := r.Value.Get("kind").String(); r.Value.Is(tree.String) || strings.Contains(kind, "$") || kind == "HelmChart" {
+func hasOnlyPlainKinds(s *settings.Settings) bool {
+	for _, r := range s.Root.Get("resources").Entries() {
+		if kind := r.Value.Get("kind").String(); r.Value.Is(tree.String) || strings.Contains(kind, "$") || kind == "HelmChart" || len(s.Paths(r.Value)) > 0 {
 			return false
 		}
 	}

@@ -1,13 +1,13 @@
 package assemble
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/reference"
-	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
@@ -23,6 +23,7 @@ func (c *compilation) order() []*resource {
 		}
 	}
 	c.ids = slices.Sorted(maps.Keys(c.resources))
+	c.findCircles()
 	var ordered, visiting []*resource
 	seen := map[*resource]bool{}
 	var visit func(r *resource)
@@ -59,13 +60,25 @@ func (c *compilation) early(n *tree.Node) *tree.Node {
 // edges maps each resource that r must follow to a value that says so.
 func (r *resource) edges() map[string]*tree.Node {
 	edges := map[string]*tree.Node{}
-	r.spec.Each(func(scalar *tree.Node) {
-		for _, p := range reference.Split(scalar.Text) {
-			if r.resources[p.Source] != nil && edges[p.Source] == nil && !reserved(p.Source) {
-				edges[p.Source] = scalar
+	followed := map[*tree.Node]bool{}
+	var follow func(from *resource, value *tree.Node)
+	follow = func(from *resource, value *tree.Node) {
+		r.eachReference(value, func(scalar *tree.Node, p reference.Piece) {
+			if !from.isMutual(p) {
+				edges[p.Source] = cmp.Or(edges[p.Source], scalar)
+				return
 			}
-		}
-	})
+			// The output is worked out from the other workload's fields, so what those need comes first.
+			to := r.resources[p.Source]
+			for _, f := range to.earlyFields(p.Output) {
+				if !followed[f.Value] {
+					followed[f.Value] = true
+					follow(to, f.Value)
+				}
+			}
+		})
+	}
+	follow(r, r.written)
 	for _, id := range r.early(r.spec.Get("dependsOn")).Elements() {
 		if r.resources[id.Text] != nil {
 			edges[id.Text] = id
@@ -74,7 +87,16 @@ func (r *resource) edges() map[string]*tree.Node {
 	return edges
 }
 
-func reserved(id string) bool { return id == "params" || id == "secret" || id == "stack" }
+// eachReference visits the references under a value that name an enabled resource.
+func (c *compilation) eachReference(value *tree.Node, visit func(scalar *tree.Node, p reference.Piece)) {
+	value.Each(func(scalar *tree.Node) {
+		for _, p := range reference.Split(scalar.Text) {
+			if p.IsOutput() && c.resources[p.Source] != nil {
+				visit(scalar, p)
+			}
+		}
+	})
+}
 
 // checkDependsOn reports the ids that name no resource.
 func (r *resource) checkDependsOn() {
@@ -102,28 +124,4 @@ func cycleFix(from, to *resource) string {
 		return "a resource cannot refer to itself: write the value out, or make it a param"
 	}
 	return "remove one of these edges: write the value out, or make it a param"
-}
-
-// output waits for another resource, and returns its output.
-func (r *resource) output(p reference.Piece) (*tree.Node, *reference.Miss) {
-	from := r.resources[p.Source]
-	switch {
-	case r.disabled[p.Source]:
-		return nil, &reference.Miss{Message: fmt.Sprintf("%s needs %q, which is disabled", p.Text, p.Source), Fix: "enable both, or neither"}
-	case from == nil:
-		return nil, reference.Unknown(p, "resource", p.Source, append([]string{"params", "secret", "stack"}, r.ids...))
-	case from.place >= r.place:
-		// The cycle has been reported.
-		return tree.NewInvalid(r.id.At), nil
-	}
-	<-from.done
-	switch names, kindKnown := shape.Load().Outputs[from.plan.Kind]; {
-	case kindKnown && !slices.Contains(names, p.Output):
-		return nil, reference.Unknown(p, "output", p.Output, names)
-	case from.expanded == nil:
-		return tree.NewInvalid(r.id.At), nil
-	case from.expanded.Outputs[p.Output] == nil:
-		return nil, &reference.Miss{Message: fmt.Sprintf("%s has no value, since %s", p.Text, from.expanded.Lacking)}
-	}
-	return from.expanded.Outputs[p.Output], nil
 }

@@ -14,8 +14,12 @@ import (
 // resource is one entry of a stack while it is compiled.
 type resource struct {
 	*compilation
-	id, spec *tree.Node
-	report   tree.Report
+	// written never changes. spec is it with its references filled in, and then checked.
+	id, written, spec *tree.Node
+	kind              string
+	report            tree.Report
+	// circle is the same for workloads that use each other's early outputs.
+	circle *resource
 	// place counts from 1 in graph order. done is closed once the outputs are final.
 	place int
 	done  chan struct{}
@@ -25,11 +29,13 @@ type resource struct {
 	plan schema.Resource
 	// expanded is nil if the resource has a fault.
 	expanded *builtin.Expanded
+	// final is what the stack's own CUE judges, or nil.
+	final *tree.Node
 }
 
 func newResource(c *compilation, f tree.Field) *resource {
 	return &resource{
-		compilation: c, id: f.Key, spec: f.Value, done: make(chan struct{}),
+		compilation: c, id: f.Key, written: f.Value, spec: f.Value, kind: c.early(f.Value.Get("kind")).String(), done: make(chan struct{}),
 		report: tree.Report{Path: tree.Path{"resources", f.Key.Text}, Root: f.Value},
 		plan:   schema.Resource{ID: f.Key.Text, Source: f.Key.At},
 	}
@@ -42,14 +48,16 @@ func (r *resource) compile(ctx context.Context) {
 	if !r.checkKind() {
 		return
 	}
-	checker := shape.Checker{Report: &r.report, Inherited: map[string]*tree.Node{
-		"id": r.id, "namespace": r.Root.Get("namespace"), "cluster": r.Root.Get("cluster"),
-	}}
-	r.setSpec(checker.Check(shape.Load().Kinds[r.plan.Kind], r.id, r.spec))
+	resolved := r.spec
+	r.setSpec(r.check(resolved, &r.report))
+	if r.Judge != nil && !r.spec.Broken {
+		r.final = withDefaults(resolved, r.spec)
+	}
 	r.checkDependsOn()
 	r.readCommon()
 	in := builtin.Input{ID: r.id, Spec: r.spec, Plan: r.plan, Dir: r.Stack.Dir, Progress: r.options.Progress, Tracing: r.options.Tracing}
 	before := len(r.report.Faults)
+	shape.Load().Judges[r.plan.Kind].Check(r.id, r.spec, &r.report)
 	builtin.Check(in, &r.report)
 	if r.spec.Broken || r.Root.Get("namespace").IsBroken() || len(r.report.Faults) > before {
 		return
@@ -60,6 +68,12 @@ func (r *resource) compile(ctx context.Context) {
 	if !r.options.Tracing {
 		r.setSpec(nil)
 	}
+}
+
+// check goes over the fields one by one, and fills in their defaults.
+func (r *resource) check(spec *tree.Node, report *tree.Report) *tree.Node {
+	inherited := map[string]*tree.Node{"id": r.id, "namespace": r.Root.Get("namespace"), "cluster": r.Root.Get("cluster")}
+	return shape.Checker{Report: report, Inherited: inherited, Path: r.Files.FromStack}.Check(shape.Load().Kinds[spec.Get("kind").Text], r.id, spec)
 }
 
 func (r *resource) setSpec(spec *tree.Node) { r.spec, r.report.Root = spec, spec }

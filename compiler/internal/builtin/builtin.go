@@ -11,7 +11,7 @@ import (
 
 // kind is what the compiler adds to a kind's definition in the schema.
 type kind struct {
-	// check holds the rules between fields. It runs even if some field has a fault.
+	// check holds the rules about the objects that the fields make. It runs even if some field has a fault.
 	check func(*resource)
 	// expand sets the resource's identity, objects and outputs.
 	expand func(context.Context, *resource)
@@ -21,7 +21,7 @@ type kind struct {
 
 var kinds = map[string]kind{
 	"Deployment":  {checkDeployment, expandDeployment, deploymentObjects},
-	"Job":         {checkJob, expandJob, func(*tree.Node) int { return 2 }},
+	"Job":         {expand: expandJob, fewest: func(*tree.Node) int { return 2 }},
 	"Manifest":    {expand: expandManifest, fewest: func(*tree.Node) int { return 1 }},
 	"ManifestSet": {expand: expandManifestSet},
 	"HelmChart":   {expand: expandChart},

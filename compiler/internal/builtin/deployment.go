@@ -11,21 +11,12 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-const mainPortName = "http"
+const (
+	mainPortName = "http"
+	loadBalancer = "LoadBalancer"
+)
 
 func checkDeployment(r *resource) {
-	checkWorkload(r)
-	if both := r.spec.GivenKeys("replicas", "autoscale"); len(both) == 2 {
-		r.report.Add(both[0], "cannot go with autoscale, which sets the number of pods", "remove replicas; in a stage, write replicas: null")
-	}
-	if least, most := r.spec.Get("autoscale", "min"), r.spec.Get("autoscale", "max"); most.Is(tree.Int) && least.Int() > most.Int() {
-		r.report.Add(most, "must be at least min, which is "+least.Text, "")
-	}
-	isWorker := r.spec.Get("port").Is(tree.Bool)
-	r.onlyWith(!isWorker, "a Service, and port is false", "serviceType", "serviceAnnotations")
-	if taken := r.spec.Get("ports").Field(mainPortName).Key; taken != nil && !isWorker {
-		r.report.Add(taken, "this is the name of the main port", "set port instead")
-	}
 	taken := map[string]string{}
 	for _, p := range r.ports() {
 		address := fmt.Sprint(p.number.Int(), cmp.Or(p.protocol.String(), "TCP"))
@@ -68,7 +59,6 @@ func expandDeployment(ctx context.Context, r *resource) {
 	}
 	setFilled(w.container, "ports", containerPorts)
 	r.copyFields(w.container, "readinessProbe", "livenessProbe", "startupProbe")
-	r.lacking = "that Deployment has port: false, and so no Service"
 	if port.Is(tree.Int) {
 		w.addService(selector, ports)
 	}
@@ -76,16 +66,14 @@ func expandDeployment(ctx context.Context, r *resource) {
 	generated := w.template(w.labels)
 	deployment := w.addWithTemplate(func(template any) fields {
 		spec := fields{"selector": fields{"matchLabels": selector}, "template": template}
-		if autoscale == nil {
-			r.copyFields(spec, "replicas")
-		}
-		r.copyFields(spec, "strategy", "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds")
+		r.copyFields(spec, "replicas", "strategy", "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds")
 		return w.object("apps/v1", "Deployment", w.name, fields{"spec": spec})
 	}, generated, w.patched(generated))
 	r.plan.Objects[deployment].Container = w.name.Text
 	if autoscale != nil {
 		w.addAutoscaler(autoscale)
 	}
+	w.patchObjects()
 }
 
 type namedPort struct{ name, number, protocol *tree.Node }
@@ -108,19 +96,12 @@ func (w *workload) addService(selector *tree.Node, ports []namedPort) {
 		// The target is a number, so that the pods of an adopted Deployment, whose ports may have no names, go on serving.
 		servicePorts = append(servicePorts, fields{"name": p.name, "port": p.number, "targetPort": p.number, "protocol": p.protocol})
 	}
-	serviceType, port := w.spec.Get("serviceType"), ports[0].number.Int()
+	serviceType := w.spec.Get("serviceType")
 	draft := w.object("v1", "Service", w.name, fields{"spec": fields{"type": serviceType, "selector": selector, "ports": servicePorts}})
 	setFilled(draft["metadata"].(fields), "annotations", spread(w.spec.Get("serviceAnnotations")))
-	service := w.add(draft)
-
-	host, suffix := w.name.Text+"."+w.namespace.Text+".svc", fmt.Sprintf(":%d", port)
-	w.outputs["serviceName"], w.outputs["host"] = w.name, w.text(host)
-	w.outputs["port"] = tree.NewScalar(w.id.At, suffix[1:], port)
-	w.outputs["internalUrl"] = w.text("http://" + host + suffix)
-	w.outputs["url"] = w.outputs["internalUrl"]
-	if serviceType.Text == "LoadBalancer" {
-		address := schema.Part{Kind: schema.PartAddress, Text: host, Resource: w.plan.ID, Object: service}
-		w.outputs["url"] = w.own("url", reference.TextPart("http://"), address, reference.TextPart(suffix))
+	if service := w.add(draft); serviceType.Text == loadBalancer {
+		address := schema.Part{Kind: schema.PartAddress, Text: w.outputs["host"].Text, Resource: w.plan.ID, Object: service}
+		w.outputs["url"] = w.own("url", reference.TextPart("http://"), address, reference.TextPart(":"+w.outputs["port"].Text))
 	}
 }
 

@@ -36,10 +36,15 @@ func (r *resource) settleDraft(draft any) (map[string]any, []schema.Hole) {
 		return body, nil
 	}
 	r.meaning = append(r.meaning, r.anonymous(draft))
+	return body, digAll(body)
+}
+
+// digAll replaces each late string of a body with its text, and lists the holes.
+func digAll(body fields) []schema.Hole {
 	var holes []schema.Hole
 	dig(body, "", &holes)
 	slices.SortFunc(holes, func(a, b schema.Hole) int { return strings.Compare(a.Pointer, b.Pointer) })
-	return body, holes
+	return holes
 }
 
 func keepLate(n *tree.Node) any { return n }

@@ -8,7 +8,6 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/chart"
-	"github.com/alchemy/alchemy/internal/manifest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -30,9 +29,7 @@ func expandChart(ctx context.Context, r *resource) {
 		c.Values, c.Holes = r.settleDraft(values)
 	}
 	r.meaning = append(r.meaning, c.Files, c.IncludeCRDs, c.Hooks)
-	for _, patch := range c.Patches {
-		r.meaning = append(r.meaning, patch.Target, patchMeaning(patch.Patch))
-	}
+	r.meaning = append(r.meaning, patchesMeaning(c.Patches)...)
 	if r.spec.Get("createNamespace").True() {
 		r.add(fields{"apiVersion": "v1", "kind": "Namespace", "metadata": fields{"name": namespace}})
 	}
@@ -50,19 +47,6 @@ func (r *resource) chartValues() fields {
 	values, err := chart.Values(files, inline, nil)
 	if err != nil {
 		r.fail(cmp.Or(r.spec.Get("valuesFiles"), r.id), err)
-	}
-	return values
-}
-
-// patchMeaning is a patch less its comments and key order. One that does not parse fails in the render.
-func patchMeaning(text string) any {
-	documents, err := manifest.Documents("", []byte(text))
-	if err != nil {
-		return text
-	}
-	var values []any
-	for _, document := range documents {
-		values = append(values, document.Value)
 	}
 	return values
 }

@@ -10,22 +10,6 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-func checkImage(r *resource) {
-	built := r.spec.GivenKeys("context", "main")
-	switch sources, cluster := r.spec.GivenKeys("image", "context", "main"), r.spec.Get("cluster"); {
-	case len(sources) == 0:
-		r.report.Add(r.id, "needs an image", "set one of image, context and main")
-		return
-	case len(sources) > 1:
-		r.report.Add(sources[1], "cannot go with "+sources[0].Text, "keep one of image, context and main")
-	case len(built) > 0 && !cluster.IsBroken() && len(cluster.GivenKeys("registry", "eks")) == 0:
-		r.report.Add(built[0], "a built image needs a registry to go to", "set cluster.registry, such as cluster: {registry: ghcr.io/acme}")
-	}
-	r.onlyWith(r.spec.Get("context") != nil, "context", "dockerfile", "buildArgs")
-	r.onlyWith(r.spec.Get("main") != nil, "main", "baseImage")
-	r.onlyWith(len(built) > 0, "context or main", "platform")
-}
-
 // image is the container's image: as given, or late if it is to be built.
 func (w *workload) image(ctx context.Context) *tree.Node {
 	if plain := w.spec.Get("image"); plain != nil {

@@ -2,12 +2,19 @@ package builtin
 
 import (
 	"encoding/json"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/alchemy/alchemy/compiler/internal/digest"
+	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
 
-// patches reads the patches of a ManifestSet or a HelmChart.
+// patches reads the patches of a resource.
 func (r *resource) patches() []schema.Patch {
 	var patches []schema.Patch
 	for _, n := range r.spec.Get("patches").Elements() {
@@ -29,4 +36,81 @@ func (r *resource) patches() []schema.Patch {
 		}})
 	}
 	return patches
+}
+
+// patchesMeaning is what a fingerprint covers of patches.
+func patchesMeaning(patches []schema.Patch) []any {
+	var meaning []any
+	for _, patch := range patches {
+		meaning = append(meaning, patch.Target, patchMeaning(patch.Patch))
+	}
+	return meaning
+}
+
+// patchMeaning is a patch less its comments and key order. One that does not parse fails in the render.
+func patchMeaning(text string) any {
+	documents, err := manifest.Documents("", []byte(text))
+	if err != nil {
+		return text
+	}
+	var values []any
+	for _, document := range documents {
+		values = append(values, document.Value)
+	}
+	return values
+}
+
+// patchObjects lays a workload's patches over its objects. The outputs name those objects, so none may be renamed or removed.
+func (w *workload) patchObjects() {
+	patches, before := w.patches(), w.plan.Objects
+	if len(patches) == 0 {
+		return
+	}
+	marked, late := markHoles(before)
+	objects, err := manifest.Patch(marked, patches)
+	if err != nil {
+		w.fail(w.spec.Get("patches"), err)
+		return
+	}
+	if !slices.EqualFunc(objects, before, func(a, b schema.Object) bool { return object.KeyOf(a.Body) == object.KeyOf(b.Body) }) {
+		w.report.Add(w.spec.Field("patches").Key, "a patch may not rename or delete a workload's object", "write the objects as Manifests instead")
+		return
+	}
+	for i, o := range objects {
+		objects[i].Holes = digAll(restoreHoles(o.Body, late).(fields))
+	}
+	w.plan.Objects, w.meaning = objects, append(w.meaning, patchesMeaning(patches)...)
+}
+
+// markHoles puts a mark of its own in place of each late string, since a patch may move it.
+func markHoles(objects []schema.Object) (marked []schema.Object, late map[string]*tree.Node) {
+	late = map[string]*tree.Node{}
+	for _, o := range objects {
+		o.Body = runtime.DeepCopyJSON(o.Body)
+		for _, hole := range o.Holes {
+			mark := "late-" + digest.Of([]any{len(late), hole})
+			late[mark] = reference.Late(tree.SetAt(o.Body, hole.Pointer, mark), hole.Parts...)
+		}
+		marked = append(marked, o)
+	}
+	return marked, late
+}
+
+// restoreHoles puts the late strings back, wherever their marks are now.
+func restoreHoles(value any, late map[string]*tree.Node) any {
+	switch v := value.(type) {
+	case fields:
+		for name, inner := range v {
+			v[name] = restoreHoles(inner, late)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = restoreHoles(item, late)
+		}
+	case string:
+		if late[v] != nil {
+			return late[v]
+		}
+	}
+	return value
 }

@@ -20,29 +20,15 @@ type workload struct {
 	secrets fields
 }
 
-func checkWorkload(r *resource) {
-	checkImage(r)
-	if keys := r.spec.GivenKeys("identity"); len(keys) > 0 && !r.spec.Get("cluster").IsBroken() && r.spec.Get("cluster", "eks") == nil {
-		r.report.Add(keys[0], "needs an EKS cluster", "set cluster.eks, or remove identity in the stages that are elsewhere")
-	}
-}
-
-// onlyWith reports the fields that mean nothing without another.
-func (r *resource) onlyWith(met bool, needed string, names ...string) {
-	for _, key := range r.spec.GivenKeys(names...) {
-		if !met {
-			r.report.Add(key, "has no effect without "+needed, "")
-		}
-	}
-}
-
 // newWorkload adds the objects that the pods need. The environment has the variables in preset, unless env sets them.
 func newWorkload(ctx context.Context, r *resource, labels fields, preset map[string]string) *workload {
 	w := &workload{resource: r, name: r.spec.Get("name"), namespace: r.spec.Get("namespace"), labels: labels, annotations: fields{}, secrets: fields{}}
 	r.plan.Identity = fmt.Sprintf("%s in %s", r.plan.Kind, w.namespace.Text)
 	r.plan.SkipUnreachable = true
 	image := w.image(ctx)
-	r.outputs = map[string]*tree.Node{"name": w.name, "namespace": w.namespace, "serviceAccountName": w.name, "image": image}
+	early := Early(r.id, r.spec)
+	r.outputs, r.lacking = early.Outputs, early.Lacking
+	r.outputs["image"] = image
 	w.container = r.copyFields(fields{"name": w.name, "image": image}, "command", "args", "resources")
 	w.pod = fields{"serviceAccountName": w.name, "containers": []any{w.container}}
 	var pullSecrets []any

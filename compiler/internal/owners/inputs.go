@@ -1,6 +1,7 @@
 package owners
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,32 +14,41 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
-// inputsOf lists the files and folders that a stack reads in any stage. For
+// newCandidate finds the files and folders that a stack reads in any stage. For
 // one that is too broken to tell, that is its whole folder.
-func inputsOf(stack string) []string {
-	whole := []string{stack}
-	if info, err := os.Stat(stack); err != nil || !info.IsDir() {
-		whole = []string{filepath.Dir(stack)}
+func newCandidate(ctx context.Context, stack string) candidate {
+	c := candidate{path: stack}
+	if err := c.readInputs(ctx); err != nil {
+		if info, err := os.Stat(stack); err != nil || !info.IsDir() {
+			stack = filepath.Dir(stack)
+		}
+		c.inputs = append(c.inputs, stack)
 	}
-	src, err := source.Open(stack)
+	return c
+}
+
+func (c *candidate) readInputs(ctx context.Context) error {
+	src, err := source.Open(c.path)
 	if err != nil {
-		return whole
+		return err
 	}
-	inputs := []string{stack}
-	if src.CUE != nil {
-		inputs = src.CUE.Files()
+	stages, err := settings.ReadStages(ctx, src)
+	if err != nil {
+		return err
 	}
-	root, _ := src.Evaluate(settings.DefaultStage, nil)
-	for _, st := range settings.EveryStage(root) {
-		s, err := settings.Read(src, st, nil)
+	for _, st := range stages.Every() {
+		s, err := settings.Read(ctx, src, st, nil)
 		if err != nil {
-			return append(inputs, whole...)
+			return err
 		}
-		for _, name := range s.Paths() {
-			inputs = withLinked(inputs, source.LocalPath(src.Dir, name))
+		c.inputs, c.patterns = append(c.inputs, s.Files.Own...), s.Files.Patterns
+		for _, r := range s.Root.Get("resources").Entries() {
+			for _, name := range s.Paths(r.Value) {
+				c.inputs = withLinked(c.inputs, source.LocalPath(src.Dir, name))
+			}
 		}
 	}
-	return inputs
+	return nil
 }
 
 // withLinked adds a path, and whatever local paths its kustomization or its Chart.yaml names.

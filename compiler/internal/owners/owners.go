@@ -3,6 +3,7 @@ package owners
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,22 +11,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alchemy/alchemy/compiler/internal/cuestack"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/usercue"
 )
 
 // Of returns the stacks that the files or folders belong to, each once.
-func Of(paths []string) ([]string, error) {
+func Of(ctx context.Context, paths []string) ([]string, error) {
 	var owners []string
 	repositories := map[string][]candidate{}
 	for _, path := range paths {
-		if stack := StackAt(filepath.Clean(path)); stack != "" {
+		stack := StackAt(filepath.Clean(path))
+		// Any other file that looks like a stack may be one that a stack imports or includes.
+		if stack != "" && (stack == filepath.Clean(path) && filepath.Ext(path) == "" || slices.Contains(source.FileNames, filepath.Base(stack))) {
 			owners = append(owners, stack)
-			// A stack's own file may be imported by another, if it is CUE.
-			if filepath.Ext(path) != ".cue" {
-				continue
-			}
+			continue
 		}
 		absolute, err := filepath.Abs(path)
 		if err != nil {
@@ -33,13 +33,16 @@ func Of(paths []string) ([]string, error) {
 		}
 		root := repositoryOf(absolute)
 		if _, searched := repositories[root]; !searched {
-			repositories[root] = stacksUnder(root)
+			repositories[root] = stacksUnder(ctx, root)
 		}
 		before := len(owners)
 		for _, c := range repositories[root] {
 			if c.owns(absolute) {
 				owners = append(owners, shown(c.path, path))
 			}
+		}
+		if stack != "" && !isIncluded(repositories[root], absolute) {
+			owners = slices.Insert(owners, before, stack)
 		}
 		// A deleted file still has owners, but a mistyped name must not pass for a sound stack.
 		if _, err := os.Lstat(path); err != nil && len(owners) == before {
@@ -59,10 +62,24 @@ func Of(paths []string) ([]string, error) {
 type candidate struct {
 	path   string
 	inputs []string
+	// patterns are globs for the files that it includes.
+	patterns []string
+}
+
+func (c candidate) includes(path string) bool {
+	return path != c.path && slices.ContainsFunc(c.patterns, func(pattern string) bool {
+		matches, _ := filepath.Match(pattern, path)
+		return matches
+	})
+}
+
+func isIncluded(stacks []candidate, path string) bool {
+	return slices.ContainsFunc(stacks, func(c candidate) bool { return c.includes(path) })
 }
 
 func (c candidate) owns(path string) bool {
-	return slices.ContainsFunc(c.inputs, func(input string) bool { return isUnder(path, input) || isUnder(input, path) })
+	return c.includes(path) || slices.ContainsFunc(c.patterns, func(pattern string) bool { return isUnder(pattern, path) }) ||
+		slices.ContainsFunc(c.inputs, func(input string) bool { return isUnder(path, input) || isUnder(input, path) })
 }
 
 func isUnder(path, folder string) bool {
@@ -100,7 +117,7 @@ func repositoryOf(path string) string {
 	return cmp.Or(nearestStack, filepath.Dir(path))
 }
 
-func stacksUnder(root string) []candidate {
+func stacksUnder(ctx context.Context, root string) []candidate {
 	var stacks []candidate
 	seen := map[string]bool{"": true}
 	// A folder that cannot be read is passed over.
@@ -111,12 +128,12 @@ func stacksUnder(root string) []candidate {
 			return fs.SkipDir
 		case entry.Type().IsRegular():
 			if stack := stackOfFile(path); !seen[stack] {
-				seen[stack], stacks = true, append(stacks, candidate{stack, inputsOf(stack)})
+				seen[stack], stacks = true, append(stacks, newCandidate(ctx, stack))
 			}
 		}
 		return nil
 	})
-	return stacks
+	return slices.DeleteFunc(slices.Clone(stacks), func(c candidate) bool { return isIncluded(stacks, c.path) })
 }
 
 // StackAt is the stack that a file or a folder itself is, or "".
@@ -142,7 +159,7 @@ func StackAt(path string) string {
 
 var (
 	cueStack      = regexp.MustCompile(`(?m)^(\w+\.#Stack\b|resources:)`)
-	topResources  = regexp.MustCompile(`(?m)^resources *:|"resources" *:`)
+	topResources  = regexp.MustCompile(`(?m)^(resources|include) *:|"(resources|include)" *:`)
 	topName       = regexp.MustCompile(`(?m)^name *:`)
 	topAPIVersion = regexp.MustCompile(`(?m)^apiVersion *:`)
 	nestedKind    = regexp.MustCompile(`[ {]kind: *"?(Deployment|Job|Manifest|HelmChart)`)
@@ -159,7 +176,7 @@ func stackOfFile(path string) string {
 	}
 	data, _ := tree.ReadText(path)
 	switch {
-	case extension == ".cue" && cueStack.Match(data) && cuestack.PackageOf(path) != "":
+	case extension == ".cue" && cueStack.Match(data) && usercue.PackageOf(path) != "":
 		return filepath.Dir(path)
 	case extension == ".cue" && cueStack.Match(data):
 		return path
@@ -168,7 +185,8 @@ func stackOfFile(path string) string {
 	}
 	root, _ := tree.ParseYAML(path, data)
 	hasKind := func(f tree.Field) bool { return f.Value.Get("kind") != nil }
-	if root == nil && topName.Match(data) && nestedKind.Match(data) || slices.ContainsFunc(root.Get("resources").Entries(), hasKind) {
+	isIndex := root.Get("name") != nil && root.Get("include").Is(tree.List) && (root.Get("stages").Is(tree.Map) || root.Get("params") != nil || len(root.Fields) == 2)
+	if isIndex || root == nil && topName.Match(data) && nestedKind.Match(data) || slices.ContainsFunc(root.Get("resources").Entries(), hasKind) {
 		return path
 	}
 	return ""

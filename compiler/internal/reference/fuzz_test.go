@@ -9,14 +9,14 @@ import (
 )
 
 func FuzzReferences(f *testing.F) {
-	for _, seed := range []string{"${a.b}", "x$${a.b}y${c.d}", "$$${a.b}", "${HOME}${a.}${.b}$", "${a.${b.c}}"} {
+	for _, seed := range []string{"${a.b}", "x$${a.b}y${c.d}", "$$${a.b}", "${HOME}${a.}${.b}$", "${a.${b.c}}", "${params.a.b}$${params.a.b}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var again strings.Builder
 		pieces := Split(text)
 		for _, p := range pieces {
-			if p.Source == "" && pattern.FindString(p.Text) == p.Text {
+			if p.escaped || p.Source == "" && pattern.FindString(p.Text) == p.Text {
 				again.WriteString("$")
 			}
 			again.WriteString(p.Text)
@@ -25,7 +25,7 @@ func FuzzReferences(f *testing.F) {
 			t.Errorf("the pieces of %q make %q", text, again.String())
 		}
 		var report tree.Report
-		escaped := Escape(tree.NewString(schema.Position{}, text))
+		escaped := NewScope(nil).Escape(tree.NewString(schema.Position{}, text))
 		if got := NewScope(nil).Resolve(escaped, &report); got.Text != text || report.Faults != nil {
 			t.Errorf("%q came back as %q, with %v", text, got.Text, report.Faults)
 		}

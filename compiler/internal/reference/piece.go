@@ -11,11 +11,13 @@ import (
 // Piece is a run of plain text, or one reference as written.
 type Piece struct {
 	Text string
-	// Source and Output are set for a reference.
+	// Source and Output are set for a reference. Output has dots where it reaches into a map param.
 	Source, Output string
+	// escaped marks $${params.a.b}, which is an escape only if there is such a key.
+	escaped bool
 }
 
-var pattern = regexp.MustCompile(`(\$?)\$\{([A-Za-z][\w-]*)\.([\w-]+)\}`)
+var pattern = regexp.MustCompile(`(\$?)\$\{([A-Za-z][\w-]*\.[\w-]+|params(?:\.[\w-]+)+)\}`)
 
 // Split cuts a string at its references, and undoes the escape $${a.b}. It
 // returns nil for a string that has neither.
@@ -29,9 +31,9 @@ func Split(text string) []Piece {
 		if m[0] > end {
 			pieces = append(pieces, Piece{Text: text[end:m[0]]})
 		}
-		p := Piece{Text: text[m[3]:m[1]]}
-		if escaped := m[3] > m[2]; !escaped {
-			p.Source, p.Output = text[m[4]:m[5]], text[m[6]:m[7]]
+		p := Piece{Text: text[m[3]:m[1]], escaped: m[3] > m[2]}
+		if p.Source, p.Output, _ = strings.Cut(text[m[4]:m[5]], "."); p.escaped && !p.reachesIn() {
+			p = Piece{Text: p.Text}
 		}
 		pieces, end = append(pieces, p), m[1]
 	}
@@ -41,10 +43,24 @@ func Split(text string) []Piece {
 	return pieces
 }
 
-// Escape writes a value so that it comes out of a scan for references as it went in.
-func Escape(n *tree.Node) *tree.Node {
-	if !n.Is(tree.String) {
+func (p Piece) reachesIn() bool { return strings.Contains(p.Output, ".") }
+
+// IsOutput reports whether the piece names another resource's output.
+func (p Piece) IsOutput() bool {
+	return p.Source != "" && p.Source != "params" && p.Source != "secret" && p.Source != "stack"
+}
+
+// Escape writes a value so that it comes out of Resolve as it went in.
+func (s Scope) Escape(n *tree.Node) *tree.Node {
+	if !n.Is(tree.String) || !strings.Contains(n.Text, "${") {
 		return n
 	}
-	return tree.NewString(n.At, pattern.ReplaceAllString(n.Text, "$$$0"))
+	escaped := *n
+	escaped.Text = pattern.ReplaceAllStringFunc(n.Text, func(written string) string {
+		if p := Split(written)[0]; p.reachesIn() && s.param(p) == nil {
+			return written
+		}
+		return "$" + written
+	})
+	return &escaped
 }

@@ -13,9 +13,10 @@ import (
 
 // Scope is what references may name in one part of a stack.
 type Scope struct {
-	Stack map[string]*tree.Node
-	// Params is nil within the params themselves.
+	Stack  map[string]*tree.Node
 	Params *tree.Node
+	// filling is set while the references within Params are themselves filled in.
+	filling *filling
 	// Output looks up another resource's output. It is nil outside the resources.
 	Output func(Piece) (*tree.Node, *Miss)
 	// added counts the bytes that references have put into the stack, and tried those put in on trial.
@@ -59,12 +60,11 @@ func (s Scope) lookup(p Piece) (*tree.Node, *Miss) {
 		return s.Stack[p.Output], nil
 	case p.Source == "stack" && p.Output != "namespace":
 		return nil, Unknown(p, "output", p.Output, slices.Sorted(maps.Keys(s.Stack)))
-	case p.Source == "params" && s.Params.Get(p.Output) != nil:
-		return s.Params.Get(p.Output), nil
-	case p.Source == "params" && s.Params != nil:
+	case p.Source == "params":
+		if value := s.param(p); value != nil {
+			return value, nil
+		}
 		return nil, Unknown(p, "param", p.Output, s.Params.Keys())
-	case s.Params == nil:
-		return nil, &Miss{p.Text + " cannot be used in params", "only ${stack.name} and ${stack.stage} can; for plain text, write $" + p.Text}
 	case s.Output == nil:
 		return nil, &Miss{p.Text + " cannot be used here", "only params, ${stack.name} and ${stack.stage} can; for plain text, write $" + p.Text}
 	case p.Source == "secret":
@@ -83,20 +83,40 @@ func TextPart(text string) schema.Part { return schema.Part{Kind: schema.PartTex
 
 // Resolve fills in the references under n. What they put in is not scanned again.
 func (s Scope) Resolve(n *tree.Node, report *tree.Report) *tree.Node {
-	return n.Rewrite(func(scalar *tree.Node) *tree.Node {
-		pieces := Split(scalar.Text)
-		if len(pieces) == 0 {
-			return scalar
+	return n.Rewrite(func(scalar *tree.Node) *tree.Node { return s.resolveScalar(scalar, report) })
+}
+
+func (s Scope) resolveScalar(scalar *tree.Node, report *tree.Report) *tree.Node {
+	pieces := s.pieces(scalar, report)
+	if len(pieces) == 0 {
+		return scalar
+	}
+	values := make([]*tree.Node, len(pieces))
+	for i, p := range pieces {
+		values[i] = s.value(p, scalar, len(pieces) == 1, report)
+	}
+	if slices.ContainsFunc(values, (*tree.Node).IsBroken) {
+		return tree.NewInvalid(scalar.At)
+	}
+	return join(scalar.At, pieces, values)
+}
+
+// pieces splits a scalar. ${params.a.b} is plain text where there is no such key, as other tools' templates use that form.
+func (s Scope) pieces(scalar *tree.Node, report *tree.Report) []Piece {
+	pieces := Split(scalar.Text)
+	for i, p := range pieces {
+		switch {
+		case !p.reachesIn():
+		case s.param(p) == nil && p.escaped:
+			pieces[i] = Piece{Text: "$" + p.Text}
+		case s.param(p) == nil:
+			report.Warn(scalar, p.Text+" stays text, since "+s.lacking(p))
+			pieces[i] = Piece{Text: p.Text}
+		case p.escaped:
+			pieces[i] = Piece{Text: p.Text}
 		}
-		values := make([]*tree.Node, len(pieces))
-		for i, p := range pieces {
-			values[i] = s.value(p, scalar, len(pieces) == 1, report)
-		}
-		if slices.ContainsFunc(values, (*tree.Node).IsBroken) {
-			return tree.NewInvalid(scalar.At)
-		}
-		return join(scalar.At, pieces, values)
-	})
+	}
+	return pieces
 }
 
 // value is what one piece of the scalar stands for.

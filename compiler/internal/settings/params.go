@@ -12,49 +12,78 @@ import (
 
 // overriding is what a run changes of a stack's params.
 type overriding struct {
-	stage *tree.Node
-	set   []string
+	// layers are the stage's overrides, in the order that they are laid on.
+	layers []*tree.Node
+	set    []string
 }
 
-// apply merges the defaults, the stage and --set. References are filled in before --set, whose values are only data.
+// apply merges the defaults, the stage and --set, and fills in their references. The values of --set are only data.
 func (o overriding) apply(defaults *tree.Node, values reference.Scope, report *tree.Report) (*tree.Node, error) {
-	params := defaults
-	if !params.Is(tree.Map) {
-		params = tree.NewMap(schema.Position{}, nil)
+	if !defaults.Is(tree.Map) {
+		defaults = tree.NewMap(schema.Position{}, nil)
 	}
-	names := params.Keys()
-	if o.stage.Is(tree.Map) {
-		params = tree.Merge(params, o.stage)
+	params := defaults
+	for _, layer := range o.layers {
+		if layer.Get("params").Is(tree.Map) {
+			params = tree.Merge(params, layer.Get("params"))
+		}
 	}
 	report.Path, report.Root = tree.Path{"params"}, params
 	for _, f := range params.Fields {
 		if defaults.Get(f.Key.Text) == nil {
-			report.Add(f.Key, "a stage sets a param that the stack does not have", tree.Suggest(f.Key.Text, names, "params"))
+			report.Add(f.Key, "a stage sets a param that the stack does not have", tree.Suggest(f.Key.Text, defaults.Keys(), "params"))
 		}
 	}
-	params = values.Resolve(params, report)
+	var literal []*tree.Node
 	for _, assignment := range o.set {
-		name, text, ok := strings.Cut(assignment, "=")
-		if !ok {
-			return nil, fmt.Errorf("--set %s: write it as name=value", assignment)
-		}
-		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("--set %s: unknown param: %s", name, strings.TrimSpace(tree.Suggest(name, names, "params")+" Params are declared under `params`."))
-		}
-		value, err := parseAs(defaults.Get(name), text)
+		// A default that is another param has that one's type.
+		typed := values.OnTrial().ResolveParams(defaults, nil, new(tree.Report))
+		steps, value, err := parseSet(assignment, typed)
 		if err != nil {
-			return nil, fmt.Errorf("--set %s: %w", name, err)
+			return nil, err
 		}
-		params = params.With(name, value)
+		params, literal = setAt(params, typed, steps, value), append(literal, value)
 	}
-	return params, nil
+	report.Root = params
+	return values.ResolveParams(params, literal, report), nil
 }
 
-// changed keeps the params that the stage or --set names.
-func (o overriding) changed(params *tree.Node) *tree.Node {
+// parseSet reads name=value, where the name may reach into a map param.
+func parseSet(assignment string, defaults *tree.Node) (steps []string, value *tree.Node, err error) {
+	name, text, ok := strings.Cut(assignment, "=")
+	if !ok {
+		return nil, nil, fmt.Errorf("--set %s: write it as name=value", assignment)
+	}
+	steps = strings.Split(name, ".")
+	found, depth := defaults.Reach(steps)
+	if depth < len(steps) {
+		hint := tree.Suggest(steps[depth], found.Value.Keys(), "params")
+		return nil, nil, fmt.Errorf("--set %s: unknown param: %s", name, strings.TrimSpace(hint+" Params are declared under `params`."))
+	}
+	if value, err = parseAs(found.Value, text); err != nil {
+		return nil, nil, fmt.Errorf("--set %s: %w", name, err)
+	}
+	return steps, value, nil
+}
+
+// setAt puts a value at a path. Where there is no map on the way, the default's is taken.
+func setAt(n, byDefault *tree.Node, steps []string, value *tree.Node) *tree.Node {
+	if len(steps) == 0 {
+		return value
+	}
+	if !n.Is(tree.Map) {
+		n = byDefault
+	}
+	return n.With(steps[0], setAt(n.Get(steps[0]), byDefault.Get(steps[0]), steps[1:], value))
+}
+
+// changed keeps the params, of those that the package declares, that the stage or --set names.
+func (o overriding) changed(params, declared *tree.Node) *tree.Node {
 	return tree.NewMap(params.At, slices.DeleteFunc(slices.Clone(params.Fields), func(f tree.Field) bool {
-		isSet := slices.ContainsFunc(o.set, func(s string) bool { return strings.HasPrefix(s, f.Key.Text+"=") })
-		return f.Value.Broken || !isSet && o.stage.Get(f.Key.Text) == nil
+		name := f.Key.Text
+		isSet := slices.ContainsFunc(o.set, func(s string) bool { return strings.HasPrefix(s, name+"=") || strings.HasPrefix(s, name+".") })
+		isStaged := slices.ContainsFunc(o.layers, func(layer *tree.Node) bool { return layer.Get("params", name) != nil })
+		return f.Value.Broken || declared.Get(name) == nil || !isSet && !isStaged
 	}))
 }
 

@@ -3,6 +3,7 @@ package settings
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
@@ -16,61 +17,65 @@ import (
 // Settings is the top level of one stage of a stack, checked and with its references filled in.
 type Settings struct {
 	Stack schema.Stack
-	// Root has the resources as written, with the stage's overrides.
+	// Root has the resources as written, with those of the included files and the stage's overrides.
 	Root   *tree.Node
 	Values reference.Scope
-	Faults []tree.Fault
+	Files  Files
+	// Judge, unless it is nil, checks the stack as it has become against the constraints of its own CUE.
+	Judge            func(ctx context.Context, final *tree.Node) []tree.Fault
+	Faults, Warnings []tree.Fault
 }
 
 // Read applies a stage and --set. It fails only where nothing more could be checked.
-func Read(src *source.Source, st Stage, set []string) (*Settings, error) {
-	st.Name = cmp.Or(st.Name, DefaultStage)
-	root, faults := src.Evaluate(st.Name, nil)
-	if faults = append(faults, notAStack(root)...); root == nil || notAStack(root) != nil {
-		return nil, tree.Faults(faults)
-	}
-	overrides, err := st.overrides(root.Get("stages"))
+func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Settings, error) {
+	name := cmp.Or(st.Name, DefaultStage)
+	w, err := readWritten(ctx, src, name, nil)
 	if err != nil {
 		return nil, err
 	}
-	params := overriding{overrides.Get("params"), set}
-	s, err := readSettings(root, overrides, st.Name, params)
+	layers, err := w.stages.layers(st)
+	if err != nil {
+		return nil, err
+	}
+	params := overriding{layers, set}
+	s, err := readSettings(w.root, name, params)
 	if err != nil {
 		return nil, err
 	}
 	// A CUE stack may compute with its params, so it is evaluated again with the new ones.
-	if changed := params.changed(s.Values.Params); src.CUE != nil && len(changed.Fields) > 0 {
-		before := root.Get("stages")
-		if root, faults = src.Evaluate(st.Name, changed.Rewrite(reference.Escape)); root == nil {
-			return nil, tree.Faults(faults)
+	var given *tree.Node
+	if changed := params.changed(s.Values.Params, w.own.Root.Get("params")); src.CUE != nil && len(changed.Fields) > 0 {
+		before := w.root.Get("stages")
+		given = changed.Rewrite(s.Values.Escape)
+		if w, err = readWritten(ctx, src, name, given); err != nil {
+			return nil, err
 		}
-		if after := root.Get("stages"); digest.Of(tree.Plain(before, tree.AsWritten)) != digest.Of(tree.Plain(after, tree.AsWritten)) {
-			faults = append(faults, tree.Fault{At: cmp.Or(after, root).At, Message: "stages may not depend on params"})
+		if after := w.root.Get("stages"); digest.Of(tree.Plain(before, tree.AsWritten)) != digest.Of(tree.Plain(after, tree.AsWritten)) {
+			w.faults = append(w.faults, tree.Fault{At: cmp.Or(after, w.root).At, Message: "stages may not depend on params"})
 		}
-		if s, err = readSettings(root, overrides, st.Name, params); err != nil {
+		if params.layers, err = w.stages.layers(st); err != nil {
+			return nil, err
+		}
+		if s, err = readSettings(w.root, name, params); err != nil {
 			return nil, err
 		}
 	}
-	s.Stack.Dir, s.Faults = src.Dir, append(faults, s.Faults...)
+	// A package with a fault has been reported once already.
+	if w.own.HasRules && len(w.own.Faults) == 0 {
+		s.Judge = func(ctx context.Context, final *tree.Node) []tree.Fault {
+			return src.CUE.Judge(ctx, name, given, final)
+		}
+	}
+	s.Stack.Dir, s.Files, s.Faults = src.Dir, w.files, slices.Concat(w.faults, s.Faults)
 	return s, nil
 }
 
-// notAStack recognises a file of another sort, in which every field would be a fault.
-func notAStack(root *tree.Node) []tree.Fault {
-	switch {
-	case root == nil:
-		return nil
-	case !root.Is(tree.Map):
-		return []tree.Fault{{At: root.At, Message: "a stack is a map with name and resources, not " + root.Describe()}}
-	case root.Get("apiVersion") != nil && root.Get("kind") != nil && root.Get("name") == nil:
-		return []tree.Fault{{At: root.At, Message: "this is a Kubernetes object, not a stack", Fix: "name the file in a resource of kind ManifestSet"}}
+func readSettings(root *tree.Node, stageName string, params overriding) (*Settings, error) {
+	var strays []tree.Fault
+	for _, layer := range params.layers {
+		layer, faults := dropStrays(root, layer)
+		root, strays = overlay(root, layer), append(strays, faults...)
 	}
-	return nil
-}
-
-func readSettings(root, overrides *tree.Node, stageName string, params overriding) (*Settings, error) {
-	overrides, strays := dropStrays(root, overrides)
-	root = overlay(root, overrides)
 	s := &Settings{Values: reference.NewScope(map[string]*tree.Node{"stage": tree.NewString(root.At, stageName), "name": tree.NewInvalid(root.At)})}
 	// The name may use params, and other params the name: so the params are read without it, and then with it.
 	var report tree.Report
@@ -92,7 +97,7 @@ func readSettings(root, overrides *tree.Node, stageName string, params overridin
 	}
 	s.Values.Params = resolved
 	s.check(root, &report)
-	s.Stack.Stage, s.Faults = stageName, append(strays, report.Faults...)
+	s.Stack.Stage, s.Faults, s.Warnings = stageName, append(strays, report.Faults...), report.Warnings
 	return s, nil
 }
 
@@ -125,13 +130,8 @@ func (s *Settings) check(root *tree.Node, report *tree.Report) {
 
 // Connection reads a cluster field.
 func Connection(n *tree.Node, report *tree.Report) schema.Connection {
-	forms := n.GivenKeys("sandbox", "eks")
-	if route := n.GivenKeys("context", "kubeconfig"); len(route) > 0 {
-		forms = append(forms, route[0])
-	}
-	if len(forms) > 1 && n.Given() {
-		report.Add(forms[0], "cannot go with "+forms[1].Text+": a cluster is a kubeconfig context, a sandbox or an EKS cluster",
-			"keep one; in a stage, "+forms[1].Text+": null removes the other")
+	if n.Given() && n.Is(tree.Map) {
+		shape.Load().ConnectionJudge.Check(n, n, report)
 	}
 	return schema.Connection{
 		Context:    n.Get("context").String(),
@@ -141,18 +141,4 @@ func Connection(n *tree.Node, report *tree.Report) schema.Connection {
 		Registry:   n.Get("registry").String(),
 		ID:         n.Get("id").String(),
 	}
-}
-
-// Paths lists what the fields marked @input hold.
-func (s *Settings) Paths() []string {
-	var names []string
-	for _, r := range s.Root.Get("resources").Entries() {
-		definition := shape.Load().Kinds[r.Value.Get("kind").String()]
-		for _, f := range r.Value.Entries() {
-			if definition != nil && definition.Map().ByName[f.Key.Text] != nil && definition.Map().ByName[f.Key.Text].Input {
-				s.Values.Resolve(f.Value, new(tree.Report)).Each(func(n *tree.Node) { names = append(names, n.String()) })
-			}
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }

@@ -2,26 +2,71 @@ package settings
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
+	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
 // DefaultStage is the stage of a run that names none.
 const DefaultStage = "default"
 
-// Stage is a stage's name, and the key under `stages` that it takes its
-// overrides from. An empty key is found from the name.
+// Stage is a stage's name, which is empty for a run that names none, and the key under `stages` that it
+// takes its overrides from. An empty key is found from the name.
 type Stage struct{ Name, Key string }
 
-// EveryStage lists a stack's stages. A pattern is given a name that it matches.
-func EveryStage(root *tree.Node) []Stage {
-	stages := []Stage{{Name: DefaultStage}}
-	for _, key := range root.Get("stages").Keys() {
+// Stages is what a stack and its included files say of stages.
+type Stages struct {
+	// entries is the stack's own map, or nil.
+	entries *tree.Node
+	// parts holds the included files' maps.
+	parts []*tree.Node
+}
+
+// ReadStages reads only a stack's stages. Read reports any fault that leaves them readable.
+func ReadStages(ctx context.Context, src *source.Source) (Stages, error) {
+	w, err := readWritten(ctx, src, DefaultStage, nil)
+	if err != nil {
+		return Stages{}, err
+	}
+	return w.stages, nil
+}
+
+func newStages(own *tree.Node, files []*tree.Node) (Stages, []tree.Fault) {
+	s := Stages{entries: own}
+	// A stack that lists its stages says where each goes, so a name that only an included file has is a slip.
+	isListed := slices.ContainsFunc(own.Keys(), func(key string) bool { return key != DefaultStage })
+	var faults []tree.Fault
+	for _, file := range files {
+		s.parts = append(s.parts, file.Get("stages"))
+		for _, f := range file.Get("stages").Entries() {
+			if _, err := s.keyOf(f.Key.Text); err != nil && isListed {
+				faults = append(faults, tree.Fault{At: f.Key.At, Path: tree.Path{"stages", f.Key.Text}, Message: err.Error(), Fix: "list the stage in the stack's own file too"})
+			} else if !isListed && s.entries.Get(f.Key.Text) == nil {
+				s.entries = tree.NewMap(f.Key.At, append(slices.Clone(s.entries.Entries()), tree.Field{Key: f.Key, Value: tree.NewMap(f.Key.At, nil)}))
+			}
+		}
+	}
+	for _, f := range own.Entries() {
+		if _, fault := s.lineage(f.Key.Text); fault != nil {
+			faults = append(faults, *fault)
+		}
+	}
+	return s, faults
+}
+
+// Every lists the stages that can be run. A pattern is given a name that it matches.
+func (s Stages) Every() []Stage {
+	var stages []Stage
+	if s.hasDefault() {
+		stages = []Stage{{Name: DefaultStage}}
+	}
+	for _, key := range s.keys() {
 		if name := strings.ReplaceAll(key, "*", "1"); key != DefaultStage && shape.Load().Stage.Refuses(name) == "" {
 			stages = append(stages, Stage{name, key})
 		}
@@ -29,59 +74,96 @@ func EveryStage(root *tree.Node) []Stage {
 	return stages
 }
 
-// overrides finds the stage's entry: its own, or else that of the longest pattern that matches.
-func (s Stage) overrides(stages *tree.Node) (*tree.Node, error) {
-	if wanted := shape.Load().Stage.Refuses(s.Name); wanted != "" {
-		return nil, fmt.Errorf("the stage %q %s", s.Name, wanted)
+func (s Stages) hasDefault() bool { return !s.entries.Get(DefaultStage).Is(tree.Bool) }
+
+// keys lists the stack's own entries, and then those that an included file has and a pattern of the stack's matches.
+func (s Stages) keys() []string {
+	keys := s.entries.Keys()
+	for _, part := range s.parts {
+		for _, key := range part.Keys() {
+			if _, err := s.keyOf(key); err == nil && !slices.Contains(keys, key) {
+				keys = append(keys, key)
+			}
+		}
 	}
-	if own := stages.Get(cmp.Or(s.Key, s.Name)); own != nil || s.Name == DefaultStage || !stages.Is(tree.Map) {
-		return own, nil
+	return keys
+}
+
+func (s Stages) names() string {
+	names := slices.Compact(slices.Sorted(slices.Values(append(s.entries.Keys(), DefaultStage))))
+	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == DefaultStage && !s.hasDefault() }), ", ")
+}
+
+// keyOf finds a name's entry: its own, or else the longest pattern that matches.
+func (s Stages) keyOf(name string) (string, error) {
+	if s.entries.Get(name) != nil || name == DefaultStage || !s.entries.Is(tree.Map) {
+		return name, nil
 	}
-	matching := slices.DeleteFunc(stages.Keys(), func(pattern string) bool {
-		matches, _ := path.Match(pattern, s.Name)
-		return !matches
-	})
+	matching := slices.DeleteFunc(s.entries.Keys(), func(pattern string) bool { return !Matches(pattern, name) })
 	slices.SortFunc(matching, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	switch {
 	case len(matching) == 0:
-		names := slices.Compact(slices.Sorted(slices.Values(append(stages.Keys(), DefaultStage))))
-		return nil, fmt.Errorf("unknown stage %q: the stages are %s", s.Name, strings.Join(names, ", "))
+		return "", fmt.Errorf("unknown stage %q: the stages are %s", name, s.names())
 	case len(matching) > 1 && len(matching[0]) == len(matching[1]):
-		return nil, fmt.Errorf("the stage %q matches both %s and %s: list it by name", s.Name, matching[0], matching[1])
+		return "", fmt.Errorf("the stage %q matches both %s and %s: list it by name", name, matching[0], matching[1])
 	}
-	return stages.Get(matching[0]), nil
+	return matching[0], nil
 }
 
-// overlay lays a stage's overrides, other than its params, over the stack.
-func overlay(root, overrides *tree.Node) *tree.Node {
-	patch := slices.DeleteFunc(slices.Clone(overrides.Entries()), func(f tree.Field) bool {
-		name := f.Key.Text
-		known := shape.Load().Overrides.Map().ByName[name] != nil
-		// "resources:" with nothing after it overrides nothing.
-		return !known || name == "params" || name == "resources" && f.Value.Is(tree.Null)
-	})
-	return tree.Merge(root, tree.NewMap(root.At, patch))
+// Matches reports whether a stage's name fits a name or a pattern.
+func Matches(pattern, name string) bool {
+	matches, _ := path.Match(pattern, name)
+	return matches
 }
 
-// dropStrays reports and removes the overrides of resources that the stack
-// does not have. A misspelt id would otherwise disable or remove nothing.
-func dropStrays(root, overrides *tree.Node) (*tree.Node, []tree.Fault) {
-	resources, patches := root.Get("resources"), overrides.Get("resources")
-	if !resources.Is(tree.Map) || !patches.Is(tree.Map) {
-		return overrides, nil
-	}
-	ids := map[string]bool{}
-	for _, id := range resources.Keys() {
-		ids[id] = true
-	}
-	report := tree.Report{Root: root}
-	kept := slices.DeleteFunc(slices.Clone(patches.Fields), func(f tree.Field) bool {
-		isStray := !ids[f.Key.Text] && f.Value.Get("kind") == nil && !f.Value.Broken
-		if isStray {
-			hint := cmp.Or(tree.Suggest(f.Key.Text, resources.Keys(), "resources"), "a resource that only this stage has needs a kind")
-			report.Add(f.Key, "the stack has no such resource to override", hint)
+// lineage lists the keys that a stage is made of, from the one that extends nothing to the name itself.
+func (s Stages) lineage(name string) ([]string, *tree.Fault) {
+	var keys []string
+	var extends *tree.Node
+	for {
+		key, err := s.keyOf(name)
+		fail := func(message string) ([]string, *tree.Fault) {
+			return nil, &tree.Fault{At: extends.At, Path: tree.Path{"stages", keys[len(keys)-1], "extends"}, Message: message}
 		}
-		return isStray
-	})
-	return overrides.With("resources", tree.NewMap(patches.At, kept)), report.Faults
+		if err != nil {
+			return fail(err.Error())
+		}
+		if start := slices.Index(keys, key); start >= 0 {
+			return fail("a cycle: " + strings.Join(append(slices.Clone(keys[start:]), key), " -> "))
+		}
+		keys = slices.Compact(append(keys, name, key))
+		if extends = s.entries.Get(key, "extends"); !extends.Is(tree.String) {
+			slices.Reverse(keys)
+			return keys, nil
+		}
+		name = extends.Text
+	}
+}
+
+// layers lists a stage's overrides in the order that they are laid on. For each key, the stack's own come after those of its included files.
+func (s Stages) layers(st Stage) ([]*tree.Node, error) {
+	name := cmp.Or(st.Name, DefaultStage)
+	if wanted := shape.Load().Stage.Refuses(name); wanted != "" {
+		return nil, fmt.Errorf("the stage %q %s", name, wanted)
+	}
+	if name == DefaultStage && !s.hasDefault() {
+		return nil, fmt.Errorf("this stack has no default stage: give --stage. The stages are %s", cmp.Or(s.names(), "not listed yet"))
+	}
+	key := cmp.Or(st.Key, name)
+	if _, err := s.keyOf(key); err != nil {
+		return nil, err
+	}
+	keys, fault := s.lineage(key)
+	if fault != nil {
+		return nil, tree.Faults{*fault}
+	}
+	var layers []*tree.Node
+	for _, key := range keys {
+		for _, entries := range append(slices.Clone(s.parts), s.entries) {
+			if layer := entries.Get(key); layer.Is(tree.Map) {
+				layers = append(layers, layer)
+			}
+		}
+	}
+	return layers, nil
 }

@@ -3,8 +3,10 @@ package shape
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/schema"
@@ -15,6 +17,8 @@ type Checker struct {
 	Report *tree.Report
 	// Inherited holds the defaults that @from names.
 	Inherited map[string]*tree.Node
+	// Path, unless it is nil, rewrites each value that @input marks.
+	Path func(*tree.Node) *tree.Node
 }
 
 // Check returns the value with its defaults filled in, and with Invalid in
@@ -91,7 +95,7 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 		case known != nil && f.Value.Is(tree.Null):
 			// A field with nothing after it is as good as left out.
 		case known != nil:
-			fields = append(fields, tree.Field{Key: f.Key, Value: c.value(known.Type, f.Key, f.Value, cmp.Or(known.Late, late))})
+			fields = append(fields, tree.Field{Key: f.Key, Value: c.paths(known, c.value(known.Type, f.Key, f.Value, cmp.Or(known.Late, late)))})
 		case m.Other == nil:
 			invalid := c.Report.Add(f.Key, "unknown field", m.suggest(f.Key.Text))
 			// The field that was meant is not reported as missing too.
@@ -106,7 +110,7 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 		}
 	}
 	for _, known := range m.Fields {
-		if !known.Required && known.Default == nil && known.From == "" ||
+		if !known.Required && known.Default == nil && known.From == "" || known.Unless != "" && n.Get(known.Unless).Is(tree.Map) ||
 			slices.ContainsFunc(fields, func(f tree.Field) bool { return f.Key.Text == known.Name }) {
 			continue
 		}
@@ -115,6 +119,13 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 		}
 	}
 	return tree.NewMap(n.At, fields)
+}
+
+func (c Checker) paths(f *Field, value *tree.Node) *tree.Node {
+	if !f.Input || c.Path == nil || f.Dotted && !strings.HasPrefix(value.Text, ".") && !filepath.IsAbs(value.Text) {
+		return value
+	}
+	return value.Rewrite(c.Path)
 }
 
 func (m *Map) suggest(unknown string) string {

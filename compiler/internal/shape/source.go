@@ -1,4 +1,5 @@
-// Package shape reads the embedded CUE schema, and checks a stack's data against it field by field.
+// Package shape reads the embedded CUE schema, and checks a stack's data against it: field by field
+// for the defaults and for plain messages, and then as a whole.
 package shape
 
 import (
@@ -8,6 +9,7 @@ import (
 	"sync"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/parser"
 
 	"github.com/alchemy/alchemy/schema"
 )
@@ -40,6 +42,8 @@ func join(except ...string) []byte {
 // Schema is the definitions that a stack is checked against, once its references are filled in.
 type Schema struct {
 	Settings *Type
+	// Included is the top level of an included file.
+	Included *Type
 	// Overrides is what a stage may set.
 	Overrides *Type
 	// Stage is the type of a stage's name.
@@ -47,22 +51,38 @@ type Schema struct {
 	KindNames []string
 	Kinds     map[string]*Type
 	Outputs   map[string][]string
+	// Common is the fields of every resource.
+	Common, Connection *Type
+	// Judges has one for each kind, and ConnectionJudge is for a cluster field.
+	Judges          map[string]*Judge
+	ConnectionJudge *Judge
 }
 
 // Load reads the schema, once.
 var Load = sync.OnceValue(func() *Schema {
-	root := evaluator().CompileBytes(bytes.ReplaceAll(join(written), []byte(orReference), nil))
+	// The tests would catch an embedded file that does not parse.
+	file, _ := parser.ParseFile("schema.cue", bytes.ReplaceAll(join(written), []byte(orReference), nil))
+	root, read := evaluator().BuildFile(file), namesRead(file)
 	definition := func(name string) cue.Value { return root.LookupPath(cue.MakePath(cue.Def(name))) }
 	s := &Schema{
-		Settings:  newType(definition("Settings")),
-		Overrides: newType(definition("Stage")),
-		Stage:     newType(definition("Label")),
-		Kinds:     map[string]*Type{},
+		Settings:   newType(definition("Settings")),
+		Included:   newType(definition("Included")),
+		Overrides:  newType(definition("Stage")),
+		Stage:      newType(definition("Label")),
+		Kinds:      map[string]*Type{},
+		Judges:     map[string]*Judge{},
+		Common:     newType(definition("Common")),
+		Connection: newType(definition("Connection")),
 	}
+	judge := func(name string, t *Type) *Judge {
+		return &Judge{definition: t, connection: s.Connection, rules: definition("Rules").LookupPath(cue.MakePath(cue.Str(name))), read: read}
+	}
+	s.ConnectionJudge = judge("Connection", s.Connection)
 	_ = definition("Outputs").Decode(&s.Outputs)
 	for kinds, _ := definition("Kinds").Fields(); kinds.Next(); {
 		name := kinds.Selector().Unquoted()
 		s.KindNames, s.Kinds[name] = append(s.KindNames, name), newType(kinds.Value())
+		s.Judges[name] = judge(name, s.Kinds[name])
 	}
 	return s
 })

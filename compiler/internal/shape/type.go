@@ -44,9 +44,11 @@ type Field struct {
 	Name     string
 	Required bool
 	// The rest are the schema's attributes.
-	Default    *tree.Node
-	From, Late string
-	Input      bool
+	Default            *tree.Node
+	From, Late, Unless string
+	Input              bool
+	// Dotted marks an input that is a path only if it starts with a dot.
+	Dotted bool
 }
 
 func newType(v cue.Value) *Type {
@@ -95,10 +97,12 @@ func readField(selector cue.Selector, v cue.Value) *Field {
 			f.Default, _ = tree.ParseJSON("", []byte(attribute.Contents()))
 		case "from":
 			f.From = attribute.Contents()
+		case "unless":
+			f.Unless = attribute.Contents()
 		case "late":
 			f.Late = attribute.Contents()
 		case "input":
-			f.Input = true
+			f.Input, f.Dotted = true, attribute.Contents() == "dotted"
 		}
 	}
 	return f

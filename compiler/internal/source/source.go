@@ -2,6 +2,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alchemy/alchemy/compiler/internal/cuestack"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/usercue"
 )
 
 // FileNames are the names that a stack file in a folder may have.
@@ -20,14 +21,16 @@ var FileNames = []string{"alchemy.yaml", "alchemy.yml", "alchemy.json"}
 // ErrNoStack means that a path names neither a file nor a folder with a stack.
 var ErrNoStack = errors.New("there is no stack")
 
-// Source is a stack's files, read and parsed.
+// Source is a stack's files.
 type Source struct {
 	// Dir is the stack's folder, as the user gave it.
 	Dir string
-	// Evaluate gives the stack's data, or nil. Only CUE has a use for the stage and the overridden params.
-	Evaluate func(stage string, params *tree.Node) (*tree.Node, []tree.Fault)
+	// Evaluate gives the data of the stack's own file. Only CUE has a use for the stage and the overridden params.
+	Evaluate func(ctx context.Context, stage string, params *tree.Node) usercue.Data
 	// CUE is nil for YAML and JSON.
-	CUE *cuestack.Stack
+	CUE *usercue.Stack
+	// parsed holds the included files that have been read.
+	parsed map[string]usercue.Data
 }
 
 // Open reads the stack at path, a file or a folder.
@@ -41,25 +44,38 @@ func Open(path string) (*Source, error) {
 		dir = path
 	}
 	if isFolder || filepath.Ext(path) == ".cue" {
-		stack, faults := cuestack.Load(dir, path)
-		if len(faults) > 0 {
-			return nil, tree.Faults(faults)
-		}
-		return &Source{Dir: dir, Evaluate: stack.Evaluate, CUE: stack}, nil
+		stack, err := usercue.OpenStack(dir, path)
+		return ofCUE(stack), err
 	}
 	if strings.EqualFold(filepath.Ext(path), ".cue") {
 		return nil, fmt.Errorf("%s: CUE reads only files whose names end in lower-case .cue", path)
 	}
-	data, err := tree.ReadText(path)
+	data, err := parse(path)
+	return Of(dir, data), err
+}
+
+// Of is a stack whose data is the same in every stage.
+func Of(dir string, data usercue.Data) *Source {
+	evaluate := func(context.Context, string, *tree.Node) usercue.Data { return data }
+	return &Source{Dir: dir, Evaluate: evaluate, parsed: map[string]usercue.Data{}}
+}
+
+func ofCUE(stack usercue.Stack) *Source {
+	return &Source{Dir: stack.Dir, Evaluate: stack.Evaluate, CUE: &stack, parsed: map[string]usercue.Data{}}
+}
+
+// parse reads a YAML or JSON file.
+func parse(path string) (usercue.Data, error) {
+	text, err := tree.ReadText(path)
 	if err != nil {
-		return nil, err
+		return usercue.Data{}, err
 	}
-	parse := tree.ParseYAML
+	read := tree.ParseYAML
 	if strings.EqualFold(filepath.Ext(path), ".json") {
-		parse = tree.ParseJSON
+		read = tree.ParseJSON
 	}
-	root, faults := parse(path, data)
-	return &Source{Dir: dir, Evaluate: func(string, *tree.Node) (*tree.Node, []tree.Fault) { return root, slices.Clone(faults) }}, nil
+	root, faults := read(path, text)
+	return usercue.Data{Root: root, Faults: slices.Clip(faults), Files: []string{path}}, nil
 }
 
 // find gives the stack file that path means, or the folder of a CUE package.
@@ -93,18 +109,20 @@ func find(path string) (found string, isFolder bool, err error) {
 	return path, true, nil
 }
 
-// WithoutResources is the stack with an empty map for its resources.
+// WithoutResources is the stack with an empty map for the resources of its own file.
 func (src *Source) WithoutResources() *Source {
 	bare, evaluate := *src, src.Evaluate
 	if src.CUE != nil {
-		evaluate = src.CUE.EvaluateSettings
+		stack := *src.CUE
+		stack.SettingsOnly = true
+		evaluate = stack.Evaluate
 	}
-	bare.Evaluate = func(stage string, params *tree.Node) (*tree.Node, []tree.Fault) {
-		root, faults := evaluate(stage, params)
-		if root.Is(tree.Map) {
-			root = root.With("resources", tree.NewMap(root.At, nil))
+	bare.Evaluate = func(ctx context.Context, stage string, params *tree.Node) usercue.Data {
+		data := evaluate(ctx, stage, params)
+		if data.Root.Is(tree.Map) {
+			data.Root = data.Root.With("resources", tree.NewMap(data.Root.At, nil))
 		}
-		return root, faults
+		return data
 	}
 	return &bare
 }

@@ -61,3 +61,21 @@ func BodyPath(body any, steps []string) Path {
 	}
 	return path
 }
+
+// SetAt replaces the string that a hole's pointer leads to, and returns it.
+func SetAt(body any, pointer, text string) (before string) {
+	steps := PointerSteps(pointer)
+	last := steps[len(steps)-1]
+	for _, name := range steps[:len(steps)-1] {
+		body = BodyStep(body, name)
+	}
+	before, _ = BodyStep(body, last).(string)
+	switch parent := body.(type) {
+	case map[string]any:
+		parent[last] = text
+	case []any:
+		i, _ := strconv.Atoi(last)
+		parent[i] = text
+	}
+	return before
+}

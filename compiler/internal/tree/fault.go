@@ -52,15 +52,25 @@ type Report struct {
 	Path   Path
 	Root   *Node
 	Faults []Fault
+	// Warnings stop nothing.
+	Warnings []Fault
 }
+
+// Warn reports a doubt about n.
+func (r *Report) Warn(n *Node, message string) {
+	if len(r.Warnings) < mostFaults {
+		r.Warnings = append(r.Warnings, Fault{At: n.At, Path: r.PathOf(n), Message: message})
+	}
+}
+
+// Past this many, nobody reads on, and the search for each path would add up.
+const mostFaults = 200
 
 // Add reports a fault in n, a key or a value, and returns what stands for it from then on.
 func (r *Report) Add(n *Node, message, fix string) *Node { return r.AddNear(n, "", message, fix) }
 
 // AddNear is Add for a fault in one part of a string.
 func (r *Report) AddNear(n *Node, near, message, fix string) *Node {
-	// Past this many, nobody reads on, and the search for each path would add up.
-	const mostFaults = 200
 	if len(r.Faults) < mostFaults {
 		r.Faults = append(r.Faults, Fault{n.At, r.PathOf(n), message, fix, near})
 	}

@@ -48,8 +48,8 @@ type Node struct {
 	At    schema.Position
 	// Via is the reference that put the value here.
 	Via string
-
-	size, depth int
+	// Held is the Size of what a list or a map holds, and Depth how many levels it has.
+	Held, Depth int
 }
 
 // Field is one entry of a map.
@@ -83,7 +83,7 @@ func NewScalar(at schema.Position, text string, value any) *Node {
 
 // NewList makes a list.
 func NewList(at schema.Position, items []*Node) *Node {
-	n := &Node{Kind: List, Items: items, At: at, depth: 1}
+	n := &Node{Kind: List, Items: items, At: at, Depth: 1}
 	for _, item := range items {
 		n.hold(item)
 	}
@@ -92,7 +92,7 @@ func NewList(at schema.Position, items []*Node) *Node {
 
 // NewMap makes a map.
 func NewMap(at schema.Position, fields []Field) *Node {
-	n := &Node{Kind: Map, Fields: fields, At: at, depth: 1}
+	n := &Node{Kind: Map, Fields: fields, At: at, Depth: 1}
 	for _, f := range fields {
 		n.hold(f.Key)
 		n.hold(f.Value)
@@ -101,15 +101,15 @@ func NewMap(at schema.Position, fields []Field) *Node {
 }
 
 func (n *Node) hold(child *Node) {
-	n.size += child.Size()
-	n.depth = max(n.depth, child.depth+1)
+	n.Held += child.Size()
+	n.Depth = max(n.Depth, child.Depth+1)
 	n.Broken = n.Broken || child.Broken
 }
 
 // Size is about the length of the value when written out with no aliases.
 func (n *Node) Size() int {
 	const partSize = 64
-	return 1 + n.size + len(n.Text) + partSize*len(n.Parts)
+	return 1 + n.Held + len(n.Text) + partSize*len(n.Parts)
 }
 
 // Is reports whether the value is there and of that kind.
@@ -211,13 +211,28 @@ func (n *Node) Describe() string {
 	return text
 }
 
-// GivenKeys returns the keys of those of the named fields that the user wrote.
-func (n *Node) GivenKeys(names ...string) []*Node {
-	var keys []*Node
-	for _, name := range names {
-		if f := n.Field(name); f.Value.Given() {
-			keys = append(keys, f.Key)
+// Reach follows a path as far as the value has it, and returns the last entry and the number of steps.
+func (n *Node) Reach(path Path) (Field, int) {
+	found := Field{Value: n}
+	for depth, step := range path {
+		next := found.Value.Field(step)
+		for i, item := range found.Value.Elements() {
+			if Index(i) == step {
+				next = Field{Value: item}
+			}
 		}
+		if next.Value == nil {
+			return found, depth
+		}
+		found = next
 	}
-	return keys
+	return found, len(path)
+}
+
+// Place is where to show a fault of the entry: at its key if its value is a map or a list, which may start on another line.
+func (f Field) Place() schema.Position {
+	if f.Key != nil && (f.Value.Is(Map) || f.Value.Is(List)) {
+		return f.Key.At
+	}
+	return f.Value.At
 }

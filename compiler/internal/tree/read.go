@@ -80,7 +80,7 @@ func (b *Builder) limit(n *Node, at schema.Position) *Node {
 	switch {
 	case n.Size() > MaxSize:
 		return b.stop(at, "once expanded, the data is "+errTooLarge.Error())
-	case len(b.Path)+n.depth > MaxDepth:
+	case len(b.Path)+n.Depth > MaxDepth:
 		return b.stop(at, tooDeep)
 	}
 	return n

@@ -29,6 +29,7 @@ func ParseYAML(name string, data []byte) (*Node, []Fault) {
 // ParseDocuments reads the documents of a YAML file that are not empty.
 func ParseDocuments(name string, data []byte) ([]*Node, []Fault) {
 	r := yamlReader{file: name, anchors: map[*yaml.Node]*Node{}}
+	data = forParser(data)
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var documents []*Node
 	for {

@@ -1,4 +1,4 @@
-package cuestack
+package usercue
 
 import (
 	"fmt"
@@ -16,12 +16,12 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// faults turns CUE's errors into one fault for each field. Of a failed
+// Faults turns CUE's errors into one fault for each field. Of a failed
 // disjunction it keeps the alternative that got furthest.
-func (s *Stack) faults(err error, fallback schema.Position) []tree.Fault {
+func (p *Package) Faults(err error, fallback schema.Position) []tree.Fault {
 	var faults []tree.Fault
 	for _, e := range errors.Errors(err) {
-		f := s.fault(e, fallback)
+		f := p.fault(e, fallback)
 		if strings.Contains(f.Message, "empty disjunction") && len(errors.Errors(err)) > 1 {
 			continue
 		}
@@ -35,6 +35,8 @@ func (s *Stack) faults(err error, fallback schema.Position) []tree.Fault {
 	return faults
 }
 
+func ruleAt(at schema.Position) string { return "the rule is at " + at.String() }
+
 func within(inner, outer tree.Path) bool {
 	return len(outer) > 0 && len(inner) >= len(outer) && slices.Equal(inner[:len(outer)], outer)
 }
@@ -44,7 +46,7 @@ func rank(f tree.Fault) int {
 	return -slices.IndexFunc([]string{"must be", "invalid value", "mismatched types", ""}, func(words string) bool { return strings.Contains(f.Message, words) })
 }
 
-func (s *Stack) fault(e errors.Error, fallback schema.Position) tree.Fault {
+func (p *Package) fault(e errors.Error, fallback schema.Position) tree.Fault {
 	f := tree.Fault{At: fallback, Message: errors.StringWithConfig(e, &errors.Config{OmitPath: true})}
 	for _, step := range e.Path() {
 		if i, err := strconv.Atoi(step); err == nil {
@@ -54,8 +56,16 @@ func (s *Stack) fault(e errors.Error, fallback schema.Position) tree.Fault {
 		}
 		f.Path = append(f.Path, step)
 	}
-	if i := slices.IndexFunc(errors.Positions(e), s.isUsers); i >= 0 {
-		f.At = s.position(errors.Positions(e)[i])
+	// The fault is at the value, where there is one, and then names the rule.
+	places := slices.DeleteFunc(errors.Positions(e), func(at token.Pos) bool { return !p.isUsers(at) })
+	if len(places) > 0 {
+		value := max(slices.IndexFunc(places, func(at token.Pos) bool { return !p.isRule(at) }), 0)
+		if f.At = p.Position(places[value]); slices.ContainsFunc(places, p.isRule) {
+			f.Fix = ruleAt(p.Position(places[slices.IndexFunc(places, p.isRule)]))
+		}
+		if f.Fix == ruleAt(f.At) {
+			f.Fix = ""
+		}
 	}
 	// The schema lets any field be a reference, which is seldom what a wrong value was meant as.
 	if value, _, ok := strings.Cut(f.Message, ` (out of bound =~"\\$\\{`); ok {
@@ -77,24 +87,25 @@ func (s *Stack) fault(e errors.Error, fallback schema.Position) tree.Fault {
 }
 
 // isUsers reports whether a position is in a file of the user's, and not in the schema.
-func (s *Stack) isUsers(p token.Pos) bool {
-	return p.Filename() != "" && !strings.HasPrefix(p.Filename(), s.schemaDir+string(filepath.Separator))
+func (p *Package) isUsers(at token.Pos) bool {
+	return at.Filename() != "" && !strings.HasPrefix(at.Filename(), p.schemaDir+string(filepath.Separator))
 }
 
-func (s *Stack) position(p token.Pos) schema.Position {
-	at := p.Position()
-	return schema.Position{File: s.relative(at.Filename), Line: at.Line, Column: at.Column}
+// Position is a place in one of the package's files.
+func (p *Package) Position(at token.Pos) schema.Position {
+	place := at.Position()
+	return schema.Position{File: p.relative(place.Filename), Line: place.Line, Column: place.Column}
 }
 
-// relative names a file by way of the stack's folder as the user gave it.
-func (s *Stack) relative(name string) string {
-	if s.names[name] == "" {
-		s.names[name] = name
-		if inside, err := filepath.Rel(s.absoluteDir, name); err == nil {
-			s.names[name] = filepath.Join(s.dir, inside)
+// relative names a file of the module by way of the folder that the user gave.
+func (p *Package) relative(name string) string {
+	if p.names[name] == "" {
+		p.names[name] = name
+		if inside, err := filepath.Rel(p.absoluteDir, name); err == nil && strings.HasPrefix(name, p.moduleRoot) {
+			p.names[name] = filepath.Join(p.dir, inside)
 		}
 	}
-	return s.names[name]
+	return p.names[name]
 }
 
 func oneLine(v cue.Value) string { return strings.Join(strings.Fields(fmt.Sprint(v)), " ") }

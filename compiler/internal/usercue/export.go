@@ -1,4 +1,4 @@
-package cuestack
+package usercue
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/token"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/schema"
@@ -15,10 +16,16 @@ import (
 // exporter turns a CUE value into a tree. A field with a fault does not hide the others.
 type exporter struct {
 	tree.Builder
-	*Stack
+	*Package
 	overridden *tree.Node
 	// shared holds the structs and lists that references lead to, so that one which doubles at each step is measured and never built.
 	shared map[cue.Value]*tree.Node
+}
+
+// Export turns a value into data. The path is only for its faults.
+func (p *Package) Export(v cue.Value, path tree.Path, fallback schema.Position) (*tree.Node, []tree.Fault) {
+	e := exporter{Builder: tree.Builder{Path: path}, Package: p, shared: map[cue.Value]*tree.Node{}}
+	return e.value(v, fallback), e.Builder.Faults
 }
 
 func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
@@ -44,9 +51,9 @@ func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
 	if n := e.shared[target]; n != nil {
 		return n
 	}
-	before := len(e.Faults)
+	before := len(e.Builder.Faults)
 	n := e.collection(v, at)
-	if n == nil || v.Kind() == cue.BottomKind && len(e.Faults) == before && len(e.Path) > 0 {
+	if n == nil || v.Kind() == cue.BottomKind && len(e.Builder.Faults) == before && len(e.Path) > 0 {
 		return e.fault(v, at)
 	}
 	if target != written {
@@ -100,17 +107,26 @@ func (e *exporter) isAdded(name string) bool {
 // positions finds where the user wrote a field and its value. For one that only the schema has, both are the fallback.
 func (e *exporter) positions(v cue.Value, fallback schema.Position) (key, value schema.Position) {
 	if field, ok := v.Source().(*ast.Field); ok && e.isUsers(field.Pos()) && e.isUsers(field.Value.Pos()) {
-		return e.position(field.Pos()), e.position(field.Value.Pos())
+		return e.Position(field.Pos()), e.Position(field.Value.Pos())
 	}
-	if p := v.Pos(); e.isUsers(p) {
-		fallback = e.position(p)
-	} else if _, parts := v.Expr(); slices.ContainsFunc(parts, e.isUsersValue) {
-		fallback = e.position(parts[slices.IndexFunc(parts, e.isUsersValue)].Pos())
+	if at := e.written(v); at.IsValid() {
+		fallback = e.Position(at)
 	}
 	return fallback, fallback
 }
 
-func (e *exporter) isUsersValue(v cue.Value) bool { return e.isUsers(v.Pos()) }
+// written is the first place where the user says something of a value, if there is one.
+func (p *Package) written(v cue.Value) token.Pos {
+	if p.isUsersValue(v) {
+		return v.Pos()
+	}
+	if _, parts := v.Expr(); slices.ContainsFunc(parts, p.isUsersValue) {
+		return parts[slices.IndexFunc(parts, p.isUsersValue)].Pos()
+	}
+	return token.NoPos
+}
+
+func (p *Package) isUsersValue(v cue.Value) bool { return p.isUsers(v.Pos()) }
 
 var awaited = map[cue.Kind]tree.Kind{
 	cue.BoolKind: tree.Bool, cue.IntKind: tree.Int, cue.FloatKind: tree.Float, cue.NumberKind: tree.Float, cue.StringKind: tree.String,
@@ -127,14 +143,14 @@ func (e *exporter) fault(v cue.Value, at schema.Position) *tree.Node {
 	case err == nil:
 		return e.Fail(at, "has no single value, only the constraint "+oneLine(v), "give it a value, or mark a default with *")
 	default:
-		for _, f := range e.faults(err, at) {
+		for _, f := range e.Package.Faults(err, at) {
 			if len(f.Path) == 0 {
 				f.Path = slices.Clone(e.Path)
 			}
 			if len(f.Path) > 1 && f.Path[0] == "params" && e.overridden.Get(f.Path[1]) != nil && isConflictOfValues(f.Message) {
 				f.Message, f.Fix = "cannot be overridden: "+f.Message, "a param that a stage or --set changes is written as a default, such as `replicas: int | *2`"
 			}
-			e.Faults = append(e.Faults, f)
+			e.Builder.Faults = append(e.Builder.Faults, f)
 		}
 	}
 	return tree.NewInvalid(at)

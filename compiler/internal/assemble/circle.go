@@ -1,0 +1,67 @@
+package assemble
+
+import (
+	"slices"
+
+	"github.com/alchemy/alchemy/compiler/internal/builtin"
+	"github.com/alchemy/alchemy/compiler/internal/reference"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+// findCircles groups the workloads that use each other's early outputs, directly or not. Within a circle, such references order nothing.
+// It is Tarjan's search for strongly connected components.
+func (c *compilation) findCircles() {
+	var open []*resource
+	reached := map[*resource]int{}
+	var visit func(r *resource) int
+	visit = func(r *resource) int {
+		start := len(open)
+		open, reached[r] = append(open, r), len(reached)+1
+		lowest := reached[r]
+		c.eachReference(r.written, func(_ *tree.Node, p reference.Piece) {
+			switch to := c.resources[p.Source]; {
+			case !to.isEarly(p.Output):
+			case reached[to] == 0:
+				lowest = min(lowest, visit(to))
+			case to.circle == nil:
+				lowest = min(lowest, reached[to])
+			}
+		})
+		if lowest == reached[r] {
+			for _, member := range open[start:] {
+				member.circle = r
+			}
+			open = open[:start]
+		}
+		return lowest
+	}
+	for _, id := range c.ids {
+		if r := c.resources[id]; reached[r] == 0 {
+			visit(r)
+		}
+	}
+}
+
+// isMutual reports whether one of r's references is to an early output within its own circle.
+func (r *resource) isMutual(p reference.Piece) bool {
+	to := r.resources[p.Source]
+	return to.circle == r.circle && to.isEarly(p.Output)
+}
+
+// isEarly reports whether an output can be worked out from the resource's fields alone.
+func (r *resource) isEarly(output string) bool { return len(r.earlyNames(output)) > 0 }
+
+func (r *resource) earlyNames(output string) []string {
+	names := builtin.EarlyFields(r.kind, output, r.written, r.early(r.written.Get("serviceType")))
+	// An image may be made of late values.
+	if slices.Contains(names, "image") && r.early(r.written.Get("image")).Broken {
+		return nil
+	}
+	return names
+}
+
+// earlyFields are those that an early output is made from, as written.
+func (r *resource) earlyFields(output string) []tree.Field {
+	names := r.earlyNames(output)
+	return slices.DeleteFunc(slices.Clone(r.written.Fields), func(f tree.Field) bool { return !slices.Contains(names, f.Key.Text) })
+}

@@ -1,0 +1,70 @@
+package assemble
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/compiler/internal/builtin"
+	"github.com/alchemy/alchemy/compiler/internal/reference"
+	"github.com/alchemy/alchemy/compiler/internal/shape"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+// output gives another resource's output, and waits for that resource if need be.
+func (r *resource) output(p reference.Piece) (*tree.Node, *reference.Miss) {
+	return r.outputFor(r, p, nil)
+}
+
+// outputFor looks up a reference in the fields of owner: r itself, or a workload whose early output r needs.
+// asked holds the early outputs that are being worked out.
+func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string) (*tree.Node, *reference.Miss) {
+	from := r.resources[p.Source]
+	var expanded *builtin.Expanded
+	switch {
+	case r.disabled[p.Source]:
+		return nil, &reference.Miss{Message: fmt.Sprintf("%s needs %q, which is disabled", p.Text, p.Source), Fix: "enable both, or neither"}
+	case from == nil:
+		return nil, reference.Unknown(p, "resource", p.Source, append([]string{"params", "secret", "stack"}, r.ids...))
+	case slices.Contains(asked, p.Text):
+		return nil, &reference.Miss{Message: "a cycle: " + p.Text + " is made from itself", Fix: "write the value out, or make it a param"}
+	case owner.isMutual(p):
+		var missed *reference.Miss
+		if expanded, missed = r.earlyOutputs(from, p, asked); missed != nil {
+			return nil, missed
+		}
+	case from.place >= r.place:
+		// The cycle has been reported.
+		return tree.NewInvalid(r.id.At), nil
+	default:
+		<-from.done
+		expanded = from.expanded
+	}
+	switch names, kindKnown := shape.Load().Outputs[from.kind]; {
+	case kindKnown && !slices.Contains(names, p.Output):
+		return nil, reference.Unknown(p, "output", p.Output, names)
+	case expanded == nil:
+		return tree.NewInvalid(r.id.At), nil
+	case expanded.Outputs[p.Output] == nil:
+		return nil, &reference.Miss{Message: fmt.Sprintf("%s has no value, since %s", p.Text, expanded.Lacking)}
+	}
+	return expanded.Outputs[p.Output], nil
+}
+
+// earlyOutputs works out an output of a workload that may not be compiled yet. It gives nil if
+// one of the fields has a fault, which that workload reports.
+func (r *resource) earlyOutputs(from *resource, p reference.Piece, asked []string) (*builtin.Expanded, *reference.Miss) {
+	var missed *reference.Miss
+	values := r.Values.OnTrial()
+	values.Output = func(inner reference.Piece) (*tree.Node, *reference.Miss) {
+		value, miss := r.outputFor(from, inner, append(slices.Clip(asked), p.Text))
+		missed = cmp.Or(missed, miss)
+		return value, miss
+	}
+	var report tree.Report
+	spec := values.Resolve(tree.NewMap(from.id.At, from.earlyFields(p.Output)), &report)
+	if spec = from.check(spec.With("kind", tree.NewString(from.id.At, from.kind)), &report); spec.Broken {
+		return nil, missed
+	}
+	return builtin.Early(from.id, spec), nil
+}

@@ -1,0 +1,119 @@
+package usercue
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+// judge evaluates the package again, with each value that changed in place of the one that it gave.
+func (e *evaluation) judge(final *tree.Node) []tree.Fault {
+	c := changes{stack: e.stack, replaced: map[ast.Node]bool{}}
+	given := ast.NewStruct()
+	judged := e.value
+	e.eachjudged(final, func(path tree.Path, written, final *tree.Node) {
+		if change := c.between(path, judged.LookupPath(cuePath(path)), written, final); change != nil {
+			for _, name := range slices.Backward(path) {
+				change = ast.NewStruct(ast.NewString(name), change)
+			}
+			given.Elts = append(given.Elts, change.(*ast.StructLit).Elts...)
+		}
+	})
+	if len(given.Elts) > 0 || len(c.replaced) > 0 {
+		restore := e.stack.loosen(c.replaced)
+		judged = e.stack.build(e.stage, e.params, given.Elts...)
+		restore()
+	}
+	faults := append(c.faults, e.stack.Faults(judged.Validate(), final.At)...)
+	e.eachjudged(final, func(path tree.Path, _, final *tree.Node) {
+		faults = append(faults, e.stack.unmet(path, judged.LookupPath(cuePath(path)), final)...)
+	})
+	return place(faults, final)
+}
+
+// eachjudged visits each resource, and each other top-level field.
+func (e *evaluation) eachjudged(final *tree.Node, visit func(path tree.Path, written, final *tree.Node)) {
+	written := map[string]*tree.Node{}
+	for _, f := range e.Root.Get("resources").Entries() {
+		written[f.Key.Text] = f.Value
+	}
+	for _, f := range final.Fields {
+		if f.Key.Text != "resources" {
+			visit(tree.Path{f.Key.Text}, e.Root.Get(f.Key.Text), f.Value)
+		}
+	}
+	for _, f := range final.Get("resources").Entries() {
+		visit(tree.Path{"resources", f.Key.Text}, written[f.Key.Text], f.Value)
+	}
+}
+
+// unmet finds what evaluation alone does not: a field that the package asks for and the data
+// lacks, and a default of Alchemy's that the package refuses.
+func (s *loaded) unmet(path tree.Path, v cue.Value, final *tree.Node) []tree.Fault {
+	var faults []tree.Fault
+	if list, err := v.List(); err == nil {
+		for i := 0; list.Next() && i < len(final.Elements()); i++ {
+			faults = append(faults, s.unmet(slices.Concat(path, tree.Path{tree.Index(i)}), list.Value(), final.Items[i])...)
+		}
+		return faults
+	}
+	fields, err := v.Fields(cue.Optional(true))
+	for err == nil && fields.Next() && fields.Selector().LabelType() == cue.StringLabel {
+		name, inner, constraint := fields.Selector().Unquoted(), fields.Value(), fields.Selector().ConstraintType()
+		at, value := slices.Concat(path, tree.Path{name}), final.Get(name)
+		switch resolved, _ := inner.Default(); {
+		case value != nil && value.Default && !value.Is(tree.Map):
+			// A field that the package forbids is not set by a default.
+			if inner.Err() == nil && !resolved.IsConcrete() || constraint != 0 && inner.Err() == nil {
+				faults = append(faults, s.refusals(at, inner, value)...)
+			}
+		case value != nil || constraint == 0 && resolved.IsConcrete():
+			faults = append(faults, s.unmet(at, inner, value)...)
+		case constraint != cue.OptionalConstraint && inner.Err() == nil || constraint == cue.RequiredConstraint:
+			if rule := s.written(inner); rule.IsValid() {
+				faults = append(faults, tree.Fault{At: s.Position(rule), Path: path, Message: fmt.Sprintf("the field %q is required", name)})
+			}
+		}
+	}
+	return faults
+}
+
+// refusals is what a constraint has against a value.
+func (s *loaded) refusals(path tree.Path, constraint cue.Value, value *tree.Node) []tree.Fault {
+	faults := s.Faults(constraint.Unify(constraint.Context().BuildExpr(Expression(value))).Validate(), value.At)
+	for i := range faults {
+		if faults[i].Path = path; value.Default {
+			faults[i].Message = "the default breaks a rule: " + faults[i].Message
+		}
+	}
+	return faults
+}
+
+// place moves each fault from the rule to the value that broke it, and drops those of resources that are not judged.
+func place(faults []tree.Fault, final *tree.Node) []tree.Fault {
+	var placed []tree.Fault
+	for _, f := range faults {
+		found, depth := final.Reach(f.Path)
+		if len(f.Path) > 1 && f.Path[0] == "resources" && depth < 2 {
+			continue
+		}
+		if at := found.Place(); depth > 0 && at != f.At {
+			f.At, f.Fix = at, cmp.Or(f.Fix, ruleAt(f.At))
+		}
+		placed = append(placed, f)
+	}
+	return placed
+}
+
+func cuePath(names tree.Path) cue.Path {
+	selectors := make([]cue.Selector, len(names))
+	for i, name := range names {
+		selectors[i] = cue.Str(name)
+	}
+	return cue.MakePath(selectors...)
+}
