@@ -53,17 +53,26 @@ func compareAt(path string, before, after any) []Difference {
 }
 
 func compareEntries(before, after []any, oldPaths, newPaths []string) (differences []Difference) {
+	oldPlaces, newPlaces := places(oldPaths), places(newPaths)
 	for n, path := range oldPaths {
-		if !slices.Contains(newPaths, path) {
+		if _, stays := newPlaces[path]; !stays {
 			differences = append(differences, Difference{path, before[n], nil})
 		}
 	}
 	for n, path := range newPaths {
-		if old := slices.Index(oldPaths, path); old >= 0 {
+		if old, stays := oldPlaces[path]; stays {
 			differences = append(differences, compareAt(path, before[old], after[n])...)
 		} else {
 			differences = append(differences, Difference{path, nil, after[n]})
 		}
 	}
 	return differences
+}
+
+func places(paths []string) map[string]int {
+	index := make(map[string]int, len(paths))
+	for n, path := range paths {
+		index[path] = n
+	}
+	return index
 }

@@ -2,7 +2,6 @@ package fields
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -22,18 +21,19 @@ func Child(parent, name string) string {
 
 // Entries names a list's entries by their names if each has its own, and else by their positions.
 func Entries(parent string, list []any) (paths []string, named bool) {
+	seen := map[string]bool{}
 	for _, entry := range list {
 		values, _ := entry.(map[string]any)
 		name := object.Field[string](values, "name")
 		path := parent + "[" + name + "]"
-		if name == "" || slices.Contains(paths, path) {
+		if name == "" || seen[name] {
 			paths = paths[:0]
 			for n := range list {
 				paths = append(paths, fmt.Sprintf("%s[%d]", parent, n))
 			}
 			return paths, false
 		}
-		paths = append(paths, path)
+		paths, seen[name] = append(paths, path), true
 	}
 	return paths, true
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/applier"
@@ -154,28 +153,26 @@ func (l layout) diff(indent int, oldValue, newValue json.RawMessage) (lines []Li
 			lines = append(lines, marked(indent, mark, mark.Tone.of(text)))
 		}
 	}
-	shown, context := 0, textContext
-	skipTo := func(next int) {
-		if next > shown && !entries {
-			lines = append(lines, line(indent+2, Faint.of("… "+Count(next-shown, "line")+" unchanged")))
+	// unchanged shows the lines between two edits: a few next to each, and a count of the rest.
+	unchanged := func(same []string, afterEdit, beforeEdit int) {
+		switch skipped := len(same) - afterEdit - beforeEdit; {
+		case entries:
+		case skipped <= 0:
+			show(Faint.of(" "), same, nil)
+		default:
+			show(Faint.of(" "), same[:afterEdit], nil)
+			lines = append(lines, line(indent+2, Faint.of("… "+Count(skipped, "line")+" unchanged")))
+			show(Faint.of(" "), same[len(same)-beforeEdit:], nil)
 		}
 	}
-	if entries {
-		context = 0
+	shown, context := 0, 0
+	for _, e := range editsBetween(before, after) {
+		unchanged(before[shown:e.from], context, textContext)
+		show(removedMark, before[e.from:e.to], e.added)
+		show(addedMark, e.added, before[e.from:e.to])
+		shown, context = e.to, textContext
 	}
-	for _, hunk := range difflib.NewMatcher(before, after).GetGroupedOpCodes(context) {
-		skipTo(hunk[0].I1)
-		for _, op := range hunk {
-			if removed, added := before[op.I1:op.I2], after[op.J1:op.J2]; op.Tag == 'e' {
-				show(Faint.of(" "), removed, nil)
-			} else {
-				show(removedMark, removed, added)
-				show(addedMark, added, removed)
-			}
-			shown = op.I2
-		}
-	}
-	skipTo(len(before))
+	unchanged(before[shown:], context, 0)
 	return lines
 }
 

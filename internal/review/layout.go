@@ -170,7 +170,10 @@ func (l layout) remarks(e *entry) (lines []Line) {
 	return lines
 }
 
-// limited keeps an object's fields within its height. Long ones shrink to a line, and then the last are only counted.
+// worthStarting is the fewest lines in which the start of a long diff says more than its summary.
+const worthStarting = 20
+
+// limited keeps an object's fields within its height. Long ones are cut or shrink to a line, and then the last are only counted.
 func (l layout) limited(indent int, changed []field) (lines []Line) {
 	if l.objectHeight == 0 {
 		return slices.Concat(each(changed, func(f field) []Line { return l.field(indent, f) })...)
@@ -185,7 +188,11 @@ func (l layout) limited(indent int, changed []field) (lines []Line) {
 	}
 	for _, f := range changed {
 		shown := l.field(indent, f)
-		if len(shown)-1 > spare {
+		switch {
+		case len(shown)-1 <= spare:
+		case spare >= worthStarting:
+			shown = append(shown[:spare], line(indent+4, Faint.of("… "+Count(len(shown)-spare, "more line")+"; --detail shows them")))
+		default:
 			shown = []Line{l.summarised(shown)}
 		}
 		lines, spare = append(lines, shown...), spare-(len(shown)-1)

@@ -34,9 +34,11 @@ type Options struct {
 // longPlan is the height above which a plan is folded more tightly.
 const longPlan = 146
 
-// tightnesses are tried in turn, until the plan is not long. many is how often something must
-// repeat to be folded, and objectHeight is the most lines that one object's fields may take.
-var tightnesses = []struct{ many, objectHeight int }{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
+// tightness is how often something must repeat to be folded, and the most lines that one object's fields may take.
+type tightness struct{ many, objectHeight int }
+
+// tightnesses are tried in turn, until the plan is not long.
+var tightnesses = []tightness{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
 
 // Plan folds the changes, and leaves them as they are.
 func Plan(changes *applier.Changes, o Options) Review {
@@ -46,10 +48,14 @@ func Plan(changes *applier.Changes, o Options) Review {
 		r.Sections = layout{Options: o}.sections(folded{resources: resources})
 		return r
 	}
-	for _, t := range tightnesses {
+	fits := func(t tightness) bool {
 		r.Sections = layout{Options: o, objectHeight: t.objectHeight}.sections(fold(resources, t.many))
-		if r.height(o.Width) <= longPlan {
-			break
+		return r.height(o.Width) <= longPlan
+	}
+	// A plan that is long even at the tightest is spared the steps between.
+	if !fits(tightnesses[0]) && fits(tightnesses[len(tightnesses)-1]) {
+		for i := 1; !fits(tightnesses[i]); {
+			i++
 		}
 	}
 	return r

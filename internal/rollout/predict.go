@@ -92,6 +92,10 @@ func scaling(from, to int) Prediction {
 	switch {
 	case to > from:
 		return Prediction{Effect: EffectScale, Summary: fmt.Sprintf("adds %s (%d to %d); the others are not touched", count(to-from, "pod"), from, to)}
+	case to == 0 && from > 0:
+		p := Prediction{Effect: EffectScale, Summary: fmt.Sprintf("removes every pod (%d to 0)", from)}
+		p.expectDowntime("it is scaled to no pods")
+		return p
 	case to < from:
 		return Prediction{Effect: EffectScale, Summary: fmt.Sprintf("removes %s (%d to %d); the others are not touched", count(from-to, "pod"), from, to)}
 	}

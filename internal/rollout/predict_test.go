@@ -62,7 +62,7 @@ func TestPredict(t *testing.T) {
 	}{
 		"nothing":                 {nil, "none"},
 		"more replicas":           {[]edit{replicas(5)}, "scale"},
-		"no replicas":             {[]edit{replicas(0)}, "scale"},
+		"no replicas":             {[]edit{replicas(0)}, "scale downtime"},
 		"the strategy":            {[]edit{rolling(one, zero)}, "none"},
 		"its own label":           {[]edit{func(d *appsv1.Deployment) { d.Labels = map[string]string{"team": "a"} }}, "none"},
 		"a default spelt out":     {[]edit{container(func(c *corev1.Container) { c.ImagePullPolicy = corev1.PullIfNotPresent })}, "none"},
@@ -70,7 +70,7 @@ func TestPredict(t *testing.T) {
 		"the image of 1":          {[]edit{next, replicas(1)}, "rollout 2/1"},
 		"the image of 4":          {[]edit{next, replicas(4)}, "rollout 5/3"},
 		"the image of 10":         {[]edit{next, replicas(10)}, "rollout 13/8"},
-		"the image of 0":          {[]edit{next, replicas(0)}, "rollout 0/0"},
+		"the image of 0":          {[]edit{next, replicas(0)}, "rollout 0/0 downtime"},
 		"both round to zero":      {[]edit{next, rolling(zero, intstr.FromString("10%"))}, "rollout 2/1"},
 		"all may be unavailable":  {[]edit{next, rolling(zero, intstr.FromInt32(7))}, "rollout 2/0 downtime"},
 		"an old template":         {[]edit{image("shop/web:0")}, "rollback to 1 3/2"},
