@@ -1,19 +1,16 @@
 // Package applier carries a plan out against its clusters.
 //
-// A run has three steps. Resolve does the reading: it connects, fills late
-// values, renders charts and reads live objects. Diff works out from that and
-// the state what is made and what leaves, and the server tries the result.
-// Execute makes the changes, recording each intent before it acts on it.
+// Every command goes through one pipeline, in pipeline.go. Its stages are the
+// packages under internal/, and pass each other the values of package model.
 package applier
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"strings"
 
-	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -40,8 +37,13 @@ func New(o Options) *Applier {
 // Plan works out what Apply would do, and changes nothing. What would stop the
 // run or fail a resource is in the result, and is no error.
 func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (changes *Changes, err error) {
-	err = a.within(ctx, plan.Stack, planning, func(r *run) (err error) {
-		changes, err = r.workOut(ctx, plan)
+	request := a.options.request(plan, model.Apply)
+	request.Preview = true
+	err = a.inSession(ctx, request, func(s *session) error {
+		p, err := s.plan(ctx, plan)
+		if err == nil {
+			changes = s.describe(p.changes)
+		}
 		return err
 	})
 	return changes, err
@@ -49,31 +51,12 @@ func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (changes *Changes
 
 // Apply makes the clusters match the plan. If some resources fail, it returns both a result and an error.
 func (a *Applier) Apply(ctx context.Context, plan *schema.Plan) (result *Result, err error) {
-	err = a.within(ctx, plan.Stack, applying, func(r *run) error {
-		changes, err := r.workOut(ctx, plan)
+	err = a.inSession(ctx, a.options.request(plan, model.Apply), func(s *session) error {
+		p, err := s.plan(ctx, plan)
 		if err == nil {
-			result, err = r.carryOut(ctx, changes)
+			result, _, err = p.carryOut(ctx)
 		}
 		return err
 	})
 	return result, err
-}
-
-// errStale asks for a run to be worked out again, from the state as it is now.
-var errStale = errors.New("the state changed before the lock was taken")
-
-// within opens a run for work, and another for as long as the state changes under it.
-func (a *Applier) within(ctx context.Context, stack schema.Stack, purpose purpose, work func(*run) error) error {
-	out := newReporter(a.options.Events)
-	for {
-		r, err := open(ctx, a.options, out, stack, purpose)
-		if err == nil {
-			err = work(r)
-			r.close()
-		}
-		if !errors.Is(err, errStale) {
-			return out.masker.Error(err)
-		}
-		out.progress("", "%v: working the changes out again", state.ErrChanged)
-	}
 }

@@ -2,94 +2,106 @@ package applier
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"github.com/alchemy/alchemy/applier/internal/execute"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // Destroy deletes what the stack's state records, and then the state. It can always be run again.
-func (a *Applier) Destroy(ctx context.Context, stack schema.Stack) (result *Result, err error) {
-	err = a.within(ctx, stack, destroying, func(r *run) (err error) {
-		if r.home == nil {
-			result, err = r.destroyByTags(ctx)
+func (a *Applier) Destroy(ctx context.Context, stack schema.Stack) (*Result, error) {
+	return a.DestroyPlan(ctx, &schema.Plan{Stack: stack})
+}
+
+// DestroyPlan is Destroy for a stack whose file compiles. It also keeps what the plan retains, even if that was never applied.
+func (a *Applier) DestroyPlan(ctx context.Context, plan *schema.Plan) (result *Result, err error) {
+	request := a.options.request(plan, model.Destroy)
+	request.Only = nil
+	err = a.inSession(ctx, request, func(s *session) (err error) {
+		if s.home == nil {
+			result, err = destroyByTags(ctx, s)
 			return err
 		}
-		r.Only, r.departed = nil, diff(r.before, nil, &r.wanted)
-		if err := r.inspect(ctx, r.departed); err != nil {
+		p, err := s.plan(ctx, &schema.Plan{Stack: plan.Stack})
+		if err != nil {
 			return err
 		}
-		if r.refusals, err = r.guard(ctx, nil, r.departed); err != nil {
+		if result, _, err = p.carryOut(ctx); err != nil || len(s.recorded.Resources) > 0 {
 			return err
 		}
-		if result, err = r.carryOut(ctx, r.changes()); err != nil || len(r.before.Resources) > 0 {
-			return err
-		}
-		return r.removeRemains(ctx)
+		return removeRemains(ctx, s)
 	})
 	return result, err
 }
 
 // removeRemains clears the empty state, or the Lease, that a run which was cut short has left.
-func (r *run) removeRemains(ctx context.Context) error {
-	locked, err := r.store.HasLease(ctx)
-	if err != nil || (!locked && !r.deployed) {
+func removeRemains(ctx context.Context, s *session) error {
+	locked, err := s.store.HasLease(ctx)
+	if err != nil || (!locked && !s.deployed) {
 		return err
 	}
-	return r.locked(ctx, func() {}, func() error { return r.settle(ctx) })
-}
-
-// deletedLast reports whether the object is the Namespace that holds the state.
-func (r *run) deletedLast(d *departure) bool { return r.purpose == destroying && r.holdsState(d.place) }
-
-// removeStateNamespace deletes the state's own Namespace, once nothing else is recorded.
-func (r *run) removeStateNamespace(ctx context.Context) {
-	last := filter(r.departed, r.deletedLast)
-	if slices.ContainsFunc(r.departed, func(d *departure) bool { return !d.handled && !r.deletedLast(d) }) {
-		for _, d := range last {
-			r.warn(d.resource, "%s stays, since the state in it still records other objects", d.Key)
-		}
-		return
-	}
-	if err := r.remove(ctx, last); err != nil {
-		r.fail(last[0].resource, err)
-	}
+	j := s.newJournal()
+	return j.Locked(ctx, s.request.LockTimeout, s.out, func() error { return j.SaveOrRemove(ctx) })
 }
 
 // destroyByTags is for a stack whose state went with its cluster: only the cloud can still hold anything.
-func (r *run) destroyByTags(ctx context.Context) (*Result, error) {
-	changes := &Changes{Stack: r.stack.Name, Stage: r.stack.Stage, Resources: []ResourceChange{}}
-	result := &Result{Changes: changes, Resources: []Outcome{}}
-	found, err := r.findByTags(ctx)
-	if err != nil || len(found) == 0 {
-		return result, err
-	}
+func destroyByTags(ctx context.Context, s *session) (*Result, error) {
 	const id = "cloud"
-	change := ResourceChange{ID: id, Kind: "found by tags", Action: Delete, Objects: []ObjectChange{}}
-	for _, resource := range slices.Backward(found) {
-		change.Cloud = append(change.Cloud, CloudChange{Type: resource.Type, Name: resource.Name, Action: Delete})
+	stack := s.request.Stack
+	shown := &Changes{Stack: stack.Name, Stage: stack.Stage, Resources: []ResourceChange{}}
+	found, err := findByTags(ctx, s)
+	if err != nil || len(found) == 0 {
+		return &Result{Changes: shown, Resources: []Outcome{}}, err
 	}
-	changes.Resources = append(changes.Resources, change)
-	changes.Digest = r.digest(changes)
-	if r.Approve != nil {
-		if err := r.Approve(changes); err != nil {
-			return nil, err
-		}
+	slices.Reverse(found)
+	shown.Resources = []ResourceChange{{
+		ID: id, Kind: "found by tags", Action: Delete, Objects: []ObjectChange{},
+		Cloud: list.Map(found, func(t tagged) CloudChange { return CloudChange{Type: t.Type, Name: t.Name, Action: Delete} }),
+	}}
+	shown.Digest = digestOf(shown, nil)
+	if err := s.approve(shown, true); err != nil {
+		return nil, err
 	}
-	r.outcomes.expect(changes)
-	r.emit(EventStarted, id, "")
-	for _, resource := range slices.Backward(found) {
-		if err = r.removeFrom(ctx, resource.cloud, id, resource.CloudResource); err != nil {
+	s.out.Emit(report.Started, id, "")
+	for _, t := range found {
+		if err = execute.RemoveFromCloud(ctx, t.cloud, stack, id, t.CloudResource, s.out); err != nil {
 			break
 		}
 	}
-	r.finish(id, err)
-	return r.result(ctx, changes, &state.State{})
+	outcomes, done := execute.NewOutcomes(s.out), &execute.Result{Changes: &model.ChangeSet{}, State: &state.State{}}
+	outcomes.Finish(id, err)
+	done.Outcomes, err = outcomes.Close(ctx)
+	return resultOf(shown, done, &s.out.Masker), err
 }
 
-// isHomeGone reports whether a run that could not read its state may go on without it.
-func (r *run) isHomeGone(err error) bool {
-	return r.purpose == destroying && errors.Is(err, cluster.ErrGone)
+// tagged is a cloud resource that no state records.
+type tagged struct {
+	cluster.CloudResource
+	cloud cluster.Cloud
+}
+
+// findByTags searches around the two clusters that are known without a state.
+func findByTags(ctx context.Context, s *session) (found []tagged, err error) {
+	stack := s.request.Stack
+	for _, connection := range slices.Compact([]schema.Connection{stack.State.Cluster, stack.Cluster}) {
+		cloud := s.clusters.Cloud(state.Cluster{Connection: connection})
+		if cloud == nil {
+			continue
+		}
+		resources, err := cloud.Find(ctx, cluster.Owner{Stack: stack.Name, Stage: stack.Stage})
+		if err != nil {
+			return nil, err
+		}
+		for _, resource := range resources {
+			if !slices.Contains(found, tagged{resource, cloud}) {
+				found = append(found, tagged{resource, cloud})
+			}
+		}
+	}
+	return found, nil
 }

@@ -3,7 +3,9 @@ package applier
 import (
 	"time"
 
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Options set up an Applier. The zero value uses the user's kubeconfig and approves every change.
@@ -54,3 +56,13 @@ const (
 	DefaultLockTimeout    = 30 * time.Second
 	DefaultWaitTimeout    = 5 * time.Minute
 )
+
+// request is what the options ask of one run.
+func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
+	return model.Request{
+		Stack: plan.Stack, Goal: goal, Retained: model.RetainedBy(plan),
+		Only: o.Only, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
+		Recreate: o.Recreate, NoPreflight: o.NoPreflight,
+		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, Suggest: o.Suggest,
+	}
+}

@@ -108,7 +108,8 @@ func (r *scriptRun) do(ctx context.Context, a *applier.Applier, verb string, pla
 		_, err := a.Apply(ctx, plan)
 		return err
 	case "destroy":
-		return destroyFromFile(ctx, a, plan)
+		_, err := a.DestroyPlan(ctx, plan)
+		return err
 	case "drift":
 		report, err := a.Drift(ctx, plan, o)
 		if report != nil {
@@ -119,12 +120,6 @@ func (r *scriptRun) do(ctx context.Context, a *applier.Applier, verb string, pla
 		return err
 	}
 	return errors.New("alchemy cannot " + verb)
-}
-
-// destroyFromFile is `destroy -f` of a file that compiles.
-func destroyFromFile(ctx context.Context, a *applier.Applier, plan *schema.Plan) error {
-	_, err := a.Destroy(ctx, plan.Stack)
-	return err
 }
 
 // finish waits for the run's end, and prints its events and its error.

@@ -78,7 +78,8 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 				}
 
 				w.options.AllowDataLoss = true // the retained claim goes with its Namespace
-				w.must(destroyFromFile(t.Context(), w.applier(), plan))
+				_, err = w.applier().DestroyPlan(t.Context(), plan)
+				w.must(err)
 				for _, o := range objects {
 					after, err := admin{cluster: cluster}.apiOf(o).Get(t.Context(), o.GetName(), metav1.GetOptions{})
 					stays := err == nil && after.GetDeletionTimestamp() == nil

@@ -28,6 +28,13 @@ type Stack struct {
 	Dir     string        `json:"dir,omitempty"`
 	Cluster Connection    `json:"cluster"`
 	State   StateLocation `json:"state"`
+	// Retained is nil if the file retains no resource that the plan leaves out.
+	Retained *Retained `json:"retained,omitempty"`
+}
+
+// Retained names the resources that the file marks with retain, and that are not enabled or were not compiled.
+type Retained struct {
+	IDs []string `json:"ids"`
 }
 
 // StateLocation is where the state Secret lives.

@@ -38,6 +38,17 @@ func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
 	return stack, nil
 }
 
+// retaining is locate with the stack's resources too, where they compile, so that what they retain is known.
+func (f *deployedFlags) retaining(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
+	stack, err := f.locate(term)
+	if err == nil && f.name == "" {
+		if plan, err := f.stack.compile(ctx, term); err == nil {
+			return plan, nil
+		}
+	}
+	return &schema.Plan{Stack: stack}, err
+}
+
 // open reads the deployed stack's state.
 func (f *deployedFlags) open(ctx context.Context, term *ui.Terminal) (*inventory.Inventory, error) {
 	stack, err := f.locate(term)

@@ -18,12 +18,12 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 		Description: "That includes the stack's own volume claims, and the data on them, unless they are retained.",
 		Flags:       slices.Concat([]cli.Flag{s.yesFlag(), s.dataLossFlag(), s.detailFlag()}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
-			stack, err := deployed.locate(term)
+			plan, err := deployed.retaining(c.Context, term)
 			if err != nil {
 				return err
 			}
 			var result *applier.Result
-			s.use(c.Context, deployed, "Destroy", func(a *applier.Applier) { result, err = a.Destroy(c.Context, stack) })
+			s.use(c.Context, deployed, "Destroy", func(a *applier.Applier) { result, err = a.DestroyPlan(c.Context, plan) })
 			return s.end("destroy", result, err, term.Destroyed)
 		},
 	}

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
+
+	"github.com/alchemy/alchemy/internal/object"
 )
 
 // APIs is what a server served at one moment.
@@ -45,6 +47,14 @@ func (a *APIs) Served(kind schema.GroupVersionKind) (Resource, bool) {
 		return resource, found
 	}
 	return a.kinds[kind.GroupKind()][0], true
+}
+
+// ServesAll reports whether every version of a CRD is served.
+func (a *APIs) ServesAll(d *object.Definition) bool {
+	return !slices.ContainsFunc(d.Versions, func(version string) bool {
+		_, served := a.Resource(d.GroupKind().WithVersion(version))
+		return !served
+	})
 }
 
 // Down reports whether a group is registered but does not answer, so that its kinds are unknown.

@@ -91,6 +91,11 @@ func isQuotaRace(err error, path string) bool {
 	return strings.HasSuffix(quota.Kind, "resourcequotas") && !strings.HasSuffix(path, "/"+quota.Kind+"/"+segment(quota.Name))
 }
 
+// IsOverQuota reports whether a ResourceQuota refused the object. The server says so only in words.
+func IsOverQuota(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
+}
+
 // IsFromWebhook reports whether an admission webhook refused the request, or failed to answer.
 func IsFromWebhook(err error) bool {
 	return statusCode(err) != 0 &&

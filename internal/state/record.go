@@ -109,6 +109,10 @@ type Claim struct {
 	// UID is empty until the object is known to exist.
 	UID   string `json:"uid,omitempty"`
 	Phase Phase  `json:"phase,omitempty"`
+	// Sending is saved before a write, and cleared with its result. Meanwhile the object may have another UID.
+	Sending bool `json:"sending,omitempty"`
+	// Stale marks a Namespace that may still have the labels of a maker that has left.
+	Stale bool `json:"stale,omitempty"`
 	// Digest is a keyed digest of what was sent, which tells a shared object from a duplicate.
 	Digest string `json:"digest,omitempty"`
 	// Old marks an object that the resource no longer makes. It goes at the end of an apply.
@@ -126,6 +130,12 @@ type Claim struct {
 	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
 	Masked []string `json:"masked,omitempty"`
 }
+
+// IsAdoption reports whether the claim is on an object that the stack is about to take over.
+func (c *Claim) IsAdoption() bool { return c.Phase == Adopting || c.Phase == Joining }
+
+// IsApplied reports whether the claim is on an ordinary object that the resource has applied and still makes.
+func (c *Claim) IsApplied() bool { return c.UID != "" && !c.Old && !c.Hook && !c.IsAdoption() }
 
 // Phase is a claim's part in the protocol between stacks. A settled claim has none.
 type Phase string
@@ -146,4 +156,9 @@ type CloudClaim struct {
 	cluster.CloudResource
 	Old  bool `json:"old,omitempty"`
 	Keep bool `json:"keep,omitempty"`
+}
+
+// Same reports whether two claims are on one thing.
+func (c CloudClaim) Same(other CloudClaim) bool {
+	return c.Cluster == other.Cluster && c.CloudResource == other.CloudResource
 }

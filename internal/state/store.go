@@ -45,6 +45,9 @@ func NewStore(client *kube.Client, namespace, stack, stage string) *Store {
 // Name is that of the state's head Secret.
 func (s *Store) Name() string { return Name(s.stack, s.stage) }
 
+// Namespace is the one that holds the state.
+func (s *Store) Namespace() string { return s.secrets.Namespace }
+
 func (s *Store) head() kube.Ref { return s.secrets.Named(s.Name()) }
 
 func (s *Store) failed(doing string, err error) error {

@@ -69,6 +69,7 @@ type compilation struct {
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
 	ordered := c.order()
+	plan.Retained = c.retainedWhileDisabled()
 	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.
 	for _, r := range ordered {
 		r.counted = builtin.Fewest(r.spec)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // order finds the enabled resources and their written edges. It puts each
@@ -124,4 +125,22 @@ func cycleFix(from, to *resource) string {
 		return "a resource cannot refer to itself: write the value out, or make it a param"
 	}
 	return "remove one of these edges: write the value out, or make it a param"
+}
+
+// retainedWhileDisabled finds the resources that the plan leaves out, and whose objects must stay all the same.
+func (c *compilation) retainedWhileDisabled() *schema.Retained {
+	var ids []string
+	for _, f := range c.Root.Get("resources").Entries() {
+		if !c.disabled[f.Key.Text] {
+			continue
+		}
+		if retain := c.early(f.Value.Get("retain")); retain.Is(tree.Bool) && retain.True() {
+			ids = append(ids, f.Key.Text)
+		}
+	}
+	if ids == nil {
+		return nil
+	}
+	slices.Sort(ids)
+	return &schema.Retained{IDs: ids}
 }

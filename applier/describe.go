@@ -1,0 +1,169 @@
+package applier
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/applier/internal/execute"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/rights"
+)
+
+// describer puts a ChangeSet into the exported types, with its secrets masked.
+type describer struct{ masker *mask.Masker }
+
+// describe is what the run has worked out, as the user sees it.
+func (s *session) describe(changes *model.ChangeSet) *Changes {
+	d := describer{&s.out.Masker}
+	c := &Changes{Stack: s.request.Stack.Name, Stage: s.request.Stack.Stage, Resources: []ResourceChange{}, Refusals: d.masked(changes.Refusals)}
+	byID := map[string]*model.ResourceChange{}
+	ids := list.Map(changes.Resources, func(r *model.ResourceChange) string { byID[r.ID] = r; return r.ID })
+	// The inferred edges count too, so that a Namespace is shown before what goes in it.
+	for _, id := range object.Order(ids, changes.Edges()) {
+		if r := byID[id]; r.Scope != model.Unselected {
+			c.Resources = append(c.Resources, d.resource(r))
+		}
+	}
+	for _, departed := range changes.Departed {
+		change := ResourceChange{ID: departed.ID, Kind: departed.Record.Kind, Action: Action(departed.Action()), Objects: []ObjectChange{}}
+		d.addLeaving(&change, departed.Leaving)
+		c.Resources = append(c.Resources, change)
+	}
+	c.Digest = digestOf(c, byID)
+	return c
+}
+
+func (d describer) masked(texts []string) []string { return list.Map(texts, d.masker.Text) }
+
+func (d describer) resource(r *model.ResourceChange) ResourceChange {
+	c := ResourceChange{
+		ID: r.ID, Kind: r.Spec.Kind, Action: Action(r.Action()), Pending: r.Pending && r.Refused == nil, Objects: []ObjectChange{},
+		Notes: d.masked(r.Notes), Warnings: d.masked(r.Warnings),
+	}
+	if r.Refused != nil && !r.Tentative {
+		c.Error = d.masker.Text(r.Refused.Error())
+	} else if r.Refused != nil {
+		c.Warnings = append(c.Warnings, d.masker.Text("this is tried again at its turn: "+r.Refused.Error()))
+	}
+	for _, o := range slices.SortedStableFunc(slices.Values(r.Objects), func(a, b *model.ObjectChange) int { return a.ID.Compare(b.ID.Key) }) {
+		c.Objects = append(c.Objects, d.object(o))
+	}
+	switch r.Scope {
+	case model.Unchanged:
+		for _, claim := range r.Claims() {
+			c.Objects = append(c.Objects, ObjectChange{ObjectRef: refOf(claim.Key, claim.Version), Action: None})
+		}
+	case model.Whole:
+		c.Cloud = list.Map(r.CloudChanges, func(change model.CloudChange) CloudChange {
+			return CloudChange{Type: change.Type, Name: change.Name, Action: Action(change.Action)}
+		})
+	}
+	if r.NeedsBuild() {
+		c.Build = cmp.Or(r.Image.Source.Main, r.Image.Source.Context)
+	}
+	if c.Action == None && r.Actionable() {
+		c.Action = Update
+	}
+	d.addLeaving(&c, r.Leaving)
+	return c
+}
+
+func (d describer) object(o *model.ObjectChange) ObjectChange {
+	c := ObjectChange{
+		ObjectRef: refOf(o.ID.Key, o.Version), Action: Action(o.Action), Fields: d.fieldChanges(o),
+		Unverified: o.Unverified, Note: o.Note, Cascade: refsOf(o.Cascade),
+	}
+	if p := o.Rollout; p != nil {
+		c.Rollout = &Rollout{
+			Effect: p.Effect, MaxPods: p.MaxPods, MinAvailable: p.MinAvailable,
+			Revision: p.Revision, Paused: p.Paused, Causes: p.Causes, Downtime: p.Downtime, Summary: p.Summary,
+		}
+	}
+	switch body := o.Body.Content(); {
+	case o.Action == model.Create:
+		c.Body, c.Grants = d.redactor(o).after("", body), d.masked(rights.Granted(nil, body))
+	case o.Action != model.None:
+		c.Grants = d.masked(rights.Granted(o.Live.Object, body))
+	}
+	return c
+}
+
+// addLeaving adds what a resource gives up.
+func (d describer) addLeaving(c *ResourceChange, leaving model.Leaving) {
+	var obstacles []error
+	for _, m := range slices.Concat(model.InDeleteOrder(leaving.Removals)...) {
+		o := ObjectChange{ObjectRef: refOf(m.ID.Key, m.Claim.Version), Action: None, Note: m.Kept.String(), Cascade: refsOf(m.Cascade)}
+		switch {
+		case m.Skipped:
+			o.Note = "skipped: its cluster is unreachable"
+		case m.Err != nil:
+			o.Action = Delete
+			if !slices.ContainsFunc(obstacles, func(err error) bool { return errors.Is(err, m.Err) }) {
+				obstacles = append(obstacles, fmt.Errorf("%s: %w", m.ID.Key, m.Err))
+			}
+		case m.Deletes():
+			o.Action = Delete
+		case !m.Kept.Applies():
+			o.Note = "already gone"
+		case m.Kept.Cause == model.SomeoneElses:
+			c.Warnings = append(c.Warnings, m.ID.String()+" is "+m.Kept.String())
+		}
+		if m.Warning != "" {
+			c.Warnings = list.AppendOnce(c.Warnings, d.masker.Text(m.Warning))
+		}
+		c.Objects = append(c.Objects, o)
+	}
+	if c.Error == "" && len(obstacles) > 0 {
+		c.Error = d.masker.Text(errors.Join(obstacles...).Error())
+	}
+	for _, removal := range leaving.CloudRemovals {
+		change := CloudChange{Type: removal.Type, Name: removal.Name, Action: Delete}
+		if removal.Kept {
+			change.Action = None
+		}
+		c.Cloud = append(c.Cloud, change)
+	}
+}
+
+func refOf(key object.Key, version string) ObjectRef {
+	return ObjectRef{
+		APIVersion: kubeschema.GroupVersion{Group: key.Group, Version: version}.String(),
+		Kind:       key.Kind, Namespace: key.Namespace, Name: key.Name,
+	}
+}
+
+func refsOf(objects []*kube.Object) []ObjectRef {
+	return list.Map(objects, func(o *kube.Object) ObjectRef { return refOf(object.KeyOf(o.Object), o.GroupVersionKind().Version) })
+}
+
+// resultOf sums a run up.
+func resultOf(shown *Changes, done *execute.Result, masker *mask.Masker) *Result {
+	result := &Result{Changes: shown, Resources: []Outcome{}, Outputs: map[string]map[string]json.RawMessage{}}
+	notes := map[string]string{}
+	for _, r := range done.Changes.Resources {
+		if r.Scope == model.Whole && r.Release != nil && done.Outcomes[r.ID].Status == report.Done {
+			notes[r.ID] = masker.Text(r.Release.Notes)
+		}
+	}
+	for _, r := range shown.Resources {
+		if outcome, worked := done.Outcomes[r.ID]; worked {
+			result.Resources = append(result.Resources, Outcome{ID: r.ID, Action: r.Action, Status: Status(outcome.Status), Reason: outcome.Reason, Notes: notes[r.ID]})
+		}
+	}
+	for id, record := range done.State.Resources {
+		if len(record.Outputs) > 0 {
+			result.Outputs[id] = record.Outputs
+		}
+	}
+	return result
+}

@@ -1,0 +1,37 @@
+package applier
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+)
+
+// digestOf covers what each resource will be, and what that changes. It leaves out the values after
+// the change, which follow from the former, and which a chart may draw at random on each render.
+func digestOf(c *Changes, planned map[string]*model.ResourceChange) string {
+	hash := sha256.New()
+	write := func(texts ...string) { _ = json.NewEncoder(hash).Encode(texts) } // strings always encode
+	write(c.Stack, c.Stage)
+	for _, resource := range list.Filter(c.Resources, func(c ResourceChange) bool { return c.Action != None }) {
+		write(resource.ID, string(resource.Action), resource.Build)
+		if r := planned[resource.ID]; r != nil {
+			write(r.Spec.Fingerprint, r.Cluster.UID)
+		}
+		for _, o := range list.Filter(resource.Objects, func(o ObjectChange) bool { return o.Action != None }) {
+			write(o.APIVersion, o.String(), string(o.Action))
+			for _, field := range o.Fields {
+				write(field.Path, string(field.Before))
+			}
+			for _, taken := range o.Cascade {
+				write(taken.String())
+			}
+		}
+		for _, cloud := range resource.Cloud {
+			write(cloud.Type, cloud.Name, string(cloud.Action))
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}

@@ -1,0 +1,57 @@
+package advise
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+// manyChanges is how many changed resources make one list of a namespace's ReplicaSets cheaper than one for each Deployment.
+const manyChanges = 6
+
+// predict says what the change to a Deployment will do to its pods, and returns the warnings.
+func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, listAll bool) []string {
+	var causes []string
+	for _, d := range o.Differences {
+		if fields.Under(d.Path, "spec.template") {
+			causes = append(causes, d.Path)
+		}
+	}
+	var sets []map[string]any
+	// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
+	if len(causes) > 0 || object.Field[bool](o.Live.Object, "spec", "paused") {
+		sets = replicaSetsOf(ctx, c, o.Live, listAll)
+	}
+	p, err := rollout.Predict(o.Live.Object, o.Result.Object, sets)
+	if err != nil {
+		return nil
+	}
+	o.Rollout = &model.Rollout{
+		Effect: p.Effect, MaxPods: p.MaxPods, MinAvailable: p.MinAvailable,
+		Revision: p.Revision, Paused: p.Paused, Causes: causes, Downtime: p.Downtime, Summary: p.Summary,
+	}
+	return list.Map(p.Warnings, func(warning string) string { return o.ID.String() + ": " + warning })
+}
+
+func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Object, listAll bool) (sets []map[string]any) {
+	selector := model.SelectorOf(deployment)
+	if listAll {
+		selector = ""
+	}
+	found, _ := c.CachedList(ctx, kube.ReplicaSets.In(deployment.GetNamespace()), selector) // unseen, a rollback shows as a rollout
+	for _, set := range found {
+		if slices.ContainsFunc(set.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == deployment.GetUID() }) {
+			sets = append(sets, set.Object)
+		}
+	}
+	return sets
+}

@@ -1,0 +1,52 @@
+package diff
+
+import (
+	"cmp"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// markAutoscaled marks the workloads whose replicas an autoscaler sets, be it live or in this run.
+func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) {
+	type target struct {
+		namespace  model.ObjectID
+		kind, name string
+	}
+	scaled := map[target]bool{}
+	note := func(namespace model.ObjectID, scaler map[string]any) {
+		if ref := object.Field[map[string]any](scaler, "spec", "scaleTargetRef"); ref != nil {
+			scaled[target{namespace, cmp.Or(object.Field[string](ref, "kind"), object.Deployment.Kind), object.Field[string](ref, "name")}] = true
+		}
+	}
+	var scalable []*model.ObjectChange
+	for _, r := range changes.Resources {
+		for _, o := range r.Objects {
+			note(o.ID.NamespaceID(), o.Body.Content())
+			if o.Action != model.Create && !o.Recheck && model.HasReplicas(o.Live.Object) {
+				scalable = append(scalable, o)
+			}
+		}
+	}
+	if in.Turn != nil { // another resource's autoscaler was in sight only while the plan was made
+		for _, o := range list.Filter(in.Turn.Planned.Objects, func(o *model.ObjectChange) bool { return o.Autoscaled }) {
+			scaled[target{o.ID.NamespaceID(), o.ID.Kind, o.ID.Name}] = true
+		}
+	}
+	for namespace, workloads := range list.GroupBy(scalable, func(o *model.ObjectChange) model.ObjectID { return o.ID.NamespaceID() }) {
+		scalers, answered := in.Observed.Autoscalers[namespace]
+		if !answered {
+			ask.Autoscalers = append(ask.Autoscalers, workloads[0].DesiredObject)
+		}
+		for _, scaler := range scalers {
+			id := model.ObjectID{Cluster: namespace.Cluster, Key: object.KeyOf(scaler.Object)}
+			if leaving := in.Recorded.Claim(id) != nil && !in.Wanted.Has(id); !leaving {
+				note(namespace, scaler.Object)
+			}
+		}
+		for _, o := range workloads {
+			o.Autoscaled = scaled[target{namespace, o.ID.Kind, o.ID.Name}]
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package diff
+
+import (
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/keep"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// classify gives each of a resource's objects its action, as far as that follows from what exists.
+func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *model.ResourceChange {
+	r := &model.ResourceChange{Resource: desired.Resource}
+	for _, o := range desired.Objects {
+		change := classifyObject(in, o)
+		if r.Scope == model.Partial && !o.Recheck && (!r.AwaitedAgain() || !o.ID.Is(object.Job) || o.Hook != nil) {
+			continue
+		}
+		if change.Adopts && in.Request.Goal != model.Repair {
+			ask.Others = in.Observed.Others == nil
+			noteSharers(change, in.Observed.Others)
+		}
+		if holder := hookRival(in, change); holder != "" {
+			r.Warn("the hook %s is left out: it would overwrite the object that %s has", o.ID.Key, holder)
+			continue
+		}
+		if in.Request.Goal != model.Repair && r.Refused == nil {
+			pickRerun(in, r, change, ask)
+		}
+		r.Objects = append(r.Objects, change)
+	}
+	return r
+}
+
+func classifyObject(in Input, o *model.DesiredObject) *model.ObjectChange {
+	change := &model.ObjectChange{DesiredObject: o, Live: in.Observed.Live[o.ID], Claim: in.Recorded.Claim(o.ID)}
+	// What is in a Namespace on its way out goes with it.
+	if namespace := in.Wanted.Write(o.ID.NamespaceID()); namespace.Terminating && !namespace.Applied {
+		change.Live = nil
+	}
+	switch {
+	case !model.Exists(change.Live):
+		change.Action = model.Create
+	case change.Claim == nil || change.Claim.IsAdoption() || !model.IsOurs(change.Claim, change.Live):
+		change.Action, change.Adopts = model.Adopt, true
+	default:
+		change.Action = model.Update
+	}
+	return change
+}
+
+// noteSharers says which other stack records an object that is adopted.
+func noteSharers(o *model.ObjectChange, others *model.Others) {
+	for _, other := range others.On(o.ID) {
+		o.Note = other.String() + " has it too"
+		o.Inherits = o.Inherits || (!other.Keep && !other.IsAdoption() && model.IsOurs(other.Claim, o.Live))
+	}
+}
+
+// hookRival names who holds a hook's object as one that is meant to last.
+func hookRival(in Input, o *model.ObjectChange) string {
+	if o.Hook == nil {
+		return ""
+	}
+	for _, maker := range in.Wanted.Makers(o.ID) {
+		if maker.Resource != o.Resource && !maker.Hook && (maker.Keep || o.Action != model.Create) && !o.ID.Is(object.Namespace) {
+			return maker.Resource
+		}
+	}
+	for _, other := range in.Observed.Others.Protecting(o.ID) {
+		if other.Keep && !other.Hook && !o.ID.Is(object.Namespace) {
+			return other.String()
+		}
+	}
+	return ""
+}
+
+// pickRerun marks a Job or a hook that is made again although nothing in it has changed.
+func pickRerun(in Input, r *model.ResourceChange, o *model.ObjectChange, ask *model.Questions) {
+	var why string
+	switch {
+	case o.Action == model.Create:
+		if o.ID.Is(object.Job) && o.Claim != nil && o.Claim.UID != "" {
+			o.Note = "it is gone, so it runs again"
+		}
+	case (in.Request.Force || r.WasUnready()) && o.ID.Is(object.Job) && model.HasFailed(o.Live):
+		why = "it failed, so it runs again"
+	case r.Remakes(o.DesiredObject) && (r.Changed() || !o.ID.RunsOnce()):
+		why = "a hook is made anew"
+	case in.Request.Force && o.ID.Is(object.Job):
+		o.Note = "it has not failed, so it does not run again"
+	}
+	if why == "" {
+		return
+	}
+	ask.Others = in.Observed.Others == nil
+	if reason := in.rules().Reason(keep.ForRerun(o.DesiredObject, o.Live), in.Observed.Others); reason.Applies() {
+		o.Note = reason.NoRecreate()
+		return
+	}
+	o.Action, o.Rerun, o.Note = model.Recreate, true, why
+}
+
+// narrow keeps, of an unchanged resource's objects, those that need a write. With none, the resource stays untouched.
+func narrow(in Input, r *model.ResourceChange) {
+	if r.Scope != model.Partial {
+		return
+	}
+	r.Objects = list.Filter(r.Objects, func(o *model.ObjectChange) bool {
+		switch {
+		case !o.Recheck:
+			return o.Action == model.Create || o.Action == model.Recreate
+		case o.Action == model.Create:
+			return !o.IsTransient()
+		}
+		markedStale := slices.ContainsFunc(in.Recorded.Holders(o.ID), func(h model.Holder) bool { return h.Stale })
+		return o.Action != model.None || (o.Labels == model.LabelsDropping && markedStale)
+	})
+	switch {
+	case r.AwaitedAgain():
+		r.Note("its last wait did not pass, so it is awaited again")
+	case len(r.Objects) == 0 && r.Refused == nil:
+		r.Scope, r.Tentative, r.Pending = model.Unchanged, false, false
+	}
+}

@@ -1,0 +1,73 @@
+package diff
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// obstacles are the removals whose objects can stand in the way of a write or of another delete.
+type obstacles struct {
+	// all is asked for only when it is needed, since a resource's turn should not cost the size of the stack.
+	all    func() []*model.Removal
+	atTurn bool
+}
+
+// obstaclesOf also sends ahead the webhooks and APIServices of the resources that have left the stack.
+func obstaclesOf(in Input, changes *model.ChangeSet) obstacles {
+	if in.Turn != nil {
+		return obstacles{all: sync.OnceValue(in.Turn.Run.Removals), atTurn: true}
+	}
+	deleted := list.Filter(changes.Removals(), (*model.Removal).Deletes)
+	for _, d := range changes.Departed {
+		for _, m := range d.Removals {
+			m.First = m.Deletes() && m.ID.Is(object.Interceptors...) && !in.Wanted.Uncertain() && !servesAny(m, deleted)
+		}
+	}
+	return obstacles{all: func() []*model.Removal { return deleted }}
+}
+
+// servesAny reports whether the object is an APIService that some of the removals can be deleted only through.
+func servesAny(m *model.Removal, removals []*model.Removal) bool {
+	group := object.Field[string](m.Live.Object, "spec", "group")
+	return m.ID.Is(object.APIService) &&
+		slices.ContainsFunc(removals, func(other *model.Removal) bool { return other.ID.Cluster == m.ID.Cluster && other.ID.Group == group })
+}
+
+func portsOf(m *model.Removal) []int64 { return model.NodePorts(m.ID.Key, m.Live.Object) }
+
+// holdingPortsOf lists the departing Services that hold a node port which the resource wants.
+func (x obstacles) holdingPortsOf(r *model.ResourceChange) []*model.Removal {
+	var holders []*model.Removal
+	for _, o := range r.Objects {
+		for _, port := range model.NodePorts(o.ID.Key, o.Body.Content()) {
+			holders = append(holders, list.Filter(x.all(), func(m *model.Removal) bool {
+				return m.Deletes() && m.ID.Cluster == o.ID.Cluster && slices.Contains(portsOf(m), port)
+			})...)
+		}
+	}
+	return holders
+}
+
+// blame reports whether a refusal came from a webhook that is still to be deleted, and sends that one first.
+// The server names the webhook only in its message.
+func (x obstacles) blame(refusal error) bool {
+	if x.atTurn || !kube.IsFromWebhook(refusal) {
+		return false
+	}
+	for _, m := range list.Filter(x.all(), func(m *model.Removal) bool { return m.ID.Is(object.Interceptors...) }) {
+		for _, webhook := range object.Items(m.Live.Object, "webhooks") {
+			if strings.Contains(refusal.Error(), strconv.Quote(object.Field[string](webhook, "name"))) {
+				m.First = true
+				return true
+			}
+		}
+	}
+	return false
+}

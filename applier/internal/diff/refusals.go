@@ -1,0 +1,66 @@
+package diff
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// judge decides what the refused dry runs mean for the resource.
+func (p preflight) judge() {
+	r, risky := p.resource, isRisky(p.resource)
+	var errs []error
+	skippable := false
+	for _, o := range r.Objects {
+		switch err := o.DryRunErr; {
+		case o.Refused != nil:
+			errs = append(errs, o.Wrap(o.Refused))
+		case err == nil, p.curedByDelete(o):
+		case p.excused(o) || p.Request.NoPreflight:
+			o.Unverified = true
+		case kube.IsFinal(err), kube.IsNamespaceTerminating(err), risky && p.Turn != nil:
+			errs, skippable = append(errs, o.Wrap(model.Explain(err))), risky
+		default:
+			// It may pass, as a right that is still on its way does. The real request is retried.
+			o.Unverified = true
+			r.Warn("%s could not be tried: %v", o.ID.Key, err)
+		}
+	}
+	r.Refused = errors.Join(errs...)
+	if skippable {
+		r.Refused = fmt.Errorf("%w\nnothing of %s was written or deleted (--no-preflight skips this check)", r.Refused, r.ID)
+	}
+	existsUntried := slices.ContainsFunc(r.Objects, func(o *model.ObjectChange) bool { return o.Unverified && o.Action != model.Create })
+	r.Tentative = r.Tentative || (r.Refused == nil && r.Unverified() && (risky || existsUntried))
+}
+
+// excused reports whether a refusal may be owed to something that this run has yet to make, change or learn.
+func (p preflight) excused(o *model.ObjectChange) bool {
+	if o.Body.HasStandIns() || p.obstacles.blame(o.DryRunErr) || p.Wanted.Definition(o.ID).Outstanding() {
+		return true
+	}
+	// What admission and authorization look up never makes the object malformed.
+	if kube.IsFinal(o.DryRunErr) {
+		return kube.IsFromWebhook(o.DryRunErr) && p.resource.FollowsChange
+	}
+	body := o.Body.Content()
+	role := object.Key{Group: object.Role.Group, Kind: object.Field[string](body, "roleRef", "kind"), Name: object.Field[string](body, "roleRef", "name")}
+	if role.Is(object.Role) {
+		role.Namespace = o.ID.Namespace
+	}
+	account := object.Key{Kind: object.ServiceAccount.Kind, Namespace: o.ID.Namespace, Name: object.Field[string](body, "spec", "serviceAccountName")}
+	return slices.ContainsFunc([]object.Key{o.ID.NamespaceID().Key, role, account}, func(key object.Key) bool {
+		return p.Wanted.Write(model.ObjectID{Cluster: o.ID.Cluster, Key: key}).Outstanding()
+	})
+}
+
+// curedByDelete reports whether the refusal is of a quota that an object which goes first is holding.
+func (p preflight) curedByDelete(o *model.ObjectChange) bool {
+	return kube.IsOverQuota(o.DryRunErr) && (o.Action == model.Recreate || slices.ContainsFunc(p.resource.Prunes(), func(m *model.Removal) bool {
+		return m.Deletes() && m.ID.GroupKind() == o.ID.GroupKind() && m.ID.Namespace == o.ID.Namespace
+	}))
+}

@@ -1,0 +1,44 @@
+package diff
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+)
+
+// addWarnings adds the warnings that need no further look at the cluster.
+func addWarnings(in Input, r *model.ResourceChange) {
+	if r.Scope != model.Whole {
+		return
+	}
+	warnOfTakeover(in, r)
+	for _, o := range r.Objects {
+		if o.Autoscaled && model.HasReplicas(o.Body.Content()) {
+			r.Warn("%s has an autoscaler, and the replicas that are sent overwrite its count", o.ID.Key)
+		}
+	}
+}
+
+// warnOfTakeover says what stays Helm's, and how to keep Helm from deleting the rest.
+func warnOfTakeover(in Input, r *model.ResourceChange) {
+	if r.Release == nil || !r.Release.IsUpgrade || r.Release.HelmObjects == nil || r.Pending {
+		return
+	}
+	var leftOut []string
+	for _, key := range r.Release.HelmObjects {
+		wantedIn := func(namespace string) bool {
+			id := model.ObjectID{Cluster: r.Cluster.Label, Key: key}
+			id.Namespace = namespace
+			return in.Wanted.Has(id)
+		}
+		if !wantedIn(cmp.Or(key.Namespace, r.Spec.Namespace)) && !wantedIn("") {
+			leftOut = append(leftOut, key.String())
+		}
+	}
+	if len(leftOut) > 0 {
+		r.Warn("the stack leaves out these objects of Helm's release, and they stay: %s", strings.Join(leftOut, ", "))
+	}
+	r.Warn("this takes over Helm's release %s. Afterwards remove Helm's record, or a `helm uninstall` would delete it all: kubectl delete secret -n %s -l %s",
+		r.Spec.Chart.ReleaseName, r.Spec.Namespace, r.HelmSelector())
+}

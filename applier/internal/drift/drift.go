@@ -1,0 +1,156 @@
+// Package drift reads a ChangeSet as a report of what was changed out of band, and filters it down to what is to be mended.
+package drift
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// Input is a run whose goal is model.Repair, up to its diff.
+type Input struct {
+	Request  model.Request
+	Recorded *model.Recorded
+	Desired  *model.Desired
+	Changes  *model.ChangeSet
+	// Find looks for the recorded objects that no desired one stands for.
+	Find func(context.Context, []state.Claim) (map[model.ObjectID]model.Found, error)
+}
+
+// Finding is one recorded object that is not as it was applied.
+type Finding struct {
+	Resource string
+	Claim    *state.Claim
+	Missing  bool
+	// Change is nil if the stack's body for the object is not known.
+	Change *model.ObjectChange
+	Note   string
+	// Mendable means that nothing stands in the way of applying Change.
+	Mendable bool
+}
+
+type held struct {
+	resource string
+	id       model.ObjectID
+}
+
+// Find lists the drift, in the order of the state.
+func Find(ctx context.Context, in Input) ([]Finding, error) {
+	compared, changed := map[held]bool{}, map[held]*model.ObjectChange{}
+	for n, r := range in.Changes.Resources {
+		if r.Refused != nil {
+			return nil, r.Refused
+		}
+		for _, o := range in.Desired.Resources[n].Objects {
+			compared[held{r.ID, o.ID}] = compared[held{r.ID, o.ID}] || o.Recheck
+		}
+		for _, o := range r.Objects {
+			changed[held{r.ID, o.ID}] = o
+		}
+	}
+	holders := selectedClaims(in)
+	unknown := list.Filter(holders, func(h model.Holder) bool { return !compared[held{h.Resource, model.IDOf(h.Claim)}] })
+	found, err := in.Find(ctx, list.Map(unknown, func(h model.Holder) state.Claim { return *h.Claim }))
+	if err != nil {
+		return nil, err
+	}
+	var findings []Finding
+	for _, h := range holders {
+		f, key := Finding{Resource: h.Resource, Claim: h.Claim}, held{h.Resource, model.IDOf(h.Claim)}
+		if !compared[key] {
+			err = f.judgeExistence(found[key.id])
+		} else if changed[key] != nil {
+			err = f.judgeChange(changed[key])
+		}
+		if err != nil {
+			return nil, err
+		}
+		if f.Missing || f.Note != "" || (f.Change != nil && len(f.Change.Differences) > 0) {
+			findings = append(findings, f)
+		}
+	}
+	return findings, nil
+}
+
+func selectedClaims(in Input) (holders []model.Holder) {
+	selected := map[string]bool{}
+	for _, r := range in.Desired.Resources {
+		selected[r.ID] = r.Scope != model.Unselected
+	}
+	for _, id := range list.Filter(in.Recorded.IDs(), func(id string) bool { return selected[id] || len(in.Request.Only) == 0 }) {
+		for _, claim := range list.Filter(in.Recorded.Resources[id].Objects, (*state.Claim).IsApplied) {
+			holders = append(holders, model.Holder{Resource: id, Claim: claim})
+		}
+	}
+	return holders
+}
+
+func (f *Finding) judgeExistence(found model.Found) error {
+	switch {
+	case found.ClusterGone != "":
+		return fmt.Errorf("%s: %s: %w", f.Resource, found.ClusterGone, cluster.ErrGone)
+	case found.Err != nil:
+		return fmt.Errorf("%s: %s: %w", f.Resource, f.Claim.Key, found.Err)
+	case !model.Exists(found.Live) && !f.Claim.Transient:
+		f.Missing, f.Note = true, "left to apply"
+	}
+	return nil
+}
+
+func (f *Finding) judgeChange(o *model.ObjectChange) error {
+	f.Change, f.Missing = o, o.Action == model.Create
+	switch {
+	case o.Refused != nil:
+		f.Note = o.Refused.Error()
+	case kube.IsFinal(o.DryRunErr):
+		f.Note = o.DryRunErr.Error()
+	case o.DryRunErr != nil:
+		return o.Wrap(o.DryRunErr)
+	case !o.Body.HasStandIns():
+		f.Mendable = true
+	case f.Missing || len(o.Differences) > 0:
+		f.Note = "set its secrets to mend it: " + strings.Join(o.Body.Missing(), ", ")
+	}
+	return nil
+}
+
+// Unapplied names the resources with changes that are not applied yet.
+func Unapplied(request model.Request, recorded *model.Recorded, desired *model.Desired) (ids []string) {
+	planned := map[string]bool{}
+	for _, r := range desired.Resources {
+		planned[r.ID] = true
+		if r.Scope == model.Unchanged {
+			ids = append(ids, r.ID)
+		}
+	}
+	return append(ids, list.Filter(recorded.IDs(), func(id string) bool { return !planned[id] && len(request.Only) == 0 })...)
+}
+
+// Mending keeps of the changes only those that repair missing objects, or revert changed ones.
+// Its error names what was asked for, and cannot be written without a secret.
+func Mending(all *model.ChangeSet, findings []Finding, repair, revert bool) (*model.ChangeSet, error) {
+	chosen := map[*model.DesiredObject]bool{}
+	var refused []error
+	for _, f := range findings {
+		if asked := (f.Missing && repair) || (!f.Missing && revert); asked && f.Change != nil {
+			_, err := f.Change.Body.Final()
+			chosen[f.Change.DesiredObject], refused = f.Mendable, append(refused, f.Change.Wrap(err))
+		}
+	}
+	changes := all.Clone()
+	for _, r := range changes.Resources {
+		r.Objects = list.Filter(r.Objects, func(o *model.ObjectChange) bool { return chosen[o.DesiredObject] })
+		r.Tentative, r.Pending, r.Notes, r.Warnings = false, false, nil, nil
+		if len(r.Objects) == 0 {
+			r.Scope = min(r.Scope, model.Unchanged)
+		}
+	}
+	return changes, errors.Join(refused...)
+}

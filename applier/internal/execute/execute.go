@@ -1,0 +1,202 @@
+// Package execute carries out a ChangeSet, and reports each step as an event.
+package execute
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/journal"
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
+)
+
+// Env is what a run works with.
+type Env struct {
+	Request  model.Request
+	Clusters *clusters.Set
+	Wanted   *wanted.Index
+	Values   *late.Values
+	Guard    guard.Guard
+	Journal  *journal.Journal
+	// MayWrite stands before each write to a cloud. The clusters' clients ask it themselves.
+	MayWrite func(context.Context) error
+	// Replan plans a tentative resource again, at its turn.
+	Replan func(context.Context, *model.ResourceChange) (*model.ResourceChange, error)
+	Out    *report.Reporter
+}
+
+// run is the order of the work. Each part of the work has a type of its own.
+type run struct {
+	Env
+	changes    *model.ChangeSet
+	turns      map[string]*turn
+	outcomes   *Outcomes
+	remover    *remover
+	background *background
+}
+
+// Run makes the changes under the stack's lock, which it takes only if there is something to write.
+// The result is nil if the work never began. The error joins every failure.
+func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error) {
+	r := newRun(env, changes)
+	if changes.WritesNothing() {
+		r.waitOnly(ctx)
+		return r.result(ctx)
+	}
+	r.intend()
+	began := false
+	err := env.Journal.Locked(ctx, env.Request.LockTimeout, env.Out, func() error {
+		began = true
+		r.execute(ctx)
+		return r.finish(ctx)
+	})
+	if !began {
+		return nil, err
+	}
+	result, failures := r.result(ctx)
+	return result, errors.Join(failures, err)
+}
+
+func newRun(env Env, changes *model.ChangeSet) *run {
+	r := &run{Env: env, changes: changes, turns: map[string]*turn{}, outcomes: NewOutcomes(env.Out), remover: newRemover(env, changes)}
+	r.background = newBackground(env, changes)
+	objects := &writer{Env: env, removals: r.remover.planned, progress: map[model.ObjectID]*progress{}}
+	for _, resource := range changes.Resources {
+		r.turns[resource.ID] = &turn{Env: env, resource: resource, writer: objects, remover: r.remover, background: r.background}
+	}
+	for _, t := range r.turns {
+		t.early = earlyObjects(t.resource, r.turns)
+	}
+	return r
+}
+
+// waitOnly is a run that writes nothing. It may still wait, and report what is sure to fail.
+func (r *run) waitOnly(ctx context.Context) {
+	for _, resource := range list.Filter(r.changes.Resources, func(c *model.ResourceChange) bool { return c.Action() == model.None }) {
+		warnOf(r.Out, resource.ID, resource.Warnings, resource.Removals)
+	}
+	for _, d := range list.Filter(r.changes.Departed, func(d *model.DepartedResource) bool { return d.Action() == model.None }) {
+		warnOf(r.Out, d.ID, nil, d.Removals)
+	}
+	r.applyResources(ctx)
+	// Without this one write, the next apply would not run a failed Job again.
+	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.turns[c.ID].waitFailed }) {
+		if err := r.Journal.Locked(ctx, r.Request.LockTimeout, r.Out, func() error { return nil }); err != nil {
+			r.Out.Warn("", "the failed waits were not recorded: %v", err)
+		}
+	}
+}
+
+func warnOf(out *report.Reporter, resource string, warnings []string, removals []*model.Removal) {
+	for _, warning := range warnings {
+		out.Warn(resource, "%s", warning)
+	}
+	for _, m := range list.Filter(removals, func(m *model.Removal) bool { return m.Skipped }) {
+		out.Warn(resource, "%s", m.Warning)
+	}
+}
+
+// intend records, for the first write, all that the run will make. An apply marks a claim as leaving
+// only when its time has come, so that it goes on protecting its object until then.
+func (r *run) intend() {
+	for _, resource := range list.Filter(r.changes.Resources, (*model.ResourceChange).Proceeds) {
+		r.Journal.Applying(resource).Intend()
+	}
+	r.Journal.Retain(r.remover.planned)
+	if r.Request.Goal == model.Destroy {
+		r.remover.markLeaving(r.remover.planned)
+	}
+}
+
+func (r *run) execute(ctx context.Context) {
+	saved := time.Now()
+	for _, t := range r.turns {
+		t.intended = saved
+	}
+	building, stopBuilds := context.WithCancel(ctx)
+	r.background.startBuilds(building)
+	first := list.Filter(r.remover.planned, func(m *model.Removal) bool { return m.First })
+	for id, removals := range list.GroupBy(first, resourceOf) {
+		if err := r.remover.remove(ctx, removals); err != nil {
+			r.outcomes.Finish(id, err)
+		}
+	}
+	r.applyResources(ctx)
+	stopBuilds()
+	if !r.outcomes.anyFailed() && ctx.Err() == nil {
+		sweep{r.Env, r.asCarriedOut(), r.remover, r.outcomes}.run(ctx)
+	}
+	r.remover.awaitLingering(r.outcomes)
+	r.background.wait()
+}
+
+// applyResources gives each resource its turn as soon as those that it follows are done.
+func (r *run) applyResources(ctx context.Context) {
+	defer r.background.closeJudges()
+	parallel.Walk(r.changes.Edges(), func(id, blocker string) bool {
+		t := r.turns[id]
+		switch {
+		case t.resource.Scope == model.Unselected || (t.resource.Action() == model.None && !r.Request.Wait):
+			return blocker == ""
+		case blocker != "":
+			r.outcomes.skip(id, "it follows "+blocker+", which did not finish")
+		case ctx.Err() != nil:
+			r.outcomes.skip(id, interrupted)
+		default:
+			r.Out.Emit(report.Started, id, "")
+			err := t.take(ctx)
+			r.outcomes.Finish(id, err)
+			if err == nil {
+				return true
+			}
+		}
+		t.withdraw()
+		return false
+	})
+}
+
+// asCarriedOut is the ChangeSet with each resource as it was planned last.
+func (r *run) asCarriedOut() *model.ChangeSet {
+	resources := list.Map(r.changes.Resources, func(c *model.ResourceChange) *model.ResourceChange { return r.turns[c.ID].resource })
+	return &model.ChangeSet{Resources: resources, Departed: r.changes.Departed}
+}
+
+// finish writes the state for the last time. After a finished destroy there is none.
+func (r *run) finish(ctx context.Context) error {
+	if r.Request.Goal != model.Destroy {
+		r.Journal.ClearLeaving()
+		return r.Journal.Save(ctx)
+	}
+	if !r.outcomes.anyFailed() && ctx.Err() == nil {
+		r.remover.removeStateNamespace(ctx, r.outcomes)
+	}
+	r.Journal.ClearLeaving()
+	return r.Journal.SaveOrRemove(ctx)
+}
+
+func (r *run) result(ctx context.Context) (*Result, error) {
+	const held = "deletes come last, and only when all else has succeeded"
+	result := &Result{Changes: r.asCarriedOut(), State: r.Journal.State(), Applied: map[*model.DesiredObject]bool{}}
+	for _, c := range r.changes.Resources {
+		if c.Action() != model.None || c.Actionable() {
+			r.outcomes.skipIfOpen(c.ID, held)
+		}
+		for _, o := range c.Objects {
+			result.Applied[o.DesiredObject] = r.turns[c.ID].writer.applied(o.ID) != nil
+		}
+	}
+	for _, d := range list.Filter(r.changes.Departed, func(d *model.DepartedResource) bool { return d.Action() != model.None }) {
+		r.outcomes.skipIfOpen(d.ID, held)
+	}
+	var err error
+	result.Outcomes, err = r.outcomes.Close(ctx)
+	return result, err
+}

@@ -1,0 +1,112 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/keep"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+// hookRunner runs a chart's hooks during its turn.
+type hookRunner struct {
+	*turn
+	// cleanedUp has the hooks that a delete policy has removed, or left to another holder.
+	cleanedUp map[model.ObjectID]bool
+}
+
+// of lists a phase's hooks in Helm's order. One that is not awaited runs only in its first phase.
+func (h *hookRunner) of(phase model.HookPhase) []*model.ObjectChange {
+	r := h.resource
+	hooks := list.Filter(r.Objects, func(o *model.ObjectChange) bool {
+		return r.Release.Runs(o.DesiredObject, phase) && (phase == model.BeforeMain || r.Awaited || !r.Release.Runs(o.DesiredObject, model.BeforeMain))
+	})
+	// Within a weight, what runs comes last, so that a Job finds its ServiceAccount and its rights.
+	runs := map[bool]int{true: 1}
+	slices.SortStableFunc(hooks, func(a, b *model.ObjectChange) int {
+		return cmp.Or(cmp.Compare(a.Hook.Weight, b.Hook.Weight), runs[a.ID.RunsOnce()]-runs[b.ID.RunsOnce()], a.ID.Compare(b.ID.Key))
+	})
+	return hooks
+}
+
+// run applies a phase's hooks one by one. In an awaited resource, each is awaited, and cleaned up by its policy.
+func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
+	r, hooks := h.resource, h.of(phase)
+	if phase == model.AfterMain && r.Awaited && len(hooks) > 0 {
+		if err := h.awaitReady(ctx); err != nil {
+			return err
+		}
+	}
+	for n, o := range hooks {
+		if err := h.writer.write(ctx, h.writeOf(h.asItIsNow(o))); err != nil {
+			return err
+		}
+		delete(h.cleanedUp, o.ID)
+		if !r.Awaited || !o.ID.RunsOnce() {
+			continue
+		}
+		target := targetOf(r.ID, o.ID.Key, o.Version, h.writer.applied(o.ID))
+		if err := h.background.await(ctx, r.ID, []rollout.Target{target}, rollout.AwaitOptions{RunToCompletion: true}); err != nil {
+			return errors.Join(r.Wrap(err), h.cleanUp(ctx, hooks[n:n+1], model.DeleteOnFailure), h.cleanUp(ctx, hooks[:n], model.DeleteOnSuccess))
+		}
+	}
+	if !r.Awaited {
+		return nil
+	}
+	return h.cleanUp(ctx, hooks, model.DeleteOnSuccess)
+}
+
+// asItIsNow allows for a hook that has already run in this turn's first phase.
+func (h *hookRunner) asItIsNow(planned *model.ObjectChange) *model.ObjectChange {
+	o := *planned
+	switch earlier := h.writer.applied(o.ID); {
+	case earlier != nil && h.resource.Remakes(o.DesiredObject):
+		o.Live, o.Action, o.Rerun = earlier, model.Recreate, true
+	case earlier == nil && h.cleanedUp[o.ID]:
+		o.Live, o.Action = nil, model.Create
+	}
+	return &o
+}
+
+func (h *hookRunner) cleanUp(ctx context.Context, hooks []*model.ObjectChange, policy string) error {
+	hooks = list.Filter(hooks, func(o *model.ObjectChange) bool {
+		heldData := o.ID.Is(object.VolumeClaim) && o.Action != model.Create && o.Action != model.Recreate
+		return o.DeletedBy(policy) && !heldData && !o.Keep
+	})
+	if len(hooks) == 0 || ctx.Err() != nil {
+		return nil
+	}
+	for _, o := range hooks {
+		h.Journal.MarkLeaving(o.Resource, o.ID, nil)
+	}
+	if err := h.Journal.Save(ctx); err != nil {
+		return err
+	}
+	announced := time.Now()
+	for _, o := range slices.Backward(hooks) {
+		kept, err := h.writer.clear(ctx, h.writeOf(o), keep.ForCleanUp(o.DesiredObject, h.writer.applied(o.ID)), announced)
+		if err != nil {
+			return o.Wrap(err)
+		}
+		h.cleanedUp[o.ID] = !kept.Applies() || kept.By != ""
+		h.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+cmp.Or(kept.String(), "deleted ("+policy+")"))
+	}
+	return nil
+}
+
+// released lists the cleaned-up hooks that the resource does not also make as ordinary objects.
+func (h *hookRunner) released() (ids []model.ObjectID) {
+	for id, cleanedUp := range h.cleanedUp {
+		if cleanedUp && !slices.ContainsFunc(h.resource.Objects, func(o *model.ObjectChange) bool { return o.ID == id && o.Hook == nil }) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,228 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/keep"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/applier/internal/ssa"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// remover gives up claims, and has the guard delete their objects.
+type remover struct {
+	Env
+	planned []*model.Removal
+
+	mu       sync.Mutex
+	statuses map[removalKey]*removalStatus
+}
+
+// removalKey names a removal, of which each later stage may have made a copy.
+type removalKey struct {
+	resource string
+	id       model.ObjectID
+}
+
+type removalStatus struct {
+	// marked means that the journal has the claim as leaving, and announced is when that was known to be saved.
+	// The remover's lock guards both.
+	marked    bool
+	announced time.Time
+
+	mu   sync.Mutex
+	done bool
+	// lingering waits for an object whose delete was accepted, if that wait was put off.
+	lingering func() error
+}
+
+func newRemover(env Env, changes *model.ChangeSet) *remover {
+	return &remover{Env: env, planned: changes.Removals(), statuses: map[removalKey]*removalStatus{}}
+}
+
+func resourceOf(m *model.Removal) string { return m.Resource }
+
+func (r *remover) statusOf(m *model.Removal) *removalStatus {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.statusLocked(m)
+}
+
+func (r *remover) statusLocked(m *model.Removal) *removalStatus {
+	key := removalKey{m.Resource, m.ID}
+	if r.statuses[key] == nil {
+		r.statuses[key] = &removalStatus{}
+	}
+	return r.statuses[key]
+}
+
+// remove gives up the claims, in the reverse of the kind order.
+func (r *remover) remove(ctx context.Context, removals []*model.Removal) error {
+	if err := r.announce(ctx, removals); err != nil {
+		return err
+	}
+	for _, level := range model.InDeleteOrder(removals) {
+		if err := parallel.Each(level, func(m *model.Removal) error { return r.release(ctx, m) }); err != nil {
+			return abridged(err)
+		}
+	}
+	return nil
+}
+
+// mayDelete reports whether only a new finding can still keep the object. What the plan showed
+// as another stack's goes if that one lets go meanwhile, unless the plan would have had to show what goes with it.
+func (r *remover) mayDelete(m *model.Removal) bool {
+	return m.Reached && m.Err == nil && !r.Guard.Reason(keep.ForRemoval(m), nil).Applies() && (!m.Kept.Applies() || !m.ID.CanLoseData())
+}
+
+// markLeaving marks the claims whose objects may be deleted, and returns those that are not yet known to be saved so.
+func (r *remover) markLeaving(removals []*model.Removal) (unannounced []*removalStatus) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range list.Filter(removals, r.mayDelete) {
+		status := r.statusLocked(m)
+		if !status.marked {
+			status.marked = true
+			r.Journal.MarkLeaving(m.Resource, m.ID, m.Claim.Volumes)
+		}
+		if status.announced.IsZero() {
+			unannounced = append(unannounced, status)
+		}
+	}
+	return unannounced
+}
+
+// announce saves the claims as leaving. The guard reads the other stacks' states only after that, so that two stacks cannot race.
+func (r *remover) announce(ctx context.Context, removals []*model.Removal) error {
+	unannounced := r.markLeaving(removals)
+	if len(unannounced) == 0 {
+		return nil
+	}
+	if err := r.Journal.Save(ctx); err != nil {
+		return err
+	}
+	r.setAnnounced(unannounced)
+	return nil
+}
+
+func (r *remover) setAnnounced(statuses []*removalStatus) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	for _, status := range statuses {
+		status.announced = now
+	}
+}
+
+func (r *remover) announcedAt(status *removalStatus) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return status.announced
+}
+
+// release gives up one claim, and deletes its object unless there is a reason not to.
+func (r *remover) release(ctx context.Context, m *model.Removal) error {
+	status := r.statusOf(m)
+	status.mu.Lock()
+	defer status.mu.Unlock()
+	wantedByOthers, kept := r.Wanted.Has(m.ID), r.Guard.Reason(keep.ForRemoval(m), nil)
+	switch {
+	case status.done || r.Wanted.By(m.Resource, m.ID): // planned again, its resource may want it after all
+		return nil
+	case m.Skipped:
+		r.Out.Warn(m.Resource, "%s", m.Warning)
+		return nil
+	case m.Err != nil:
+		return fmt.Errorf("%s: %w", m.ID.Key, m.Err)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case r.Journal.TransferClaim(m, m.Claim.Keep && !wantedByOthers):
+		status.done = true
+		return nil
+	case wantedByOthers, !m.Reached && m.ClusterGone == "" && !kept.Applies():
+		return nil // the resource that wants it has not recorded it, so this one goes on doing so
+	case !r.mayDelete(m):
+		kept = cmp.Or(kept, m.Kept)
+	case m.Ref.Plural != "":
+		var err error
+		if kept, err = r.delete(ctx, m, status); err != nil {
+			return fmt.Errorf("deleting %s: %w", m.ID.Key, err)
+		}
+	}
+	status.done = true
+	if status.lingering == nil {
+		r.forget(m.Resource, m.ID, kept)
+	}
+	return nil
+}
+
+func (r *remover) delete(ctx context.Context, m *model.Removal, status *removalStatus) (model.KeepReason, error) {
+	c, err := r.Clusters.Reach(ctx, m.ID.Cluster)
+	if err != nil {
+		return model.KeepReason{}, err
+	}
+	outcome, err := r.Guard.Delete(ctx, guard.Deletion{
+		Candidate: keep.ForRemoval(m), Cluster: c, Ref: m.Ref, Announced: r.announcedAt(status), Removals: r.planned,
+	})
+	held := outcome.Terminating
+	if err != nil || held == nil || len(held.GetFinalizers()) == 0 || m.ID.Is(object.Namespace) {
+		return outcome.Kept, err
+	}
+	awaitGone := func() error {
+		return ssa.Object{Client: c.Client, Ref: m.Ref}.AwaitGone(ctx, held, r.Out.ProgressOf(m.Resource))
+	}
+	if m.ID.Is(object.VolumeClaim, object.Volume) {
+		status.lingering = awaitGone // it goes only after the pods that use it, whose workload comes later
+		return outcome.Kept, nil
+	}
+	return outcome.Kept, awaitGone()
+}
+
+func (r *remover) forget(resource string, id model.ObjectID, kept model.KeepReason) {
+	r.Journal.Forget(resource, id)
+	if kept.Cause == model.SomeoneElses {
+		r.Out.Warn(resource, "%s is %s", id.Key, kept)
+	} else {
+		r.Out.Emit(report.Object, resource, id.String()+" "+cmp.Or(kept.String(), "deleted"))
+	}
+}
+
+func (r *remover) awaitLingering(outcomes *Outcomes) {
+	lingering := list.Filter(slices.Collect(maps.Keys(r.statuses)), func(key removalKey) bool { return r.statuses[key].lingering != nil })
+	parallel.All(lingering, func(key removalKey) {
+		if err := r.statuses[key].lingering(); err != nil {
+			outcomes.Finish(key.resource, fmt.Errorf("deleting %s: %w", key.id.Key, err))
+		} else {
+			r.forget(key.resource, key.id, model.KeepReason{})
+		}
+	})
+}
+
+// holdsState reports whether the object is the Namespace that holds the state, which a destroy deletes last of all.
+func (r *remover) holdsState(m *model.Removal) bool {
+	return r.Request.Goal == model.Destroy && m.ID == r.Guard.Recorded.StateNamespace
+}
+
+func (r *remover) isOpen(m *model.Removal) bool { return !r.statusOf(m).done && !r.holdsState(m) }
+
+// removeStateNamespace deletes the state's own Namespace, once nothing else is recorded.
+func (r *remover) removeStateNamespace(ctx context.Context, outcomes *Outcomes) {
+	last := list.Filter(r.planned, r.holdsState)
+	if slices.ContainsFunc(r.planned, r.isOpen) {
+		for _, m := range last {
+			r.Out.Warn(m.Resource, "%s stays, since the state in it still records other objects", m.ID.Key)
+		}
+	} else if err := r.remove(ctx, last); err != nil {
+		outcomes.Finish(last[0].Resource, err)
+	}
+}

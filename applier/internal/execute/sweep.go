@@ -1,0 +1,115 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// sweep deletes, last of all, the resources that left the stack and the old generations, each before those that it followed.
+type sweep struct {
+	Env
+	changes  *model.ChangeSet
+	remover  *remover
+	outcomes *Outcomes
+}
+
+func (s sweep) run(ctx context.Context) {
+	open := list.Filter(s.changes.Removals(), s.remover.isOpen)
+	objects, cloud, departed := list.GroupBy(open, resourceOf), map[string][]model.CloudRemoval{}, map[string]bool{}
+	for _, r := range s.changes.Resources {
+		cloud[r.ID] = r.CloudRemovals
+	}
+	for _, d := range s.changes.Departed {
+		cloud[d.ID], departed[d.ID] = d.CloudRemovals, true
+	}
+	hasWork := func(id string) bool { return len(objects[id]) > 0 || len(cloud[id]) > 0 || departed[id] }
+	ids := list.Filter(s.Guard.Recorded.IDs(), hasWork)
+	if len(ids) == 0 {
+		return
+	}
+	if err := s.prepare(ctx, open); err != nil {
+		s.outcomes.Finish(ids[0], err)
+		return
+	}
+	parallel.Walk(deleteOrder(s.Guard.Recorded, objects), func(id, blocker string) bool {
+		switch {
+		case !hasWork(id):
+			return blocker == ""
+		case blocker != "" || ctx.Err() != nil:
+			s.outcomes.skip(id, skipReason(blocker))
+			return false
+		}
+		s.Out.Emit(report.Started, id, "")
+		if departed[id] {
+			s.Journal.Retire(id)
+		}
+		err := s.remover.remove(ctx, objects[id])
+		// Pods that are still there need their rights and their images, unless their cluster cannot be reached at all.
+		if err == nil || !slices.ContainsFunc(objects[id], func(m *model.Removal) bool { return m.Reached }) {
+			err = errors.Join(err, s.removeCloud(ctx, id, cloud[id], departed[id]))
+		}
+		s.outcomes.Finish(id, err)
+		return err == nil
+	})
+}
+
+// prepare checks what pending resources have changed since the plan, before any of it is deleted, and announces every delete with one write.
+func (s sweep) prepare(ctx context.Context, open []*model.Removal) error {
+	if s.Wanted.Uncertain() || slices.ContainsFunc(open, func(m *model.Removal) bool { return m.Unplanned }) {
+		checked, err := s.Guard.Check(ctx, &model.ChangeSet{Departed: []*model.DepartedResource{{Leaving: model.Leaving{Removals: open}}}})
+		if err != nil {
+			return err
+		}
+		if err := checked.Refusal(); err != nil {
+			return err
+		}
+	}
+	return s.remover.announce(ctx, open)
+}
+
+func skipReason(blocker string) string {
+	switch blocker {
+	case "":
+		return interrupted
+	case finalized:
+		return "custom resources that it may have to finalize are still there"
+	}
+	return "it goes after " + blocker + ", which is still there"
+}
+
+// finalized is a node of the sweep, and no valid id. It passes when the custom resources with finalizers are gone.
+const finalized = "(finalized)"
+
+// deleteOrder maps each recorded resource to those that go before it.
+func deleteOrder(recorded *model.Recorded, work map[string][]*model.Removal) map[string][]string {
+	order, edges := recorded.Order()
+	after := map[string][]string{finalized: nil}
+	ahead := map[string]bool{}
+	needsController := func(m *model.Removal) bool { return m.Deletes() && m.ID.IsCustom() && len(m.Live.GetFinalizers()) > 0 }
+	for _, id := range order {
+		after[id] = nil
+		for _, first := range edges[id] {
+			after[first], ahead[id] = append(after[first], id), ahead[id] || ahead[first]
+		}
+		if slices.ContainsFunc(work[id], needsController) {
+			after[finalized], ahead[id] = append(after[finalized], id), true
+		}
+	}
+	// No edge need lead from a custom resource to its controller, so all that could be part of one waits.
+	mayBeController := func(m *model.Removal) bool {
+		return m.ID.Is(object.Workloads...) || m.ID.Is(object.ServiceAccount) || m.ID.Group == object.Role.Group
+	}
+	for _, id := range order {
+		if !ahead[id] && slices.ContainsFunc(work[id], mayBeController) {
+			after[id] = append(after[id], finalized)
+		}
+	}
+	return after
+}

@@ -1,0 +1,221 @@
+package execute
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+// turn is one resource's work, once those that it follows are done.
+type turn struct {
+	Env
+	writer     *writer
+	remover    *remover
+	background *background
+
+	// resource is as it was planned last, and intended is when that was saved in the state.
+	resource *model.ResourceChange
+	intended time.Time
+	// early has the objects of other resources that go ahead of this one's.
+	early      []write
+	waitFailed bool
+}
+
+// earlyObjects finds the Namespaces and CRDs that a resource needs from resources that it cannot follow.
+func earlyObjects(r *model.ResourceChange, turns map[string]*turn) (early []write) {
+	for _, needed := range r.Early {
+		maker := turns[needed.Resource].resource
+		for _, o := range maker.Objects {
+			if o.ID.Key == needed.Key && maker.Refused == nil && !o.Body.HasStandIns() && o.Action != model.Recreate {
+				early = append(early, write{resource: maker, ObjectChange: o})
+			}
+		}
+	}
+	return early
+}
+
+func (t *turn) take(ctx context.Context) error {
+	if t.resource.Proceeds() && t.Request.Goal != model.Repair {
+		if err := t.background.awaitInputs(ctx, t.resource); err != nil {
+			return t.resource.Wrap(err)
+		}
+	}
+	if t.resource.Tentative {
+		if err := t.replan(ctx); err != nil {
+			return err
+		}
+	}
+	r := t.resource
+	if r.Refused != nil {
+		return r.Refused
+	}
+	if r.Writes() {
+		if err := t.write(ctx); err != nil {
+			return err
+		}
+	}
+	if r.Writes() || r.NewAddress {
+		t.Journal.Applying(r).Publish(t.Values)
+	}
+	if r.Scope == model.Whole {
+		t.background.watchAddresses(ctx, r.ID)
+	}
+	if !r.Awaited || (!r.Writes() && !t.Request.Wait) {
+		return nil
+	}
+	err := t.awaitReady(ctx)
+	t.waitFailed = err != nil && ctx.Err() == nil
+	if err == nil || t.waitFailed {
+		t.Journal.Applying(r).Awaited(err == nil)
+	}
+	return err
+}
+
+// replan takes the resource as it is now, and records that before any write.
+func (t *turn) replan(ctx context.Context) error {
+	planned := t.resource
+	r, err := t.Replan(ctx, planned)
+	if err != nil {
+		return err
+	}
+	warnOf(t.Out, r.ID, r.Warnings[len(planned.Warnings):], nil)
+	t.resource = r
+	if planned.Scope == model.Whole && r.Scope != model.Whole {
+		t.Journal.Applying(planned).Restore()
+	} else {
+		t.withdrawDropped(planned)
+	}
+	if !r.Writes() || !t.Journal.Applying(r).Intend() {
+		return nil // most resources make just what was recorded for them
+	}
+	err = t.Journal.Save(ctx)
+	t.intended = time.Now()
+	return err
+}
+
+// withdrawDropped takes back the intents for the objects that the resource was planned with at first, and no longer has.
+func (t *turn) withdrawDropped(planned *model.ResourceChange) {
+	idOf := func(o *model.ObjectChange) model.ObjectID { return o.ID }
+	still, dropped := list.GroupBy(t.resource.Objects, idOf), *planned
+	dropped.Objects = list.Filter(planned.Objects, func(o *model.ObjectChange) bool { return still[o.ID] == nil })
+	t.Journal.Applying(&dropped).Withdraw(t.writer.sent(&dropped), false)
+	t.Journal.Applying(&dropped).MarkObsolete(t.noLongerWanted(list.Map(dropped.Objects, idOf)))
+}
+
+func (t *turn) noLongerWanted(ids []model.ObjectID) []model.ObjectID {
+	return list.Filter(ids, func(id model.ObjectID) bool { return !t.Wanted.By(t.resource.ID, id) })
+}
+
+func (t *turn) withdraw() {
+	if t.resource.Writes() {
+		t.Journal.Applying(t.resource).Withdraw(t.writer.sent(t.resource), t.waitFailed)
+	}
+}
+
+func (t *turn) writeOf(o *model.ObjectChange) write {
+	return write{resource: t.resource, ObjectChange: o, intended: t.intended}
+}
+
+// write prunes, and then applies the resource's objects and hooks in their order.
+func (t *turn) write(ctx context.Context) error {
+	r := t.resource
+	if err := identify(ctx, t.Env, r); err != nil {
+		return r.Wrap(err)
+	}
+	hooks := &hookRunner{turn: t, cleanedUp: map[model.ObjectID]bool{}}
+	first, main := t.splitObjects(len(hooks.of(model.BeforeMain)) > 0)
+	before, after := t.splitPrunes()
+	for _, phase := range []func() error{
+		func() error { return t.writer.writeInKindOrder(ctx, first) },
+		func() error { return hooks.run(ctx, model.BeforeMain) },
+		func() error { return r.Wrap(t.remover.remove(ctx, slices.Concat(before, r.Blockers))) },
+		func() error { return t.writer.writeInKindOrder(ctx, main) },
+		func() error { return r.Wrap(t.remover.remove(ctx, after)) },
+		func() error { return hooks.run(ctx, model.AfterMain) },
+	} {
+		if err := phase(); err != nil {
+			return err
+		}
+	}
+	if r.Scope != model.Whole {
+		return nil
+	}
+	if r.Record != nil {
+		t.Journal.Applying(r).MarkObsolete(t.noLongerWanted(list.Map(r.Record.Objects, model.IDOf)))
+	}
+	t.Journal.Applying(r).Commit(t.Values.Get(late.Image(r.ID)), hooks.released())
+	return nil
+}
+
+// splitObjects sends Namespaces and CRDs ahead of the hooks, which need them.
+func (t *turn) splitObjects(hasEarlyHooks bool) (first, main []write) {
+	for _, w := range t.early {
+		w.intended = t.intended
+		first = append(first, w)
+	}
+	for _, o := range t.resource.Objects {
+		switch {
+		case o.Hook != nil:
+		case hasEarlyHooks && o.ID.Is(object.Namespace, object.CRD):
+			first = append(first, t.writeOf(o))
+		default:
+			main = append(main, t.writeOf(o))
+		}
+	}
+	return first, main
+}
+
+// splitPrunes says which prunes go before the resource's objects are applied, and which after.
+func (t *turn) splitPrunes() (before, after []*model.Removal) {
+	switch {
+	case t.Wanted.Uncertain():
+		return nil, nil // a pending resource may yet want them, so they wait for the sweep
+	case t.resource.Unverified() && !t.Request.NoPreflight:
+		return nil, t.resource.Prunes() // the apply itself is the trial
+	}
+	return t.resource.Prunes(), nil
+}
+
+// awaitReady waits for the resource's objects, other than its hooks.
+func (t *turn) awaitReady(ctx context.Context) error {
+	r := t.resource
+	var targets []rollout.Target
+	written := map[model.ObjectID]bool{}
+	for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.Hook == nil }) {
+		targets, written[o.ID] = append(targets, targetOf(r.ID, o.ID.Key, o.Version, t.writer.applied(o.ID))), true
+	}
+	for _, claim := range r.Claims() {
+		// A Job that its TTL may have removed has been judged before.
+		if r.Scope != model.Whole && !written[model.IDOf(claim)] && !claim.Hook && (!claim.Transient || r.WasUnready()) {
+			targets = append(targets, targetOf(r.ID, claim.Key, claim.Version, nil))
+		}
+	}
+	for n, target := range targets {
+		if target.HasRevisions() {
+			targets[n].Undo = t.Request.Suggest("rollout", "undo", target.Address(targets))
+		}
+	}
+	var options rollout.AwaitOptions
+	if r.Spec.Wait != nil {
+		options.Condition = r.Spec.Wait.Condition
+	}
+	return r.Wrap(t.background.await(ctx, r.ID, targets, options))
+}
+
+func targetOf(resource string, key object.Key, version string, written *kube.Object) rollout.Target {
+	target := rollout.Target{
+		Resource: resource, APIVersion: key.GroupKind().WithVersion(version).GroupVersion().String(),
+		Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
+	}
+	if written != nil {
+		target.UID, target.Generation = string(written.GetUID()), written.GetGeneration()
+	}
+	return target
+}

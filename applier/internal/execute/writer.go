@@ -1,0 +1,187 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/keep"
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/applier/internal/ssa"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// write is one object to apply.
+type write struct {
+	*model.ObjectChange
+	resource *model.ResourceChange
+	// intended is when its claim was saved in the state.
+	intended time.Time
+}
+
+// writer applies objects, and remembers what it has done to each.
+type writer struct {
+	Env
+	removals []*model.Removal
+
+	mu       sync.Mutex
+	progress map[model.ObjectID]*progress
+}
+
+type progress struct {
+	// sent is set before a request that the server may take, and applied after one that it took.
+	sent    atomic.Bool
+	applied atomic.Pointer[kube.Object]
+}
+
+func (w *writer) progressOf(id model.ObjectID) *progress {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.progress[id] == nil {
+		w.progress[id] = &progress{}
+	}
+	return w.progress[id]
+}
+
+// applied is the object's metadata, if this run has applied it and not deleted it since.
+func (w *writer) applied(id model.ObjectID) *kube.Object { return w.progressOf(id).applied.Load() }
+
+// sent has those of the resource's objects that this run may have changed.
+func (w *writer) sent(r *model.ResourceChange) map[model.ObjectID]bool {
+	sent := map[model.ObjectID]bool{}
+	for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return w.progressOf(o.ID).sent.Load() }) {
+		sent[o.ID] = true
+	}
+	return sent
+}
+
+// writeInKindOrder applies the objects of each level of the kind order side by side.
+func (w *writer) writeInKindOrder(ctx context.Context, writes []write) error {
+	for _, level := range list.ByLevel(writes, func(o write) int { return object.Level(o.ID.GroupKind()) }) {
+		if err := parallel.Each(level, func(o write) error { return w.write(ctx, o) }); err != nil {
+			return abridged(err)
+		}
+	}
+	return nil
+}
+
+var pastTense = map[model.Action]string{
+	model.None: "applied", model.Create: "created", model.Adopt: "adopted", model.Update: "updated", model.Recreate: "recreated",
+}
+
+// write applies one object, and records it.
+func (w *writer) write(ctx context.Context, o write) error {
+	applied, done := o.Live, w.progressOf(o.ID)
+	// The dry run showed that it is as it was last sent, and nothing has touched it since.
+	settled := o.Action == model.None && o.Claim.Digest == o.Digest && !w.Request.Force && !done.sent.Load()
+	if !settled {
+		var err error
+		if applied, err = w.send(ctx, o); err != nil {
+			return o.Wrap(model.Explain(err))
+		}
+		w.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+pastTense[o.Action])
+	}
+	done.applied.Store(applied)
+	w.Wanted.MarkApplied(o.ID)
+	w.Journal.Applying(o.resource).Applied(o.ObjectChange, applied.GetUID())
+	if o.Index != model.FromChart {
+		w.Values.Set(late.UID(o.Resource, o.Index), string(applied.GetUID()))
+	}
+	if o.Defines != nil {
+		return o.Wrap(awaitServed(ctx, w.Clusters.Of(o.Resource).Client, o.Defines))
+	}
+	return nil
+}
+
+func (w *writer) targetOf(o write) ssa.Object {
+	return ssa.Object{Client: w.Clusters.Of(o.Resource).Client, Ref: o.Ref, Autoscaled: o.Autoscaled}
+}
+
+func (w *writer) send(ctx context.Context, o write) (*kube.Object, error) {
+	body, err := o.Body.Final()
+	if err == nil {
+		err = w.prepare(ctx, o, body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	target, applied, err := w.applyWhenServed(ctx, o, body)
+	// The server takes an apply onto an object that is being deleted, but that is no success.
+	if err == nil && model.IsTerminating(applied) {
+		if err = target.AwaitGone(ctx, applied, w.Out.ProgressOf(o.Resource)); err == nil {
+			_, applied, err = w.applyWhenServed(ctx, o, body)
+		}
+	}
+	if immutable := ssa.ImmutableFields(err); len(immutable) > 0 {
+		return nil, cmp.Or(w.Guard.RefuseRecreate(o.ObjectChange, strings.Join(immutable, ", ")+" cannot be changed", immutable, nil), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return applied, target.DropLegacyManagers(ctx, body, applied, o.Action == model.Adopt)
+}
+
+// prepare clears the way for the apply.
+func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) error {
+	target, mustFence := w.targetOf(o), false
+	if o.Adopts {
+		var err error
+		if mustFence, err = w.Guard.Neighbours.AwaitRelease(ctx, o.DesiredObject, o.intended, target.Client.RetryTimeout()); err != nil {
+			return err
+		}
+	}
+	switch {
+	case o.Action == model.Recreate:
+		return w.makeWay(ctx, o)
+	case model.IsTerminating(o.Live):
+		return target.AwaitGone(ctx, o.Live, w.Out.ProgressOf(o.Resource))
+	case o.Action == model.Create:
+		return nil
+	}
+	if err := w.Guard.CheckScaleDown(ctx, o.ObjectChange); err != nil {
+		return err
+	}
+	if err := target.FixOwnership(ctx, body, o.Live); err != nil || !mustFence {
+		return err
+	}
+	w.progressOf(o.ID).sent.Store(true)
+	return target.Fence(ctx, body)
+}
+
+// makeWay deletes an object that is made again. A hook that must be kept is applied in place, if it is not one that runs.
+func (w *writer) makeWay(ctx context.Context, o write) error {
+	candidate := keep.ForRecreate(o.DesiredObject, o.Live)
+	if o.Rerun {
+		candidate = keep.ForRerun(o.DesiredObject, o.Live)
+	}
+	kept, err := w.clear(ctx, o, candidate, o.intended)
+	if err == nil && kept.Applies() && (!o.Rerun || o.ID.RunsOnce()) {
+		return errors.New(kept.NoRecreate())
+	}
+	return err
+}
+
+// clear has the guard delete an object that is made again, or a hook that has served, and waits until it is gone.
+func (w *writer) clear(ctx context.Context, o write, candidate keep.Candidate, announced time.Time) (model.KeepReason, error) {
+	done := w.progressOf(o.ID)
+	done.sent.Store(true)
+	outcome, err := w.Guard.Delete(ctx, guard.Deletion{
+		Candidate: candidate, Cluster: w.Clusters.Of(o.Resource), Ref: o.Ref, Announced: announced, Removals: w.removals,
+		MadeByThisRun: done.applied.Load() != nil && (o.Action == model.Create || o.Action == model.Recreate),
+	})
+	if err != nil || outcome.Kept.Applies() {
+		return outcome.Kept, err
+	}
+	done.applied.Store(nil)
+	return model.KeepReason{}, w.targetOf(o).AwaitGone(ctx, candidate.Live, w.Out.ProgressOf(o.Resource))
+}

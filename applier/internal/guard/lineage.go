@@ -1,0 +1,103 @@
+package guard
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// lineage traces objects back to those that the stack records.
+type lineage struct {
+	cascade  cascade
+	known    map[types.UID]*kube.Object
+	verdicts map[types.UID]bool
+	// sets are the StatefulSets, live or just deleted, by namespace.
+	sets map[string][]*kube.Object
+}
+
+func newLineage(c cascade, objects []*kube.Object) *lineage {
+	l := &lineage{cascade: c, known: map[types.UID]*kube.Object{}, verdicts: map[types.UID]bool{}, sets: map[string][]*kube.Object{}}
+	for _, o := range objects {
+		l.known[o.GetUID()] = o
+	}
+	return l
+}
+
+func (l *lineage) madeByStack(ctx context.Context, o *kube.Object) (bool, error) {
+	if verdict, found := l.verdicts[o.GetUID()]; found {
+		return verdict, nil
+	}
+	l.verdicts[o.GetUID()] = false // owners may form a cycle
+	claim := l.cascade.guard.Recorded.Claim(l.cascade.idOf(o))
+	own := claim != nil && model.IsOurs(claim, o)
+	makers, err := l.makers(ctx, o)
+	// An object whose owners are all gone is garbage, which the cluster collects anyway.
+	own = own || (len(makers) == 0 && len(o.GetOwnerReferences()) > 0)
+	for _, maker := range makers {
+		if !own && err == nil {
+			own, err = l.madeByStack(ctx, maker)
+		}
+	}
+	l.verdicts[o.GetUID()] = own
+	return own, err
+}
+
+// makers are an object's living owners, and for a volume claim the StatefulSet that it is named after.
+func (l *lineage) makers(ctx context.Context, o *kube.Object) ([]*kube.Object, error) {
+	apis, err := l.cascade.Cluster.Client.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var makers []*kube.Object
+	for _, ref := range o.GetOwnerReferences() {
+		if l.known[ref.UID] == nil {
+			l.known[ref.UID] = l.readOwner(ctx, apis, o.GetNamespace(), ref)
+		}
+		if owner := l.known[ref.UID]; owner != nil {
+			makers = append(makers, owner)
+		}
+	}
+	if l.cascade.idOf(o).Is(object.VolumeClaim) {
+		makers = append(makers, list.Filter(l.setsIn(ctx, o.GetNamespace()), func(set *kube.Object) bool {
+			_, made := ordinalOf(o, set)
+			return made
+		})...)
+	}
+	return makers, context.Cause(ctx)
+}
+
+// readOwner returns nil if the owner is gone. One that cannot be read stands in as an object that nobody records.
+func (l *lineage) readOwner(ctx context.Context, apis *kube.APIs, namespace string, ref metav1.OwnerReference) *kube.Object {
+	kind := kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+	owner := &kube.Object{Object: map[string]any{}}
+	if resource, served := apis.Served(kind); served {
+		if read, err := l.cascade.Cluster.Client.Probing().Get(ctx, resource.In(namespace).Named(ref.Name), kube.Metadata); err == nil {
+			owner = read
+		}
+	}
+	if owner != nil {
+		owner.SetGroupVersionKind(kind)
+	}
+	return owner
+}
+
+func (l *lineage) setsIn(ctx context.Context, namespace string) []*kube.Object {
+	if sets, found := l.sets[namespace]; found {
+		return sets
+	}
+	sets, _ := l.cascade.Cluster.Client.Probing().List(ctx, kube.StatefulSets.In(namespace), "", kube.Whole) // unseen, they leave the claim foreign
+	for _, m := range l.cascade.Removals {
+		if m.ID.Cluster == l.cascade.ID.Cluster && m.ID.Is(object.StatefulSet) && m.Deletes() {
+			sets = append(sets, m.Live)
+		}
+	}
+	l.sets[namespace] = sets
+	return sets
+}

@@ -1,0 +1,126 @@
+// Package journal is the state while a run changes it. Each intent is saved before it is acted on, so that a killed run forgets nothing.
+package journal
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// Journal is safe for concurrent use.
+type Journal struct {
+	store    *state.Store
+	clusters *clusters.Set
+	gate     *Gate
+	before   *model.Recorded
+
+	mu sync.Mutex
+	// records have no Objects: claims has them, by object and then by resource.
+	records map[string]*state.Resource
+	claims  map[model.ObjectID]map[string]*state.Claim
+	edits   int
+
+	saving sync.Mutex
+	saved  int
+}
+
+// New starts from the state as it was read. It writes nothing until it is locked.
+func New(before *model.Recorded, store *state.Store, set *clusters.Set, gate *Gate) *Journal {
+	j := &Journal{
+		store: store, clusters: set, gate: gate, before: before, edits: 1, // a new holder of the lock rewrites the state first
+		records: map[string]*state.Resource{}, claims: map[model.ObjectID]map[string]*state.Claim{},
+	}
+	for id, resource := range before.Resources {
+		record := *resource
+		record.Objects, record.Cloud = nil, slices.Clone(resource.Cloud)
+		j.records[id] = &record
+		for _, claim := range resource.Objects {
+			j.put(id, *claim)
+		}
+	}
+	return j
+}
+
+func (j *Journal) put(resource string, claim state.Claim) *state.Claim {
+	id := model.IDOf(&claim)
+	if j.claims[id] == nil {
+		j.claims[id] = map[string]*state.Claim{}
+	}
+	j.claims[id][resource] = &claim
+	return &claim
+}
+
+func (j *Journal) edit(change func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	change()
+	j.edits++
+}
+
+// State assembles what is recorded now. A resource that holds nothing, and is not applied either, is left out.
+func (j *Journal) State() *state.State {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s := &state.State{
+		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key,
+		Clusters: map[string]state.Cluster{}, Resources: map[string]*state.Resource{},
+	}
+	objects, used := map[string][]*state.Claim{}, map[string]bool{}
+	for _, holders := range j.claims {
+		for id, claim := range holders {
+			objects[id], used[claim.Cluster] = append(objects[id], new(*claim)), true
+		}
+	}
+	for id, record := range j.records {
+		if record.Fingerprint == "" && len(objects[id]) == 0 && len(record.Cloud) == 0 {
+			continue
+		}
+		resource := *record
+		resource.Objects, resource.Cloud = objects[id], slices.Clone(record.Cloud)
+		slices.SortFunc(resource.Objects, func(a, b *state.Claim) int { return a.Compare(b.Key) })
+		s.Resources[id], used[record.Cluster] = &resource, true
+		for _, claim := range record.Cloud {
+			used[claim.Cluster] = true
+		}
+	}
+	for label := range used {
+		s.Clusters[label] = j.clusters.Record(label)
+	}
+	return s
+}
+
+func (j *Journal) editCount() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.edits
+}
+
+// Save returns once every edit made so far is in the cluster. Callers that wait together share one write.
+func (j *Journal) Save(ctx context.Context) error {
+	needed := j.editCount()
+	j.saving.Lock()
+	defer j.saving.Unlock()
+	if j.saved >= needed {
+		return nil
+	}
+	edits := j.editCount()
+	err := j.store.Save(context.WithoutCancel(ctx), j.State())
+	if err == nil {
+		j.saved = edits
+	}
+	j.gate.overtaken.Store(errors.Is(err, state.ErrChanged))
+	return err
+}
+
+// SaveOrRemove is a destroy's last write: it deletes the state if that records nothing more.
+func (j *Journal) SaveOrRemove(ctx context.Context) error {
+	if s := j.State(); len(s.Resources) == 0 {
+		return j.store.Remove(context.WithoutCancel(ctx), s)
+	}
+	return j.Save(ctx)
+}

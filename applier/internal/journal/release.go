@@ -1,0 +1,92 @@
+package journal
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// Retain records the wish to keep an object before anything else can happen, since only the file has said so yet.
+func (j *Journal) Retain(removals []*model.Removal) {
+	j.edit(func() {
+		for _, m := range removals {
+			if claim := j.claims[m.ID][m.Resource]; claim != nil && m.Claim.Keep {
+				claim.Keep = true
+			}
+		}
+	})
+}
+
+// MarkLeaving marks a claim as leaving, which other stacks must see before the object is deleted.
+// volumes are those of state.Claim.
+func (j *Journal) MarkLeaving(resource string, id model.ObjectID, volumes []string) {
+	j.edit(func() {
+		if claim := j.claims[id][resource]; claim != nil {
+			claim.Phase, claim.Volumes = state.Leaving, volumes
+			j.clearFingerprint(resource, claim)
+		}
+	})
+}
+
+// clearFingerprint keeps a resource that has lost part of itself from counting as unchanged.
+func (j *Journal) clearFingerprint(resource string, lost *state.Claim) {
+	if !lost.Old {
+		j.records[resource].Fingerprint = ""
+	}
+}
+
+// ClearLeaving takes back the mark from each claim whose delete did not come about, so that it protects its object again.
+func (j *Journal) ClearLeaving() {
+	j.edit(func() {
+		for _, holders := range j.claims {
+			for _, claim := range holders {
+				if claim.Phase == state.Leaving {
+					claim.Phase = ""
+				}
+			}
+		}
+	})
+}
+
+// Retire marks a resource as no longer applied, so that its record goes with its last claim.
+func (j *Journal) Retire(resource string) { j.edit(func() { j.records[resource].Fingerprint = "" }) }
+
+// TransferClaim drops the claim if another resource has one on the object: an object is deleted when its last claim goes.
+// With keep, the wish to retain the object goes with it.
+func (j *Journal) TransferClaim(m *model.Removal, keep bool) (transferred bool) {
+	j.edit(func() {
+		own := cmp.Or(j.claims[m.ID][m.Resource], &m.Claim)
+		for id, other := range j.claims[m.ID] {
+			if id != m.Resource {
+				transferred = true
+				other.Keep, other.Sending, other.UID = other.Keep || keep, other.Sending || own.Sending, cmp.Or(other.UID, own.UID)
+			}
+		}
+		if transferred {
+			j.drop(m.Resource, m.ID)
+		}
+	})
+	return transferred
+}
+
+// Forget drops the claim on an object that is gone, or let go.
+func (j *Journal) Forget(resource string, id model.ObjectID) { j.edit(func() { j.drop(resource, id) }) }
+
+func (j *Journal) drop(resource string, id model.ObjectID) {
+	if claim := j.claims[id][resource]; claim != nil {
+		j.clearFingerprint(resource, claim)
+		delete(j.claims[id], resource)
+	}
+}
+
+// ForgetImage is saved before a cloud resource is removed, so that a later apply makes it, and its image, again.
+func (j *Journal) ForgetImage(resource string) {
+	j.edit(func() { j.records[resource].Fingerprint, j.records[resource].Image = "", nil })
+}
+
+// ForgetCloud drops the claim on something outside the cluster.
+func (j *Journal) ForgetCloud(resource string, claim state.CloudClaim) {
+	j.edit(func() { j.records[resource].Cloud = slices.DeleteFunc(j.records[resource].Cloud, claim.Same) })
+}

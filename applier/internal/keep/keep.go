@@ -1,0 +1,188 @@
+// Package keep has the reasons not to delete an object, one small function each. It sends
+// no request. The diff asks it for the plan, and the guard asks it again just before each delete.
+package keep
+
+import (
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// Purpose is why an object would be deleted.
+type Purpose int
+
+// The purposes.
+const (
+	// Remove is for a claim that is given up: a prune, an old generation or a destroy.
+	Remove Purpose = iota
+	// CleanUp is for a hook's delete policy.
+	CleanUp
+	// Recreate is for an object that is made again because a field cannot be changed.
+	Recreate
+	// Rerun is for a Job or a hook's pod that runs again.
+	Rerun
+)
+
+// Candidate is an object that a run would delete.
+type Candidate struct {
+	Purpose  Purpose
+	ID       model.ObjectID
+	Resource string
+	// Claim is set for a Remove.
+	Claim *state.Claim
+	// Retained means that its own resource retains it.
+	Retained bool
+	// Live is nil if the object was not read, or does not exist.
+	Live *kube.Object
+}
+
+// ForRemoval is the candidate of a claim that is given up.
+func ForRemoval(m *model.Removal) Candidate {
+	return Candidate{Purpose: Remove, ID: m.ID, Resource: m.Resource, Claim: &m.Claim, Retained: m.Claim.Keep, Live: m.Live}
+}
+
+// ForCleanUp is the candidate of a hook that has served.
+func ForCleanUp(o *model.DesiredObject, live *kube.Object) Candidate {
+	return Candidate{Purpose: CleanUp, ID: o.ID, Resource: o.Resource, Retained: o.Keep, Live: live}
+}
+
+// ForRecreate is the candidate of an object that is deleted in order to be made again.
+func ForRecreate(o *model.DesiredObject, live *kube.Object) Candidate {
+	c := ForCleanUp(o, live)
+	c.Purpose = Recreate
+	if o.Disposable || (o.Hook != nil && o.ID.RunsOnce()) {
+		c.Purpose = Rerun
+	}
+	return c
+}
+
+// ForRerun is the candidate of a failed Job, or of a hook that is made anew each time.
+func ForRerun(o *model.DesiredObject, live *kube.Object) Candidate {
+	c := ForCleanUp(o, live)
+	if o.ID.RunsOnce() {
+		c.Purpose = Rerun
+	}
+	return c
+}
+
+// Rules judges candidates for one run.
+type Rules struct {
+	Request  model.Request
+	Recorded *model.Recorded
+	Wanted   *wanted.Index
+}
+
+type facts struct {
+	Rules
+	Candidate
+	others *model.Others
+}
+
+type rule func(facts) model.KeepReason
+
+// rules lists, for each purpose, the reasons that hold against it. What is made again at once
+// may be deleted although it is wanted, and a Job holds no data that its own resource could retain.
+var rules = map[Purpose][]rule{
+	Remove:   {stillWanted, retained, builtIn, holdsState, keepPolicy, neverAdopted, someoneElses, heldElsewhere},
+	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
+	Recreate: {retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
+	Rerun:    {retainedByAnother},
+}
+
+// Reason returns the first reason not to delete the candidate, if there is one. others may be nil.
+func (r Rules) Reason(c Candidate, others *model.Others) model.KeepReason {
+	for _, applies := range rules[c.Purpose] {
+		if reason := applies(facts{r, c, others}); reason.Applies() {
+			return reason
+		}
+	}
+	return model.KeepReason{}
+}
+
+func because(applies bool, cause model.KeepCause) model.KeepReason {
+	if !applies {
+		return model.KeepReason{}
+	}
+	return model.KeepReason{Cause: cause}
+}
+
+func stillWanted(f facts) model.KeepReason {
+	if makers := f.Wanted.Makers(f.ID); len(makers) > 0 {
+		return model.KeepReason{Cause: model.StillWanted, By: makers[0].Resource}
+	}
+	if maker := f.Wanted.MakerOfUID(f.Claim.UID); maker != "" {
+		return model.KeepReason{Cause: model.StillWanted, By: maker}
+	}
+	return model.KeepReason{}
+}
+
+func wantedByAnother(f facts) model.KeepReason {
+	for _, maker := range f.Wanted.Makers(f.ID) {
+		if maker.Resource != f.Resource {
+			return model.KeepReason{Cause: model.StillWanted, By: maker.Resource}
+		}
+	}
+	return model.KeepReason{}
+}
+
+func retained(f facts) model.KeepReason { return because(f.Retained, model.Retained) }
+
+// retainedByAnother looks at the stack's other resources, and at the other stacks.
+// A Job that both sides run as a hook is there to be run again.
+func retainedByAnother(f facts) model.KeepReason {
+	counts := func(keeps, hook bool) bool { return keeps && (!hook || f.Purpose != Rerun) }
+	for _, maker := range f.Wanted.Makers(f.ID) {
+		if maker.Resource != f.Resource && counts(maker.Keep, maker.Hook) {
+			return model.KeepReason{Cause: model.Retained, By: maker.Resource}
+		}
+	}
+	for _, holder := range f.Recorded.Holders(f.ID) {
+		// A renamed resource still runs its own Job.
+		if holder.Resource != f.Resource && holder.Keep && f.Purpose != Rerun {
+			return model.KeepReason{Cause: model.Retained, By: holder.Resource}
+		}
+	}
+	for _, other := range f.others.Protecting(f.ID) {
+		if counts(other.Keep, other.Hook) {
+			return model.KeepReason{Cause: model.Retained, By: other.String()}
+		}
+	}
+	return model.KeepReason{}
+}
+
+func keepPolicy(f facts) model.KeepReason {
+	return because(model.HasKeepPolicy(f.Live), model.Retained)
+}
+
+var builtInNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
+
+func builtIn(f facts) model.KeepReason {
+	return because(f.ID.Is(object.Namespace) && slices.Contains(builtInNamespaces, f.ID.Name), model.BuiltIn)
+}
+
+func holdsState(f facts) model.KeepReason {
+	return because(f.Request.Goal != model.Destroy && f.ID == f.Recorded.StateNamespace, model.HoldsState)
+}
+
+func neverAdopted(f facts) model.KeepReason {
+	if f.Live == nil {
+		return model.KeepReason{}
+	}
+	phase := f.Claim.Phase
+	return because(phase == state.Joining || (phase == state.Adopting && !model.ManagedByAlchemy(f.Live)), model.NeverAdopted)
+}
+
+func someoneElses(f facts) model.KeepReason {
+	return because(f.Live != nil && !model.IsOurs(f.Claim, f.Live), model.SomeoneElses)
+}
+
+func heldElsewhere(f facts) model.KeepReason {
+	if claims := f.others.Protecting(f.ID); len(claims) > 0 {
+		return model.KeepReason{Cause: model.HeldElsewhere, By: claims[0].String()}
+	}
+	return model.KeepReason{}
+}

@@ -1,0 +1,105 @@
+package late
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-openapi/jsonpointer"
+	kuberuntime "k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Filling says how holes are filled.
+type Filling struct {
+	// StandIn takes the place of each value that is unknown.
+	StandIn string
+	// ForSecrets, if set, takes the place of every secret, known or not.
+	ForSecrets string
+}
+
+// otherStandIn differs from model.StandIn, so that two fillings show which fields depend on a stand-in.
+const otherStandIn = "knownafterapply1"
+
+// The fillings. Only Real makes bodies that are sent. The others are compared with it.
+var (
+	Real           = Filling{StandIn: model.StandIn}
+	OtherStandIns  = Filling{StandIn: otherStandIn}
+	WithoutSecrets = Filling{StandIn: model.StandIn, ForSecrets: otherStandIn}
+)
+
+// Holes are those of a resource's objects and of its chart's values.
+func Holes(spec *schema.Resource) []schema.Hole {
+	var holes []schema.Hole
+	for _, o := range spec.Objects {
+		holes = append(holes, o.Holes...)
+	}
+	if spec.Chart != nil {
+		holes = append(holes, spec.Chart.Holes...)
+	}
+	return holes
+}
+
+// Parts lists the parts of all of a resource's holes.
+func Parts(spec *schema.Resource) []schema.Part {
+	var parts []schema.Part
+	for _, hole := range Holes(spec) {
+		parts = append(parts, hole.Parts...)
+	}
+	return parts
+}
+
+// Fill returns a copy of body with its holes filled, and names the values that were unknown.
+func (v *Values) Fill(body map[string]any, holes []schema.Hole, how Filling) (filled map[string]any, missing []string, err error) {
+	filled = kuberuntime.DeepCopyJSON(body)
+	texts, missing := v.texts(holes, how, nil)
+	for i, hole := range holes {
+		pointer, err := jsonpointer.New(hole.Pointer)
+		if err == nil {
+			_, err = pointer.Set(filled, texts[i])
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("the late value at %s: %w", hole.Pointer, err)
+		}
+	}
+	return filled, missing, nil
+}
+
+// texts joins each hole's parts.
+func (v *Values) texts(holes []schema.Hole, how Filling, within []schema.Part) (texts, missing []string) {
+	for _, hole := range holes {
+		var text strings.Builder
+		for _, part := range hole.Parts {
+			value, lacks := v.value(part, within)
+			if how.ForSecrets != "" && part.IsSecret() {
+				value = how.ForSecrets
+			} else if len(lacks) > 0 {
+				value, missing = how.StandIn, list.Union(missing, lacks)
+			}
+			text.WriteString(value)
+		}
+		texts = append(texts, text.String())
+	}
+	return texts, missing
+}
+
+// Fingerprint covers the resource as written and its late values. It is empty while one is unknown.
+func (v *Values) Fingerprint(spec *schema.Resource) string {
+	texts, missing := v.texts(Holes(spec), Filling{}, nil)
+	if len(missing) > 0 {
+		return ""
+	}
+	return v.specFingerprint(spec) + v.recorded.Digest(map[string]any{"holes": texts})
+}
+
+func (v *Values) specFingerprint(spec *schema.Resource) string {
+	return v.recorded.Digest(map[string]any{"written": spec.Fingerprint}) + "."
+}
+
+// SameAsApplied reports whether nothing but late values can have changed since the resource was applied.
+func (v *Values) SameAsApplied(spec *schema.Resource) bool {
+	record := v.recorded.Resources[spec.ID]
+	return record != nil && strings.HasPrefix(record.Fingerprint, v.specFingerprint(spec))
+}

@@ -1,0 +1,136 @@
+// Package late keeps the values that are known only at apply time, and fills a plan's holes with them.
+package late
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// SecretSource gives a secret's value, if it is known.
+type SecretSource func(ctx context.Context, name string) (value string, known bool, err error)
+
+// Values is a run's late values, as they become known. It is safe for concurrent use.
+type Values struct {
+	recorded  *model.Recorded
+	resources map[string]*schema.Resource
+
+	known     sync.Map // schema.Part, as keyOf makes it, to string
+	sandboxed sync.Map // of resource ids
+}
+
+// New returns the values of a plan, none of which is known yet.
+func New(recorded *model.Recorded, plan *schema.Plan) *Values {
+	v := &Values{recorded: recorded, resources: map[string]*schema.Resource{}}
+	for i := range plan.Resources {
+		v.resources[plan.Resources[i].ID] = &plan.Resources[i]
+	}
+	return v
+}
+
+// UID is the part for the UID of a resource's object.
+func UID(resource string, index int) schema.Part {
+	return schema.Part{Kind: schema.PartUID, Resource: resource, Object: index}
+}
+
+// Address is the part for the address of a resource's Service.
+func Address(resource string, index int) schema.Part {
+	return schema.Part{Kind: schema.PartAddress, Resource: resource, Object: index}
+}
+
+// Image is the part for a resource's built image.
+func Image(resource string) schema.Part {
+	return schema.Part{Kind: schema.PartImage, Resource: resource}
+}
+
+// keyOf leaves out an address's fallback, which is no part of its name.
+func keyOf(part schema.Part) schema.Part {
+	if part.Kind == schema.PartAddress {
+		part.Text = ""
+	}
+	return part
+}
+
+// Set stores a value. An empty one is unknown.
+func (v *Values) Set(part schema.Part, value string) { v.known.Store(keyOf(part), value) }
+
+// Get returns what was set, or "".
+func (v *Values) Get(part schema.Part) string {
+	value, _ := v.known.Load(keyOf(part))
+	text, _ := value.(string)
+	return text
+}
+
+// UseFallbackAddresses is for a resource on a cluster that hands out no addresses.
+func (v *Values) UseFallbackAddresses(resource string) { v.sandboxed.Store(resource, true) }
+
+// Known reports whether a part has its value.
+func (v *Values) Known(part schema.Part) bool {
+	_, missing := v.value(part, nil)
+	return len(missing) == 0
+}
+
+// MissingAddresses lists the addresses that a resource's outputs still lack.
+func (v *Values) MissingAddresses(r *model.Resource) []schema.Part {
+	return list.Filter(r.Offers(schema.PartAddress), func(part schema.Part) bool { return !v.Known(part) })
+}
+
+// value is a part's text, or else names the values that it lacks. within has the digests that wait for this one.
+func (v *Values) value(part schema.Part, within []schema.Part) (text string, missing []string) {
+	if part.Kind == schema.PartText {
+		return part.Text, nil
+	}
+	if _, sandboxed := v.sandboxed.Load(part.Resource); sandboxed && part.Kind == schema.PartAddress {
+		return part.Text, nil
+	}
+	switch text = v.Get(part); {
+	case text != "":
+		return text, nil
+	case part.Kind == schema.PartSecret:
+		return "", []string{"${secret." + part.Text + "}"}
+	case part.Kind == schema.PartDigest && !slices.Contains(within, part):
+		return v.digest(part, within)
+	}
+	return "", []string{fmt.Sprintf("%s's %s", part.Resource, part.Kind)}
+}
+
+// digest is that of an object with its holes filled.
+func (v *Values) digest(part schema.Part, within []schema.Part) (string, []string) {
+	source := v.resources[part.Resource].Objects[part.Object]
+	texts, missing := v.texts(source.Holes, Filling{}, append(slices.Clip(within), part))
+	if len(missing) > 0 {
+		return "", missing
+	}
+	digest := v.recorded.Digest(map[string]any{"body": source.Body, "holes": texts})
+	v.Set(part, digest)
+	return digest, nil
+}
+
+// Outputs are a resource's as they are recorded and shown. A secret stays as written.
+func (v *Values) Outputs(spec *schema.Resource) map[string]json.RawMessage {
+	outputs := make(map[string]json.RawMessage, len(spec.Outputs))
+	for name, output := range spec.Outputs {
+		if len(output.Parts) == 0 {
+			outputs[name] = output.Value
+			continue
+		}
+		var text strings.Builder
+		for _, part := range output.Parts {
+			value, _ := v.value(part, nil)
+			if part.Kind == schema.PartSecret {
+				value = "${secret." + part.Text + "}"
+			}
+			text.WriteString(cmp.Or(value, part.Text))
+		}
+		outputs[name], _ = json.Marshal(text.String()) // a string always encodes
+	}
+	return outputs
+}

@@ -1,0 +1,203 @@
+package model
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// Action is what happens to a resource or an object. The actions are those of applier.Action.
+type Action string
+
+// The actions.
+const (
+	None     Action = "none"
+	Create   Action = "create"
+	Adopt    Action = "adopt"
+	Update   Action = "update"
+	Recreate Action = "recreate"
+	Replace  Action = "replace"
+	Delete   Action = "delete"
+)
+
+// ChangeSet is what a run will do. It is both what is shown and what is carried out.
+type ChangeSet struct {
+	// Resources are in the plan's order.
+	Resources []*ResourceChange
+	// Departed are the recorded resources that the plan no longer has, in the order in which they go.
+	Departed []*DepartedResource
+	// Refusals stop the whole run before its first write.
+	Refusals []string
+}
+
+// ResourceChange is what happens to one resource of the plan.
+type ResourceChange struct {
+	Resource
+	Objects []*ObjectChange
+	Leaving
+	// Blockers are the removals, of any resource, that must be made before it is applied.
+	Blockers []*Removal
+	// CloudChanges say which of Cloud are new.
+	CloudChanges []CloudChange
+}
+
+// DepartedResource is a recorded resource that has left the stack.
+type DepartedResource struct {
+	ID     string
+	Record *state.Resource
+	Leaving
+}
+
+// ObjectChange is what happens to one desired object.
+type ObjectChange struct {
+	*DesiredObject
+	Action Action
+	Live   *kube.Object
+	// Claim is the stack's on this object before the run, by any resource.
+	Claim *state.Claim
+	// Adopts means that the live object is not yet the stack's, whatever is done with it.
+	Adopts bool
+	// Inherits means that another stack would delete the object if this one did not claim it.
+	Inherits bool
+	// Autoscaled means that an autoscaler sets its replicas.
+	Autoscaled bool
+
+	Differences []fields.Difference
+	// Result is what a workload will be, if a dry run has shown that it changes.
+	Result *kube.Object
+	// Unverified means that the server could not try the object yet.
+	Unverified bool
+	// Refused is Alchemy's reason not to apply it, and DryRunErr the server's, which may yet pass.
+	Refused, DryRunErr error
+	// Rerun means that it is recreated because it is a hook or a failed Job, and not for a field that cannot change.
+	Rerun bool
+
+	Note    string
+	Rollout *Rollout
+	// Cascade is what goes with the object when it is recreated or scaled down.
+	Cascade []*kube.Object
+}
+
+// Rollout is what a change to a workload does to its pods.
+type Rollout struct {
+	Effect                string
+	MaxPods, MinAvailable *int
+	Revision              int64
+	Paused                bool
+	Causes                []string
+	Downtime, Summary     string
+}
+
+// CloudChange is one thing outside the cluster that a resource needs.
+type CloudChange struct {
+	cluster.CloudResource
+	Action Action
+}
+
+// Action is what the resource's own turn does, apart from what it gives up.
+func (r *ResourceChange) Action() Action {
+	switch {
+	case r.Scope == Whole && !r.exists():
+		return Create
+	case r.Scope == Whole && r.Replaces():
+		return Replace
+	case r.Writes() || r.NewAddress:
+		return Update
+	}
+	return None
+}
+
+// exists reports whether the resource has ever been more than an intent.
+func (r *ResourceChange) exists() bool {
+	return r.Record != nil && (r.Record.Fingerprint != "" ||
+		slices.ContainsFunc(r.Record.Objects, func(c *state.Claim) bool { return c.UID != "" }) ||
+		slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.Action != Create }))
+}
+
+// Prunes are the removals that are made at the resource's turn. An old generation goes last.
+func (r *ResourceChange) Prunes() []*Removal {
+	return list.Filter(r.Removals, func(m *Removal) bool { return !m.Claim.Old })
+}
+
+// Unverified reports whether the server could not yet try one of the objects.
+func (r *ResourceChange) Unverified() bool {
+	return slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.Unverified })
+}
+
+// Action is Delete unless all that is left of the resource is on a cluster that cannot be reached.
+func (d *DepartedResource) Action() Action {
+	if len(d.Removals) == 0 || d.Leaving.Actionable() {
+		return Delete
+	}
+	return None
+}
+
+// Removals lists every claim that the run gives up.
+func (c *ChangeSet) Removals() []*Removal {
+	var all []*Removal
+	for _, d := range c.Departed {
+		all = append(all, d.Removals...)
+	}
+	for _, r := range c.Resources {
+		all = append(all, r.Removals...)
+	}
+	return all
+}
+
+// Edges maps each resource to those that it follows.
+func (c *ChangeSet) Edges() map[string][]string {
+	after := make(map[string][]string, len(c.Resources))
+	for _, r := range c.Resources {
+		after[r.ID] = r.After
+	}
+	return after
+}
+
+// Empty reports whether there is nothing to change.
+func (c *ChangeSet) Empty() bool {
+	return !slices.ContainsFunc(c.Resources, func(r *ResourceChange) bool { return r.Action() != None || r.Actionable() }) &&
+		!slices.ContainsFunc(c.Departed, func(d *DepartedResource) bool { return d.Action() != None })
+}
+
+// WritesNothing reports whether there is no change, or each is sure to fail or be skipped.
+func (c *ChangeSet) WritesNothing() bool {
+	fails, anyFails := map[string]bool{}, false
+	for _, r := range c.Resources {
+		fails[r.ID] = (r.Writes() && !r.Proceeds()) || slices.ContainsFunc(r.Spec.DependsOn, func(id string) bool { return fails[id] })
+		if !fails[r.ID] && r.Action() != None {
+			return false
+		}
+		anyFails = anyFails || fails[r.ID]
+	}
+	return anyFails || c.Empty()
+}
+
+// Refusal is the refusals as an error, or nil if there are none.
+func (c *ChangeSet) Refusal() error {
+	if len(c.Refusals) == 0 {
+		return nil
+	}
+	return errors.New("refused: " + strings.Join(c.Refusals, "\n"))
+}
+
+// Clone returns a copy that a later stage may add to. It shares the bodies and the live objects.
+func (c *ChangeSet) Clone() *ChangeSet {
+	clone := &ChangeSet{Resources: copies(c.Resources), Departed: copies(c.Departed), Refusals: slices.Clone(c.Refusals)}
+	for _, r := range clone.Resources {
+		r.Objects, r.Removals = copies(r.Objects), copies(r.Removals)
+	}
+	for _, d := range clone.Departed {
+		d.Removals = copies(d.Removals)
+	}
+	return clone
+}
+
+func copies[T any](values []*T) []*T {
+	return list.Map(values, func(value *T) *T { return new(*value) })
+}

@@ -1,0 +1,109 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Desired is what a plan wants, with its late values filled and its charts rendered. Destroy's is empty.
+type Desired struct {
+	// Resources are in the plan's order.
+	Resources []*DesiredResource
+	// Reserved says what a run with --only must leave for the resources outside it.
+	Reserved Reserved
+}
+
+// Reserved is the objects that the unselected resources may be about to take.
+type Reserved struct {
+	Keys map[object.Key]bool
+	// All is set when one of them is a changed chart, which might make anything.
+	All bool
+}
+
+// DesiredResource is a resource with its objects. It has none unless it writes.
+type DesiredResource struct {
+	Resource
+	Objects []*DesiredObject
+}
+
+// Wants lists the objects that must outlive the run for this resource. Where they are not known, all that it has must.
+func (r *DesiredResource) Wants() []ObjectID {
+	var ids []ObjectID
+	if r.Scope == Whole {
+		ids = slices.Concat(r.IdleHooks, list.Map(r.Objects, func(o *DesiredObject) ObjectID { return o.ID }))
+	}
+	switch {
+	case r.Scope == Unchanged || r.Scope == Partial:
+		return list.Map(r.Claims(), IDOf)
+	case r.Record != nil && (r.Scope == Unselected || r.Pending):
+		return append(ids, list.Map(r.Record.Objects, IDOf)...)
+	}
+	return ids
+}
+
+// DesiredObject is one object that a resource wants.
+type DesiredObject struct {
+	ID       ObjectID
+	Resource string
+	Version  string
+	// Ref has no Plural while the kind is not served.
+	Ref  kube.Ref
+	Body Body
+	// Digest is of the body as its resource made it.
+	Digest string
+	Source schema.Position
+	// Index is its place in the resource's spec, or FromChart.
+	Index   int
+	Hook    *chart.Hook
+	Defines *object.Definition
+	// Keep means that the stack retains it.
+	Keep bool
+	// Disposable and Container are those of schema.Object.
+	Disposable bool
+	Container  string
+
+	// Recheck means that it is compared with the cluster although its resource is unchanged.
+	Recheck bool
+	Labels  LabelState
+}
+
+// LabelState says how a Namespace's labels and annotations stand to what its makers want.
+type LabelState int
+
+// The states.
+const (
+	LabelsCurrent LabelState = iota
+	// LabelsDropping means that this write removes those that no maker wants any more.
+	LabelsDropping
+	// LabelsStale means that some may have to go, but a later run must find out which.
+	LabelsStale
+)
+
+// FromChart is the Index of an object that a chart made.
+const FromChart = -1
+
+// Kind is the object's kind at the version that is sent.
+func (o *DesiredObject) Kind() kubeschema.GroupVersionKind {
+	return o.ID.GroupKind().WithVersion(o.Version)
+}
+
+// IsTransient reports whether the object may vanish without that being drift.
+func (o *DesiredObject) IsTransient() bool {
+	return o.Hook != nil || (o.ID.Is(object.Job) && object.Field[map[string]any](o.Body.Content(), "spec")["ttlSecondsAfterFinished"] != nil)
+}
+
+// Wrap gives an error the object's name and its place in the user's file.
+func (o *DesiredObject) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s: %s: %w", o.Source, o.Resource, o.ID.Key, err)
+}

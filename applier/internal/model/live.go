@@ -1,0 +1,106 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// IsTerminating reports whether the object exists and is being deleted.
+func IsTerminating(live *kube.Object) bool { return live != nil && live.GetDeletionTimestamp() != nil }
+
+// Exists reports whether the object is there and is not being deleted.
+func Exists(live *kube.Object) bool { return live != nil && !IsTerminating(live) }
+
+// HasKeepPolicy reports whether the object has Helm's annotation for "never delete". Helm ignores case and spaces in it.
+func HasKeepPolicy(o *kube.Object) bool {
+	if o == nil {
+		return false
+	}
+	policy := object.Field[string](o.Object, "metadata", "annotations", "helm.sh/resource-policy")
+	return strings.EqualFold(strings.TrimSpace(policy), "keep")
+}
+
+// ManagedByAlchemy reports whether any of the object's fields was applied by some stack.
+func ManagedByAlchemy(live *kube.Object) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager == kube.FieldManager })
+}
+
+// IsOurs tells the recorded object from one that someone else has made under its name.
+func IsOurs(claim *state.Claim, live *kube.Object) bool {
+	if claim.UID != "" && !claim.Sending {
+		return claim.UID == string(live.GetUID())
+	}
+	// A run may have made the object and stopped before it saved the UID. An object
+	// with no fields, such as a bare Namespace, has no manager but those of its status.
+	hasManager := slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Subresource == "" })
+	return claim.UID == string(live.GetUID()) || ManagedByAlchemy(live) || !hasManager
+}
+
+// HasFailed reports whether a Job or a pod has ended in failure.
+func HasFailed(job *kube.Object) bool {
+	return job != nil && (object.Field[string](job.Object, "status", "phase") == "Failed" ||
+		slices.ContainsFunc(object.Items(job.Object, "status", "conditions"), func(condition map[string]any) bool {
+			return (condition["type"] == "Failed" || condition["type"] == "FailureTarget") && condition["status"] == "True"
+		}))
+}
+
+// NodePorts lists the node ports that a Service holds or asks for.
+func NodePorts(key object.Key, body map[string]any) []int64 {
+	if !key.Is(object.Service) {
+		return nil
+	}
+	ports := []int64{object.Field[int64](body, "spec", "healthCheckNodePort")}
+	for _, port := range object.Items(body, "spec", "ports") {
+		ports = append(ports, object.Field[int64](port, "nodePort"))
+	}
+	return slices.DeleteFunc(ports, func(port int64) bool { return port == 0 })
+}
+
+// SelectorOf is a workload's matchLabels as a label selector.
+func SelectorOf(workload *kube.Object) string {
+	selector := labels.Set{}
+	for name, value := range object.Field[map[string]any](workload.Object, "spec", "selector", "matchLabels") {
+		selector[name], _ = value.(string)
+	}
+	return selector.String()
+}
+
+// AddressOf is a LoadBalancer Service's host name or IP address, as it stands in a URL, or "".
+func AddressOf(service *kube.Object) string {
+	if service == nil {
+		return ""
+	}
+	for _, ingress := range object.Items(service.Object, "status", "loadBalancer", "ingress") {
+		address := cmp.Or(object.Field[string](ingress, "hostname"), object.Field[string](ingress, "ip"))
+		if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
+			return "[" + address + "]"
+		}
+		if address != "" {
+			return address
+		}
+	}
+	return ""
+}
+
+// HasReplicas reports whether a body sets a count of replicas.
+func HasReplicas(body map[string]any) bool {
+	return object.Field[map[string]any](body, "spec")["replicas"] != nil
+}
+
+// Explain puts the server's less plain refusals into words that name the cause.
+func Explain(err error) error {
+	if kube.IsNamespaceTerminating(err) {
+		return fmt.Errorf("its Namespace is terminating, and takes no new objects: %w", err)
+	}
+	return err
+}

@@ -1,0 +1,45 @@
+package model
+
+import (
+	"time"
+
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Goal is what a run is for.
+type Goal int
+
+// The goals.
+const (
+	// Apply makes the clusters match a plan.
+	Apply Goal = iota
+	// Destroy applies an empty plan, and may also delete the stack's own data and its state.
+	Destroy
+	// Repair compares what was applied with the clusters. It deletes nothing, and waits for nothing.
+	Repair
+	// Forget only edits the state.
+	Forget
+)
+
+// Request is what the user asked of a run. Most fields are those of applier.Options.
+type Request struct {
+	Stack schema.Stack
+	Goal  Goal
+	// Preview means that the changes are only shown: a secret may be unset, and creations are tried too.
+	Preview bool
+	// MissingOnly makes no dry run, so only the existence of objects is compared.
+	MissingOnly bool
+
+	Only                      []string
+	Force, Wait, Refresh      bool
+	AllowDataLoss, AllowEmpty bool
+	Recreate, NoPreflight     bool
+	// Retained is what the file keeps, whatever the state says.
+	Retained Retention
+
+	AddressTimeout, LockTimeout, WaitTimeout time.Duration
+	Suggest                                  func(words ...string) string
+}
+
+// CoversWholeStack reports whether the run may remove what the plan does not have.
+func (r Request) CoversWholeStack() bool { return len(r.Only) == 0 && r.Goal != Repair }

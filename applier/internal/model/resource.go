@@ -1,0 +1,175 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Scope is how much of a resource a run writes.
+type Scope int
+
+// The scopes.
+const (
+	// Unselected resources are outside --only, and are not even connected to.
+	Unselected Scope = iota
+	// Unchanged resources are as they were last applied. Their objects come from the state.
+	Unchanged
+	// Partial resources are unchanged, but some objects are sent again: a failed Job, or one that has drifted.
+	Partial
+	// Whole resources are applied in full.
+	Whole
+)
+
+// Resource is one resource of the plan, with what a run has learnt of it apart from its objects.
+type Resource struct {
+	ID   string
+	Spec *schema.Resource
+	// Record is the resource's in the state before the run, or nil.
+	Record  *state.Resource
+	Cluster Target
+	Scope   Scope
+	// Fingerprint covers the spec and its late values. It is empty while one is unknown.
+	Fingerprint string
+	// Secrets names the secrets that it uses.
+	Secrets []string
+
+	// Pending means that its objects are not known yet.
+	Pending bool
+	// Tentative resources are planned again when their turn comes.
+	Tentative bool
+	// Refused is why the resource will fail without a write.
+	Refused error
+	// Awaited resources are done only when they are ready.
+	Awaited bool
+	// FollowsChange means that a resource that it follows, at any remove, is still to be written.
+	FollowsChange bool
+	// NewAddress means that a load balancer got its address after the resource was applied.
+	NewAddress bool
+
+	// After has its edges, inferred ones too.
+	After []string
+	// Early has the Namespaces and CRDs that it needs from resources that it cannot follow.
+	Early []object.Made
+	// IdleHooks are hooks of another event. They are still wanted, but are not applied this time.
+	IdleHooks []ObjectID
+
+	Release *Release
+	Image   *Image
+	Cloud   []cluster.CloudResource
+
+	Notes, Warnings []string
+}
+
+// Target is the cluster that a resource goes to.
+type Target struct {
+	// Label names it in the state.
+	Label        string
+	UID, Account string
+	// Sandbox clusters run no pods and hand out no addresses.
+	Sandbox bool
+}
+
+// Release is how a resource's chart was rendered.
+type Release struct {
+	IsUpgrade bool
+	// HelmObjects are the objects of the release that Helm installed, if there is one.
+	HelmObjects []object.Key
+	Notes       string
+	// MayChange means that the render at its turn may make other objects.
+	MayChange bool
+}
+
+// Image is a resource's built image.
+type Image struct {
+	Source      schema.ImageSource
+	Fingerprint string
+	// Reference is empty if no earlier run has built this source for this registry.
+	Reference string
+}
+
+// Writes reports whether the run writes any of the resource.
+func (r *Resource) Writes() bool { return r.Scope >= Partial }
+
+// Proceeds reports whether the resource writes, and is not already known to fail.
+func (r *Resource) Proceeds() bool { return r.Writes() && (r.Refused == nil || r.Tentative) }
+
+// Changed reports whether the resource differs from what was last applied in full.
+func (r *Resource) Changed() bool {
+	return r.Record == nil || r.Fingerprint == "" || r.Record.Fingerprint != r.Fingerprint || r.Replaces()
+}
+
+// Replaces reports whether the resource's identity has changed, so that it gets a new generation.
+func (r *Resource) Replaces() bool {
+	return r.Record != nil && (r.Record.Identity != r.Spec.Identity || r.Record.Cluster != r.Cluster.Label)
+}
+
+// WasUnready reports whether the resource's last wait has yet to pass.
+func (r *Resource) WasUnready() bool { return r.Record != nil && r.Record.Unready }
+
+// AwaitedAgain reports whether the resource is awaited for that reason alone, even if it is unchanged.
+func (r *Resource) AwaitedAgain() bool { return r.Awaited && r.WasUnready() }
+
+// HelmSelector selects Helm's own records of the resource's release.
+func (r *Resource) HelmSelector() string { return "owner=helm,name=" + r.Spec.Chart.ReleaseName }
+
+// NeedsBuild reports whether the run builds an image for the resource.
+func (r *Resource) NeedsBuild() bool {
+	return r.Scope == Whole && r.Image != nil && r.Image.Reference == ""
+}
+
+// Claims lists the recorded claims on what the resource made last.
+func (r *Resource) Claims() []*state.Claim {
+	if r.Record == nil {
+		return nil
+	}
+	return list.Filter(r.Record.Objects, func(claim *state.Claim) bool { return !claim.Old })
+}
+
+// Workload is the resource's request to the cloud.
+func (r *Resource) Workload(stack schema.Stack) cluster.Workload {
+	return cluster.Workload{
+		Owner: cluster.Owner{Stack: stack.Name, Stage: stack.Stage},
+		ID:    r.ID, Namespace: r.Spec.Namespace, Name: r.Spec.Workload.Name,
+		WantsRepository: r.Spec.Workload.Image != nil && r.Spec.Cluster.Registry == "", Identity: r.Spec.Workload.Identity,
+	}
+}
+
+// Offers lists the parts of the resource's outputs that come from its own objects.
+func (r *Resource) Offers(kind schema.PartKind) []schema.Part {
+	var parts []schema.Part
+	for _, output := range r.Spec.Outputs {
+		parts = append(parts, list.Filter(output.Parts, func(p schema.Part) bool { return p.Kind == kind && p.Resource == r.ID })...)
+	}
+	return parts
+}
+
+// ServiceOf is the Service whose address a part stands for.
+func (r *Resource) ServiceOf(part schema.Part) ObjectID {
+	key := object.KeyOf(r.Spec.Objects[part.Object].Body)
+	key.Namespace = cmp.Or(key.Namespace, r.Spec.Namespace)
+	return ObjectID{r.Cluster.Label, key}
+}
+
+// Note adds a note. It is for the stage that is making the value.
+func (r *Resource) Note(format string, args ...any) {
+	r.Notes = list.AppendOnce(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// Warn adds a warning. It is for the stage that is making the value.
+func (r *Resource) Warn(format string, args ...any) {
+	r.Warnings = list.AppendOnce(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Wrap gives an error the resource's place in the user's file.
+func (r *Resource) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s: %w", r.Spec.Source, r.ID, err)
+}

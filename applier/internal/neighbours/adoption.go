@@ -1,0 +1,67 @@
+package neighbours
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// AwaitRelease holds an adoption, saved at the given time, back while another stack's run may still delete the object.
+// It reports whether that run has stopped renewing its lock: it may then be dead, or only paused with a delete on its way.
+func (r *Reader) AwaitRelease(ctx context.Context, o *model.DesiredObject, saved time.Time, limit time.Duration) (stalled bool, err error) {
+	var leaver model.OtherClaim
+	err = kube.Poll(ctx, limit, func() (bool, error) {
+		others, err := r.Since(ctx, saved)
+		saved = time.Now()
+		leaving := list.Filter(others.On(o.ID), func(c model.OtherClaim) bool { return c.Phase == state.Leaving })
+		if err != nil || len(leaving) == 0 {
+			return true, err
+		}
+		for _, leaver = range leaving {
+			running, err := r.isRunning(ctx, state.Name(leaver.Stack, leaver.Stage))
+			if running || err != nil {
+				r.out.Progress(o.Resource, "waiting for %s to let go of %s", leaver, o.ID.Key)
+				return false, err
+			}
+		}
+		stalled = true
+		return true, nil
+	})
+	if errors.Is(err, kube.ErrTimeout) {
+		err = fmt.Errorf("%s is still deleting it; apply again when that has finished", leaver)
+	}
+	return stalled, err
+}
+
+// run is what has been seen of another stack's lock.
+type run struct {
+	lease   state.Observer
+	checked time.Time
+	running bool
+}
+
+// isRunning shares one watch of the lock among all objects, so that its expiry is waited for once.
+func (r *Reader) isRunning(ctx context.Context, name string) (bool, error) {
+	asked := time.Now()
+	r.watching.Lock()
+	defer r.watching.Unlock()
+	if r.runs[name] == nil {
+		r.runs[name] = &run{}
+	}
+	other := r.runs[name]
+	if other.checked.After(asked) {
+		return other.running, nil
+	}
+	started := time.Now()
+	running, err := r.store.Running(ctx, name, &other.lease)
+	if err == nil {
+		other.checked, other.running = started, running
+	}
+	return running, err
+}

@@ -1,0 +1,110 @@
+// Package observe reads the clusters: live objects, dry runs, and whatever else the diff asks. It writes nothing.
+package observe
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/neighbours"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/applier/internal/ssa"
+	"github.com/alchemy/alchemy/internal/kube"
+)
+
+// Observer answers questions for one run.
+type Observer struct {
+	Recorded   *model.Recorded
+	Clusters   *clusters.Set
+	Neighbours *neighbours.Reader
+	Out        *report.Reporter
+}
+
+// ReadLive reads objects whose kinds are served, and returns the answers in their order.
+func (o Observer) ReadLive(ctx context.Context, objects []*model.DesiredObject) []*kube.Read {
+	reads := make([]*kube.Read, len(objects))
+	byCluster := map[*clusters.Cluster][]*kube.Read{}
+	for n, desired := range objects {
+		reads[n] = &kube.Read{Ref: desired.Ref, Detail: kube.Whole, Expected: o.Recorded.Claim(desired.ID) != nil}
+		c := o.Clusters.Of(desired.Resource)
+		byCluster[c] = append(byCluster[c], reads[n])
+	}
+	parallel.All(slices.Collect(maps.Keys(byCluster)), func(c *clusters.Cluster) { c.Client.ReadAll(ctx, byCluster[c]) })
+	return reads
+}
+
+// Answer returns what is known, together with the answers to the questions.
+func (o Observer) Answer(ctx context.Context, q model.Questions, known model.Observed) (model.Observed, error) {
+	err := parallel.Do(
+		func() error {
+			found, err := o.Find(ctx, q.Find)
+			known.Found = joined(known.Found, found)
+			return err
+		},
+		func() (err error) {
+			if q.Others {
+				known.Others, err = o.Neighbours.Since(ctx, time.Time{})
+			}
+			return err
+		},
+		func() error {
+			known.Autoscalers = joined(known.Autoscalers, o.autoscalers(ctx, q.Autoscalers))
+			return nil
+		},
+		func() error {
+			known.DryRuns = joined(known.DryRuns, o.dryRuns(ctx, q.DryRuns))
+			return nil
+		},
+	)
+	return known, cmp.Or(err, context.Cause(ctx))
+}
+
+// joined adds the earlier answers to the new ones, and leaves the earlier map as it is.
+func joined[K comparable, V any](earlier, added map[K]V) map[K]V {
+	if len(added) == 0 {
+		return earlier
+	}
+	maps.Copy(added, earlier)
+	return added
+}
+
+// autoscalers lists those of the workloads' namespaces. A user who may not list them has none.
+func (o Observer) autoscalers(ctx context.Context, workloads []*model.DesiredObject) map[model.ObjectID][]*kube.Object {
+	answers := parallel.Map(workloads, func(w *model.DesiredObject) []*kube.Object {
+		found, _ := o.Clusters.Of(w.Resource).CachedList(ctx, kube.Autoscalers.In(w.ID.Namespace), "")
+		return found
+	})
+	byNamespace := map[model.ObjectID][]*kube.Object{}
+	for n, w := range workloads {
+		byNamespace[w.ID.NamespaceID()] = answers[n]
+	}
+	return byNamespace
+}
+
+func (o Observer) dryRuns(ctx context.Context, requests []model.DryRunRequest) map[model.DryRunKey]model.DryRun {
+	answers := parallel.Map(requests, func(r model.DryRunRequest) model.DryRun { return o.dryRun(ctx, r) })
+	byKey := make(map[model.DryRunKey]model.DryRun, len(requests))
+	for n, r := range requests {
+		byKey[r.DryRunKey] = answers[n]
+	}
+	return byKey
+}
+
+func (o Observer) dryRun(ctx context.Context, r model.DryRunRequest) model.DryRun {
+	target := ssa.Object{Client: o.Clusters.Of(r.Object.Resource).Client, Ref: r.Object.Ref, Autoscaled: r.Autoscaled}
+	if !r.Patient {
+		target.Client = target.Client.Probing()
+	}
+	switch r.Kind {
+	case model.TryCreate:
+		return target.TryCreate(ctx, r.Object.Body, r.FreedPorts)
+	case model.TryRecreate:
+		return target.TryRecreate(ctx, r.Object.Body, r.FreedPorts)
+	}
+	return target.TryUpdate(ctx, r.Object.Body, r.Live, r.FreedPorts)
+}

@@ -1,0 +1,164 @@
+package resolve
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/normalize"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// builder makes one resource's objects: its own, and its chart's. It changes nothing, so it can build them twice.
+type builder struct {
+	resource *model.Resource
+	cluster  *clusters.Cluster
+	values   *late.Values
+	masker   *mask.Masker
+	since    time.Time
+	newAPIs  []string
+	// renderUnknown renders a chart even with stand-ins in its values.
+	renderUnknown bool
+}
+
+// build is what a builder made.
+type build struct {
+	// objects have no namespace yet where they name none.
+	objects  []*model.DesiredObject
+	warnings []string
+	// pending means that the chart was not rendered, since one of its values is unknown.
+	pending      bool
+	renderErr    error
+	missedLookup bool
+	notes        string
+	deleteHooks  []string
+}
+
+func (b builder) build(ctx context.Context, how late.Filling) (build, error) {
+	var made build
+	for index, o := range b.resource.Spec.Objects {
+		var missing []string
+		var err error
+		o.Body, missing, err = b.values.Fill(o.Body, o.Holes, how)
+		if err == nil {
+			err = b.add(&made, o, missing, index, nil)
+		}
+		if err != nil {
+			return build{}, err
+		}
+	}
+	if b.resource.Spec.Chart == nil {
+		return made, nil
+	}
+	return made, b.render(ctx, &made, how)
+}
+
+func (b builder) add(made *build, o schema.Object, missing []string, index int, hook *chart.Hook) error {
+	key, body := object.KeyOf(o.Body), &kube.Object{Object: o.Body}
+	if key.Is(object.Secret) {
+		b.masker.AddSecret(o.Body)
+	}
+	warnings, err := normalize.Object(o.Body)
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	for _, warning := range warnings {
+		made.warnings = append(made.warnings, key.String()+" "+warning)
+	}
+	made.objects = append(made.objects, &model.DesiredObject{
+		ID: model.ObjectID{Cluster: b.cluster.Label, Key: key}, Resource: b.resource.ID, Version: body.GroupVersionKind().Version,
+		Body: model.NewBody(o.Body, missing), Source: o.Source, Index: index, Hook: hook, Defines: object.Defined(o.Body),
+		Keep: b.resource.Spec.Retain || model.HasKeepPolicy(body), Disposable: o.Disposable, Container: o.Container,
+	})
+	return nil
+}
+
+// render adds the chart's objects. Each counts as made with stand-ins if any of the values is one.
+func (b builder) render(ctx context.Context, made *build, how late.Filling) error {
+	spec := b.resource.Spec
+	values, missing, err := b.values.Fill(spec.Chart.Values, spec.Chart.Holes, how)
+	if err != nil {
+		return err
+	}
+	if len(missing) > 0 && !b.renderUnknown {
+		made.pending = true
+		return nil
+	}
+	apis, err := b.cluster.Client.APIsSince(ctx, b.since)
+	if err != nil {
+		return err
+	}
+	env := chart.Environment{Namespace: spec.Namespace, APIs: append(apis.Names(), b.newAPIs...), IsUpgrade: b.resource.Release.IsUpgrade}
+	if env.KubeVersion, err = b.cluster.Client.Version(ctx); err != nil {
+		return err
+	}
+	var missed atomic.Bool
+	env.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		found, err := b.lookup(ctx, kubeschema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
+		if found == nil {
+			missed.Store(true)
+		}
+		return found, err
+	}
+	rendered, err := chart.RenderContext(ctx, spec.Chart, values, env)
+	made.missedLookup, made.renderErr = missed.Load(), err
+	if err != nil {
+		return context.Cause(ctx)
+	}
+	made.notes, made.deleteHooks, made.warnings = rendered.Notes, rendered.DeleteHooks, append(made.warnings, rendered.Warnings...)
+	for _, o := range rendered.Objects {
+		if err := b.add(made, o.Object, missing, model.FromChart, o.Hook); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lookup is Helm's template function of that name.
+func (b builder) lookup(ctx context.Context, kind kubeschema.GroupVersionKind, namespace, name string) (map[string]any, error) {
+	client := b.cluster.Client.Probing()
+	apis, err := b.cluster.Client.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resource, served := apis.Resource(kind)
+	if !served || (resource.Namespaced && namespace == "" && name != "") {
+		return nil, nil
+	}
+	var found []*kube.Object
+	var answer map[string]any
+	if name == "" {
+		found, err = client.List(ctx, resource.In(namespace), "", kube.Whole)
+		items := make([]any, len(found))
+		for n, o := range found {
+			items[n] = o.Object
+		}
+		answer = map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind + "List", "items": items}
+	} else {
+		var one *kube.Object
+		one, err = client.Get(ctx, resource.In(namespace).Named(name), kube.Whole)
+		if one != nil {
+			found, answer = []*kube.Object{one}, one.Object
+		}
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("lookup: %w", err)
+	}
+	if kind.GroupKind() == object.Secret {
+		for _, secret := range found {
+			b.masker.AddSecret(secret.Object)
+		}
+	}
+	return answer, nil
+}

@@ -1,0 +1,87 @@
+package resolve
+
+import (
+	"context"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// detectChange settles how much of the resource is to be written. One that is as last applied is not even read.
+func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
+	if err := r.planWorkload(ctx, d); err != nil {
+		return err
+	}
+	d.Fingerprint = r.Values.Fingerprint(d.Spec)
+	waitAsked := d.Spec.Wait != nil || r.Request.Wait || d.WasUnready()
+	d.Awaited = waitAsked && !d.Cluster.Sandbox && r.Request.Goal != model.Repair
+	switch {
+	case r.Request.Goal == model.Repair:
+		if r.isApplied(d) {
+			d.Scope = model.Partial
+		}
+	case d.Changed() || r.Request.Force:
+		d.Scope = model.Whole
+		if d.Spec.Wait != nil && d.Cluster.Sandbox {
+			d.Note("its wait is passed over: the sandbox has no node, so no pod runs")
+		}
+		return nil
+	default:
+		d.Scope = r.unchangedScope(d)
+	}
+	return r.loadOutputs(ctx, d)
+}
+
+func (r *Resolver) unchangedScope(d *draft) model.Scope {
+	if r.Request.Refresh || d.AwaitedAgain() {
+		return model.Partial
+	}
+	return model.Unchanged
+}
+
+// isApplied reports whether the resource, as written, is what was last applied. Unset secrets are taken to be the same.
+func (r *Resolver) isApplied(d *draft) bool {
+	return !d.Changed() || (d.Fingerprint == "" && r.Values.SameAsApplied(d.Spec) && !d.Replaces())
+}
+
+// loadOutputs takes the late values of a resource that is not applied from its record.
+func (r *Resolver) loadOutputs(ctx context.Context, d *draft) error {
+	for _, part := range d.Offers(schema.PartUID) {
+		r.Values.Set(part, d.claimOn(part.Object).UID)
+	}
+	for _, part := range d.Offers(schema.PartAddress) {
+		r.Values.Set(part, d.claimOn(part.Object).Address)
+	}
+	if r.Request.Goal == model.Repair {
+		return nil
+	}
+	// A load balancer may have got its address after the resource was applied.
+	for _, part := range r.Values.MissingAddresses(&d.Resource) {
+		service := d.ServiceOf(part).Key
+		address, err := d.cluster.AddressOf(ctx, service)
+		switch {
+		case err != nil:
+			return err
+		case address == "":
+			d.Warn("%s has no address yet", service)
+		default:
+			r.Values.Set(part, address)
+			d.NewAddress = true
+			d.Note("records the address that %s now has", service)
+		}
+	}
+	return nil
+}
+
+// claimOn finds the recorded claim on one of the resource's own objects. It is zero if there is none.
+func (d *draft) claimOn(index int) state.Claim {
+	key := object.KeyOf(d.Spec.Objects[index].Body)
+	for _, claim := range d.Claims() {
+		if claim.GroupKind() == key.GroupKind() && claim.Name == key.Name {
+			return *claim
+		}
+	}
+	return state.Claim{}
+}

@@ -1,0 +1,160 @@
+package resolve
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// expansion gives resources their objects, and collects what is live.
+type expansion struct {
+	*Resolver
+	// inSight has the resources whose objects may be read. Once the run executes, each sees only its own.
+	inSight []*draft
+	// since is how recent the clusters' discovery must be.
+	since   time.Time
+	defined map[model.KindID]*object.Definition
+	live    model.Live
+}
+
+func (r *Resolver) newExpansion(inSight []*draft, since time.Time) *expansion {
+	return &expansion{Resolver: r, inSight: inSight, since: since, defined: map[model.KindID]*object.Definition{}, live: model.Live{}}
+}
+
+// expand builds the resources' objects, places them, and reads what is live.
+func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
+	if err := parallel.Each(drafts, func(d *draft) error { return d.Wrap(x.buildObjects(ctx, d)) }); err != nil {
+		return err
+	}
+	if err := x.renderWithNewAPIs(ctx, drafts); err != nil {
+		return err
+	}
+	if err := x.place(ctx, drafts); err != nil {
+		return err
+	}
+	if err := x.readLive(ctx, drafts); err != nil {
+		return err
+	}
+	return parallel.Each(drafts, func(d *draft) error {
+		x.markSecrets(ctx, d)
+		if d.Scope == model.Whole {
+			x.warnOfRedrawnSecrets(ctx, d)
+		}
+		return d.Wrap(x.prepareRechecks(ctx, d))
+	})
+}
+
+func (x *expansion) builder(d *draft) builder {
+	return builder{
+		resource: &d.Resource, cluster: d.cluster, values: x.Values, masker: &x.Out.Masker,
+		since: x.since, newAPIs: d.newAPIs, renderUnknown: x.Request.Goal == model.Repair,
+	}
+}
+
+func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
+	d.Refused, d.unserved = nil, nil
+	if err := x.findRelease(ctx, d); err != nil {
+		return err
+	}
+	built, err := x.builder(d).build(ctx, late.Real)
+	if err != nil {
+		return err
+	}
+	// What a chart looked for and missed may be made by a resource that it follows.
+	mayChange := built.missedLookup && d.FollowsChange
+	d.Objects, d.renderErr = built.objects, built.renderErr
+	d.Pending = built.pending || (built.renderErr != nil && mayChange)
+	d.Tentative = (d.Fingerprint == "" || mayChange) && x.Request.Goal != model.Repair
+	if d.Release != nil {
+		d.Release.MayChange, d.Release.Notes = mayChange, built.notes
+	}
+	if d.Scope != model.Whole {
+		return nil
+	}
+	for _, warning := range built.warnings {
+		d.Warn("%s", warning)
+	}
+	if len(built.deleteHooks) > 0 {
+		d.Note("its delete hooks are never applied: %s", strings.Join(built.deleteHooks, ", "))
+	}
+	return nil
+}
+
+// renderWithNewAPIs renders again each chart that comes after a CRD which the cluster does not serve yet.
+// Charts are first rendered all at once, since that is rare.
+func (x *expansion) renderWithNewAPIs(ctx context.Context, drafts []*draft) error {
+	charts := list.Filter(drafts, func(d *draft) bool { return d.Release != nil })
+	if len(charts) == 0 {
+		return nil
+	}
+	newAPIs := map[string][]string{}
+	for _, d := range list.Filter(x.inSight, (*draft).writes) {
+		if slices.Contains(charts, d) {
+			if err := x.finishRender(ctx, d, newAPIs[d.Cluster.Label]); err != nil {
+				return d.Wrap(err)
+			}
+		}
+		apis, err := d.cluster.Client.APIs(ctx)
+		if err != nil {
+			return err
+		}
+		for _, o := range d.Objects {
+			if o.Defines != nil && !apis.ServesAll(o.Defines) {
+				newAPIs[d.Cluster.Label] = append(newAPIs[d.Cluster.Label], o.Defines.APIs()...)
+			}
+		}
+	}
+	return nil
+}
+
+func (x *expansion) finishRender(ctx context.Context, d *draft, newAPIs []string) error {
+	if len(newAPIs) > 0 {
+		d.newAPIs = slices.Clone(newAPIs)
+		if err := x.buildObjects(ctx, d); err != nil {
+			return err
+		}
+	}
+	if d.Pending {
+		return nil
+	}
+	return d.renderErr
+}
+
+// readLive reads the resources' objects, and takes from them the late values that an apply will leave as they are.
+func (x *expansion) readLive(ctx context.Context, drafts []*draft) error {
+	var objects []*model.DesiredObject
+	var makers []*draft
+	for _, d := range drafts {
+		for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Ref.Plural != "" }) {
+			objects, makers = append(objects, o), append(makers, d)
+		}
+	}
+	for n, read := range x.ReadLive(ctx, objects) {
+		o, d := objects[n], makers[n]
+		if read.Err != nil && ctx.Err() != nil {
+			return read.Err
+		}
+		if read.Err != nil && d.Refused == nil {
+			d.Refused = o.Wrap(read.Err)
+			d.Tentative = d.Tentative || d.FollowsChange // rights that this run grants may be all that is missing
+		}
+		if read.Object != nil {
+			x.live[o.ID] = read.Object
+		}
+		if read.Object != nil && o.ID.Is(object.Secret) {
+			x.Out.Masker.AddSecret(read.Object.Object)
+		}
+		if o.Index != model.FromChart && model.Exists(read.Object) && !o.Disposable && !x.Request.Recreate {
+			x.Values.Set(late.UID(d.ID, o.Index), string(read.Object.GetUID()))
+			x.Values.Set(late.Address(d.ID, o.Index), model.AddressOf(read.Object))
+		}
+	}
+	return nil
+}

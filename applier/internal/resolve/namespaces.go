@@ -1,0 +1,225 @@
+package resolve
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/managers"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// sharedNamespaces gives every copy of a Namespace the labels and annotations of all of its makers.
+// They have one field manager, so each would otherwise remove the others'.
+type sharedNamespaces struct {
+	mu   sync.Mutex
+	byID map[model.ObjectID]*sharedNamespace
+}
+
+type sharedNamespace struct {
+	// makers are in the plan's order.
+	makers []*namespaceMaker
+	// dropDue means that a maker has left or changed its copy, so that labels may have to go.
+	dropDue bool
+	// rechecker sends the Namespace, if no resource would otherwise.
+	rechecker string
+}
+
+// namespaceMaker is one resource's part in a Namespace.
+type namespaceMaker struct {
+	resource string
+	// metadata is nil if it is not known, and comesLater says that it will be, at the resource's turn.
+	metadata   map[string]any
+	comesLater bool
+}
+
+func namespacesOf(d *draft) []*model.DesiredObject {
+	return list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Namespace) })
+}
+
+// merge works out each Namespace that the run sends, or that may have labels to drop.
+func (s *sharedNamespaces) merge(ctx context.Context, x *expansion) error {
+	s.byID = map[model.ObjectID]*sharedNamespace{}
+	byResource, sent := map[string]*draft{}, map[model.ObjectID]bool{}
+	for _, d := range x.inSight {
+		byResource[d.ID] = d
+		for _, o := range namespacesOf(d) {
+			sent[o.ID] = sent[o.ID] || d.Scope == model.Whole || o.Recheck
+		}
+	}
+	for _, d := range x.inSight {
+		for _, id := range d.namespaceIDs() {
+			if s.byID[id] == nil {
+				s.byID[id] = newSharedNamespace(x, id, byResource)
+			}
+			shared := s.byID[id]
+			if !sent[id] && !shared.dropDue {
+				continue
+			}
+			copies, err := x.copiesOf(ctx, d, id)
+			if err != nil {
+				return d.Wrap(err)
+			}
+			shared.add(d, copies)
+			if !sent[id] && len(copies) > 0 && x.Request.Goal != model.Repair {
+				sent[id], shared.rechecker = true, d.ID
+				if err := x.recheckNamespace(ctx, d, copies[0]); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, d := range x.inSight {
+		for _, o := range namespacesOf(d) {
+			s.byID[o.ID].mergeInto(d, o, x.live[o.ID])
+		}
+	}
+	return nil
+}
+
+// mergeAtTurn does the same for a resource that is resolved at its turn.
+func (s *sharedNamespaces) mergeAtTurn(d *draft, live model.Live, recorded *model.Recorded) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, copies := range list.GroupBy(namespacesOf(d), func(o *model.DesiredObject) model.ObjectID { return o.ID }) {
+		if s.byID[id] == nil {
+			s.byID[id] = &sharedNamespace{}
+		}
+		shared := s.byID[id]
+		shared.add(d, copies)
+		for _, o := range copies {
+			claim := recorded.ClaimBy(d.ID, id)
+			shared.dropDue = shared.dropDue || (d.Scope == model.Whole && claim != nil && claim.Digest != o.Digest)
+			o.Recheck = o.Recheck || shared.rechecker == d.ID
+			shared.mergeInto(d, o, live[id])
+		}
+	}
+}
+
+// namespaceIDs lists the Namespaces that the resource makes, or may still make.
+func (d *draft) namespaceIDs() []model.ObjectID {
+	var ids []model.ObjectID
+	for _, id := range d.Wants() {
+		if id.Is(object.Namespace) && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func newSharedNamespace(x *expansion, id model.ObjectID, byResource map[string]*draft) *sharedNamespace {
+	shared := &sharedNamespace{}
+	for _, holder := range x.Recorded.Holders(id) {
+		d := byResource[holder.Resource]
+		switch {
+		case holder.Stale || holder.Sending:
+			shared.dropDue = true
+		case d == nil:
+			shared.dropDue = shared.dropDue || x.Request.CoversWholeStack()
+		case !slices.Contains(d.namespaceIDs(), id):
+			shared.dropDue = true
+		case d.Scope == model.Whole:
+			changed := func(o *model.DesiredObject) bool {
+				return o.ID == id && !o.Body.HasStandIns() && o.Digest != holder.Digest
+			}
+			shared.dropDue = shared.dropDue || slices.ContainsFunc(d.Objects, changed)
+		}
+		if d == nil && !x.Request.CoversWholeStack() {
+			shared.makers = append(shared.makers, &namespaceMaker{resource: holder.Resource})
+		}
+	}
+	return shared
+}
+
+// copiesOf returns a resource's copies of a Namespace, building them if it is unchanged. It has none if they are not known.
+func (x *expansion) copiesOf(ctx context.Context, d *draft, id model.ObjectID) ([]*model.DesiredObject, error) {
+	objects := d.Objects
+	if !d.Changed() && (d.Scope == model.Unchanged || len(objects) == 0) && d.isSelected() {
+		if err := x.findRelease(ctx, d); err != nil {
+			return nil, err
+		}
+		built, err := x.builder(d).build(ctx, late.Real)
+		if err != nil {
+			return nil, err
+		}
+		objects = built.objects
+	}
+	return list.Filter(objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Namespace) && o.ID.Name == id.Name }), nil
+}
+
+// recheckNamespace has an unchanged resource send its Namespace, so that labels can go.
+func (x *expansion) recheckNamespace(ctx context.Context, d *draft, o *model.DesiredObject) error {
+	o.Recheck = true
+	if slices.Contains(d.Objects, o) {
+		return nil
+	}
+	object.Place(o.Body.Content(), false, "")
+	o.ID.Namespace, o.Ref, o.Digest = "", kube.Namespaces.In("").Named(o.ID.Name), x.Recorded.Digest(o.Body.Content())
+	d.Scope, d.Objects = model.Partial, append(d.Objects, o)
+	return x.readLive(ctx, []*draft{d})
+}
+
+// add sets a resource's part, in place of what was known of it.
+func (n *sharedNamespace) add(d *draft, copies []*model.DesiredObject) {
+	maker := &namespaceMaker{resource: d.ID, comesLater: d.Tentative}
+	if len(copies) > 0 && !slices.ContainsFunc(copies, func(o *model.DesiredObject) bool { return o.Body.HasStandIns() }) {
+		maker.metadata = map[string]any{}
+		for _, o := range copies {
+			maker.metadata = fields.Overlay(maker.metadata, labelsAndAnnotations(o.Body.Content(), nil))
+		}
+	}
+	if i := slices.IndexFunc(n.makers, func(m *namespaceMaker) bool { return m.resource == d.ID }); i >= 0 {
+		n.makers[i] = maker
+	} else {
+		n.makers = append(n.makers, maker)
+	}
+}
+
+// mergeInto gives one copy the metadata of all. Live labels are dropped only when that is due and every maker is known,
+// since they may be those of a maker outside --only, or of another stack.
+func (n *sharedNamespace) mergeInto(d *draft, o *model.DesiredObject, live *kube.Object) {
+	unknown := list.Filter(n.makers, func(m *namespaceMaker) bool { return m.metadata == nil && m.resource != d.ID })
+	waits := slices.ContainsFunc(unknown, func(m *namespaceMaker) bool { return m.comesLater })
+	d.Tentative = d.Tentative || waits
+	switch {
+	case waits || (n.dropDue && len(unknown) > 0):
+		o.Labels = model.LabelsStale
+	case n.dropDue:
+		o.Labels = model.LabelsDropping
+	}
+	merged := map[string]any{}
+	if o.Labels != model.LabelsDropping && model.Exists(live) {
+		owners := managers.Of(live)
+		merged = labelsAndAnnotations(live.Object, &owners)
+	}
+	merged = fields.Overlay(merged, object.Field[map[string]any](o.Body.Content(), "metadata"))
+	for _, maker := range n.makers {
+		merged = fields.Overlay(merged, maker.metadata)
+	}
+	content := maps.Clone(o.Body.Content())
+	content["metadata"] = merged
+	o.Body = o.Body.WithContent(content)
+}
+
+// labelsAndAnnotations picks those from a body's metadata: all, or with owners the ones that Alchemy applied.
+func labelsAndAnnotations(body map[string]any, owners *managers.Shares) map[string]any {
+	picked := map[string]any{}
+	for _, section := range []string{"labels", "annotations"} {
+		entries := maps.Clone(object.Field[map[string]any](body, "metadata", section))
+		maps.DeleteFunc(entries, func(name string, _ any) bool {
+			return owners != nil && !owners.WeOwn(fieldpath.MakePathOrDie("metadata", section, name))
+		})
+		if len(entries) > 0 {
+			picked[section] = entries
+		}
+	}
+	return picked
+}

@@ -1,0 +1,65 @@
+package resolve
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// relate infers the resources' edges, and refuses an object that is made twice in different ways.
+func relate(resources []*model.DesiredResource) error {
+	written, changing := map[string][]string{}, map[string]bool{}
+	var made []object.Made
+	for _, r := range resources {
+		written[r.ID], changing[r.ID] = r.Spec.DependsOn, r.Scope == model.Whole || r.FollowsChange
+		made = append(made, madeBy(r)...)
+	}
+	relations := object.Relate(written, made)
+	for _, r := range resources {
+		r.After, r.Early, r.Objects = relations.Edges[r.ID], relations.Early[r.ID], distinct(r.Objects)
+		r.FollowsChange = slices.ContainsFunc(r.After, func(id string) bool { return changing[id] })
+	}
+	return errors.Join(list.Map(relations.Duplicates, func(d object.Duplicate) error { return d })...)
+}
+
+// madeBy describes a resource's objects by their digests, which the state has for those that it does not write.
+func madeBy(r *model.DesiredResource) []object.Made {
+	content := func(digest string, known bool) map[string]any {
+		if !known {
+			return nil
+		}
+		return map[string]any{"digest": digest}
+	}
+	if r.Scope != model.Whole {
+		return list.Map(r.Claims(), func(claim *state.Claim) object.Made {
+			return object.Made{
+				Resource: r.ID, Cluster: claim.Cluster, Key: claim.Key, Defines: claim.Defines, Source: r.Spec.Source,
+				Body: content(claim.Digest, claim.Digest != "" && r.Scope != model.Unselected && !claim.Hook),
+			}
+		})
+	}
+	made := list.Map(r.Objects, func(o *model.DesiredObject) object.Made {
+		return object.Made{
+			Resource: r.ID, Cluster: o.ID.Cluster, Key: o.ID.Key, Defines: o.Defines, Source: o.Source,
+			Body: content(o.Digest, !o.Body.HasStandIns() && o.Hook == nil),
+		}
+	})
+	if r.Pending {
+		made = append(made, object.Made{Resource: r.ID, Cluster: r.Cluster.Label, Key: object.Key{Namespace: r.Spec.Namespace}})
+	}
+	return made
+}
+
+// distinct drops a resource's second copy of an object, unless one is a hook: a chart may make an object early, and again later.
+func distinct(objects []*model.DesiredObject) []*model.DesiredObject {
+	seen := map[model.ObjectID]bool{}
+	return list.Filter(objects, func(o *model.DesiredObject) bool {
+		repeated := seen[o.ID] && o.Hook == nil
+		seen[o.ID] = seen[o.ID] || o.Hook == nil
+		return !repeated
+	})
+}

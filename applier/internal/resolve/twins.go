@@ -1,0 +1,40 @@
+package resolve
+
+import (
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// twins is a second build of a resource's objects. What differs from the first depends on what was varied, or on chance.
+type twins map[object.Key][]*model.DesiredObject
+
+// unplaced leaves out the namespace, which a second build has not been given.
+func unplaced(key object.Key) object.Key {
+	key.Namespace = ""
+	return key
+}
+
+func twinsOf(objects []*model.DesiredObject) twins {
+	return list.GroupBy(objects, func(o *model.DesiredObject) object.Key { return unplaced(o.ID.Key) })
+}
+
+// differing returns the paths of the object's fields that its twin lacks or has otherwise, and whether it has a twin.
+func (t twins) differing(o *model.DesiredObject) (paths map[string]bool, found bool) {
+	for _, twin := range t[unplaced(o.ID.Key)] {
+		samePlace := twin.ID.Namespace == "" || o.ID.Namespace == "" || twin.ID.Namespace == o.ID.Namespace
+		if !samePlace || (twin.Hook == nil) != (o.Hook == nil) {
+			continue
+		}
+		paths = map[string]bool{}
+		second := fields.Leaves(twin.Body.Content())
+		for path, first := range fields.Leaves(o.Body.Content()) {
+			if path != "metadata.namespace" && first != second[path] {
+				paths[path] = true
+			}
+		}
+		return paths, true
+	}
+	return nil, false
+}

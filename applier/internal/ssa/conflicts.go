@@ -1,0 +1,84 @@
+package ssa
+
+import (
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/managers"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+var handlers = []string{"exec", "httpGet", "tcpSocket", "grpc", "sleep"}
+
+// alternatives lists, by the field that holds them, the fields of which only one may be set.
+var alternatives = map[string][]string{
+	"env":           {"value", "valueFrom"},
+	"valueFrom":     {"configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"},
+	"livenessProbe": handlers, "readinessProbe": handlers, "startupProbe": handlers, "postStart": handlers, "preStop": handlers,
+	"spec": {"minAvailable", "maxUnavailable"},
+}
+
+// excluded names the live fields of holder that cannot stand beside the sent ones.
+func excluded(holder string, sent, live map[string]any) []string {
+	choices := alternatives[holder]
+	switch holder {
+	case "volumes": // every field but the name is a source
+		choices = list.Filter(slices.AppendSeq(slices.Collect(maps.Keys(live)), maps.Keys(sent)), func(name string) bool { return name != "name" })
+	case "strategy", "updateStrategy":
+		if sent["type"] != nil && sent["type"] != "RollingUpdate" && sent["rollingUpdate"] == nil && live["rollingUpdate"] != nil {
+			return []string{"rollingUpdate"}
+		}
+	}
+	if !slices.ContainsFunc(choices, func(name string) bool { return sent[name] != nil }) {
+		return nil
+	}
+	return list.Filter(choices, func(name string) bool { return sent[name] == nil && live[name] != nil })
+}
+
+// conflict is a live field that excludes a sent one, with the two maps that hold them.
+type conflict struct {
+	path       fieldpath.Path
+	sent, live map[string]any
+}
+
+// mergedByName has the lists whose entries the server pairs by name.
+var mergedByName = []string{"containers", "initContainers", "env", "volumes"}
+
+func conflicts(holder string, path fieldpath.Path, sent, live map[string]any) (found []conflict) {
+	child := func(elements ...fieldpath.PathElement) fieldpath.Path { return slices.Concat(path, elements) }
+	for _, name := range excluded(holder, sent, live) {
+		found = append(found, conflict{child(fieldpath.FieldNameElement(name)), sent, live})
+	}
+	for name := range sent {
+		field := fieldpath.FieldNameElement(name)
+		if a, b := object.Field[map[string]any](sent, name), object.Field[map[string]any](live, name); a != nil && b != nil {
+			found = append(found, conflicts(name, child(field), a, b)...)
+		}
+		if !slices.Contains(mergedByName, name) {
+			continue
+		}
+		for _, a := range object.Items(sent, name) {
+			for _, b := range object.Items(live, name) {
+				if id := object.Field[string](a, "name"); id == b["name"] {
+					found = append(found, conflicts(name, child(field, fieldpath.KeyElementByFields("name", id)), a, b)...)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// foreignConflicts lists the conflicts that an apply would not settle, since the live field is not Alchemy's alone.
+func (o Object) foreignConflicts(sent map[string]any, live *kube.Object) []conflict {
+	if _, builtin := object.BuiltinScope(o.key().GroupKind()); !builtin || o.key().Is(object.CRD) {
+		return nil
+	}
+	return list.Filter(conflicts("", nil, sent, live.Object), func(c conflict) bool {
+		owners := list.Filter(managers.Of(live), func(s *managers.Share) bool { return s.Touches(c.path) })
+		return len(owners) != 1 || !owners[0].IsOurs()
+	})
+}

@@ -1,0 +1,76 @@
+package ssa
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	kuberuntime "k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// TryCreate applies the body, as a dry run, where there is no object.
+func (o Object) TryCreate(ctx context.Context, body model.Body, freedPorts []int64) model.DryRun {
+	_, err := o.Client.TryApply(ctx, o.Ref, withoutNodePorts(body.Content(), freedPorts))
+	return model.DryRun{Err: err}
+}
+
+// TryRecreate tries the body as if the live object were gone. The server validates it before it finds the name taken.
+func (o Object) TryRecreate(ctx context.Context, body model.Body, freedPorts []int64) model.DryRun {
+	_, err := o.Client.TryCreate(ctx, o.Ref.Collection, withoutNodePorts(body.Content(), freedPorts))
+	if apierrors.IsAlreadyExists(err) {
+		err = nil
+	}
+	return model.DryRun{Err: err}
+}
+
+// TryUpdate finds what applying the body would change in the live object.
+func (o Object) TryUpdate(ctx context.Context, body model.Body, live *kube.Object, freedPorts []int64) model.DryRun {
+	live, result, err := o.tryOnLatest(ctx, body.Content(), live, freedPorts)
+	if err != nil {
+		return model.DryRun{Err: err, Immutable: ImmutableFields(err)}
+	}
+	o.resolveConflicts(body.Content(), live, result)
+	answer := model.DryRun{Live: live, Differences: fields.Compare(live.Object, result.Object)}
+	if len(answer.Differences) > 0 && o.key().Is(object.Workloads...) {
+		answer.Result = result
+	}
+	return answer
+}
+
+// tryOnLatest returns a dry run's result, and a live object that it can be compared with. What a
+// controller writes between the read and the dry run would otherwise show as a change of Alchemy's.
+func (o Object) tryOnLatest(ctx context.Context, body map[string]any, live *kube.Object, freedPorts []int64) (latest, result *kube.Object, err error) {
+	for range 4 {
+		result, err = o.Client.TryApply(ctx, o.Ref, withoutNodePorts(o.withOwnershipFixed(body, live), freedPorts))
+		if err != nil || result.GetResourceVersion() == live.GetResourceVersion() || len(fields.Compare(live.Object, result.Object)) == 0 {
+			break
+		}
+		latest, err = o.Client.Get(ctx, o.Ref, kube.Whole)
+		if latest == nil || len(fields.Compare(live.Object, latest.Object)) == 0 {
+			break
+		}
+		live = latest
+	}
+	return live, result, err
+}
+
+// withoutNodePorts leaves the given ports out of a dry run, where their refusal would hide any other.
+func withoutNodePorts(body map[string]any, ports []int64) map[string]any {
+	if len(ports) == 0 {
+		return body
+	}
+	body = kuberuntime.DeepCopyJSON(body)
+	for _, holder := range append(object.Items(body, "spec", "ports"), object.Field[map[string]any](body, "spec")) {
+		for _, field := range []string{"nodePort", "healthCheckNodePort"} {
+			if slices.Contains(ports, object.Field[int64](holder, field)) {
+				delete(holder, field)
+			}
+		}
+	}
+	return body
+}

@@ -1,0 +1,197 @@
+// Package wanted indexes the objects that a stack wants. Unlike the values of
+// package model, the index follows the run, as resources are planned again and applied.
+package wanted
+
+import (
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Index says who wants each object, and what the run has yet to do to it. It is safe for concurrent use.
+type Index struct {
+	recorded *model.Recorded
+
+	mu          sync.RWMutex
+	makers      map[model.ObjectID][]Maker
+	byResource  map[string][]model.ObjectID
+	byUID       map[types.UID]string
+	writes      map[model.ObjectID]Write
+	definitions map[model.KindID]model.ObjectID
+	uncertain   bool
+}
+
+// Maker is a resource that wants an object.
+type Maker struct {
+	Resource   string
+	Hook, Keep bool
+	// digest is empty where the content is not known.
+	digest string
+	source schema.Position
+}
+
+// Write is an object that the run has in hand. The zero value stands for any other.
+type Write struct {
+	// As it was read, the object was Terminating, that or missing (Absent), or either of those or unlike what is sent now (Differs).
+	Terminating, Absent, Differs bool
+	Applied                      bool
+	Defines                      *object.Definition
+}
+
+// Outstanding reports whether the run has yet to make or change the object.
+func (w Write) Outstanding() bool { return w.Differs && !w.Applied }
+
+// New indexes what a stack desires.
+func New(recorded *model.Recorded, desired *model.Desired, live model.Live) *Index {
+	x := &Index{
+		recorded: recorded, makers: map[model.ObjectID][]Maker{}, byResource: map[string][]model.ObjectID{},
+		byUID: map[types.UID]string{}, writes: map[model.ObjectID]Write{}, definitions: map[model.KindID]model.ObjectID{},
+	}
+	for _, r := range desired.Resources {
+		x.add(r, live)
+	}
+	return x
+}
+
+// Replace sets what a resource wants, now that it has been planned again. It fails if another makes one of its objects differently.
+func (x *Index) Replace(r *model.DesiredResource, live model.Live) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, o := range r.Objects {
+		for _, other := range x.makers[o.ID] {
+			if other.Resource != r.ID && other.digest != "" && other.digest != o.Digest && r.Scope == model.Whole && o.Hook == nil && !o.ID.Is(object.Namespace) {
+				return object.Duplicate{
+					First:  object.Made{Resource: other.Resource, Key: o.ID.Key, Source: other.source},
+					Second: object.Made{Resource: r.ID, Key: o.ID.Key, Source: o.Source},
+				}
+			}
+		}
+	}
+	for _, id := range x.byResource[r.ID] {
+		x.makers[id] = list.Filter(x.makers[id], func(m Maker) bool { return m.Resource != r.ID })
+	}
+	x.add(r, live)
+	return nil
+}
+
+func (x *Index) add(r *model.DesiredResource, live model.Live) {
+	x.uncertain = x.uncertain || r.Pending || (r.Release != nil && r.Release.MayChange)
+	x.byResource[r.ID] = r.Wants()
+	known := makersOf(r)
+	for _, id := range x.byResource[r.ID] {
+		maker := known[id]
+		maker.Resource, maker.Keep, maker.source = r.ID, maker.Keep || r.Spec.Retain, r.Spec.Source
+		x.makers[id] = append(x.makers[id], maker)
+	}
+	for _, o := range r.Objects {
+		claim, absent := x.recorded.Claim(o.ID), !model.Exists(live[o.ID])
+		x.writes[o.ID] = Write{
+			Terminating: model.IsTerminating(live[o.ID]), Absent: absent,
+			Differs: absent || claim == nil || claim.Digest != o.Digest, Defines: o.Defines,
+		}
+		if live[o.ID] != nil {
+			x.byUID[live[o.ID].GetUID()] = r.ID
+		}
+		if o.Defines != nil {
+			x.definitions[model.KindID{Cluster: o.ID.Cluster, Kind: o.Defines.GroupKind()}] = o.ID
+		}
+	}
+}
+
+// makersOf describes a resource's objects: as it makes them now if it is applied in full, and else as they are recorded.
+func makersOf(r *model.DesiredResource) map[model.ObjectID]Maker {
+	known := map[model.ObjectID]Maker{}
+	for _, claim := range r.Claims() {
+		maker := Maker{Hook: claim.Hook, Keep: claim.Keep}
+		if !claim.Hook && (r.Scope == model.Unchanged || r.Scope == model.Partial) {
+			maker.digest = claim.Digest
+		}
+		known[model.IDOf(claim)] = maker
+	}
+	if r.Scope != model.Whole {
+		return known
+	}
+	for _, id := range r.IdleHooks {
+		known[id] = Maker{Hook: true}
+	}
+	for _, o := range r.Objects {
+		maker := Maker{Hook: o.Hook != nil, Keep: o.Keep}
+		if o.Hook == nil && !o.Body.HasStandIns() {
+			maker.digest = o.Digest
+		}
+		known[o.ID] = maker
+	}
+	return known
+}
+
+// MarkApplied notes that the server has taken an object.
+func (x *Index) MarkApplied(id model.ObjectID) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	write := x.writes[id]
+	write.Applied = true
+	x.writes[id] = write
+}
+
+// Makers lists the resources that want an object.
+func (x *Index) Makers(id model.ObjectID) []Maker {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.makers[id]
+}
+
+// Has reports whether any resource wants the object.
+func (x *Index) Has(id model.ObjectID) bool { return len(x.Makers(id)) > 0 }
+
+// By reports whether that resource wants the object.
+func (x *Index) By(resource string, id model.ObjectID) bool {
+	return slices.ContainsFunc(x.Makers(id), func(m Maker) bool { return m.Resource == resource })
+}
+
+// MakerOfUID recognises a wanted object even where two routes to one cluster could not be told to be one.
+func (x *Index) MakerOfUID(uid string) string {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.byUID[types.UID(uid)]
+}
+
+// Write says what the run does to an object.
+func (x *Index) Write(id model.ObjectID) Write {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.writes[id]
+}
+
+// Definition says what the run does to the CRD of an object's kind.
+func (x *Index) Definition(id model.ObjectID) Write {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.writes[x.definitions[id.KindID()]]
+}
+
+// Uncertain reports whether some resource's objects were unknown when the run began.
+func (x *Index) Uncertain() bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.uncertain
+}
+
+// Matching lists, in order, the wanted objects that pass a test.
+func (x *Index) Matching(test func(model.ObjectID) bool) []model.ObjectID {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	var ids []model.ObjectID
+	for id, makers := range x.makers {
+		if len(makers) > 0 && test(id) {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, func(a, b model.ObjectID) int { return a.Compare(b.Key) })
+	return ids
+}

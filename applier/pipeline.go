@@ -1,0 +1,137 @@
+package applier
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/advise"
+	"github.com/alchemy/alchemy/applier/internal/diff"
+	"github.com/alchemy/alchemy/applier/internal/execute"
+	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/keep"
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/neighbours"
+	"github.com/alchemy/alchemy/applier/internal/observe"
+	"github.com/alchemy/alchemy/applier/internal/resolve"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// pipeline is the stages of one run, and the changes that they have worked out.
+type pipeline struct {
+	session  *session
+	resolver *resolve.Resolver
+	observer observe.Observer
+	guard    guard.Guard
+	desired  *model.Desired
+	changes  *model.ChangeSet
+}
+
+// plan works out the changes: resolve, diff, guard, advise. A destroy's plan is empty.
+func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error) {
+	p := s.newPipeline(plan)
+	desired, live, err := p.resolver.Resolve(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	p.desired, p.guard.Wanted = desired, wanted.New(s.recorded, desired, live)
+	changes, err := p.diff(ctx, desired, live, nil)
+	if err != nil {
+		return nil, err
+	}
+	if s.request.Goal == model.Repair {
+		p.changes = changes // drift picks what to mend, and only that is guarded
+		return p, nil
+	}
+	if changes, err = p.guard.Check(ctx, changes); err != nil {
+		return nil, err
+	}
+	if s.request.Goal == model.Apply {
+		changes = advise.Add(ctx, s.clusters, changes)
+	}
+	p.changes = changes
+	return p, nil
+}
+
+// replan is plan for one resource, at its turn.
+func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange) (*model.ResourceChange, error) {
+	resource, live, err := p.resolver.Again(ctx, planned)
+	if err == nil {
+		err = p.guard.Wanted.Replace(resource, live)
+	}
+	if err != nil {
+		return nil, err
+	}
+	desired := &model.Desired{Resources: []*model.DesiredResource{resource}}
+	changes, err := p.diff(ctx, desired, live, &diff.Turn{Planned: planned, Run: p.changes})
+	if err == nil {
+		changes, err = p.guard.CheckObjects(ctx, changes)
+	}
+	if err != nil {
+		return nil, planned.Wrap(err)
+	}
+	return changes.Resources[0], cmp.Or(changes.Resources[0].Refused, changes.Refusal())
+}
+
+// diff has the observer answer the diff's questions until it has none.
+func (p *pipeline) diff(ctx context.Context, desired *model.Desired, live model.Live, turn *diff.Turn) (*model.ChangeSet, error) {
+	in := diff.Input{
+		Request: p.session.request, Recorded: p.session.recorded, Desired: desired,
+		Wanted: p.guard.Wanted, Observed: model.Observed{Live: live}, Turn: turn,
+	}
+	for {
+		changes, questions, err := diff.Compute(in)
+		if err != nil || questions.None() {
+			return changes, err
+		}
+		if in.Observed, err = p.observer.Answer(ctx, questions, in.Observed); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// carryOut has the changes approved, and makes them. It returns what was done, for the user and in the stages' own terms.
+func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, error) {
+	s := p.session
+	shown := s.describe(p.changes)
+	if err := s.approve(shown, !p.changes.WritesNothing()); err != nil {
+		return nil, nil, err
+	}
+	done, err := execute.Run(ctx, execute.Env{
+		Request: s.request, Clusters: s.clusters, Wanted: p.guard.Wanted, Values: p.resolver.Values, Guard: p.guard,
+		Journal: s.newJournal(), MayWrite: s.gate.MayWrite, Replan: p.replan, Out: s.out,
+	}, p.changes)
+	if done == nil {
+		return nil, nil, err
+	}
+	return resultOf(shown, done, &s.out.Masker), done, err
+}
+
+func (s *session) newPipeline(plan *schema.Plan) *pipeline {
+	others := neighbours.New(s.store, s.clusters, s.out)
+	observer := observe.Observer{Recorded: s.recorded, Clusters: s.clusters, Neighbours: others, Out: s.out}
+	return &pipeline{
+		session: s, observer: observer,
+		resolver: &resolve.Resolver{
+			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
+			Secrets: s.secret, ReadLive: observer.ReadLive, Out: s.out,
+		},
+		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Out: s.out},
+	}
+}
+
+// approve stops a run that is refused, that is not the expected one, or that the user turns down.
+func (s *session) approve(shown *Changes, writes bool) error {
+	switch expected := s.options.Expect; {
+	case len(shown.Refusals) > 0:
+		return fmt.Errorf("refused, and nothing was changed:\n  %s", strings.Join(shown.Refusals, "\n  "))
+	case expected != "" && expected != shown.Digest:
+		return fmt.Errorf("the changes have the digest %s, not the expected %s, so nothing was changed; plan again, and review them", shown.Digest, expected)
+	case writes && s.options.Approve != nil:
+		return s.options.Approve(shown)
+	}
+	return nil
+}

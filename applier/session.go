@@ -1,0 +1,117 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/journal"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/fleet"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// session is one reading of a stack's state, with the connections that it took.
+type session struct {
+	options Options
+	request model.Request
+	out     *report.Reporter
+
+	clusters *clusters.Set
+	// home holds the state. It is nil, as is all below, if a destroy finds that cluster gone.
+	home     *clusters.Cluster
+	store    *state.Store
+	gate     *journal.Gate
+	recorded *model.Recorded
+	deployed bool
+}
+
+// inSession opens a session for work, and another for as long as the state changes under it.
+func (a *Applier) inSession(ctx context.Context, request model.Request, work func(*session) error) error {
+	out := report.New(func(e report.Event) {
+		if a.options.Events != nil {
+			a.options.Events(Event{Type: EventType(e.Kind), Resource: e.Resource, Message: e.Message})
+		}
+	})
+	for {
+		s := &session{options: a.options, request: request, out: out, gate: &journal.Gate{}}
+		err := s.open(ctx)
+		if err == nil {
+			err = work(s)
+		}
+		if !errors.Is(err, journal.ErrStale) {
+			return out.Masker.Error(err)
+		}
+		out.Progress("", "%v: working the changes out again", state.ErrChanged)
+	}
+}
+
+// open connects to the state's cluster and reads the state.
+func (s *session) open(ctx context.Context) error {
+	stack := s.request.Stack
+	members, err := fleet.New(stack, s.fleetOptions())
+	if err != nil {
+		return err
+	}
+	home, store, record, err := members.Home(ctx, s.announce)
+	if s.request.Goal == model.Destroy && errors.Is(err, cluster.ErrGone) {
+		s.out.Warn("", "%v; it held the state, and all that was in it counts as deleted", err)
+		s.clusters = clusters.New(members, nil, s.announce)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	s.store, s.deployed = store, record != nil
+	if !s.deployed {
+		record = state.New(stack.Name, stack.Stage)
+	}
+	s.clusters = clusters.New(members, record.Clusters, s.announce)
+	s.home = s.clusters.Add(home)
+	s.recorded = model.NewRecorded(record, model.ObjectID{Cluster: s.home.Label, Key: object.NamespaceKey(stack.State.Namespace)})
+	return nil
+}
+
+func (s *session) fleetOptions() fleet.Options {
+	o, out := s.options, s.out
+	options := fleet.Options{
+		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox,
+		StartSandboxes: s.request.Goal == model.Apply, Progress: out.ProgressOf(""),
+		Options: kube.Options{
+			Parallel: o.Parallel, RetryTimeout: o.RetryTimeout, BeforeWrite: s.gate.MayWrite,
+			ReadOnly: s.request.Preview || s.request.Goal == model.Repair, Report: out.ProgressOf(""),
+			Retrying: func(why string) { out.Progress("", "retrying: %s", why) },
+			Warn:     func(text string) { out.Warn("", "%s", text) },
+		},
+	}
+	if o.Verbose {
+		options.Trace = func(line string) { out.Emit(report.Trace, "", line) }
+	}
+	return options
+}
+
+func (s *session) announce(member *fleet.Member) {
+	s.out.EmitOnce(report.Cluster, "", member.Access.Name+" ("+member.Access.Config.Host+")")
+}
+
+func (s *session) mustBeDeployed() error {
+	if s.deployed {
+		return nil
+	}
+	return fmt.Errorf("stack %s, stage %s, is not deployed on %s", s.request.Stack.Name, s.request.Stack.Stage, s.home)
+}
+
+func (s *session) newJournal() *journal.Journal {
+	return journal.New(s.recorded, s.store, s.clusters, s.gate)
+}
+
+// secret is the source of ${secret.NAME}.
+func (s *session) secret(_ context.Context, name string) (value string, known bool, err error) {
+	value = s.options.Getenv(name)
+	return value, value != "", nil
+}
