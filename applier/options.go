@@ -19,7 +19,7 @@ type Options struct {
 	// A zero timeout means its default.
 	RetryTimeout, AddressTimeout, LockTimeout, WaitTimeout time.Duration
 
-	// Only limits a run to these resources and what they depend on.
+	// Only limits a run to these resources, by id or by glob, and what they depend on.
 	Only []string
 	// Force applies every resource, changed or not.
 	Force bool

@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
+	"github.com/alchemy/alchemy/compiler/internal/policy"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/check"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -23,6 +26,8 @@ type Options struct {
 	// KubeVersion is the release that charts are rendered for and objects are
 	// checked against. Empty means the client libraries'.
 	KubeVersion string
+	// SkipPolicies leaves the stack's policies unchecked, for a plan that will not be applied.
+	SkipPolicies bool
 	// Progress and Warn may be nil, and may be called from several goroutines.
 	Progress, Warn func(string)
 }
@@ -37,13 +42,13 @@ func (o Options) rendering() layout.Options {
 func (o Options) warn(warnings []tree.Fault) {
 	for _, w := range tree.Distinct(warnings) {
 		if o.Warn != nil {
-			o.Warn(fmt.Sprintf("%s: %s: %s", w.At, w.Path, w.Message))
+			o.Warn(fmt.Sprintf("%s: %s: %s", w.At, w.Path, strings.ReplaceAll(w.Message, "\n", "; ")))
 		}
 	}
 }
 
 // Compile reads the stack at path, a file or a folder, and returns its plan.
-// It renders no chart. Faults in the stack come back as Errors.
+// It renders charts only for the stack's policies. Faults in the stack come back as Errors.
 func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) {
 	src, err := source.Open(path)
 	if err != nil {
@@ -58,7 +63,32 @@ func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) 
 	if err := failure(ctx, result.Faults); err != nil {
 		return nil, err
 	}
+	if !o.SkipPolicies {
+		if err := checkPolicies(ctx, s, result.Plan, o); err != nil {
+			return nil, err
+		}
+	}
 	return result.Plan, nil
+}
+
+func checkPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan, o Options) error {
+	rules := policy.Read(ctx, s)
+	o.warn(rules.UnknownExemptions(plan))
+	if len(rules.Faults) > 0 || rules.IsEmpty() {
+		return failure(ctx, rules.Faults)
+	}
+	apis, err := check.APIs(o.KubeVersion)
+	if err != nil {
+		return err
+	}
+	// A chart's warnings come with the render that is applied.
+	l, err := layout.New(ctx, plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis})
+	if err != nil {
+		return exported(err)
+	}
+	faults, warnings := rules.Check(ctx, l.All(plan))
+	o.warn(warnings)
+	return failure(ctx, append(l.Faults, faults...))
 }
 
 // Locate returns the stack's name, its stage and where its state is, even if its resources do not compile.
@@ -67,7 +97,7 @@ func Locate(path string, o Options) (schema.Stack, error) {
 	if err != nil {
 		return schema.Stack{}, exported(err)
 	}
-	s, err := settings.Read(context.Background(), src.WithoutResources(), settings.Stage{Name: o.Stage}, o.Set)
+	s, err := settings.Read(context.Background(), src.ForSettings(), settings.Stage{Name: o.Stage}, o.Set)
 	if err != nil {
 		return schema.Stack{}, exported(err)
 	}
@@ -78,6 +108,7 @@ func Locate(path string, o Options) (schema.Stack, error) {
 	if faults := slices.DeleteFunc(s.Faults, isHarmless); len(faults) > 0 {
 		return schema.Stack{}, newErrors(faults)
 	}
+	s.Stack.Retained = s.Marked(s.Root.Get("resources").Entries(), "retain")
 	return s.Stack, nil
 }
 

@@ -134,6 +134,12 @@ func TestConstraintsHoldForDefaultsAndIncludedFiles(t *testing.T) {
 		"a.yaml:2:45: resources.a.replicas: invalid value 1")
 }
 
+func TestForbiddenFieldNamesItsResource(t *testing.T) {
+	const text = cueHead + "resources: [_]: retain?: _|_\n" + `resources: a: {kind: "Job", image: "a"}` + "\nstages: prod: resources: a: retain: true\n"
+	build(t, text)
+	refused(t, text, compiler.Options{Stage: "prod"}, "resources.a.retain: is not allowed")
+}
+
 func TestCUEPastALimit(t *testing.T) {
 	t.Setenv(limit.MemoryVariable, "200")
 	for name, text := range map[string]string{

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
+	"github.com/alchemy/alchemy/compiler/internal/policy"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/trace"
@@ -96,6 +97,10 @@ func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []strin
 		faults = append(faults, t.ValuesFault(f))
 	}
 	all := l.All(result.Plan)
+	rules := policy.Read(ctx, s)
+	broken, warnings := rules.Check(ctx, all)
+	faults = slices.Concat(faults, rules.Faults, broken)
+	o.warn(append(rules.UnknownExemptions(result.Plan), warnings...))
 	objects := make([]schema.Object, len(all))
 	for i, m := range all {
 		objects[i] = m.Object

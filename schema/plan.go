@@ -34,6 +34,7 @@ type Stack struct {
 
 // Retained names the resources that the file marks with retain, and that are not enabled or were not compiled.
 type Retained struct {
+	// IDs may hold a pattern such as pay-*, for the parts of a resource of a user's kind.
 	IDs []string `json:"ids"`
 }
 
@@ -61,6 +62,10 @@ type Resource struct {
 	Fingerprint string `json:"fingerprint"`
 	Wait        *Wait  `json:"wait,omitempty"`
 	Retain      bool   `json:"retain,omitempty"`
+	// PartOf holds the ids of the resources, of users' own kinds, that this one is a part of.
+	PartOf []string `json:"partOf,omitempty"`
+	// Exempt holds the policy rules that are waived for it.
+	Exempt []string `json:"exempt,omitempty"`
 	// SkipUnreachable lets destroy pass over the objects when their cluster does not answer.
 	SkipUnreachable bool `json:"skipUnreachable,omitempty"`
 

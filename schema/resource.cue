@@ -33,6 +33,9 @@ package schema
 
 	// Whether its objects are let go, and never deleted.
 	retain?: bool | #Ref @default(false)
+
+	// The policy rules that are waived for it.
+	exempt?: [...#Filled] | #Ref
 }
 
 #Wait: {

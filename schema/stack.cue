@@ -36,6 +36,12 @@ package schema
 	// YAML or JSON files, or globs, with more resources, params, outputs and overrides.
 	include?: [...#Filled]
 
+	// CUE packages that define kinds: folders, or import paths.
+	kinds?: [...#Filled]
+
+	// CUE packages whose rules every object must meet: folders, or import paths.
+	policies?: [...#Filled]
+
 	// The resources, by id.
 	resources!: [#Id]: _
 }

@@ -42,7 +42,7 @@ func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
 func (f *deployedFlags) retaining(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
 	stack, err := f.locate(term)
 	if err == nil && f.name == "" {
-		if plan, err := f.stack.compile(ctx, term); err == nil {
+		if plan, err := f.stack.inspect(ctx, term); err == nil {
 			return plan, nil
 		}
 	}

@@ -34,7 +34,7 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			if options.MissingOnly && options.Revert {
 				return errors.New("--missing-only ignores the fields that --revert would put back: use one of them")
 			}
-			plan, err := stack.compile(c.Context, term)
+			plan, err := stack.inspect(c.Context, term)
 			if err != nil {
 				return err
 			}

@@ -22,12 +22,16 @@ type stackFlags struct {
 
 func (f *stackFlags) flags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{
-			Name: "file", Aliases: []string{"f"}, Destination: &f.path, TakesFile: true,
-			Usage: "the `PATH` of a stack file, or of its folder", DefaultText: ".",
-		},
+		f.fileFlag(),
 		&cli.StringFlag{Name: "stage", Destination: &f.stage, EnvVars: []string{"ALCHEMY_STAGE"}, Usage: "the `NAME` of the stage"},
 		&cli.StringSliceFlag{Name: "set", Destination: &f.set, KeepSpace: true, Usage: "override a param, as `K=V`"},
+	}
+}
+
+func (f *stackFlags) fileFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "file", Aliases: []string{"f"}, Destination: &f.path, TakesFile: true,
+		Usage: "the `PATH` of a stack file, or of its folder", DefaultText: ".",
 	}
 }
 

@@ -15,7 +15,7 @@ func newGraphCommand(term *ui.Terminal) *cli.Command {
 		Usage: "Print the resources and the order between them",
 		Flags: append(stack.flags(), stack.kubeVersionFlag(), output.flag()),
 		Action: func(c *cli.Context) error {
-			plan, err := stack.compile(c.Context, term)
+			plan, err := stack.inspect(c.Context, term)
 			if err != nil {
 				return err
 			}

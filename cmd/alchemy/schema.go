@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/compiler"
@@ -8,13 +10,21 @@ import (
 )
 
 func newSchemaCommand(term *ui.Terminal) *cli.Command {
+	var stack stackFlags
 	output := newFormat("cue", "json")
 	return &cli.Command{
-		Name:  "schema",
-		Usage: "Print the schema of a stack, in CUE or as JSON Schema for editors",
-		Flags: []cli.Flag{output.flag()},
-		Action: func(*cli.Context) error {
-			text, err := compiler.Schema(output.chosen)
+		Name:        "schema",
+		Usage:       "Print the schema of a stack, in CUE or as JSON Schema for editors",
+		Description: "It has the kinds of the stack that -f names, or of the one in this folder.",
+		Flags:       []cli.Flag{stack.fileFlag(), output.flag()},
+		Action: func(c *cli.Context) error {
+			text, err := compiler.SchemaOf(c.Context, stack.file(), output.chosen)
+			if err != nil && stack.path == "" && c.Err() == nil {
+				if !errors.Is(err, compiler.ErrNoStack) {
+					term.Warn("the kinds of the stack in this folder are left out, as it has a fault: run `alchemy vet`")
+				}
+				text, err = compiler.Schema(output.chosen)
+			}
 			if err != nil {
 				return err
 			}

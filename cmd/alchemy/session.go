@@ -55,7 +55,7 @@ func (s *session) view() ui.View {
 }
 
 func (s *session) onlyFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "only", Destination: &s.only, Usage: "touch only the resource `ID` and what it depends on"}
+	return &cli.StringSliceFlag{Name: "only", Destination: &s.only, Usage: "touch only the resource `ID`, which may be a glob, and what it depends on"}
 }
 
 func (s *session) dataLossFlag() cli.Flag {

@@ -18,3 +18,10 @@ func (f *stackFlags) options(term *ui.Terminal) compiler.Options {
 func (f *stackFlags) compile(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
 	return compiler.Compile(ctx, f.file(), f.options(term))
 }
+
+// inspect compiles a stack to look at it, which no policy forbids.
+func (f *stackFlags) inspect(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
+	o := f.options(term)
+	o.SkipPolicies = true
+	return compiler.Compile(ctx, f.file(), o)
+}

@@ -43,5 +43,15 @@ func RetainedBy(plan *schema.Plan) Retention {
 
 // Covers reports whether a recorded resource's object is retained.
 func (r Retention) Covers(id string, record *state.Resource, key object.Key) bool {
-	return r.IDs[id] || r.Identities[record.Identity] || r.Objects[key]
+	return r.Has(id) || r.Identities[record.Identity] || r.Objects[key]
+}
+
+// Has reports whether a resource's id is among the IDs, or that of a resource which it may be a part of.
+func (r Retention) Has(id string) bool {
+	for i := range id {
+		if id[i] == '-' && r.IDs[id[:i]+"-*"] {
+			return true
+		}
+	}
+	return r.IDs[id]
 }

@@ -3,6 +3,7 @@ package resolve
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -41,13 +42,24 @@ func (r *Resolver) selectResources(plan *schema.Plan) ([]*draft, error) {
 			}
 		}
 	}
-	for _, id := range r.Request.Only {
-		if byID[id] == nil {
-			return nil, fmt.Errorf("--only %s: the stack has no such resource; it has: %s", id, strings.Join(slices.Sorted(maps.Keys(byID)), ", "))
+	for _, pattern := range r.Request.Only {
+		named := list.Filter(drafts, func(d *draft) bool { return d.isNamedBy(pattern) })
+		if len(named) == 0 {
+			return nil, fmt.Errorf("--only %s: the stack has no such resource; it has: %s", pattern, strings.Join(slices.Sorted(maps.Keys(byID)), ", "))
 		}
-		choose(id)
+		for _, d := range named {
+			choose(d.ID)
+		}
 	}
 	return drafts, nil
+}
+
+// isNamedBy reports whether an id or a glob fits the resource, or one that it is a part of.
+func (d *draft) isNamedBy(pattern string) bool {
+	return slices.ContainsFunc(append([]string{d.ID}, d.Spec.PartOf...), func(id string) bool {
+		matches, _ := path.Match(pattern, id)
+		return matches
+	})
 }
 
 // reserved is what the unselected resources may be about to take.

@@ -12,6 +12,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/userkind"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -43,7 +44,7 @@ type Written struct {
 
 // Plan compiles one stage's resources.
 func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
-	c := &compilation{Settings: s, options: o}
+	c := &compilation{Settings: s, options: o, kinds: userkind.Expand(ctx, s)}
 	result := Result{Written: map[string]Written{}}
 	result.Plan, result.Faults = c.run(ctx)
 	result.Warnings = slices.Clone(s.Warnings)
@@ -60,6 +61,7 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 type compilation struct {
 	*settings.Settings
 	options   Options
+	kinds     userkind.Expansion
 	resources map[string]*resource
 	disabled  map[string]bool
 	ids       []string
@@ -69,7 +71,7 @@ type compilation struct {
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
 	ordered := c.order()
-	plan.Retained = c.retainedWhileDisabled()
+	plan.Retained = c.markedWhileDisabled("retain")
 	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.
 	for _, r := range ordered {
 		r.counted = builtin.Fewest(r.spec)
@@ -89,12 +91,12 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 		})
 	}
 	_ = group.Wait()
-	faults := slices.Clone(c.Faults)
+	faults := slices.Concat(c.Faults, c.kinds.Faults)
 	if c.objects.Load() > layout.MaxObjects {
 		return plan, append(faults, tree.Fault{At: c.Root.Field("resources").Key.At, Message: layout.TooManyObjects})
 	}
 	for _, r := range ordered {
-		faults = append(faults, r.report.Faults...)
+		faults = append(faults, r.faults()...)
 		if r.plan.Fingerprint != "" {
 			plan.Resources = append(plan.Resources, r.plan)
 		}

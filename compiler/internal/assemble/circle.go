@@ -18,7 +18,7 @@ func (c *compilation) findCircles() {
 		start := len(open)
 		open, reached[r] = append(open, r), len(reached)+1
 		lowest := reached[r]
-		c.eachReference(r.written, func(_ *tree.Node, p reference.Piece) {
+		c.eachReference(r.referring, func(_ *tree.Node, p reference.Piece) {
 			switch to := c.resources[p.Source]; {
 			case !to.isEarly(p.Output):
 			case reached[to] == 0:
@@ -52,9 +52,9 @@ func (r *resource) isMutual(p reference.Piece) bool {
 func (r *resource) isEarly(output string) bool { return len(r.earlyNames(output)) > 0 }
 
 func (r *resource) earlyNames(output string) []string {
-	names := builtin.EarlyFields(r.kind, output, r.written, r.early(r.written.Get("serviceType")))
+	names := builtin.EarlyFields(r.kind, output, r.written, r.Values.Early(r.written.Get("serviceType")))
 	// An image may be made of late values.
-	if slices.Contains(names, "image") && r.early(r.written.Get("image")).Broken {
+	if slices.Contains(names, "image") && r.Values.Early(r.written.Get("image")).Broken {
 		return nil
 	}
 	return names

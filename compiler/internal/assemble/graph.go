@@ -16,11 +16,11 @@ import (
 // after those that it depends on, and otherwise in the order of their ids.
 func (c *compilation) order() []*resource {
 	c.resources, c.disabled = map[string]*resource{}, map[string]bool{}
-	for _, f := range c.Root.Get("resources").Entries() {
-		if enabled := c.early(f.Value.Get("enabled")); enabled.Is(tree.Bool) && !enabled.True() {
-			c.disabled[f.Key.Text] = true
+	for _, e := range c.kinds.Resources {
+		if enabled := c.Values.Early(e.Spec.Get("enabled")); enabled.Is(tree.Bool) && !enabled.True() {
+			c.disabled[e.ID.Text] = true
 		} else {
-			c.resources[f.Key.Text] = newResource(c, f)
+			c.resources[e.ID.Text] = newResource(c, e)
 		}
 	}
 	c.ids = slices.Sorted(maps.Keys(c.resources))
@@ -50,14 +50,6 @@ func (c *compilation) order() []*resource {
 	return ordered
 }
 
-// early fills in a field that is needed before any resource is compiled. Its faults are reported later.
-func (c *compilation) early(n *tree.Node) *tree.Node {
-	if n == nil {
-		return nil
-	}
-	return c.Values.OnTrial().Resolve(n, new(tree.Report))
-}
-
 // edges maps each resource that r must follow to a value that says so.
 func (r *resource) edges() map[string]*tree.Node {
 	edges := map[string]*tree.Node{}
@@ -79,8 +71,8 @@ func (r *resource) edges() map[string]*tree.Node {
 			}
 		})
 	}
-	follow(r, r.written)
-	for _, id := range r.early(r.spec.Get("dependsOn")).Elements() {
+	follow(r, r.referring)
+	for _, id := range r.Values.Early(r.spec.Get("dependsOn")).Elements() {
 		if r.resources[id.Text] != nil {
 			edges[id.Text] = id
 		}
@@ -127,20 +119,13 @@ func cycleFix(from, to *resource) string {
 	return "remove one of these edges: write the value out, or make it a param"
 }
 
-// retainedWhileDisabled finds the resources that the plan leaves out, and whose objects must stay all the same.
-func (c *compilation) retainedWhileDisabled() *schema.Retained {
-	var ids []string
-	for _, f := range c.Root.Get("resources").Entries() {
-		if !c.disabled[f.Key.Text] {
-			continue
-		}
-		if retain := c.early(f.Value.Get("retain")); retain.Is(tree.Bool) && retain.True() {
-			ids = append(ids, f.Key.Text)
+// markedWhileDisabled finds the resources that the plan leaves out, and that have a field such as retain set all the same.
+func (c *compilation) markedWhileDisabled(field string) *schema.Retained {
+	var disabled []tree.Field
+	for _, e := range c.kinds.Resources {
+		if c.disabled[e.ID.Text] {
+			disabled = append(disabled, tree.Field{Key: e.ID, Value: e.Spec})
 		}
 	}
-	if ids == nil {
-		return nil
-	}
-	slices.Sort(ids)
-	return &schema.Retained{IDs: ids}
+	return c.Marked(disabled, field)
 }

@@ -12,7 +12,7 @@ func (c *compilation) judge(ctx context.Context, ordered []*resource) []tree.Fau
 	if c.Judge == nil {
 		return nil
 	}
-	var resources []tree.Field
+	resources := slices.Clone(c.kinds.Uses)
 	for _, r := range ordered {
 		if r.final != nil {
 			resources = append(resources, tree.Field{Key: r.id, Value: r.final})

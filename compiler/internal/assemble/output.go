@@ -23,11 +23,11 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 	var expanded *builtin.Expanded
 	switch {
 	case r.disabled[p.Source]:
-		return nil, &reference.Miss{Message: fmt.Sprintf("%s needs %q, which is disabled", p.Text, p.Source), Fix: "enable both, or neither"}
+		return nil, reference.Disabled(p)
 	case from == nil:
 		return nil, reference.Unknown(p, "resource", p.Source, append([]string{"params", "secret", "stack"}, r.ids...))
 	case slices.Contains(asked, p.Text):
-		return nil, &reference.Miss{Message: "a cycle: " + p.Text + " is made from itself", Fix: "write the value out, or make it a param"}
+		return nil, reference.MadeFromItself(p)
 	case owner.isMutual(p):
 		var missed *reference.Miss
 		if expanded, missed = r.earlyOutputs(from, p, asked); missed != nil {
@@ -40,9 +40,9 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 		<-from.done
 		expanded = from.expanded
 	}
-	switch names, kindKnown := shape.Load().Outputs[from.kind]; {
-	case kindKnown && !slices.Contains(names, p.Output):
-		return nil, reference.Unknown(p, "output", p.Output, names)
+	switch {
+	case shape.Load().LacksOutput(from.kind, p.Output):
+		return nil, reference.Unknown(p, "output", p.Output, shape.Load().Outputs[from.kind])
 	case expanded == nil:
 		return tree.NewInvalid(r.id.At), nil
 	case expanded.Outputs[p.Output] == nil:

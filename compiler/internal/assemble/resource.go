@@ -3,11 +3,13 @@ package assemble
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/builtin"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/userkind"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -18,6 +20,10 @@ type resource struct {
 	id, written, spec *tree.Node
 	kind              string
 	report            tree.Report
+	// referring holds all the references that put another resource first.
+	referring *tree.Node
+	// site is set for a part of a user's kind.
+	site string
 	// circle is the same for workloads that use each other's early outputs.
 	circle *resource
 	// place counts from 1 in graph order. done is closed once the outputs are final.
@@ -33,12 +39,24 @@ type resource struct {
 	final *tree.Node
 }
 
-func newResource(c *compilation, f tree.Field) *resource {
+func newResource(c *compilation, e userkind.Resource) *resource {
 	return &resource{
-		compilation: c, id: f.Key, written: f.Value, spec: f.Value, kind: c.early(f.Value.Get("kind")).String(), done: make(chan struct{}),
-		report: tree.Report{Path: tree.Path{"resources", f.Key.Text}, Root: f.Value},
-		plan:   schema.Resource{ID: f.Key.Text, Source: f.Key.At},
+		compilation: c, id: e.ID, written: e.Spec, spec: e.Spec, site: e.Site, done: make(chan struct{}),
+		kind:      c.Values.Early(e.Spec.Get("kind")).String(),
+		referring: tree.NewList(e.ID.At, append(e.Implied, e.Spec)),
+		report:    tree.Report{Path: tree.Path{"resources", e.ID.Text}, Root: e.Spec},
+		plan:      schema.Resource{ID: e.ID.Text, Source: e.ID.At, PartOf: e.PartOf},
 	}
+}
+
+// faults says of a part's fault, if it is in no field of the user's, where the kind makes the part.
+func (r *resource) faults() []tree.Fault {
+	for i, f := range r.report.Faults {
+		if r.site != "" && f.At == r.id.At {
+			r.report.Faults[i].Fix = strings.TrimSpace(f.Fix + " (" + r.site + ")")
+		}
+	}
+	return r.report.Faults
 }
 
 func (r *resource) compile(ctx context.Context) {
@@ -50,7 +68,7 @@ func (r *resource) compile(ctx context.Context) {
 	}
 	resolved := r.spec
 	r.setSpec(r.check(resolved, &r.report))
-	if r.Judge != nil && !r.spec.Broken {
+	if r.Judge != nil && !r.spec.Broken && r.plan.PartOf == nil {
 		r.final = withDefaults(resolved, r.spec)
 	}
 	r.checkDependsOn()
@@ -79,14 +97,14 @@ func (r *resource) check(spec *tree.Node, report *tree.Report) *tree.Node {
 func (r *resource) setSpec(spec *tree.Node) { r.spec, r.report.Root = spec, spec }
 
 func (r *resource) checkKind() bool {
-	names := shape.Load().KindNames
+	names := slices.Concat(shape.Load().KindNames, r.kinds.Kinds)
 	switch name := r.spec.Get("kind"); {
 	case r.spec.Is(tree.Invalid) || name.Is(tree.Invalid):
 	case !r.spec.Is(tree.Map):
 		r.report.Add(r.id, "a resource is a map with a kind, not "+r.spec.Describe(), "check the indentation of the lines below")
 	case name == nil:
 		r.report.Add(r.id, `the field "kind" is required`, tree.Suggest("", names, "kinds"))
-	case slices.Contains(names, name.Text):
+	case shape.Load().Kinds[name.Text] != nil:
 		r.plan.Kind = name.Text
 	case tree.Nearest(name.Text, names) != "":
 		r.report.Add(name, "unknown kind "+name.Describe(), tree.Suggest(name.Text, names, "kinds"))
@@ -101,6 +119,9 @@ func (r *resource) readCommon() {
 	r.plan.Retain = r.spec.Get("retain").True()
 	if wait := r.spec.Get("wait"); wait.True() || wait.Is(tree.Map) {
 		r.plan.Wait = &schema.Wait{Condition: wait.Get("condition").String()}
+	}
+	for _, rule := range r.spec.Get("exempt").Elements() {
+		r.plan.Exempt = slices.Compact(slices.Sorted(slices.Values(append(r.plan.Exempt, rule.Text))))
 	}
 	r.plan.Namespace = r.Root.Get("namespace").String()
 	if own := r.spec.Get("namespace"); own != nil {

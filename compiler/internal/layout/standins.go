@@ -45,13 +45,13 @@ func hasHole(c schema.Chart, types ...schema.HoleType) bool {
 func (s standIn) fill(c schema.Chart) *schema.Chart {
 	c.Values = runtime.DeepCopyJSON(c.Values)
 	for _, hole := range c.Holes {
-		switch steps := tree.PointerSteps(hole.Pointer); {
+		switch {
 		case hole.Type == schema.HoleNumber:
-			setAt(c.Values, steps, int64(1))
+			tree.SetAt(c.Values, hole.Pointer, int64(1))
 		case hole.Type == schema.HoleBool:
-			setAt(c.Values, steps, s.boolean)
+			tree.SetAt(c.Values, hole.Pointer, s.boolean)
 		case s.text != "":
-			setAt(c.Values, steps, s.join(hole.Parts))
+			tree.SetAt(c.Values, hole.Pointer, s.join(hole.Parts))
 		}
 	}
 	return &c
@@ -77,19 +77,4 @@ func (s standIn) warnings(c schema.Chart) (warnings []string) {
 		warnings = append(warnings, "with no key, 1 stands in for each encrypted number, and "+strconv.FormatBool(s.boolean)+" for each encrypted boolean")
 	}
 	return warnings
-}
-
-// setAt replaces the value at the end of a hole's steps.
-func setAt(value any, steps []string, leaf any) any {
-	if len(steps) == 0 {
-		return leaf
-	}
-	switch v := value.(type) {
-	case map[string]any:
-		v[steps[0]] = setAt(v[steps[0]], steps[1:], leaf)
-	case []any:
-		i, _ := strconv.Atoi(steps[0])
-		v[i] = setAt(v[i], steps[1:], leaf)
-	}
-	return value
 }

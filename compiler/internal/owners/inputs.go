@@ -9,9 +9,11 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/alchemy/alchemy/compiler/internal/policy"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/userkind"
 )
 
 // newCandidate finds the files and folders that a stack reads in any stage. For
@@ -42,8 +44,16 @@ func (c *candidate) readInputs(ctx context.Context) error {
 			return err
 		}
 		c.inputs, c.patterns = append(c.inputs, s.Files.Own...), s.Files.Patterns
-		for _, r := range s.Root.Get("resources").Entries() {
-			for _, name := range s.Paths(r.Value) {
+		kinds := userkind.Expand(ctx, s)
+		c.inputs = slices.Concat(c.inputs, kinds.Files, policy.Read(ctx, s).Files)
+		// A package's folder counts as a whole, for the file that is new or does not compile.
+		for _, entry := range slices.Concat(s.Root.Get("kinds").Elements(), s.Root.Get("policies").Elements()) {
+			if folder := source.LocalPath(src.Dir, entry.Text); !isUnder(src.Dir, folder) {
+				c.inputs = append(c.inputs, folder)
+			}
+		}
+		for _, r := range kinds.Resources {
+			for _, name := range s.Paths(r.Spec) {
 				c.inputs = withLinked(c.inputs, source.LocalPath(src.Dir, name))
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
@@ -185,9 +186,14 @@ func stackOfFile(path string) string {
 	}
 	root, _ := tree.ParseYAML(path, data)
 	hasKind := func(f tree.Field) bool { return f.Value.Get("kind") != nil }
-	isIndex := root.Get("name") != nil && root.Get("include").Is(tree.List) && (root.Get("stages").Is(tree.Map) || root.Get("params") != nil || len(root.Fields) == 2)
+	isIndex := root.Get("name") != nil && root.Get("include").Is(tree.List) && !slices.ContainsFunc(root.Keys(), isForeign)
 	if isIndex || root == nil && topName.Match(data) && nestedKind.Match(data) || slices.ContainsFunc(root.Get("resources").Entries(), hasKind) {
 		return path
 	}
 	return ""
+}
+
+// isForeign is true for a top-level key that no stack has.
+func isForeign(key string) bool {
+	return shape.Load().Settings.Map().ByName[key] == nil && !strings.HasPrefix(key, "x-")
 }

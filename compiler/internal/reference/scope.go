@@ -19,6 +19,8 @@ type Scope struct {
 	filling *filling
 	// Output looks up another resource's output. It is nil outside the resources.
 	Output func(Piece) (*tree.Node, *Miss)
+	// keeping leaves secrets as written.
+	keeping bool
 	// added counts the bytes that references have put into the stack, and tried those put in on trial.
 	added, tried *atomic.Int64
 }
@@ -40,6 +42,24 @@ func Unknown(p Piece, what, name string, names []string) *Miss {
 		fix = hint + "; " + fix
 	}
 	return &Miss{fmt.Sprintf("unknown %s %q in %s", what, name, p.Text), fix}
+}
+
+// Disabled is the Miss for an output of a resource that is disabled.
+func Disabled(p Piece) *Miss {
+	return &Miss{fmt.Sprintf("%s needs %q, which is disabled", p.Text, p.Source), "enable both, or neither"}
+}
+
+// MadeFromItself is the Miss for an output that needs its own value.
+func MadeFromItself(p Piece) *Miss {
+	return &Miss{"a cycle: " + p.Text + " is made from itself", "write the value out, or make it a param"}
+}
+
+// Early fills in a value, or nil, that is needed before any resource is compiled. Its faults are reported later.
+func (s Scope) Early(n *tree.Node) *tree.Node {
+	if n == nil {
+		return nil
+	}
+	return s.OnTrial().Resolve(n, new(tree.Report))
 }
 
 // WithParams is the scope with those params.
@@ -67,6 +87,8 @@ func (s Scope) lookup(p Piece) (*tree.Node, *Miss) {
 		return nil, Unknown(p, "param", p.Output, s.Params.Keys())
 	case s.Output == nil:
 		return nil, &Miss{p.Text + " cannot be used here", "only params, ${stack.name} and ${stack.stage} can; for plain text, write $" + p.Text}
+	case p.Source == "secret" && s.keeping:
+		return Kept(p), nil
 	case p.Source == "secret":
 		return Late(p.Text, schema.Part{Kind: schema.PartSecret, Text: p.Output}), nil
 	}

@@ -142,3 +142,20 @@ func Connection(n *tree.Node, report *tree.Report) schema.Connection {
 		ID:         n.Get("id").String(),
 	}
 }
+
+// Marked lists the resources in which a field such as retain is true, or gives nil. A pattern stands for the parts of a kind that was not expanded.
+func (s *Settings) Marked(resources []tree.Field, field string) *schema.Retained {
+	var ids []string
+	for _, f := range resources {
+		if s.Values.Early(f.Value.Get(field)).True() {
+			if ids = append(ids, f.Key.Text); s.Root.Get("kinds") != nil && shape.Load().Kinds[f.Value.Get("kind").String()] == nil {
+				ids = append(ids, f.Key.Text+"-*")
+			}
+		}
+	}
+	if ids == nil {
+		return nil
+	}
+	slices.Sort(ids)
+	return &schema.Retained{IDs: ids}
+}

@@ -51,11 +51,19 @@ type Schema struct {
 	KindNames []string
 	Kinds     map[string]*Type
 	Outputs   map[string][]string
+	// ID is the type of a resource's id.
+	ID *Type
 	// Common is the fields of every resource.
 	Common, Connection *Type
 	// Judges has one for each kind, and ConnectionJudge is for a cluster field.
 	Judges          map[string]*Judge
 	ConnectionJudge *Judge
+}
+
+// LacksOutput is true only for a kind that is known.
+func (s *Schema) LacksOutput(kind, output string) bool {
+	names, isKnown := s.Outputs[kind]
+	return isKnown && !slices.Contains(names, output)
 }
 
 // Load reads the schema, once.
@@ -67,6 +75,7 @@ var Load = sync.OnceValue(func() *Schema {
 	s := &Schema{
 		Settings:   newType(definition("Settings")),
 		Included:   newType(definition("Included")),
+		ID:         newType(definition("Id")),
 		Overrides:  newType(definition("Stage")),
 		Stage:      newType(definition("Label")),
 		Kinds:      map[string]*Type{},

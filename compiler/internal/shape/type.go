@@ -90,7 +90,10 @@ func (t *Type) readMap() *Map {
 }
 
 func readField(selector cue.Selector, v cue.Value) *Field {
-	f := &Field{Type: newType(v), Name: selector.Unquoted(), Required: selector.ConstraintType() != cue.OptionalConstraint}
+	f := &Field{Type: newType(v), Name: selector.Unquoted(), Required: selector.ConstraintType() == cue.RequiredConstraint}
+	if value, _ := v.Default(); selector.ConstraintType() == 0 {
+		f.Required = value.Validate(cue.Concrete(true)) != nil
+	}
 	for _, attribute := range v.Attributes(cue.FieldAttr) {
 		switch attribute.Name() {
 		case "default":

@@ -109,8 +109,8 @@ func find(path string) (found string, isFolder bool, err error) {
 	return path, true, nil
 }
 
-// WithoutResources is the stack with an empty map for the resources of its own file.
-func (src *Source) WithoutResources() *Source {
+// ForSettings is the stack with an empty map for its resources, if they cannot be read.
+func (src *Source) ForSettings() *Source {
 	bare, evaluate := *src, src.Evaluate
 	if src.CUE != nil {
 		stack := *src.CUE
@@ -119,7 +119,7 @@ func (src *Source) WithoutResources() *Source {
 	}
 	bare.Evaluate = func(ctx context.Context, stage string, params *tree.Node) usercue.Data {
 		data := evaluate(ctx, stage, params)
-		if data.Root.Is(tree.Map) {
+		if data.Root.Is(tree.Map) && !data.Root.Get("resources").Is(tree.Map) {
 			data.Root = data.Root.With("resources", tree.NewMap(data.Root.At, nil))
 		}
 		return data

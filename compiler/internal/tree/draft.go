@@ -63,7 +63,7 @@ func BodyPath(body any, steps []string) Path {
 }
 
 // SetAt replaces the string that a hole's pointer leads to, and returns it.
-func SetAt(body any, pointer, text string) (before string) {
+func SetAt(body any, pointer string, value any) (before string) {
 	steps := PointerSteps(pointer)
 	last := steps[len(steps)-1]
 	for _, name := range steps[:len(steps)-1] {
@@ -72,10 +72,10 @@ func SetAt(body any, pointer, text string) (before string) {
 	before, _ = BodyStep(body, last).(string)
 	switch parent := body.(type) {
 	case map[string]any:
-		parent[last] = text
+		parent[last] = value
 	case []any:
 		i, _ := strconv.Atoi(last)
-		parent[i] = text
+		parent[i] = value
 	}
 	return before
 }

@@ -18,14 +18,17 @@ type exporter struct {
 	tree.Builder
 	*Package
 	overridden *tree.Node
+	// isData is set for a value that is no stack. All of it is at one position.
+	isData bool
 	// shared holds the structs and lists that references lead to, so that one which doubles at each step is measured and never built.
 	shared map[cue.Value]*tree.Node
 }
 
-// Export turns a value into data. The path is only for its faults.
-func (p *Package) Export(v cue.Value, path tree.Path, fallback schema.Position) (*tree.Node, []tree.Fault) {
-	e := exporter{Builder: tree.Builder{Path: path}, Package: p, shared: map[cue.Value]*tree.Node{}}
-	return e.value(v, fallback), e.Builder.Faults
+// Export turns a value into data, all of it at one position. The path is only for its faults.
+func (p *Package) Export(v cue.Value, path tree.Path, at schema.Position) (*tree.Node, []tree.Fault) {
+	e := exporter{Builder: tree.Builder{Path: path}, Package: p, isData: true, shared: map[cue.Value]*tree.Node{}}
+	n := e.value(v, at)
+	return n, e.Builder.Faults
 }
 
 func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
@@ -101,11 +104,14 @@ func (e *exporter) child(step string, v cue.Value, at schema.Position) *tree.Nod
 
 // isAdded recognises the fields that Alchemy gives a CUE stack, which are no part of its data.
 func (e *exporter) isAdded(name string) bool {
-	return len(e.Path) == 0 && name == "stack" || len(e.Path) == 2 && e.Path[0] == "resources" && name == "ref"
+	return !e.isData && (len(e.Path) == 0 && name == "stack" || len(e.Path) == 2 && e.Path[0] == "resources" && name == "ref")
 }
 
 // positions finds where the user wrote a field and its value. For one that only the schema has, both are the fallback.
 func (e *exporter) positions(v cue.Value, fallback schema.Position) (key, value schema.Position) {
+	if e.isData {
+		return fallback, fallback
+	}
 	if field, ok := v.Source().(*ast.Field); ok && e.isUsers(field.Pos()) && e.isUsers(field.Value.Pos()) {
 		return e.Position(field.Pos()), e.Position(field.Value.Pos())
 	}
@@ -113,6 +119,12 @@ func (e *exporter) positions(v cue.Value, fallback schema.Position) (key, value 
 		fallback = e.Position(at)
 	}
 	return fallback, fallback
+}
+
+// Where is the first place where the user says something of a value, or else the fallback.
+func (p *Package) Where(v cue.Value, fallback schema.Position) schema.Position {
+	at, _ := (&exporter{Package: p}).positions(v, fallback)
+	return at
 }
 
 // written is the first place where the user says something of a value, if there is one.

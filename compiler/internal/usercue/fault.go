@@ -35,7 +35,49 @@ func (p *Package) Faults(err error, fallback schema.Position) []tree.Fault {
 	return faults
 }
 
-func ruleAt(at schema.Position) string { return "the rule is at " + at.String() }
+// Conflicts is Faults for all that is wrong in a value. It adds the path that CUE leaves out for a field which is _|_.
+func (p *Package) Conflicts(v cue.Value, fallback schema.Position) []tree.Fault {
+	faults := p.Faults(v.Validate(), fallback)
+	for i, f := range faults {
+		if len(f.Path) <= len(v.Path().Selectors()) {
+			var steps []string
+			for _, step := range forbidden(v).Path().Selectors() {
+				steps = append(steps, step.String())
+			}
+			faults[i].Path = toPath(steps)
+		}
+	}
+	return faults
+}
+
+// forbidden finds the innermost value with such an error, which takes the path of whatever value is asked.
+func forbidden(v cue.Value) cue.Value {
+	// Only with this option does CUE go into a struct or a list that has a fault.
+	children, err := v.Fields(cue.Optional(true))
+	for err == nil && children.Next() {
+		child := children.Value()
+		isOwn := func(e errors.Error) bool { return len(e.Path()) <= len(child.Path().Selectors()) }
+		if children.Selector().ConstraintType() == 0 && slices.ContainsFunc(errors.Errors(child.Validate()), isOwn) {
+			return forbidden(child)
+		}
+	}
+	return v
+}
+
+func toPath(steps []string) (path tree.Path) {
+	for _, step := range steps {
+		if i, err := strconv.Atoi(step); err == nil {
+			step = tree.Index(i)
+		} else if name, err := strconv.Unquote(step); err == nil {
+			step = name
+		}
+		path = append(path, step)
+	}
+	return path
+}
+
+// RuleAt is the hint that names the rule which a value broke.
+func RuleAt(at schema.Position) string { return "the rule is at " + at.String() }
 
 func within(inner, outer tree.Path) bool {
 	return len(outer) > 0 && len(inner) >= len(outer) && slices.Equal(inner[:len(outer)], outer)
@@ -47,31 +89,26 @@ func rank(f tree.Fault) int {
 }
 
 func (p *Package) fault(e errors.Error, fallback schema.Position) tree.Fault {
-	f := tree.Fault{At: fallback, Message: errors.StringWithConfig(e, &errors.Config{OmitPath: true})}
-	for _, step := range e.Path() {
-		if i, err := strconv.Atoi(step); err == nil {
-			step = tree.Index(i)
-		} else if name, err := strconv.Unquote(step); err == nil {
-			step = name
-		}
-		f.Path = append(f.Path, step)
-	}
+	f := tree.Fault{At: fallback, Path: toPath(e.Path()), Message: errors.StringWithConfig(e, &errors.Config{OmitPath: true})}
 	// The fault is at the value, where there is one, and then names the rule.
 	places := slices.DeleteFunc(errors.Positions(e), func(at token.Pos) bool { return !p.isUsers(at) })
 	if len(places) > 0 {
 		value := max(slices.IndexFunc(places, func(at token.Pos) bool { return !p.isRule(at) }), 0)
 		if f.At = p.Position(places[value]); slices.ContainsFunc(places, p.isRule) {
-			f.Fix = ruleAt(p.Position(places[slices.IndexFunc(places, p.isRule)]))
+			f.Fix = RuleAt(p.Position(places[slices.IndexFunc(places, p.isRule)]))
 		}
-		if f.Fix == ruleAt(f.At) {
+		if f.Fix == RuleAt(f.At) {
 			f.Fix = ""
 		}
+	}
+	if strings.HasPrefix(f.Message, "explicit error (_|_ literal)") {
+		f.Message = "is not allowed"
 	}
 	// The schema lets any field be a reference, which is seldom what a wrong value was meant as.
 	if value, _, ok := strings.Cut(f.Message, ` (out of bound =~"\\$\\{`); ok {
 		f.Message, f.Fix = value, "`alchemy schema` shows what the field takes"
 	}
-	if len(f.Path) == 3 && f.Path[2] == "ref" && f.Message == "field not allowed" {
+	if len(f.Path) == 3 && f.Path[2] == "ref" && IsUnknownField(f) {
 		f.Fix = "add `ref?: _` to the definition that closes the resource"
 	}
 	if _, name, ok := strings.Cut(f.Message, "undefined field: "); ok {
@@ -109,3 +146,6 @@ func (p *Package) relative(name string) string {
 }
 
 func oneLine(v cue.Value) string { return strings.Join(strings.Fields(fmt.Sprint(v)), " ") }
+
+// IsUnknownField recognises a field that a closed struct refuses. CUE's errors have no public codes.
+func IsUnknownField(f tree.Fault) bool { return f.Message == "field not allowed" }

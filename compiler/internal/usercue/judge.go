@@ -29,7 +29,7 @@ func (e *evaluation) judge(final *tree.Node) []tree.Fault {
 		judged = e.stack.build(e.stage, e.params, given.Elts...)
 		restore()
 	}
-	faults := append(c.faults, e.stack.Faults(judged.Validate(), final.At)...)
+	faults := append(c.faults, e.stack.Conflicts(judged, final.At)...)
 	e.eachjudged(final, func(path tree.Path, _, final *tree.Node) {
 		faults = append(faults, e.stack.unmet(path, judged.LookupPath(cuePath(path)), final)...)
 	})
@@ -103,7 +103,7 @@ func place(faults []tree.Fault, final *tree.Node) []tree.Fault {
 			continue
 		}
 		if at := found.Place(); depth > 0 && at != f.At {
-			f.At, f.Fix = at, cmp.Or(f.Fix, ruleAt(f.At))
+			f.At, f.Fix = at, cmp.Or(f.Fix, RuleAt(f.At))
 		}
 		placed = append(placed, f)
 	}

@@ -41,9 +41,13 @@ type Package struct {
 	rules ruleSpans
 }
 
-// Value loads the package and evaluates it. Only a worker calls this.
-func (a Address) Value() (*Package, cue.Value, []tree.Fault) {
-	p, faults := a.load(func(*Package, *ast.File) {})
+// Value loads the package, with the edits made to each of its files, and evaluates it. Only a worker calls this.
+func (a Address) Value(edits ...func(*ast.File)) (*Package, cue.Value, []tree.Fault) {
+	p, faults := a.load(func(_ *Package, file *ast.File) {
+		for _, edit := range edits {
+			edit(file)
+		}
+	})
 	if len(faults) > 0 {
 		return nil, cue.Value{}, faults
 	}

@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// data is an object, as a tree and in CUE, where a late value is _.
+type data struct {
+	*usercue.Package
+	root  *tree.Node
+	value cue.Value
+}
+
+// against says why the object does not satisfy a constraint as it stands, with a line for each field.
+func (d data) against(constraint cue.Value) []string {
+	unified := constraint.Unify(d.value)
+	faults := d.Conflicts(unified, schema.Position{})
+	for i, f := range faults {
+		// CUE's path starts with the rule's own.
+		faults[i].Path = f.Path[min(len(constraint.Path().Selectors()), len(f.Path)):]
+	}
+	if len(faults) == 0 {
+		faults = d.lacking(nil, unified, d.root)
+	}
+	reasons := make([]string, len(faults))
+	for i, f := range faults {
+		reasons[i] = strings.TrimPrefix(f.Path.String()+": "+f.Message, ": ")
+	}
+	return reasons
+}
+
+// lacking finds what unification hides: a field that the rule would fill in, and a check that it could not finish.
+func (d data) lacking(path tree.Path, v cue.Value, n *tree.Node) (faults []tree.Fault) {
+	if n != nil && n.Parts != nil {
+		return nil
+	}
+	if n != nil && v.Kind() == cue.BottomKind || hasDefault(v) {
+		// Expr leaves out a default that another alternative covers.
+		if op, alternatives := v.Eval().Expr(); op == cue.OrOp || hasDefault(v) && op == cue.NoOp && len(alternatives) == 1 && !hasDefault(alternatives[0]) {
+			return d.lackingInAll(path, alternatives, n)
+		}
+	}
+	child := func(step string, inner cue.Value, value *tree.Node) {
+		faults = append(faults, d.lacking(append(slices.Clip(path), step), inner, value)...)
+	}
+	if list, err := v.List(); err == nil && n.Is(tree.List) {
+		for i := 0; list.Next() && i < len(n.Items); i++ {
+			child(tree.Index(i), list.Value(), n.Items[i])
+		}
+	} else if fields, err := v.Fields(cue.Optional(true)); err == nil && (n == nil || n.Is(tree.Map)) {
+		for fields.Next() {
+			if selector := fields.Selector(); selector.LabelType() == cue.StringLabel && selector.ConstraintType() != cue.OptionalConstraint {
+				child(selector.Unquoted(), fields.Value(), n.Get(selector.Unquoted()))
+			}
+		}
+	}
+	switch {
+	case len(faults) > 0:
+	case n == nil:
+		faults = []tree.Fault{{Path: path, Message: "is missing"}}
+	case v.Err() != nil && !holdsLate(n):
+		for _, f := range d.Faults(v.Err(), schema.Position{}) {
+			faults = append(faults, tree.Fault{Path: path, Message: f.Message})
+		}
+	}
+	return faults
+}
+
+func hasDefault(v cue.Value) bool {
+	_, isMarked := v.Default()
+	return isMarked
+}
+
+// lackingInAll is nothing if one of the alternatives is satisfied, and otherwise what the first lacks.
+func (d data) lackingInAll(path tree.Path, alternatives []cue.Value, n *tree.Node) (first []tree.Fault) {
+	for _, alternative := range alternatives {
+		faults := d.lacking(path, alternative, n)
+		if len(faults) == 0 {
+			return nil
+		}
+		if first == nil {
+			first = faults
+		}
+	}
+	return first
+}
+
+func holdsLate(n *tree.Node) (found bool) {
+	n.Each(func(scalar *tree.Node) { found = found || scalar.Parts != nil })
+	return found
+}

@@ -1,0 +1,139 @@
+package userkind
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/compiler/internal/reference"
+	"github.com/alchemy/alchemy/compiler/internal/shape"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+)
+
+// link rewrites what a resource says of the resources of users' kinds, in terms of their parts.
+func (x *expander) link(e *entry) Resource {
+	r := Resource{ID: e.id, Spec: e.spec}
+	if len(x.catalog.Kinds) == 0 {
+		return r
+	}
+	for outer := e.within; outer != nil; outer = outer.within {
+		r.PartOf = slices.Compact(slices.Insert(r.PartOf, 0, outer.id.Text))
+	}
+	if e.within != nil {
+		r.Site = fmt.Sprintf("the kind %s makes this, at %s", e.within.kind(), e.site)
+	}
+	if enabled := x.early(e.spec.Get("enabled")); !e.spec.Is(tree.Map) || enabled.Is(tree.Bool) && !enabled.True() {
+		return r
+	}
+	l := linker{expander: x, from: e, report: e.report()}
+	r.Spec = l.withParts(l.rewrite(e.spec))
+	r.Implied, x.Faults = l.implied, append(x.Faults, l.report.Faults...)
+	return r
+}
+
+type linker struct {
+	*expander
+	from    *entry
+	report  *tree.Report
+	implied []*tree.Node
+}
+
+// named is what an id means to a resource. Within a kind, its own id means its main part.
+func (x *expander) named(id string, from *entry) *entry {
+	e := x.byID[id]
+	for e != nil && e.holds(from) && e.main() != nil {
+		e = e.main()
+	}
+	return e
+}
+
+func (e *entry) holds(inner *entry) bool {
+	return inner.within != nil && (inner.within == e || e.holds(inner.within))
+}
+
+func (e *entry) main() *entry {
+	if i := slices.IndexFunc(e.parts, func(part *entry) bool { return part.id == e.id }); i >= 0 {
+		return e.parts[i]
+	}
+	return nil
+}
+
+// withParts puts every part in dependsOn where it names a resource of a user's kind.
+func (l *linker) withParts(spec *tree.Node) *tree.Node {
+	written := l.early(spec.Get("dependsOn"))
+	if !written.Is(tree.List) || written.Broken {
+		return spec
+	}
+	var ids []*tree.Node
+	for _, id := range written.Items {
+		e := l.named(id.Text, l.from)
+		if e == nil || !e.isExpanded {
+			ids = append(ids, id)
+			continue
+		}
+		for _, leaf := range e.leaves() {
+			ids = append(ids, tree.NewString(id.At, leaf.id.Text))
+		}
+	}
+	return spec.With("dependsOn", tree.NewList(written.At, ids))
+}
+
+// rewrite puts a kind's outputs in place of the references to them.
+func (l *linker) rewrite(n *tree.Node) *tree.Node {
+	return n.Rewrite(func(scalar *tree.Node) *tree.Node {
+		if !slices.ContainsFunc(reference.Split(scalar.Text), func(p reference.Piece) bool { return l.isOfKind(p, l.from) }) {
+			return scalar
+		}
+		return l.scope(scalar, l.from, nil).Prefill(scalar, l.report)
+	})
+}
+
+func (l *linker) isOfKind(p reference.Piece, from *entry) bool {
+	e := l.named(p.Source, from)
+	return p.IsOutput() && e != nil && e.isExpanded
+}
+
+// scope looks outputs up for a value that from has. asked holds those that are being worked out, for the sake of the scalar.
+func (l *linker) scope(scalar *tree.Node, from *entry, asked []*tree.Node) reference.Scope {
+	return l.settings.Values.Keeping(func(p reference.Piece) (*tree.Node, *reference.Miss) {
+		if !l.isOfKind(p, from) {
+			return reference.Kept(p), nil
+		}
+		var names []string
+		e := l.named(p.Source, from)
+		if e.isDisabled {
+			return nil, reference.Disabled(p)
+		}
+		for ; e != nil && e.isExpanded; e = e.main() {
+			if output := e.outputs.Get(p.Output); output != nil {
+				return l.output(scalar, e, output, p, asked)
+			}
+			names = append(names, e.outputs.Keys()...)
+		}
+		if e != nil && !shape.Load().LacksOutput(e.kind(), p.Output) {
+			return reference.Kept(p), nil
+		} else if e != nil {
+			names = append(names, shape.Load().Outputs[e.kind()]...)
+		}
+		return nil, reference.Unknown(p, "output", p.Output, slices.Compact(slices.Sorted(slices.Values(names))))
+	})
+}
+
+// output works out one of the outputs of e, as seen from within its kind.
+func (l *linker) output(scalar *tree.Node, e *entry, output *tree.Node, p reference.Piece, asked []*tree.Node) (*tree.Node, *reference.Miss) {
+	if slices.Contains(asked, output) {
+		return nil, reference.MadeFromItself(p)
+	}
+	var report tree.Report
+	value := l.scope(scalar, &entry{within: e}, append(slices.Clip(asked), output)).Resolve(output, &report)
+	if len(report.Faults) > 0 {
+		return nil, &reference.Miss{Message: report.Faults[0].Message, Fix: fmt.Sprintf("it is in the output %s of the kind %s", p.Output, e.kind())}
+	}
+	// An output that refers to nothing still puts its resource first.
+	if value.Parts == nil && !e.holds(l.from) {
+		for _, leaf := range cmp.Or(e.main(), e).leaves() {
+			l.implied = append(l.implied, tree.NewString(scalar.At, "${"+leaf.id.Text+".name}"))
+		}
+	}
+	return value.Moved(scalar.At), nil
+}

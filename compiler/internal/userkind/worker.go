@@ -1,0 +1,107 @@
+package userkind
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+
+	"github.com/alchemy/alchemy/compiler/internal/shape"
+	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/limit"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// question asks a worker for a package's kinds, and for what they make of the uses.
+type question struct {
+	Package     usercue.Address
+	WithSchemas bool
+	// Stack holds the stack's name, stage and namespace.
+	Stack *tree.Node
+	Calls []call
+}
+
+// call is one resource of a user's kind, with its params filled in.
+type call struct{ ID, Spec *tree.Node }
+
+type answer struct {
+	Kinds  []Kind
+	Files  []string
+	Faults []tree.Fault
+	Made   []made
+}
+
+// made is what a kind makes of one call. It is all at the user's own lines.
+type made struct {
+	Parts, Outputs *tree.Node
+	// Sites is where the kind has each part.
+	Sites  map[string]schema.Position
+	Faults []tree.Fault
+}
+
+var job = limit.NewJob("cue-kinds", evaluate)
+
+func init() { job.Serve() }
+
+func ask(ctx context.Context, q question) answer {
+	a, err := job.Run(ctx, q, nil)
+	if err != nil {
+		return answer{Faults: q.Package.Failure(err)}
+	}
+	return a
+}
+
+func evaluate(q question, _ limit.Ask) (answer, error) {
+	p, value, faults := q.Package.Value()
+	if len(faults) > 0 {
+		return answer{Faults: faults}, nil
+	}
+	a := answer{Files: p.Files()}
+	definitions := map[string]*definition{}
+	fields, err := value.Fields(cue.Definitions(true))
+	for err == nil && fields.Next() {
+		v, name := fields.Value(), strings.TrimPrefix(fields.Selector().String(), "#")
+		input := declared(v, "input")
+		if !fields.Selector().IsDefinition() || !input.Exists() || !hasResources(v) {
+			continue
+		}
+		kind := Kind{Name: name, At: p.Where(v, q.Package.At)}
+		d := &definition{Package: p, Kind: kind, value: v, input: shape.NewInput(input), sites: map[string]schema.Position{}}
+		if q.WithSchemas {
+			kind.Schema = d.input.JSONSchema()
+		}
+		a.Kinds, definitions[name] = append(a.Kinds, kind), d
+	}
+	for _, c := range q.Calls {
+		d := definitions[c.Spec.Get("kind").Text]
+		if d == nil {
+			return answer{}, errors.New("its files changed while they were read")
+		}
+		a.Made = append(a.Made, d.make(c, q.Stack))
+	}
+	return a, nil
+}
+
+// declared is a struct's field, even if that is optional or required.
+func declared(v cue.Value, name string) cue.Value {
+	return v.LookupPath(cue.MakePath(cue.Str(name).Optional()))
+}
+
+// hasResources also finds a field that is there only for some inputs.
+func hasResources(v cue.Value) bool {
+	found := declared(v, "resources").Exists()
+	if syntax := v.Source(); !found && syntax != nil {
+		ast.Walk(syntax, func(n ast.Node) bool {
+			field, isField := n.(*ast.Field)
+			if isField {
+				name, _, _ := ast.LabelName(field.Label)
+				found = found || name == "resources"
+			}
+			return !isField || n == syntax
+		}, nil)
+	}
+	return found
+}
