@@ -79,6 +79,14 @@ func (r *remover) remove(ctx context.Context, removals []*model.Removal) error {
 	return nil
 }
 
+// giveUp makes now the removals of hooks that were cleaned up, while their new resource still has a claim to pass them to.
+func (r *remover) giveUp(ctx context.Context, hooks []model.ObjectID) error {
+	if len(hooks) == 0 {
+		return nil
+	}
+	return r.remove(ctx, list.Filter(r.planned, func(m *model.Removal) bool { return slices.Contains(hooks, m.ID) }))
+}
+
 // mayDelete reports whether only a new finding can still keep the object. What the plan showed
 // as another stack's goes if that one lets go meanwhile, unless the plan would have had to show what goes with it.
 func (r *remover) mayDelete(m *model.Removal) bool {

@@ -150,7 +150,11 @@ func (t *turn) write(ctx context.Context) error {
 	if r.Record != nil {
 		t.Journal.Applying(r).MarkObsolete(t.noLongerWanted(list.Map(r.Record.Objects, model.IDOf)))
 	}
-	t.Journal.Applying(r).Commit(t.Values.Get(late.Image(r.ID)), hooks.released())
+	released := hooks.released()
+	if err := t.remover.giveUp(ctx, released); err != nil {
+		return r.Wrap(err)
+	}
+	t.Journal.Applying(r).Commit(t.Values.Get(late.Image(r.ID)), released)
 	return nil
 }
 
