@@ -33,6 +33,8 @@ func idOf(o *unstructured.Unstructured) objectID {
 
 var clusterScoped = map[string]bool{"Namespace": true, "CustomResourceDefinition": true, "ValidatingWebhookConfiguration": true}
 
+const volumeClaimSpec = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+
 // admin reads and changes objects out of band, as someone with kubectl would.
 type admin struct {
 	cluster *testcluster.Cluster
@@ -84,7 +86,7 @@ func (a admin) get(id objectID) (*unstructured.Unstructured, error) {
 }
 
 // create takes the object's other fields as YAML. It applies, since the server delays a create of a new CRD's kind.
-func (a admin) create(id objectID, fields string) error {
+func (a admin) create(id objectID, manager, fields string) error {
 	o := &unstructured.Unstructured{Object: map[string]any{}}
 	if err := yaml.Unmarshal([]byte(fields), &o.Object); err != nil {
 		return err
@@ -92,7 +94,7 @@ func (a admin) create(id objectID, fields string) error {
 	o.SetAPIVersion(a.apiVersion(id.kind))
 	o.SetKind(id.kind)
 	o.SetName(id.name)
-	_, err := a.api(id.kind, id.namespace).Apply(context.Background(), id.name, o, metav1.ApplyOptions{FieldManager: "someone"})
+	_, err := a.api(id.kind, id.namespace).Apply(context.Background(), id.name, o, metav1.ApplyOptions{FieldManager: manager})
 	return err
 }
 

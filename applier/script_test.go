@@ -95,9 +95,9 @@ func (s *script) kube(_ bool, args []string) {
 	id, rest := s.id(args[1], args[2]), strings.Join(args[3:], " ")
 	switch args[0] {
 	case "create":
-		s.Check(s.create(id, rest))
+		s.Check(s.create(id, "someone", rest))
 	case "claim":
-		s.Check(s.create(id, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"))
+		s.Check(s.create(id, "someone", volumeClaimSpec))
 	case "patch":
 		s.Check(s.patch(id, rest))
 	case "delete":

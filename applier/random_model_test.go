@@ -1,0 +1,380 @@
+package applier_test
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// model holds each step to docs/lifecycle.md. A run that fails may have done any part of its work,
+// so the model keeps apart what is sure and what may be, and demands only what is sure.
+type model struct {
+	stacks map[target]*knowledge
+	// managed has the objects that some state must record for as long as they exist.
+	managed set
+	// foreign has the objects that were made by hand, and that no stack can have adopted since.
+	foreign map[string]actKind
+	tally   tally
+}
+
+// knowledge is what the model knows of one target.
+type knowledge struct {
+	// last is its last run, if that was a full apply that succeeded.
+	last *step
+	// holds has, by resource, the objects that it surely claims, and retains those that it surely retains.
+	holds   map[string][]string
+	retains set
+	// mayHold has, by resource, all that it may claim, and mayRetain all that it may let go.
+	mayHold   map[string]set
+	mayRetain set
+	// disturbed has the objects that others changed since it wrote them. An apply need not put those back.
+	disturbed set
+	// outdated has the objects that were made anew since it wrote them, so that it may record an old UID.
+	outdated set
+	// otherLabels are those that the Namespace had when it adopted it, or that another stack wrote since. They may stay.
+	otherLabels set
+}
+
+func newKnowledge() *knowledge {
+	return &knowledge{holds: map[string][]string{}, retains: set{}, mayHold: map[string]set{}, mayRetain: set{}, disturbed: set{}, outdated: set{}, otherLabels: set{}}
+}
+
+func (k *knowledge) surelyHolds(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(k.holds)), func(names []string) bool { return slices.Contains(names, name) })
+}
+
+func (k *knowledge) mayClaim(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(k.mayHold)), func(names set) bool { return names[name] })
+}
+
+// tally shows that a history did something.
+type tally struct{ steps, failed, applied, deleted int }
+
+func (t tally) String() string {
+	return fmt.Sprintf("%d runs, %d failed, %d objects applied, %d deleted", t.steps, t.failed, t.applied, t.deleted)
+}
+
+func newModel() *model {
+	m := &model{stacks: map[target]*knowledge{}, managed: set{}, foreign: map[string]actKind{}}
+	for _, t := range targets {
+		m.stacks[t] = newKnowledge()
+	}
+	return m
+}
+
+// check learns from the step, and returns the rules that it broke.
+func (m *model) check(s step, o outcome) (broken []string) {
+	if o.acted {
+		m.learnAct(s)
+	}
+	m.learnAttempt(s)
+	broken = slices.Concat(m.nothingWantedIsLost(s, o), m.failsOnlyForAReason(s, o), m.writesWhatTheFileSays(s, o))
+	m.learnWrites(s, o)
+	m.learnLabels(s, o)
+	broken = slices.Concat(broken, m.endsAsTheFileSays(s, o), m.nothingIsForgotten(s, o))
+	if len(o.again) > 0 {
+		broken = append(broken, fmt.Sprint("a second apply does something: ", o.again))
+	}
+	m.learnEnd(s, o)
+	return broken
+}
+
+func (m *model) learnAct(s step) {
+	name, kind := s.byHand.object, s.byHand.kind
+	if kind == marksToKeep {
+		return
+	}
+	for _, k := range m.stacks {
+		k.disturbed[name] = true
+		k.outdated[name] = k.outdated[name] || (kind != edits && k.mayClaim(name))
+	}
+	if kind == edits {
+		return
+	}
+	delete(m.managed, name)
+	delete(m.foreign, name)
+	// A run that died may have recorded no UID, and then only the field manager tells whose an object is.
+	if kind == makesAnew || (kind == makesAnewWithAlchemy && !m.mayLackUID(s, name)) {
+		m.foreign[name] = kind
+	}
+}
+
+func (m *model) mayLackUID(s step, name string) bool {
+	for _, k := range m.stacks {
+		if k.last == nil && k.mayClaim(name) {
+			return true
+		}
+	}
+	return s.atQuestion && s.verb == applyVerb && (s.file.wants(name) || s.file.hasHook(name))
+}
+
+// learnAttempt widens what may be, and narrows what is sure, by all that the run may do.
+func (m *model) learnAttempt(s step) {
+	k := m.stacks[s.target]
+	for id, r := range s.file.resources {
+		names := append(of(r.hook), r.objects...)
+		if !r.disabled && s.verb == applyVerb {
+			if k.mayHold[id] == nil {
+				k.mayHold[id] = set{}
+			}
+			for _, name := range names {
+				k.mayHold[id][name] = true
+				k.retains[name] = k.retains[name] && r.retain
+			}
+		}
+		for _, name := range slices.AppendSeq(names, maps.Keys(k.mayHold[id])) {
+			k.mayRetain[name] = k.mayRetain[name] || r.retain || s.file.keep[name] != ""
+		}
+	}
+}
+
+func (m *model) nothingWantedIsLost(s step, o outcome) (broken []string) {
+	for name, before := range o.before.objects {
+		if o.after.objects[name].uid == before.uid {
+			continue
+		}
+		if reason := m.reasonToStay(name, s, o); reason != "" {
+			broken = append(broken, fmt.Sprintf("lost: %s was deleted, though %s", name, reason))
+		}
+	}
+	return broken
+}
+
+func (m *model) reasonToStay(name string, s step, o outcome) string {
+	k, applying := m.stacks[s.target], s.verb == applyVerb
+	_, containerStays := o.after.objects[containerOf(name)]
+	cascaded := containerOf(name) != "" && !containerStays && !o.deleted[name]
+	recreated := applying && s.recreate && name == immutable && s.file.wants(name) && o.before.objects[name].content != s.file.content(name, "")
+	isHook := applying && s.file.hasHook(name)
+	switch {
+	case s.verb == driftVerb:
+		return "drift deletes nothing"
+	case cascaded && s.allowDataLoss:
+		return ""
+	case cascaded && (name == foreignClaim || name == foreignWidget):
+		return "it is someone else's data"
+	case applying && s.file.wants(name) && !recreated && (s.only == "" || k.surelyHolds(name)):
+		return "the file wants it"
+	case k.retains[name] && m.foreign[name] == "" && !(cascaded && (k.last == nil || k.outdated[name])):
+		return "it was applied with retain"
+	case cascaded:
+		// What was let go earlier, or is someone else's and holds no data, goes with its Namespace.
+	case o.before.objects[name].markedToKeep && !isHook:
+		return "it is marked to be kept"
+	case m.foreign[name] != "" && !isHook && !recreated:
+		return "someone else made it"
+	}
+	for id, r := range s.file.resources {
+		if r.retain && slices.Contains(k.holds[id], name) && !cascaded && !(isHook && r.disabled) && m.foreign[name] == "" && !k.outdated[name] && (k.last != nil || !r.disabled) {
+			return "the file retains " + id
+		}
+	}
+	for t, other := range m.stacks {
+		if t != s.target && other.surelyHolds(name) && (!recreated || other.retains[name]) {
+			return t.String() + " has it"
+		}
+	}
+	return ""
+}
+
+func (m *model) failsOnlyForAReason(s step, o outcome) []string {
+	k := m.stacks[s.target]
+	says := func(words string) bool { return strings.Contains(o.err.Error(), words) }
+	frozen, isLive := o.before.objects[immutable]
+	switch {
+	case o.err == nil && o.struck && s.mishap.kind == refused && s.verb != driftVerb:
+		return of("hidden failure: the server refused " + s.mishap.object + ", and the run succeeded")
+	case o.err == nil, o.struck, o.acted && s.atQuestion:
+	case s.password == "" && s.verb != destroyVerb && says("PW"):
+	case s.verb == driftVerb && (k.last == nil || len(k.holds) == 0):
+	case !s.allowDataLoss && says("--allow-data-loss") && (k.mayClaim(theNamespace) || k.mayClaim(theCRD)):
+	case s.file.wants(immutable) && isLive && frozen.content != s.file.content(immutable, "") && says(immutable):
+	default:
+		return of("needless failure: " + o.err.Error())
+	}
+	return nil
+}
+
+// password is the value that the run's objects should hold, if the model knows it.
+func (m *model) password(s step) (password string, known bool) {
+	if last := m.stacks[s.target].last; s.verb == driftVerb {
+		if last == nil || last.file != s.file {
+			return "", false
+		}
+		return last.password, true
+	}
+	return s.password, s.verb == applyVerb
+}
+
+func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
+	if o.standIn != "" {
+		broken = append(broken, "stand-in: "+o.standIn+" holds one")
+	}
+	password, known := m.password(s)
+	for name := range o.applied {
+		live, exists := o.after.objects[name]
+		// A Namespace may still have the labels of makers that are yet to leave.
+		if !known || !exists || name == theNamespace {
+			continue
+		}
+		// With its secret unset, drift keeps the live value, which another stack may have written.
+		if s.password == "" && holdsSecret(name) && m.stacks[s.target].disturbed[name] {
+			password = regexp.MustCompile(`password-\d+`).FindString(o.before.objects[name].content)
+		}
+		if want := s.file.content(name, password); live.content != want {
+			broken = append(broken, fmt.Sprintf("wrong content: %s was written as %q, and the file says %q", name, live.content, want))
+		}
+		password, _ = m.password(s)
+	}
+	return broken
+}
+
+func (m *model) learnWrites(s step, o outcome) {
+	own := m.stacks[s.target]
+	for name, before := range o.before.objects {
+		if before.markedToKeep || own.mayRetain[name] || o.after.objects[name].uid != before.uid {
+			delete(m.managed, name)
+		}
+		if o.sent[name] || (o.err != nil && m.foreign[name] == makesAnewWithAlchemy && own.mayClaim(name)) || o.after.objects[name].uid != before.uid {
+			delete(m.foreign, name)
+		}
+	}
+	names := maps.Clone(o.sent)
+	for name := range o.before.objects {
+		names[name] = true
+	}
+	for name := range names {
+		before, after := o.before.objects[name], o.after.objects[name]
+		anyOutdated := false
+		for t, k := range m.stacks {
+			if t != s.target {
+				k.disturbed[name] = k.disturbed[name] || after.content != before.content || after.uid != before.uid
+				k.outdated[name] = k.outdated[name] || (after.uid != before.uid && k.mayClaim(name))
+				anyOutdated = anyOutdated || k.outdated[name]
+			}
+		}
+		if o.applied[name] && (s.password != "" || !holdsSecret(name)) && (name != theNamespace || (o.err == nil && s.only == "")) {
+			own.disturbed[name] = false
+		}
+		if o.applied[name] && o.err == nil {
+			own.outdated[name] = false
+		}
+		// A stack that records an old UID takes the new object for someone else's, and lets it go.
+		made := after.uid != "" && (after.uid != before.uid || (o.applied[name] && o.err == nil))
+		if made && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep {
+			m.managed[name] = true
+		}
+	}
+}
+
+func (m *model) learnLabels(s step, o outcome) {
+	before, after := o.before.objects[theNamespace], o.after.objects[theNamespace]
+	for t, k := range m.stacks {
+		var labels string
+		switch {
+		case after.uid == "":
+			clear(k.otherLabels)
+		case t != s.target && o.sent[theNamespace]:
+			labels = after.content
+		case t == s.target && !k.surelyHolds(theNamespace):
+			labels = before.content
+		}
+		for label := range strings.FieldsSeq(labels) {
+			k.otherLabels[label] = true
+		}
+	}
+}
+
+func (m *model) endsAsTheFileSays(s step, o outcome) (broken []string) {
+	k := m.stacks[s.target]
+	password, known := m.password(s)
+	if o.err != nil || !known {
+		return nil
+	}
+	for _, name := range s.file.wanted() {
+		putsBack := s.force || (s.verb == driftVerb && name != immutable && s.password != "" && !o.struck)
+		switch {
+		case s.only != "" && (name == theNamespace || !slices.Contains(s.file.makers(name), s.only)):
+			continue
+		case k.disturbed[name] && (!putsBack || (o.acted && s.atQuestion)):
+			continue
+		}
+		live, exists := o.after.objects[name]
+		want := s.file.content(name, password)
+		if name == theNamespace {
+			mayStay := func(label string) bool { return k.otherLabels[label] && !strings.Contains(want, label) }
+			live.content = strings.Join(slices.DeleteFunc(strings.Fields(live.content), mayStay), " ")
+		}
+		if !exists {
+			broken = append(broken, "missing: the file wants "+name)
+		} else if live.content != want {
+			broken = append(broken, fmt.Sprintf("stale content: %s is %q, and the file says %q", name, live.content, want))
+		}
+	}
+	return broken
+}
+
+func (m *model) nothingIsForgotten(s step, o outcome) (broken []string) {
+	everyones := slices.Concat(slices.Collect(maps.Values(o.after.recorded))...)
+	for name := range m.managed {
+		if !slices.Contains(everyones, name) {
+			broken = append(broken, "forgotten: "+name+" exists, and no state records it")
+		}
+	}
+	recorded, hasState := o.after.recorded[s.target]
+	switch {
+	case o.err != nil:
+	case s.verb == destroyVerb && hasState:
+		broken = append(broken, "wrong record: the state is left after a destroy")
+	case s.verb == applyVerb && s.only == "":
+		isHook := func(name string) bool { return s.file.hasHook(name) && !s.file.wants(name) }
+		if got := slices.DeleteFunc(slices.Clone(recorded), isHook); !slices.Equal(got, s.file.wanted()) {
+			broken = append(broken, fmt.Sprintf("wrong record: the state has %v, and the file %v", got, s.file.wanted()))
+		}
+	}
+	return broken
+}
+
+// learnEnd makes sure what a finished run has settled, and takes back what an unfinished one may have given up.
+func (m *model) learnEnd(s step, o outcome) {
+	m.tally = tally{m.tally.steps + 1, m.tally.failed, m.tally.applied + len(o.applied), m.tally.deleted + len(o.deleted)}
+	if o.err != nil {
+		m.tally.failed++
+	}
+	k := m.stacks[s.target]
+	switch {
+	case s.verb == destroyVerb && o.err == nil:
+		m.stacks[s.target] = newKnowledge()
+	case s.verb == applyVerb && o.err == nil && s.only == "":
+		m.stacks[s.target] = k.settledBy(s)
+	case s.verb == driftVerb && !o.struck:
+	default:
+		k.last = nil
+		for id, names := range k.holds {
+			k.holds[id] = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+				return s.verb == destroyVerb || !slices.Contains(s.file.makers(name), id)
+			})
+		}
+		// What it retained may have been let go, and is then nobody's.
+		maps.DeleteFunc(k.retains, func(name string, _ bool) bool { return !k.surelyHolds(name) && s.file.hasHook(name) })
+	}
+}
+
+func (k *knowledge) settledBy(s step) *knowledge {
+	next := newKnowledge()
+	next.last, next.disturbed, next.otherLabels = &s, k.disturbed, k.otherLabels
+	for id, r := range s.file.resources {
+		if r.disabled {
+			continue
+		}
+		next.holds[id], next.mayHold[id] = r.objects, set{}
+		for _, name := range append(of(r.hook), r.objects...) {
+			next.mayHold[id][name], next.outdated[name] = true, k.outdated[name]
+			next.retains[name] = next.retains[name] || (r.retain && name != r.hook)
+			next.mayRetain[name] = next.mayRetain[name] || r.retain || s.file.keep[name] != ""
+		}
+	}
+	return next
+}
