@@ -114,7 +114,11 @@ func (r *runner) take(s step) outcome {
 	ctx, interrupt := context.WithCancel(r.Context())
 	defer interrupt()
 	struck := r.arrange(s, interrupt)
+	plan := asJSON(r.compile(s))
 	o.err = r.perform(ctx, s)
+	if asJSON(r.compile(s)) != plan {
+		r.Error("the run changed the plan that it was given")
+	}
 	r.proxy.Intercept(nil)
 	o.struck = struck()
 	r.readRequests(&o)

@@ -21,7 +21,7 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 			ask.Others = in.Observed.Others == nil
 			noteSharers(change, in.Observed.Others)
 		}
-		if holder := hookRival(in, change); holder != "" {
+		if holder := lastingHolder(in, change); holder != "" {
 			r.Warn("the hook %s is left out: it would overwrite the object that %s has", o.ID.Key, holder)
 			continue
 		}
@@ -58,8 +58,8 @@ func noteSharers(o *model.ObjectChange, others *model.Others) {
 	}
 }
 
-// hookRival names who holds a hook's object as one that is meant to last.
-func hookRival(in Input, o *model.ObjectChange) string {
+// lastingHolder names who holds a hook's object as one that is meant to last.
+func lastingHolder(in Input, o *model.ObjectChange) string {
 	if o.Hook == nil {
 		return ""
 	}
@@ -102,8 +102,8 @@ func pickRerun(in Input, r *model.ResourceChange, o *model.ObjectChange, ask *mo
 	o.Action, o.Rerun, o.Note = model.Recreate, true, why
 }
 
-// narrow keeps, of an unchanged resource's objects, those that need a write. With none, the resource stays untouched.
-func narrow(in Input, r *model.ResourceChange) {
+// keepNeededWrites keeps, of an unchanged resource's objects, those that need a write. With none, the resource stays untouched.
+func keepNeededWrites(in Input, r *model.ResourceChange) {
 	if r.Scope != model.Partial {
 		return
 	}

@@ -53,7 +53,7 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 		return nil, ask, nil
 	}
 	for _, r := range changes.Resources {
-		narrow(in, r)
+		keepNeededWrites(in, r)
 		addWarnings(in, r)
 	}
 	addCloudChanges(in, changes)

@@ -159,6 +159,18 @@ func TestRemovals(t *testing.T) {
 			"r: drop ConfigMap/a (delete); r: drop ValidatingWebhookConfiguration/w first (delete)", "find ConfigMap/a; find ValidatingWebhookConfiguration/w; others",
 		},
 		{
+			"a webhook that refuses an object goes first", func(s *scenario) {
+				const webhook = "ValidatingWebhookConfiguration/w"
+				s.applied("r", a)
+				s.applied("r", webhook)
+				s.live[idOf(webhook)].Object["webhooks"] = []any{map[string]any{"name": "gate"}}
+				s.dryRuns[a] = model.DryRun{Err: apierrors.NewBadRequest(`admission webhook "gate" denied the request`)}
+				s.wants("r", a)
+			},
+			"r: update ConfigMap/a unverified; r: drop ValidatingWebhookConfiguration/w first (delete)",
+			"find ValidatingWebhookConfiguration/w; others; try update ConfigMap/a",
+		},
+		{
 			"unreachable", func(s *scenario) {
 				departs(s)
 				s.lookErrors[a], s.state.Resources["r"].SkipUnreachable = cluster.ErrUnreachable, true

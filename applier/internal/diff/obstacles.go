@@ -55,19 +55,18 @@ func (x obstacles) holdingPortsOf(r *model.ResourceChange) []*model.Removal {
 	return holders
 }
 
-// blame reports whether a refusal came from a webhook that is still to be deleted, and sends that one first.
+// webhookBehind finds the removal of the webhook that a refusal came from, if this run deletes it.
 // The server names the webhook only in its message.
-func (x obstacles) blame(refusal error) bool {
+func (x obstacles) webhookBehind(refusal error) *model.Removal {
 	if x.atTurn || !kube.IsFromWebhook(refusal) {
-		return false
+		return nil
 	}
 	for _, m := range list.Filter(x.all(), func(m *model.Removal) bool { return m.ID.Is(object.Interceptors...) }) {
 		for _, webhook := range object.Items(m.Live.Object, "webhooks") {
 			if strings.Contains(refusal.Error(), strconv.Quote(object.Field[string](webhook, "name"))) {
-				m.First = true
-				return true
+				return m
 			}
 		}
 	}
-	return false
+	return nil
 }

@@ -92,10 +92,12 @@ func (p preflight) tryExisting(o *model.ObjectChange) {
 		o.Action = model.None
 		return
 	}
-	if problem := containerMismatch(o); problem != "" && !p.Request.Recreate {
+	if problem := containerMismatch(o); problem != "" && p.Request.Recreate {
+		p.recreate(o, problem, nil)
+	} else if problem != "" {
 		o.Refused = fmt.Errorf("%s; write it as a Manifest, or delete and create it with --recreate", problem)
-		return
-	} else if problem != "" && !p.recreate(o, problem, nil) {
+	}
+	if o.Refused != nil {
 		return
 	}
 	if p.canBeTried(o) && o.Action != model.Recreate && p.tryUpdate(o) {

@@ -16,11 +16,13 @@ func (p preflight) judge() {
 	var errs []error
 	skippable := false
 	for _, o := range r.Objects {
-		switch err := o.DryRunErr; {
+		switch err, webhook := o.DryRunErr, p.obstacles.webhookBehind(o.DryRunErr); {
 		case o.Refused != nil:
 			errs = append(errs, o.Wrap(o.Refused))
-		case err == nil, p.curedByDelete(o):
-		case p.excused(o) || p.Request.NoPreflight:
+		case err == nil, p.quotaIsFreed(o):
+		case webhook != nil:
+			webhook.First, o.Unverified = true, true
+		case p.mayPassLater(o) || p.Request.NoPreflight:
 			o.Unverified = true
 		case kube.IsFinal(err), kube.IsNamespaceTerminating(err), risky && p.Turn != nil:
 			errs, skippable = append(errs, o.Wrap(model.Explain(err))), risky
@@ -38,9 +40,9 @@ func (p preflight) judge() {
 	r.Tentative = r.Tentative || (r.Refused == nil && r.Unverified() && (risky || existsUntried))
 }
 
-// excused reports whether a refusal may be owed to something that this run has yet to make, change or learn.
-func (p preflight) excused(o *model.ObjectChange) bool {
-	if o.Body.HasStandIns() || p.obstacles.blame(o.DryRunErr) || p.Wanted.Definition(o.ID).Outstanding() {
+// mayPassLater reports whether a refusal may be owed to something that this run has yet to make, change or learn.
+func (p preflight) mayPassLater(o *model.ObjectChange) bool {
+	if o.Body.HasStandIns() || p.Wanted.Definition(o.ID).Outstanding() {
 		return true
 	}
 	// What admission and authorization look up never makes the object malformed.
@@ -58,8 +60,8 @@ func (p preflight) excused(o *model.ObjectChange) bool {
 	})
 }
 
-// curedByDelete reports whether the refusal is of a quota that an object which goes first is holding.
-func (p preflight) curedByDelete(o *model.ObjectChange) bool {
+// quotaIsFreed reports whether the refusal is of a quota that an object which goes first is holding.
+func (p preflight) quotaIsFreed(o *model.ObjectChange) bool {
 	return kube.IsOverQuota(o.DryRunErr) && (o.Action == model.Recreate || slices.ContainsFunc(p.resource.Prunes(), func(m *model.Removal) bool {
 		return m.Deletes() && m.ID.GroupKind() == o.ID.GroupKind() && m.ID.Namespace == o.ID.Namespace
 	}))

@@ -34,7 +34,7 @@ func addRemovals(in Input, changes *model.ChangeSet) {
 		m.Claim.Keep = kept[m.ID]
 	}
 	if !in.Request.CoversWholeStack() {
-		confine(changes, in.Desired.Reserved)
+		limitToSelected(changes, in.Desired.Reserved)
 	}
 }
 
@@ -81,9 +81,9 @@ func departed(in Input) []*model.DepartedResource {
 	})
 }
 
-// confine drops the deletes that --only may not make: those of other resources,
+// limitToSelected drops the deletes that --only may not make: those of other resources,
 // of old generations that others may still use, and of what another resource may be about to take.
-func confine(changes *model.ChangeSet, reserved model.Reserved) {
+func limitToSelected(changes *model.ChangeSet, reserved model.Reserved) {
 	changes.Departed = nil
 	for _, r := range changes.Resources {
 		pruned := list.Filter(r.Removals, func(m *model.Removal) bool { return !m.Claim.Old && !reserved.All && !reserved.Keys[m.ID.Key] })

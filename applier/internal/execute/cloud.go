@@ -18,8 +18,8 @@ func cloudOf(env Env, r *model.ResourceChange) cluster.Cloud {
 	return env.Clusters.Cloud(env.Clusters.Of(r.ID).Record)
 }
 
-// identify gives the workload its cloud rights, before any pod of it starts. It also retags what a renamed resource has.
-func identify(ctx context.Context, env Env, r *model.ResourceChange) error {
+// grantCloudRights gives the workload its cloud rights, before any pod of it starts. It also retags what a renamed resource has.
+func grantCloudRights(ctx context.Context, env Env, r *model.ResourceChange) error {
 	if r.Scope != model.Whole || len(r.Cloud) == 0 {
 		return nil
 	}

@@ -91,7 +91,7 @@ func (h *hookRunner) cleanUp(ctx context.Context, hooks []*model.ObjectChange, p
 	}
 	announced := time.Now()
 	for _, o := range slices.Backward(hooks) {
-		kept, err := h.writer.clear(ctx, h.writeOf(o), keep.ForCleanUp(o.DesiredObject, h.writer.applied(o.ID)), announced)
+		kept, err := h.writer.deleteAndWait(ctx, h.writeOf(o), keep.ForCleanUp(o.DesiredObject, h.writer.applied(o.ID)), announced)
 		if err != nil {
 			return o.Wrap(err)
 		}

@@ -79,8 +79,8 @@ func (r *remover) remove(ctx context.Context, removals []*model.Removal) error {
 	return nil
 }
 
-// giveUp makes now the removals of hooks that were cleaned up, while their new resource still has a claim to pass them to.
-func (r *remover) giveUp(ctx context.Context, hooks []model.ObjectID) error {
+// transferHookClaims passes departing claims on cleaned-up hooks to the chart that ran them, before that drops its own.
+func (r *remover) transferHookClaims(ctx context.Context, hooks []model.ObjectID) error {
 	if len(hooks) == 0 {
 		return nil
 	}

@@ -126,7 +126,7 @@ func (t *turn) writeOf(o *model.ObjectChange) write {
 // write prunes, and then applies the resource's objects and hooks in their order.
 func (t *turn) write(ctx context.Context) error {
 	r := t.resource
-	if err := identify(ctx, t.Env, r); err != nil {
+	if err := grantCloudRights(ctx, t.Env, r); err != nil {
 		return r.Wrap(err)
 	}
 	hooks := &hookRunner{turn: t, cleanedUp: map[model.ObjectID]bool{}}
@@ -151,7 +151,7 @@ func (t *turn) write(ctx context.Context) error {
 		t.Journal.Applying(r).MarkObsolete(t.noLongerWanted(list.Map(r.Record.Objects, model.IDOf)))
 	}
 	released := hooks.released()
-	if err := t.remover.giveUp(ctx, released); err != nil {
+	if err := t.remover.transferHookClaims(ctx, released); err != nil {
 		return r.Wrap(err)
 	}
 	t.Journal.Applying(r).Commit(t.Values.Get(late.Image(r.ID)), released)

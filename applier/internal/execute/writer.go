@@ -142,7 +142,7 @@ func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) err
 	}
 	switch {
 	case o.Action == model.Recreate:
-		return w.makeWay(ctx, o)
+		return w.deleteToRecreate(ctx, o)
 	case model.IsTerminating(o.Live):
 		return target.AwaitGone(ctx, o.Live, w.Out.ProgressOf(o.Resource))
 	case o.Action == model.Create:
@@ -158,21 +158,21 @@ func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) err
 	return target.Fence(ctx, body)
 }
 
-// makeWay deletes an object that is made again. A hook that must be kept is applied in place, if it is not one that runs.
-func (w *writer) makeWay(ctx context.Context, o write) error {
+// deleteToRecreate deletes an object that is made again. A hook that must be kept is applied in place, if it is not one that runs.
+func (w *writer) deleteToRecreate(ctx context.Context, o write) error {
 	candidate := keep.ForRecreate(o.DesiredObject, o.Live)
 	if o.Rerun {
 		candidate = keep.ForRerun(o.DesiredObject, o.Live)
 	}
-	kept, err := w.clear(ctx, o, candidate, o.intended)
+	kept, err := w.deleteAndWait(ctx, o, candidate, o.intended)
 	if err == nil && kept.Applies() && (!o.Rerun || o.ID.RunsOnce()) {
 		return errors.New(kept.NoRecreate())
 	}
 	return err
 }
 
-// clear has the guard delete an object that is made again, or a hook that has served, and waits until it is gone.
-func (w *writer) clear(ctx context.Context, o write, candidate keep.Candidate, announced time.Time) (model.KeepReason, error) {
+// deleteAndWait has the guard delete an object that is made again, or a hook that has served, and waits until it is gone.
+func (w *writer) deleteAndWait(ctx context.Context, o write, candidate keep.Candidate, announced time.Time) (model.KeepReason, error) {
 	done := w.progressOf(o.ID)
 	done.sent.Store(true)
 	outcome, err := w.Guard.Delete(ctx, guard.Deletion{

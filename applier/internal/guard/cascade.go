@@ -66,10 +66,10 @@ func (c cascade) ofNamespace(ctx context.Context) (findings, error) {
 			found.volumes = list.Union(found.volumes, []string{string(o.GetUID())})
 		}
 	}
-	found.cascade = c.beyondTheStack(contents)
-	found.lose("would delete what is not this stack's:", append(names(foreign), c.ofOtherStacks(contents, others)...))
-	found.lose("would lose the data of", names(volumes))
-	c.loseStaying(&found, contents, func(id model.ObjectID) bool { return id.Namespace == c.ID.Name })
+	found.cascade = c.unrecorded(contents)
+	found.addLoss("would delete what is not this stack's:", append(names(foreign), c.ofOtherStacks(contents, others)...))
+	found.addLoss("would lose the data of", names(volumes))
+	c.addStayingObjects(&found, contents, func(id model.ObjectID) bool { return id.Namespace == c.ID.Name })
 	return found, nil
 }
 
@@ -125,14 +125,14 @@ func (c cascade) contents(ctx context.Context) (contents []*kube.Object, found f
 	return contents, found, nil
 }
 
-// beyondTheStack picks what a cascade takes that the plan does not show already, and that a user would miss.
-func (c cascade) beyondTheStack(objects []*kube.Object) []*kube.Object {
+// unrecorded picks what a cascade takes that the plan does not show already, and that a user would miss.
+func (c cascade) unrecorded(objects []*kube.Object) []*kube.Object {
 	return list.Filter(objects, func(o *kube.Object) bool {
 		id := c.idOf(o)
 		inEveryNamespace := (id.Is(object.ServiceAccount) && id.Name == "default") || (id.Is(object.ConfigMap) && id.Name == "kube-root-ca.crt")
-		ownBooks := c.isOwnState(o) || (id.Kind == kube.Leases.Kind && id.Name == c.stateName())
+		ownStateOrLease := c.isOwnState(o) || (id.Kind == kube.Leases.Kind && id.Name == c.stateName())
 		owned := len(o.GetOwnerReferences()) > 0 && c.ID.Is(object.Namespace) && !id.Is(object.VolumeClaim)
-		return !inEveryNamespace && !ownBooks && !owned && c.guard.Recorded.Claim(id) == nil
+		return !inEveryNamespace && !ownStateOrLease && !owned && c.guard.Recorded.Claim(id) == nil
 	})
 }
 
@@ -142,7 +142,7 @@ func (c cascade) ofCRD(ctx context.Context) (found findings, err error) {
 	if err != nil {
 		return found, err
 	}
-	c.loseStaying(&found, instances, func(id model.ObjectID) bool { return id.GroupKind() == kind })
+	c.addStayingObjects(&found, instances, func(id model.ObjectID) bool { return id.GroupKind() == kind })
 	others, err := c.guard.Neighbours.Since(ctx, c.Announced)
 	if err != nil {
 		return found, err
@@ -158,8 +158,8 @@ func (c cascade) ofCRD(ctx context.Context) (found findings, err error) {
 			foreign = append(foreign, o)
 		}
 	}
-	found.cascade = c.beyondTheStack(instances)
-	found.lose("would delete what is not this stack's:", names(foreign))
+	found.cascade = c.unrecorded(instances)
+	found.addLoss("would delete what is not this stack's:", names(foreign))
 	return found, nil
 }
 
@@ -181,8 +181,8 @@ func (c cascade) instances(ctx context.Context, kind kubeschema.GroupKind, found
 	return instances, err
 }
 
-// loseStaying finds the objects within a Namespace or a CRD that the stack still wants, or that are to be kept.
-func (c cascade) loseStaying(found *findings, contents []*kube.Object, within func(model.ObjectID) bool) {
+// addStayingObjects finds the objects within a Namespace or a CRD that the stack still wants, or that are to be kept.
+func (c cascade) addStayingObjects(found *findings, contents []*kube.Object, within func(model.ObjectID) bool) {
 	inside := func(id model.ObjectID) bool { return id.Cluster == c.ID.Cluster && within(id) }
 	staying := list.Map(c.guard.Wanted.Matching(inside), model.ObjectID.String)
 	for _, m := range c.Removals {
@@ -194,5 +194,5 @@ func (c cascade) loseStaying(found *findings, contents []*kube.Object, within fu
 	annotated := list.Filter(contents, func(o *kube.Object) bool {
 		return model.Exists(o) && model.HasKeepPolicy(o) && len(o.GetOwnerReferences()) == 0
 	})
-	found.lose("would delete what the stack still wants or retains:", list.Union(staying, names(annotated)))
+	found.addLoss("would delete what the stack still wants or retains:", list.Union(staying, names(annotated)))
 }

@@ -40,7 +40,7 @@ func (g Guard) inspect(ctx context.Context, d Deletion) (findings, error) {
 	return findings{}, nil
 }
 
-func (f *findings) lose(verb string, what []string) {
+func (f *findings) addLoss(verb string, what []string) {
 	const most = 5
 	if len(what) > most {
 		what = append(what[:most:most], fmt.Sprintf("%d more", len(what)-most))

@@ -66,7 +66,7 @@ func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kub
 	if g.Request.Goal == model.Destroy {
 		lost = list.Filter(lost, model.HasKeepPolicy)
 	}
-	found.lose("would, by its retention policy, delete", names(lost))
+	found.addLoss("would, by its retention policy, delete", names(lost))
 	return found, err
 }
 

@@ -47,7 +47,8 @@ func (a Applying) Intend() (mustSave bool) {
 			earlier, intent := a.claim(o.ID), a.intentOf(o)
 			mustSave = mustSave || earlier == nil || !earlier.Sending || earlier.Phase != intent.Phase || (o.Adopts && earlier.UID != intent.UID)
 			a.journal.put(r.ID, intent)
-			mustSave = a.unsettleRivals(o) || mustSave
+			overwrites := a.markOverwritten(o)
+			mustSave = mustSave || overwrites
 		}
 	})
 	return mustSave
@@ -107,16 +108,16 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Claim {
 	return claim
 }
 
-// unsettleRivals keeps the other resources that claim the object, with other content, from counting as applied once it is overwritten.
+// markOverwritten clears the fingerprint of each other resource that claims the object with other content, so that it is applied again.
 // Namespaces are merged, not overwritten, and a hook is sent anew whenever it matters.
-func (a Applying) unsettleRivals(o *model.ObjectChange) (changed bool) {
+func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
 	if a.resource.Scope != model.Whole || o.Body.HasStandIns() || o.ID.Is(object.Namespace) {
 		return false
 	}
-	for id, rival := range a.journal.claims[o.ID] {
-		if id != o.Resource && !rival.Old && !rival.Hook && rival.Digest != o.Digest {
+	for id, other := range a.journal.claims[o.ID] {
+		if id != o.Resource && !other.Old && !other.Hook && other.Digest != o.Digest {
 			changed = changed || a.journal.records[id].Fingerprint != ""
-			a.journal.records[id].Fingerprint, rival.Digest = "", ""
+			a.journal.records[id].Fingerprint, other.Digest = "", ""
 		}
 	}
 	return changed

@@ -38,7 +38,7 @@ type draft struct {
 	cluster *clusters.Cluster
 	// newAPIs are those that earlier resources of this run bring, for its chart's render.
 	newAPIs []string
-	// renderErr is kept until it is clear that no such API would cure it.
+	// renderErr is kept until it is clear that no such API would make it pass.
 	renderErr error
 	// unserved is the object whose unknown kind keeps the resource pending, and whyUnserved says more.
 	unserved    *model.DesiredObject
