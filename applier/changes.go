@@ -18,6 +18,15 @@ type Changes struct {
 	// Notes and Warnings are about the whole run. A warning, here or on a resource, is shown among what can hurt.
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+
+	// appliedDigest is that of the last apply that succeeded.
+	appliedDigest string
+}
+
+// Meets reports whether Options.Expect lets the changes through: they have that digest,
+// or none is left and the last successful apply had it, so that a finished job can be run again.
+func (c *Changes) Meets(expected string) bool {
+	return expected == "" || expected == c.Digest || (expected == c.appliedDigest && c.Empty())
 }
 
 // Empty reports whether there is nothing to change.
@@ -99,7 +108,7 @@ type FieldChange struct {
 	Manager string `json:"manager,omitempty"`
 }
 
-// Rollout is what a change to a Deployment does to its pods.
+// Rollout is what a change to a workload does to its pods.
 type Rollout struct {
 	// Effect is scale, rollout, rollback or none.
 	Effect string `json:"effect"`

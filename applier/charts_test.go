@@ -97,6 +97,11 @@ func TestTakingOverAHelmRelease(t *testing.T) {
 	w.contains(changes, "adopt Deployment api", "ConfigMap dropped", "kubectl delete secret -n NS -l owner=helm,name=app")
 	w.equal("an install hook runs", strings.Contains(changes, "seed"), false)
 	w.equal("generation", w.live(deployment(""), ".metadata.generation"), 1)
+
+	const changed = "app: {kind: HelmChart, chart: ./chart, values: {other: 1}}"
+	w.contains(summary(w.plan(changed)), "Helm still has a record", "-l owner=helm,name=app")
+	w.remove(secret("sh.helm.release.v1.app.v1"))
+	w.equal("a warning with no record", strings.Contains(summary(w.plan(changed)), "Helm still"), false)
 }
 
 func TestWhatOnlyTheSecondRenderMakesIsNotDeleted(t *testing.T) {

@@ -39,7 +39,7 @@ func (s *session) describe(changes *model.ChangeSet) *Changes {
 		d.addLeaving(&change, departed.Leaving)
 		c.Resources = append(c.Resources, change)
 	}
-	c.Digest = digestOf(c, byID)
+	c.Digest, c.appliedDigest = digestOf(c, byID), s.recorded.AppliedDigest
 	return c
 }
 
@@ -157,7 +157,9 @@ func resultOf(shown *Changes, done *execute.Result, masker *mask.Masker) *Result
 	}
 	for _, r := range shown.Resources {
 		if outcome, worked := done.Outcomes[r.ID]; worked {
-			result.Resources = append(result.Resources, Outcome{ID: r.ID, Action: r.Action, Status: Status(outcome.Status), Reason: outcome.Reason, Notes: notes[r.ID]})
+			result.Resources = append(result.Resources, Outcome{
+				ID: r.ID, Action: r.Action, Status: Status(outcome.Status), Reason: outcome.Reason, OutOfBand: outcome.OutOfBand, Notes: notes[r.ID],
+			})
 		}
 	}
 	for id, record := range done.State.Resources {

@@ -20,9 +20,7 @@ func (a *Applier) Destroy(ctx context.Context, stack schema.Stack) (*Result, err
 
 // DestroyPlan is Destroy for a stack whose file compiles. It also keeps what the plan retains, even if that was never applied.
 func (a *Applier) DestroyPlan(ctx context.Context, plan *schema.Plan) (result *Result, err error) {
-	request := a.options.request(plan, model.Destroy)
-	request.Only = nil
-	err = a.inSession(ctx, request, func(s *session) (err error) {
+	err = a.inSession(ctx, a.destroyRequest(plan), func(s *session) (err error) {
 		if s.home == nil {
 			result, err = destroyByTags(ctx, s)
 			return err
@@ -39,6 +37,30 @@ func (a *Applier) DestroyPlan(ctx context.Context, plan *schema.Plan) (result *R
 	return result, err
 }
 
+// PreviewDestroy works out what DestroyPlan would do, and changes nothing.
+func (a *Applier) PreviewDestroy(ctx context.Context, plan *schema.Plan) (changes *Changes, err error) {
+	request := a.destroyRequest(plan)
+	request.Preview = true
+	err = a.inSession(ctx, request, func(s *session) (err error) {
+		if s.home == nil {
+			changes, _, err = planByTags(ctx, s)
+			return err
+		}
+		p, err := s.plan(ctx, &schema.Plan{Stack: plan.Stack})
+		if err == nil {
+			changes = s.describe(p.changes)
+		}
+		return err
+	})
+	return changes, err
+}
+
+func (a *Applier) destroyRequest(plan *schema.Plan) model.Request {
+	request := a.options.request(plan, model.Destroy)
+	request.Only = nil
+	return request
+}
+
 // removeRemains clears the empty state, or the Lease, that a run which was cut short has left.
 func removeRemains(ctx context.Context, s *session) error {
 	locked, err := s.store.HasLease(ctx)
@@ -49,32 +71,40 @@ func removeRemains(ctx context.Context, s *session) error {
 	return j.Locked(ctx, s.request.LockTimeout, s.out, func() error { return j.SaveOrRemove(ctx) })
 }
 
-// destroyByTags is for a stack whose state went with its cluster: only the cloud can still hold anything.
-func destroyByTags(ctx context.Context, s *session) (*Result, error) {
-	const id = "cloud"
-	stack := s.request.Stack
-	shown := &Changes{Stack: stack.Name, Stage: stack.Stage, Resources: []ResourceChange{}}
+// taggedID stands in for the resource of what is found by tags.
+const taggedID = "cloud"
+
+// planByTags is for a stack whose state went with its cluster: only the cloud can still hold anything.
+func planByTags(ctx context.Context, s *session) (*Changes, []tagged, error) {
+	shown := &Changes{Stack: s.request.Stack.Name, Stage: s.request.Stack.Stage, Resources: []ResourceChange{}}
 	found, err := findByTags(ctx, s)
-	if err != nil || len(found) == 0 {
+	if len(found) > 0 {
+		slices.Reverse(found)
+		shown.Resources = []ResourceChange{{
+			ID: taggedID, Kind: "found by tags", Action: Delete, Objects: []ObjectChange{},
+			Cloud: list.Map(found, func(t tagged) CloudChange { return CloudChange{Type: t.Type, Name: t.Name, Action: Delete} }),
+		}}
+		shown.Digest = digestOf(shown, nil)
+	}
+	return shown, found, err
+}
+
+func destroyByTags(ctx context.Context, s *session) (*Result, error) {
+	shown, found, err := planByTags(ctx, s)
+	if len(found) == 0 {
 		return &Result{Changes: shown, Resources: []Outcome{}}, err
 	}
-	slices.Reverse(found)
-	shown.Resources = []ResourceChange{{
-		ID: id, Kind: "found by tags", Action: Delete, Objects: []ObjectChange{},
-		Cloud: list.Map(found, func(t tagged) CloudChange { return CloudChange{Type: t.Type, Name: t.Name, Action: Delete} }),
-	}}
-	shown.Digest = digestOf(shown, nil)
 	if err := s.approve(shown, true); err != nil {
 		return nil, err
 	}
-	s.out.Emit(report.Started, id, "")
+	s.out.Emit(report.Started, taggedID, "")
 	for _, t := range found {
-		if err = execute.RemoveFromCloud(ctx, t.cloud, stack, id, t.CloudResource, s.out); err != nil {
+		if err = execute.RemoveFromCloud(ctx, t.cloud, s.request.Stack, taggedID, t.CloudResource, s.out); err != nil {
 			break
 		}
 	}
 	outcomes, done := execute.NewOutcomes(s.out), &execute.Result{Changes: &model.ChangeSet{}, State: &state.State{}}
-	outcomes.Finish(id, err)
+	outcomes.Finish(taggedID, err)
 	done.Outcomes, err = outcomes.Close(ctx)
 	return resultOf(shown, done, &s.out.Masker), err
 }

@@ -33,11 +33,13 @@ type pipeline struct {
 // plan works out the changes: resolve, diff, guard, advise. A destroy's plan is empty.
 func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error) {
 	p := s.newPipeline(plan)
+	s.out.Phase("making and reading the objects")
 	desired, live, err := p.resolver.Resolve(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
 	p.desired, p.guard.Wanted = desired, wanted.New(s.recorded, desired, live)
+	s.out.Phase("comparing")
 	changes, err := p.diff(ctx, desired, live, nil)
 	if err != nil {
 		return nil, err
@@ -46,6 +48,7 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 		p.changes = changes // drift picks what to mend, and only that is guarded
 		return p, nil
 	}
+	s.out.Phase("checking what can hurt")
 	if changes, err = p.guard.Check(ctx, changes); err != nil {
 		return nil, err
 	}
@@ -102,7 +105,7 @@ func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, erro
 	}
 	done, err := execute.Run(ctx, execute.Env{
 		Request: s.request, Clusters: s.clusters, Wanted: p.guard.Wanted, Values: p.resolver.Values, Guard: p.guard,
-		Journal: s.newJournal(), MayWrite: s.gate.MayWrite, Replan: p.replan, Out: s.out,
+		Journal: s.newJournal(), MayWrite: s.gate.MayWrite, Replan: p.replan, Find: p.observer.Find, Digest: shown.Digest, Out: s.out,
 	}, p.changes)
 	if done == nil {
 		return nil, nil, err
@@ -128,7 +131,7 @@ func (s *session) approve(shown *Changes, writes bool) error {
 	switch expected := s.options.Expect; {
 	case len(shown.Refusals) > 0:
 		return fmt.Errorf("refused, and nothing was changed:\n  %s", strings.Join(shown.Refusals, "\n  "))
-	case expected != "" && expected != shown.Digest:
+	case !shown.Meets(expected):
 		return fmt.Errorf("the changes have the digest %s, not the expected %s, so nothing was changed; plan again, and review them", shown.Digest, expected)
 	case writes && s.options.Approve != nil:
 		return s.options.Approve(shown)

@@ -19,6 +19,8 @@ type Outcome struct {
 	Status Status `json:"status"`
 	// Reason says why it failed or was skipped.
 	Reason string `json:"reason,omitempty"`
+	// OutOfBand means that a wait failed because someone deleted or edited an object, which only a refresh puts back.
+	OutOfBand bool `json:"outOfBand,omitempty"`
 	// Notes are a chart's.
 	Notes string `json:"notes,omitempty"`
 }

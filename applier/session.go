@@ -38,7 +38,9 @@ func (a *Applier) inSession(ctx context.Context, request model.Request, work fun
 			a.options.Events(Event{Type: EventType(e.Kind), Resource: e.Resource, Message: e.Message})
 		}
 	})
+	out.Verbose = a.options.Verbose
 	for {
+		out.Phase("reading the state")
 		s := &session{options: a.options, request: request, out: out, gate: &journal.Gate{}}
 		err := s.open(ctx)
 		if err == nil {

@@ -12,15 +12,26 @@ import (
 func newDestroyCommand(term *ui.Terminal) *cli.Command {
 	s := newSession(term)
 	var deployed deployedFlags
+	var dryRun bool
 	return &cli.Command{
 		Name:        "destroy",
 		Usage:       "Delete what the stack's state records",
 		Description: "That includes the stack's own volume claims, and the data on them, unless they are retained.",
-		Flags:       slices.Concat([]cli.Flag{s.yesFlag(), s.dataLossFlag(), s.detailFlag()}, deployed.flags(), s.flags()),
+		Flags: slices.Concat([]cli.Flag{
+			s.yesFlag(), switchFlag("dry-run", &dryRun, "only show what would be deleted"), s.dataLossFlag(), s.detailFlag(),
+		}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			plan, err := deployed.retaining(c.Context, term)
 			if err != nil {
 				return err
+			}
+			if dryRun {
+				var changes *applier.Changes
+				s.use(c.Context, deployed, "", func(a *applier.Applier) { changes, err = a.PreviewDestroy(c.Context, plan) })
+				if err != nil {
+					return err
+				}
+				return s.preview("destroy", changes)
 			}
 			var result *applier.Result
 			s.use(c.Context, deployed, "Destroy", func(a *applier.Applier) { result, err = a.DestroyPlan(c.Context, plan) })

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"fmt"
 	"io"
+	"strings"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/internal/testcluster"
@@ -22,6 +26,7 @@ import (
 //	kube get|delete RESOURCE[.GROUP] NAME
 //	kube patch RESOURCE[.GROUP] NAME JSON
 //	kube create RESOURCE[.GROUP] FILE
+//	kube await RESOURCE[.GROUP] NAME TEXT
 //	kube unzip secrets NAME
 func kubeCommand(cluster *testcluster.Cluster) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, absent bool, args []string) {
@@ -41,6 +46,11 @@ func kubeCommand(cluster *testcluster.Cluster) func(*testscript.TestScript, bool
 			text, err := yaml.Marshal(object)
 			ts.Check(err)
 			_, _ = ts.Stdout().Write(text)
+		case "await":
+			ts.Check(wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+				object, err := client.Get(ctx, name, metav1.GetOptions{})
+				return err == nil && strings.Contains(fmt.Sprint(object.Object["spec"]), args[3]), nil
+			}))
 		case "delete":
 			ts.Check(client.Delete(ctx, name, metav1.DeleteOptions{}))
 		case "patch":

@@ -129,7 +129,7 @@ func (s *session) obstacle(command string, changes *applier.Changes) error {
 			return fmt.Errorf("%s would fail: %s", r.ID, r.Error)
 		}
 	}
-	if expected := s.options.Expect; expected != "" && expected != changes.Digest {
+	if expected := s.options.Expect; !changes.Meets(expected) {
 		return fmt.Errorf("the digest of these changes is %s, not the expected %s", changes.Digest, expected)
 	}
 	return nil

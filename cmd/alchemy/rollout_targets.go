@@ -53,7 +53,7 @@ func selectMembers(ctx context.Context, term *ui.Terminal, where *deployedFlags,
 		if err != nil {
 			return nil, err
 		}
-		s.members = append(s.members, membersOf(id, resource, where)...)
+		s.members = append(s.members, membersOf(id, resource, stack.Key, where)...)
 	}
 	if named {
 		workloads := s.where(member.HasPods)
@@ -66,13 +66,15 @@ func selectMembers(ctx context.Context, term *ui.Terminal, where *deployedFlags,
 	return s, nil
 }
 
-func membersOf(id string, resource *state.Resource, where *deployedFlags) []member {
+func membersOf(id string, resource *state.Resource, key []byte, where *deployedFlags) []member {
 	var members []member
 	for _, claim := range resource.Objects {
 		if !claim.Old {
 			version := schema.GroupVersion{Group: claim.Group, Version: claim.Version}.String()
 			target := rollout.Target{
 				Resource: id, APIVersion: version, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, Transient: claim.Transient,
+				// With no Sent, an undo can be watched.
+				Templates: rollout.Templates{Key: key, Ready: claim.ReadyTemplate},
 			}
 			members = append(members, member{Target: target, claim: claim, takesSecrets: len(resource.Secrets)+len(claim.Masked) > 0})
 		}

@@ -45,6 +45,8 @@ func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
 type Inventory struct {
 	// State has no Key.
 	State *state.State
+	// Key is the state's. It is kept apart, so that it is never shown with it.
+	Key   []byte
 	fleet *fleet.Fleet
 }
 
@@ -62,8 +64,9 @@ func Open(ctx context.Context, stack schema.Stack, o Options) (*Inventory, error
 		return nil, fmt.Errorf("stack %s, stage %s, is not deployed: namespace %s of %s has no state for it",
 			stack.Name, stack.Stage, stack.State.Namespace, home)
 	}
+	key := record.Key
 	record.Key = nil
-	return &Inventory{State: record, fleet: clusters}, nil
+	return &Inventory{State: record, Key: key, fleet: clusters}, nil
 }
 
 // Resource finds a resource's record by its id.

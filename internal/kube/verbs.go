@@ -115,6 +115,11 @@ func (c *Client) Apply(ctx context.Context, ref Ref, body map[string]any) (*Obje
 	return c.apply(ctx, ref, body, Metadata, false)
 }
 
+// ApplyWhole is Apply, and returns all of the object.
+func (c *Client) ApplyWhole(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
+	return c.apply(ctx, ref, body, Whole, false)
+}
+
 // TryApply returns what Apply would make of the object, and changes nothing.
 func (c *Client) TryApply(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
 	return c.apply(ctx, ref, body, Whole, true)

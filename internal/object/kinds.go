@@ -33,6 +33,8 @@ var (
 
 	// Workloads keep pods running.
 	Workloads = []schema.GroupKind{Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, CronJob}
+	// Revisioned workloads keep their earlier pod templates, and roll from one to the next.
+	Revisioned = []schema.GroupKind{Deployment, StatefulSet, DaemonSet}
 	// Interceptors put a server of their own in the way of other requests.
 	Interceptors = []schema.GroupKind{ValidatingWebhook, MutatingWebhook, APIService}
 )

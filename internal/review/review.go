@@ -31,8 +31,8 @@ type Options struct {
 	Detail bool
 }
 
-// longPlan is the height above which a plan is folded more tightly.
-const longPlan = 146
+// longPlan is the height above which a plan is folded more tightly. With its headings, and lines that wrap early, it stays within 150.
+const longPlan = 140
 
 // tightness is how often something must repeat to be folded, and the most lines that one object's fields may take.
 type tightness struct{ many, objectHeight int }

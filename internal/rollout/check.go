@@ -34,10 +34,10 @@ type statusCheck struct {
 
 func (sc *statusCheck) verdict(ctx context.Context, found metav1.Object) Row {
 	t := sc.subject.Target
-	sc.row = Row{Resource: t.Resource, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, State: Rolling}
+	sc.row = t.newRow()
 	switch item := found.(type) {
 	case nil:
-		sc.missing("it is not in the cluster")
+		sc.row.missing(notInCluster)
 		return sc.row
 	case *appsv1.Deployment:
 		sc.deployment(ctx, item)
@@ -59,21 +59,13 @@ func (sc *statusCheck) verdict(ctx context.Context, found metav1.Object) Row {
 	sc.checkSent(ctx, found)
 	sc.row.Created = found.GetCreationTimestamp().Time
 	if ended := sc.row.State == Complete || sc.row.State == Failed; !ended && sc.leaving(ctx, found) {
-		sc.missing("it was deleted")
+		sc.row.missing("it was deleted")
 	}
 	if len(sc.refused) > 0 {
 		sc.row.Note = fmt.Sprintf("this user may not list %s in namespace %s, so a cause may go unseen",
 			strings.Join(sc.refused, " or "), t.Namespace)
 	}
 	return sc.row
-}
-
-// PutBack is the advice for a recorded object that is missing.
-const PutBack = "apply with --refresh to put it back"
-
-func (sc *statusCheck) missing(cause string) {
-	sc.row.done, sc.row.outOfBand = false, true
-	sc.row.fail(Missing, lines(cause, PutBack))
 }
 
 // leaving reports whether the object is being deleted, or is the last state of one that was.

@@ -82,14 +82,11 @@ func scaled(amount *intstr.IntOrString, total int, roundUp bool) int {
 	return n
 }
 
-// PredictRecreate says what deleting and creating a workload does to its pods. ok is false for other kinds.
-func PredictRecreate(live map[string]any) (p Prediction, ok bool) {
-	if !object.KeyOf(live).Is(object.Deployment, object.StatefulSet, object.DaemonSet, object.ReplicaSet) {
-		return p, false
-	}
-	p = Prediction{Effect: EffectRollout, MinAvailable: new(0), Summary: "every pod is deleted with it, and new ones are started: at least 0 available"}
+// PredictRecreate says what deleting and creating a workload does to its pods.
+func PredictRecreate(live map[string]any) Prediction {
+	p := Prediction{Effect: EffectRollout, MinAvailable: new(0), Summary: "every pod is deleted with it, and new ones are started: at least 0 available"}
 	if object.KeyOf(live).Is(object.DaemonSet) || object.Field[int64](live, "spec", "replicas") > 0 {
 		p.expectDowntime("it is deleted and created again, so every old pod stops")
 	}
-	return p, true
+	return p
 }

@@ -51,11 +51,8 @@ func TestPredictSets(t *testing.T) {
 
 func TestARecreateStopsEveryPod(t *testing.T) {
 	for spec, downtime := range map[string]bool{"replicas: 2": true, "replicas: 0": false} {
-		if got, ok := rollout.PredictRecreate(set("StatefulSet", "1", spec, "")); !ok || (got.Downtime != "") != downtime {
+		if got := rollout.PredictRecreate(set("StatefulSet", "1", spec, "")); (got.Downtime != "") != downtime {
 			t.Errorf("%s: got %+v", spec, got)
 		}
-	}
-	if got, ok := rollout.PredictRecreate(parse("{apiVersion: v1, kind: Service}").Object); ok {
-		t.Errorf("a Service has no pods, but got %+v", got)
 	}
 }

@@ -100,6 +100,17 @@ func (r *Row) pass(state State) { r.State, r.Detail, r.done = state, "", true }
 
 func (r *Row) fail(state State, cause string) { r.State, r.Cause, r.hopeless = state, cause, true }
 
+const notInCluster = "it is not in the cluster"
+
+func (r *Row) missing(cause string) {
+	r.done, r.outOfBand = false, true
+	r.fail(Missing, lines(cause, "apply with --refresh to put it back"))
+}
+
+func (t Target) newRow() Row {
+	return Row{Resource: t.Resource, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, State: Rolling}
+}
+
 // lines joins a cause and its evidence, leaving out what is empty.
 func lines(parts ...string) string {
 	var kept []string

@@ -92,7 +92,7 @@ func (t Templates) edits(workload *unstructured.Unstructured) (edits []string) {
 		case field.isOurs():
 			did = "`alchemy rollout undo`, or another stack, changed"
 		case value == absent:
-			did = field.managers[0] + " put back what the release removed, and no apply removes it again:"
+			did = field.managers[0] + " put back what the release removed. No apply takes it out again, so do that by hand:"
 		default:
 			did = field.managers[0] + " changed"
 		}
@@ -119,7 +119,7 @@ const mostNamed = 4
 // It reads the workload again, since a feed keeps no managers, and only if the template differs at all.
 func (sc *statusCheck) checkSent(ctx context.Context, found metav1.Object) {
 	s, t := sc.subject, sc.subject.Templates
-	if len(t.Sent)%(2*hashSize) != hashSize || found.GetGeneration() == s.checked || templateHash(t.Key, podTemplate(found)) == hash(t.Sent) {
+	if found.GetGeneration() == s.checked || t.vouchFor(found) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -140,7 +140,36 @@ func (sc *statusCheck) checkSent(ctx context.Context, found metav1.Object) {
 		sc.row.done = sc.row.done && s.checked == found.GetGeneration()
 		return
 	}
-	sc.row, sc.passing, sc.refused = Row{Resource: s.Resource, Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, outOfBand: true}, nil, nil
-	sc.row.fail(Failed, lines("its pod template is no longer the one that was sent", strings.Join(edits, "\n"),
+	sc.row, sc.passing, sc.refused = s.editedRow(edits), nil, nil
+}
+
+func (t Target) editedRow(edits []string) Row {
+	row := t.newRow()
+	row.outOfBand = true
+	row.fail(Failed, lines("its pod template is no longer the one that was sent", strings.Join(edits, "\n"),
 		"change the stack and apply it, or apply with --refresh to send the same template again"))
+	return row
+}
+
+// CheckSent gives the error with which a wait would fail if live is nil, or has another template than the one that was sent.
+func (t Target) CheckSent(live *unstructured.Unstructured) error {
+	s := subject{Target: t, row: t.newRow()}
+	if live == nil {
+		s.row.missing(notInCluster)
+		return s.failure()
+	}
+	if t.Templates.vouchFor(typed(live.DeepCopy())) {
+		return nil
+	}
+	edits := t.Templates.edits(live)
+	if len(edits) == 0 {
+		return nil
+	}
+	s.row = t.editedRow(edits)
+	return s.failure()
+}
+
+// vouchFor is true if the template is the very one that was sent, or if none is remembered.
+func (t Templates) vouchFor(workload metav1.Object) bool {
+	return len(t.Sent)%(2*hashSize) != hashSize || templateHash(t.Key, podTemplate(workload)) == hash(t.Sent)
 }

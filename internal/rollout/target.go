@@ -30,9 +30,7 @@ func (t Target) String() string { return t.key().String() }
 func (t Target) HasPods() bool { return t.key().Is(object.Workloads...) || t.key().Is(object.Pod) }
 
 // HasRevisions reports whether the target keeps a history, and so can be undone and restarted.
-func (t Target) HasRevisions() bool {
-	return t.key().Is(object.Deployment, object.StatefulSet, object.DaemonSet)
-}
+func (t Target) HasRevisions() bool { return t.key().Is(object.Revisioned...) }
 
 // Address is what the user calls the target: ID, or ID/NAME where its resource has several workloads.
 func (t Target) Address(among []Target) string {

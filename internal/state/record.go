@@ -24,6 +24,8 @@ type State struct {
 	Stage   string `json:"stage"`
 	// Key keys every digest that covers a secret value. It is never shown.
 	Key []byte `json:"key,omitempty"`
+	// AppliedDigest is the digest of the changes of the last apply that succeeded.
+	AppliedDigest string `json:"appliedDigest,omitempty"`
 	// Clusters are named by labels that mean nothing outside this state.
 	Clusters  map[string]Cluster   `json:"clusters"`
 	Resources map[string]*Resource `json:"resources"`
@@ -115,6 +117,9 @@ type Claim struct {
 	Stale bool `json:"stale,omitempty"`
 	// Digest is a keyed digest of what was sent, which tells a shared object from a duplicate.
 	Digest string `json:"digest,omitempty"`
+	// SentTemplate and ReadyTemplate are a workload's: see rollout.Templates.
+	SentTemplate  []byte `json:"sentTemplate,omitempty"`
+	ReadyTemplate []byte `json:"readyTemplate,omitempty"`
 	// Old marks an object that the resource no longer makes. It goes at the end of an apply.
 	Old bool `json:"old,omitempty"`
 	// Keep means let go, never delete.

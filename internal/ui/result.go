@@ -96,6 +96,11 @@ func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 			next = "Fix what failed, then run"
 		}
 		p.line(0)
+		if slices.ContainsFunc(result.Resources, func(o applier.Outcome) bool { return o.OutOfBand }) {
+			p.line(0, plain("The cluster was changed out of band, which a plain apply leaves as it is."))
+			p.line(0, plain("To overwrite that, run "), bold("`alchemy "+command+" --refresh`"), plain(", with the same flags."))
+			return
+		}
 		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again, with the same flags. It goes on from here."))
 	})
 }

@@ -4,8 +4,8 @@ package advise
 
 import (
 	"context"
-	"maps"
 	"slices"
+	"sync"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -20,11 +20,14 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 	changes := planned.Clone()
 	writing := list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Writes() })
 	parallel.All(writing, func(r *model.ResourceChange) {
-		changed := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.ID.Is(object.Deployment) && o.Result != nil })
-		warnings := parallel.Map(changed, func(o *model.ObjectChange) []string {
+		var leftover []string
+		var looking sync.WaitGroup
+		looking.Go(func() { leftover = helmLeftover(ctx, set.Of(r.ID), r) })
+		warnings := parallel.Map(list.Filter(r.Objects, hasPrediction), func(o *model.ObjectChange) []string {
 			return predict(ctx, set.Of(r.ID), o, len(writing) >= manyChanges)
 		})
-		for _, warning := range slices.Concat(warnings...) {
+		looking.Wait()
+		for _, warning := range slices.Concat(append(warnings, leftover)...) {
 			r.Warn("%s", warning)
 		}
 	})
@@ -48,31 +51,9 @@ func warningOf(ctx context.Context, set *clusters.Set, m *model.Removal) string 
 	pods, _ := c.CachedList(ctx, kube.Pods.In(m.ID.Namespace), "")
 	for _, pod := range pods {
 		phase := object.Field[string](pod.Object, "status", "phase")
-		if phase != "Succeeded" && phase != "Failed" && mentions(pod.Object["spec"], m.ID.Key) {
+		if _, used := object.ConfigOf(pod.Object, m.ID.Namespace)[m.ID.Key]; used && phase != "Succeeded" && phase != "Failed" {
 			return m.ID.String() + " is used by running pods, such as " + pod.GetName()
 		}
 	}
 	return ""
-}
-
-// references says, for each kind, which field of which part of a pod's spec names such an object.
-var references = map[string]map[string]string{
-	object.ConfigMap.Kind: {"configMap": "name", "configMapRef": "name", "configMapKeyRef": "name"},
-	object.Secret.Kind:    {"secret": "secretName", "secretRef": "name", "secretKeyRef": "name"},
-}
-
-func mentions(value any, key object.Key) bool {
-	var children []any
-	switch value := value.(type) {
-	case map[string]any:
-		for part, field := range references[key.Kind] {
-			if object.Field[string](value, part, field) == key.Name || object.Field[string](value, part, "name") == key.Name {
-				return true
-			}
-		}
-		children = slices.Collect(maps.Values(value))
-	case []any:
-		children = value
-	}
-	return slices.ContainsFunc(children, func(child any) bool { return mentions(child, key) })
 }

@@ -18,7 +18,11 @@ import (
 // manyChanges is how many changed resources make one list of a namespace's ReplicaSets cheaper than one for each Deployment.
 const manyChanges = 6
 
-// predict says what the change to a Deployment will do to its pods, and returns the warnings.
+func hasPrediction(o *model.ObjectChange) bool {
+	return o.ID.Is(object.Revisioned...) && (o.Result != nil || o.Action == model.Recreate)
+}
+
+// predict says what the change to a workload will do to its pods, and returns the warnings.
 func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, listAll bool) []string {
 	var causes []string
 	for _, d := range o.Differences {
@@ -26,14 +30,17 @@ func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, li
 			causes = append(causes, d.Path)
 		}
 	}
-	var sets []map[string]any
-	// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
-	if len(causes) > 0 || object.Field[bool](o.Live.Object, "spec", "paused") {
-		sets = replicaSetsOf(ctx, c, o.Live, listAll)
-	}
-	p, err := rollout.Predict(o.Live.Object, o.Result.Object, sets)
-	if err != nil {
-		return nil
+	p := rollout.PredictRecreate(o.Live.Object)
+	if o.Action != model.Recreate {
+		var sets []map[string]any
+		// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
+		if o.ID.Is(object.Deployment) && (len(causes) > 0 || object.Field[bool](o.Live.Object, "spec", "paused")) {
+			sets = replicaSetsOf(ctx, c, o.Live, listAll)
+		}
+		var err error
+		if p, err = rollout.Predict(o.Live.Object, o.Result.Object, sets); err != nil {
+			return nil
+		}
 	}
 	o.Rollout = &model.Rollout{
 		Effect: p.Effect, MaxPods: p.MaxPods, MinAvailable: p.MinAvailable,

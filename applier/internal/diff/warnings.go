@@ -39,6 +39,5 @@ func warnOfTakeover(in Input, r *model.ResourceChange) {
 	if len(leftOut) > 0 {
 		r.Warn("the stack leaves out these objects of Helm's release, and they stay: %s", strings.Join(leftOut, ", "))
 	}
-	r.Warn("this takes over Helm's release %s. Afterwards remove Helm's record, or a `helm uninstall` would delete it all: kubectl delete secret -n %s -l %s",
-		r.Spec.Chart.ReleaseName, r.Spec.Namespace, r.HelmSelector())
+	r.Warn("this takes over Helm's release %s. Afterwards %s", r.Spec.Chart.ReleaseName, r.RemoveHelmRecord())
 }

@@ -16,11 +16,14 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/applier/internal/wanted"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // Env is what a run works with.
 type Env struct {
-	Request  model.Request
+	Request model.Request
+	// Digest is that of the changes as they were shown.
+	Digest   string
 	Clusters *clusters.Set
 	Wanted   *wanted.Index
 	Values   *late.Values
@@ -30,7 +33,9 @@ type Env struct {
 	MayWrite func(context.Context) error
 	// Replan plans a tentative resource again, at its turn.
 	Replan func(context.Context, *model.ResourceChange) (*model.ResourceChange, error)
-	Out    *report.Reporter
+	// Find looks for recorded objects.
+	Find func(context.Context, []state.Claim) (map[model.ObjectID]model.Found, error)
+	Out  *report.Reporter
 }
 
 // run is the order of the work. Each part of the work has a type of its own.
@@ -53,6 +58,7 @@ func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error
 	}
 	r.intend()
 	began := false
+	env.Out.Phase("taking the lock, and saving what is intended")
 	err := env.Journal.Locked(ctx, env.Request.LockTimeout, env.Out, func() error {
 		began = true
 		r.execute(ctx)
@@ -129,9 +135,11 @@ func (r *run) execute(ctx context.Context) {
 			r.outcomes.Finish(id, err)
 		}
 	}
+	r.Out.Phase("applying")
 	r.applyResources(ctx)
 	stopBuilds()
 	if !r.outcomes.anyFailed() && ctx.Err() == nil {
+		r.Out.Phase("deleting what left the stack")
 		sweep{r.Env, r.asCarriedOut(), r.remover, r.outcomes}.run(ctx)
 	}
 	r.remover.awaitLingering(r.outcomes)
@@ -141,11 +149,19 @@ func (r *run) execute(ctx context.Context) {
 // applyResources gives each resource its turn as soon as those that it follows are done.
 func (r *run) applyResources(ctx context.Context) {
 	defer r.background.closeJudges()
+	followed := followedByChanges(r.changes)
 	parallel.Walk(r.changes.Edges(), func(id, blocker string) bool {
 		t := r.turns[id]
 		switch {
 		case t.resource.Scope == model.Unselected || (t.resource.Action() == model.None && !r.Request.Wait):
-			return blocker == ""
+			if blocker != "" || !t.resource.Awaited || !followed[id] {
+				return blocker == ""
+			}
+			err := t.checkGate(ctx)
+			if err != nil {
+				r.outcomes.Finish(id, err)
+			}
+			return err == nil
 		case blocker != "":
 			r.outcomes.skip(id, "it follows "+blocker+", which did not finish")
 		case ctx.Err() != nil:
@@ -171,6 +187,10 @@ func (r *run) asCarriedOut() *model.ChangeSet {
 
 // finish writes the state for the last time. After a finished destroy there is none.
 func (r *run) finish(ctx context.Context) error {
+	r.Out.Phase("saving the state")
+	if r.Request.Goal == model.Apply && !r.outcomes.anyFailed() && ctx.Err() == nil {
+		r.Journal.Succeeded(r.Digest)
+	}
 	if r.Request.Goal != model.Destroy {
 		r.Journal.ClearLeaving()
 		return r.Journal.Save(ctx)

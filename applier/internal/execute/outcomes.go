@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
@@ -27,6 +28,8 @@ type Outcome struct {
 	// Status is report.Done, report.Failed or report.Skipped.
 	Status report.Kind
 	Reason string
+	// OutOfBand means that it failed because someone deleted or edited an object.
+	OutOfBand bool
 }
 
 // Outcomes collects and reports how each resource's work ends. It is safe for concurrent use.
@@ -51,13 +54,15 @@ func (o *Outcomes) Finish(id string, err error) {
 	case errors.Is(err, context.Canceled):
 		o.skip(id, interrupted)
 	case err != nil:
-		o.set(id, Outcome{report.Failed, o.out.Masker.Text(err.Error())}, err)
+		o.set(id, Outcome{report.Failed, o.out.Masker.Text(err.Error()), errors.As(err, &rollout.OutOfBandError{})}, err)
 	default:
 		o.set(id, Outcome{Status: report.Done}, nil)
 	}
 }
 
-func (o *Outcomes) skip(id, reason string) { o.set(id, Outcome{report.Skipped, reason}, nil) }
+func (o *Outcomes) skip(id, reason string) {
+	o.set(id, Outcome{Status: report.Skipped, Reason: reason}, nil)
+}
 
 // skipIfOpen is for when all work has stopped.
 func (o *Outcomes) skipIfOpen(id, reason string) {

@@ -8,9 +8,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
-	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 // turn is one resource's work, once those that it follows are done.
@@ -66,6 +64,11 @@ func (t *turn) take(ctx context.Context) error {
 	}
 	if r.Scope == model.Whole {
 		t.background.watchAddresses(ctx, r.ID)
+	}
+	if t.Request.Wait {
+		if err := t.requireRecorded(ctx); err != nil {
+			return err
+		}
 	}
 	if !r.Awaited || (!r.Writes() && !t.Request.Wait) {
 		return nil
@@ -185,41 +188,4 @@ func (t *turn) splitPrunes() (before, after []*model.Removal) {
 		return nil, t.resource.Prunes() // the apply itself is the trial
 	}
 	return t.resource.Prunes(), nil
-}
-
-// awaitReady waits for the resource's objects, other than its hooks.
-func (t *turn) awaitReady(ctx context.Context) error {
-	r := t.resource
-	var targets []rollout.Target
-	written := map[model.ObjectID]bool{}
-	for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.Hook == nil }) {
-		targets, written[o.ID] = append(targets, targetOf(r.ID, o.ID.Key, o.Version, t.writer.applied(o.ID))), true
-	}
-	for _, claim := range r.Claims() {
-		// A Job that its TTL may have removed has been judged before.
-		if r.Scope != model.Whole && !written[model.IDOf(claim)] && !claim.Hook && (!claim.Transient || r.WasUnready()) {
-			targets = append(targets, targetOf(r.ID, claim.Key, claim.Version, nil))
-		}
-	}
-	for n, target := range targets {
-		if target.HasRevisions() {
-			targets[n].Undo = t.Request.Suggest("rollout", "undo", target.Address(targets))
-		}
-	}
-	var options rollout.AwaitOptions
-	if r.Spec.Wait != nil {
-		options.Condition = r.Spec.Wait.Condition
-	}
-	return r.Wrap(t.background.await(ctx, r.ID, targets, options))
-}
-
-func targetOf(resource string, key object.Key, version string, written *kube.Object) rollout.Target {
-	target := rollout.Target{
-		Resource: resource, APIVersion: key.GroupKind().WithVersion(version).GroupVersion().String(),
-		Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
-	}
-	if written != nil {
-		target.UID, target.Generation = string(written.GetUID()), written.GetGeneration()
-	}
-	return target
 }

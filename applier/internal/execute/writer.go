@@ -89,6 +89,7 @@ func (w *writer) write(ctx context.Context, o write) error {
 		if applied, err = w.send(ctx, o); err != nil {
 			return o.Wrap(model.Explain(err))
 		}
+		w.Journal.Applying(o.resource).SentTemplate(o.ObjectChange, applied)
 		w.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+pastTense[o.Action])
 	}
 	done.applied.Store(applied)

@@ -92,6 +92,7 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Claim {
 		// Until it is applied, the object may still hold the secrets that it held.
 		claim.Masked = list.Union(claim.Masked, before.Masked)
 		claim.Digest, claim.Address = before.Digest, before.Address
+		claim.SentTemplate, claim.ReadyTemplate = before.SentTemplate, before.ReadyTemplate
 	}
 	if o.Action != model.Create {
 		claim.UID = string(o.Live.GetUID())

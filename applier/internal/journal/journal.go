@@ -23,7 +23,9 @@ type Journal struct {
 	// records have no Objects: claims has them, by object and then by resource.
 	records map[string]*state.Resource
 	claims  map[model.ObjectID]map[string]*state.Claim
-	edits   int
+	// digest is that of the last apply that succeeded.
+	digest string
+	edits  int
 
 	saving sync.Mutex
 	saved  int
@@ -33,7 +35,7 @@ type Journal struct {
 func New(before *model.Recorded, store *state.Store, set *clusters.Set, gate *Gate) *Journal {
 	j := &Journal{
 		store: store, clusters: set, gate: gate, before: before, edits: 1, // a new holder of the lock rewrites the state first
-		records: map[string]*state.Resource{}, claims: map[model.ObjectID]map[string]*state.Claim{},
+		records: map[string]*state.Resource{}, claims: map[model.ObjectID]map[string]*state.Claim{}, digest: before.AppliedDigest,
 	}
 	for id, resource := range before.Resources {
 		record := *resource
@@ -62,12 +64,15 @@ func (j *Journal) edit(change func()) {
 	j.edits++
 }
 
+// Succeeded records the digest of an apply that has made all its changes.
+func (j *Journal) Succeeded(digest string) { j.edit(func() { j.digest = digest }) }
+
 // State assembles what is recorded now. A resource that holds nothing, and is not applied either, is left out.
 func (j *Journal) State() *state.State {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	s := &state.State{
-		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key,
+		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key, AppliedDigest: j.digest,
 		Clusters: map[string]state.Cluster{}, Resources: map[string]*state.Resource{},
 	}
 	objects, used := map[string][]*state.Claim{}, map[string]bool{}

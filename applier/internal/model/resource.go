@@ -118,6 +118,11 @@ func (r *Resource) AwaitedAgain() bool { return r.Awaited && r.WasUnready() }
 // HelmSelector selects Helm's own records of the resource's release.
 func (r *Resource) HelmSelector() string { return "owner=helm,name=" + r.Spec.Chart.ReleaseName }
 
+// RemoveHelmRecord is the advice for a release that Helm still has a record of.
+func (r *Resource) RemoveHelmRecord() string {
+	return fmt.Sprintf("remove Helm's record, or a `helm uninstall` would delete it all: kubectl delete secret -n %s -l %s", r.Spec.Namespace, r.HelmSelector())
+}
+
 // NeedsBuild reports whether the run builds an image for the resource.
 func (r *Resource) NeedsBuild() bool {
 	return r.Scope == Whole && r.Image != nil && r.Image.Reference == ""

@@ -34,6 +34,8 @@ type Event struct {
 // Reporter masks events and sends them one at a time.
 type Reporter struct {
 	Masker mask.Masker
+	// Verbose turns on the events for phases.
+	Verbose bool
 
 	mu   sync.Mutex
 	send func(Event)
@@ -68,6 +70,13 @@ func (r *Reporter) EmitOnce(kind Kind, resource, message string) {
 	r.mu.Unlock()
 	if !repeated {
 		r.Emit(kind, resource, message)
+	}
+}
+
+// Phase says what the run does next.
+func (r *Reporter) Phase(name string) {
+	if r.Verbose {
+		r.Emit(Trace, "", "phase: "+name)
 	}
 }
 

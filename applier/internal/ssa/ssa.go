@@ -29,8 +29,11 @@ func (o Object) key() object.Key {
 
 func apiVersionOf(body map[string]any) string { return object.Field[string](body, "apiVersion") }
 
-// Apply sends the body, and returns the object's metadata. It is the only way in which a body is written.
+// Apply sends the body, and returns the object's metadata, or all of a workload. It is the only way in which a body is written.
 func (o Object) Apply(ctx context.Context, body model.FinalBody) (*kube.Object, error) {
+	if o.key().Is(object.Revisioned...) {
+		return o.Client.ApplyWhole(ctx, o.Ref, body.Content())
+	}
 	return o.Client.Apply(ctx, o.Ref, body.Content())
 }
 

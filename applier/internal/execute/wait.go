@@ -1,0 +1,125 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// awaitReady waits for the resource's objects, other than its hooks.
+func (t *turn) awaitReady(ctx context.Context) error {
+	r := t.resource
+	options := rollout.AwaitOptions{Warn: func(line string) { t.Out.Warn(r.ID, "%s", line) }}
+	if r.Spec.Wait != nil {
+		options.Condition = r.Spec.Wait.Condition
+	}
+	var targets []rollout.Target
+	for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.Hook == nil }) {
+		targets = append(targets, t.awaitTarget(o.ID, o.Version))
+	}
+	for _, claim := range t.unwritten() {
+		// A Job that its TTL may have removed has been judged before.
+		if !claim.Transient || r.WasUnready() {
+			targets = append(targets, t.awaitTarget(model.IDOf(claim), claim.Version))
+		}
+	}
+	for n, target := range targets {
+		if target.HasRevisions() {
+			targets[n].Undo, targets[n].Rollback = t.Request.Suggest("rollout", "undo", target.Address(targets)), t.Request.Suggest("rollback")
+		}
+	}
+	return r.Wrap(t.background.await(ctx, r.ID, targets, options))
+}
+
+func (t *turn) awaitTarget(id model.ObjectID, version string) rollout.Target {
+	target := targetOf(t.resource.ID, id.Key, version, t.writer.applied(id))
+	target.Templates = t.Journal.Applying(t.resource).Templates(id)
+	return target
+}
+
+func targetOf(resource string, key object.Key, version string, written *kube.Object) rollout.Target {
+	target := rollout.Target{
+		Resource: resource, APIVersion: key.GroupKind().WithVersion(version).GroupVersion().String(),
+		Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
+	}
+	if written != nil {
+		target.UID, target.Generation = string(written.GetUID()), written.GetGeneration()
+	}
+	return target
+}
+
+// unwritten has the claims on the objects, hooks aside, that the run leaves as the state has them.
+func (t *turn) unwritten() []*state.Claim {
+	if t.resource.Scope == model.Whole {
+		return nil
+	}
+	written := list.GroupBy(t.resource.Objects, func(o *model.ObjectChange) model.ObjectID { return o.ID })
+	return list.Filter(t.resource.Claims(), func(claim *state.Claim) bool { return !claim.Hook && written[model.IDOf(claim)] == nil })
+}
+
+// requireRecorded fails if an unwritten object is missing. Jobs are left to the wait, whose failure has them run again.
+func (t *turn) requireRecorded(ctx context.Context) error {
+	claims := list.Filter(t.unwritten(), func(claim *state.Claim) bool { return !claim.Is(object.Job) })
+	found, err := t.Find(ctx, list.Map(claims, func(claim *state.Claim) state.Claim { return *claim }))
+	if err != nil {
+		return t.resource.Wrap(err)
+	}
+	var failures []error
+	for _, claim := range claims {
+		switch answer := found[model.IDOf(claim)]; {
+		case answer.Err != nil:
+			failures = append(failures, fmt.Errorf("%s: %w", claim.Key, answer.Err))
+		case !model.Exists(answer.Live):
+			failures = append(failures, targetOf(t.resource.ID, claim.Key, claim.Version, nil).CheckSent(nil))
+		}
+	}
+	return t.resource.Wrap(errors.Join(failures...))
+}
+
+// checkGate is for an unchanged resource whose wait passed in an earlier run, and that changes in this one depend on.
+// It fails if a workload has been taken back since, as a bad canary is.
+func (t *turn) checkGate(ctx context.Context) error {
+	client := t.Clusters.Of(t.resource.ID).Client
+	return t.resource.Wrap(parallel.Each(t.unwritten(), func(claim *state.Claim) error {
+		target := t.awaitTarget(model.IDOf(claim), claim.Version)
+		if target.Templates.Sent == nil {
+			return nil
+		}
+		apis, err := client.APIs(ctx)
+		if err != nil {
+			return err
+		}
+		resource, _ := apis.Served(claim.GroupKind().WithVersion(claim.Version)) // every cluster serves the workloads
+		live, err := client.Get(ctx, resource.In(claim.Namespace).Named(claim.Name), kube.Whole)
+		if err != nil {
+			return err
+		}
+		return target.CheckSent(live)
+	}))
+}
+
+// followedByChanges has the resources that one which is written follows, at any remove.
+func followedByChanges(changes *model.ChangeSet) map[string]bool {
+	followed, edges := map[string]bool{}, changes.Edges()
+	var mark func(ids []string)
+	mark = func(ids []string) {
+		for _, id := range ids {
+			if !followed[id] {
+				followed[id] = true
+				mark(edges[id])
+			}
+		}
+	}
+	for _, r := range list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Scope == model.Whole }) {
+		mark(r.After)
+	}
+	return followed
+}

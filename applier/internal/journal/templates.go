@@ -1,0 +1,32 @@
+package journal
+
+import (
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+// Templates is what is recorded now of a workload's pod templates.
+func (a Applying) Templates(id model.ObjectID) rollout.Templates {
+	a.journal.mu.Lock()
+	defer a.journal.mu.Unlock()
+	templates := rollout.Templates{Key: a.journal.before.Key}
+	if claim := a.claim(id); claim != nil {
+		templates.Sent, templates.Ready = claim.SentTemplate, claim.ReadyTemplate
+	}
+	return templates
+}
+
+// SentTemplate records the pod template that the server stored, if the object is a workload that keeps revisions.
+func (a Applying) SentTemplate(o *model.ObjectChange, written *kube.Object) {
+	if !o.ID.Is(object.Revisioned...) {
+		return
+	}
+	templates := a.Templates(o.ID).After(o.Live, written)
+	a.journal.edit(func() {
+		for _, claim := range a.journal.claims[o.ID] {
+			claim.SentTemplate, claim.ReadyTemplate = templates.Sent, templates.Ready
+		}
+	})
+}
