@@ -18,17 +18,56 @@ linters:
           deny:
             - {pkg: github.com/alchemy/alchemy/compiler, desc: the plan is all that passes between compiler and applier}
             - {pkg: cuelang.org, desc: the applier knows no CUE}
+        pure:
+          files: ["**/applier/internal/{model,wanted,keep,diff,managers,late}/*.go"]
+          deny:
+            - {pkg: github.com/alchemy/alchemy/applier/internal/clusters, desc: &pure "this package works on values, and sends no request"}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/neighbours, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/observe, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/ssa, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/report, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/internal/fleet, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/internal/rollout, desc: *pure}
+        values:
+          files: ["**/applier/internal/{model,managers,list,parallel,report}/*.go"]
+          deny:
+            - {pkg: github.com/alchemy/alchemy/applier/internal/wanted, desc: &values "the stages build on this package"}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/keep, desc: *values}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/late, desc: *values}
+        read-only:
+          files: ["**/applier/internal/{model,wanted,keep,diff,managers,late,resolve,observe,advise,drift,neighbours,clusters,ssa}/*.go"]
+          deny:
+            - {pkg: github.com/alchemy/alchemy/applier/internal/guard, desc: &read-only "only execute writes the state and deletes"}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/journal, desc: *read-only}
+        sends-no-body:
+          files: ["**/applier/internal/{resolve,advise,drift,guard,journal,neighbours,clusters}/*.go"]
+          deny:
+            - {pkg: github.com/alchemy/alchemy/applier/internal/ssa, desc: "only observe and execute send a body"}
+        stages:
+          files: ["**/applier/internal/*/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/alchemy/alchemy/applier/internal/resolve, desc: &stages "only the pipeline joins one stage to the next"}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/observe, desc: *stages}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/diff, desc: *stages}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/advise, desc: *stages}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/execute, desc: *stages}
         printing:
           files: ["!**/cmd/**", "!**/internal/ui/**"]
           deny:
             - {pkg: github.com/alchemy/alchemy/internal/ui, desc: only cmd and internal/ui print}
     forbidigo:
+      analyze-types: true
       forbid:
         - {pattern: '^(fmt\.Print.*|print|println|os\.Stdout|os\.Stderr)$', msg: only cmd and internal/ui print}
+        - {pattern: '^kube\.Client\.Delete$', msg: only the guard deletes}
+        - {pattern: '^kube\.Client\.(Apply|Create|Update|SetManagers)$', msg: only ssa writes an object}
   exclusions:
     presets: [std-error-handling]
     rules:
       - {path: '(^|/)(cmd/alchemy|internal/ui|internal/bench|internal/release)/|_test\.go$', linters: [forbidigo]}
+      - {path-except: '(^|/)applier/', linters: [forbidigo], text: only the guard|only ssa}
+      - {path: applier/internal/guard/delete\.go, linters: [forbidigo], text: only the guard}
+      - {path: applier/internal/ssa/, linters: [forbidigo], text: only ssa}
 formatters:
   enable: [gofmt]
 issues:
