@@ -26,6 +26,7 @@ type describer struct{ masker *mask.Masker }
 func (s *session) describe(changes *model.ChangeSet) *Changes {
 	d := describer{&s.out.Masker}
 	c := &Changes{Stack: s.request.Stack.Name, Stage: s.request.Stack.Stage, Resources: []ResourceChange{}, Refusals: d.masked(changes.Refusals)}
+	c.Notes, c.Warnings = d.masked(changes.Notes), d.masked(changes.Warnings)
 	byID := map[string]*model.ResourceChange{}
 	ids := list.Map(changes.Resources, func(r *model.ResourceChange) string { byID[r.ID] = r; return r.ID })
 	// The inferred edges count too, so that a Namespace is shown before what goes in it.

@@ -15,6 +15,11 @@ func digestOf(c *Changes, planned map[string]*model.ResourceChange) string {
 	hash := sha256.New()
 	write := func(texts ...string) { _ = json.NewEncoder(hash).Encode(texts) } // strings always encode
 	write(c.Stack, c.Stage)
+	for _, resource := range c.Resources {
+		if r := planned[resource.ID]; r != nil && len(r.Imported) > 0 {
+			write(r.Imported...)
+		}
+	}
 	for _, resource := range list.Filter(c.Resources, func(c ResourceChange) bool { return c.Action != None }) {
 		write(resource.ID, string(resource.Action), resource.Build)
 		if r := planned[resource.ID]; r != nil {

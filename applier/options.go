@@ -60,7 +60,7 @@ const (
 // request is what the options ask of one run.
 func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
 	return model.Request{
-		Stack: plan.Stack, Goal: goal, Retained: model.RetainedBy(plan),
+		Stack: plan.Stack, Goal: goal, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
 		Only: o.Only, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
 		Recreate: o.Recreate, NoPreflight: o.NoPreflight,
 		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, Suggest: o.Suggest,

@@ -108,7 +108,8 @@ func Locate(path string, o Options) (schema.Stack, error) {
 	if faults := slices.DeleteFunc(s.Faults, isHarmless); len(faults) > 0 {
 		return schema.Stack{}, newErrors(faults)
 	}
-	s.Stack.Retained = s.Marked(s.Root.Get("resources").Entries(), "retain")
+	resources := s.Root.Get("resources").Entries()
+	s.Stack.Retained, s.Stack.Protected = s.Marked(resources, "retain"), s.Marked(resources, "protect")
 	return s.Stack, nil
 }
 
@@ -117,5 +118,5 @@ func inResources(f tree.Fault) bool {
 	if len(path) > 2 && path[0] == "stages" {
 		path = path[2:]
 	}
-	return len(path) > 0 && path[0] == "resources"
+	return len(path) > 0 && (path[0] == "resources" || path[0] == "outputs")
 }

@@ -186,3 +186,14 @@ func TestLocateIgnoresResources(t *testing.T) {
 		}
 	}
 }
+
+func TestOtherStackIsBesideThisOne(t *testing.T) {
+	b := build(t, "cluster: {context: apps}\nstate: {namespace: states, cluster: {context: home}}\n"+head+`
+  a: {kind: Stack, stack: platform}
+  b: {kind: Stack, stack: shop, stage: eu, stateNamespace: other, cluster: {context: eu}}
+`, compiler.Options{Stage: "prod"})
+	equal(t, *b.resource("a").Reads, schema.OtherStack{Name: "platform", Stage: "prod", StateNamespace: "states"})
+	equal(t, b.resource("a").Cluster.Context, "home")
+	equal(t, *b.resource("b").Reads, schema.OtherStack{Name: "shop", Stage: "eu", StateNamespace: "other"})
+	equal(t, b.resource("b").Cluster.Context, "eu")
+}

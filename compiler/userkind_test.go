@@ -68,7 +68,7 @@ import "strings"
 )
 
 func TestUsersKind(t *testing.T) {
-	const text = "params: {tag: '2.9', size: 3}\nstages: {small: {resources: {pay: {replicas: 1}}}}\n" + kindsHead + `
+	const text = "outputs: {url: '${pay.url}'}\nparams: {tag: '2.9', size: 3}\nstages: {small: {resources: {pay: {replicas: 1}}}}\n" + kindsHead + `
   ns: {kind: Manifest, manifest: {apiVersion: v1, kind: Namespace, metadata: {name: x}}}
   pay:
     kind: Service
@@ -100,7 +100,8 @@ func TestUsersKind(t *testing.T) {
 	}
 	equal(t, b.resource("pay-pdb").Retain, true)
 	equal(t, encode(b.resource("pay-pdb").PartOf), `["pay"]`)
-	equal(t, len(b.plan.Resources), 6)
+	equal(t, string(b.resource("stack").Outputs["url"].Value), `"http://pay.default.svc:8080/v1"`)
+	equal(t, len(b.plan.Resources), 7)
 	build(t, text, compiler.Options{Set: []string{"tag=${secret.A}"}}).want("Deployment/pay", "CONTAINER.image", `"pay:${secret.A}"`)
 	refused(t, text, compiler.Options{Stage: "small"}, `unknown resource "pay-pdb"`)
 }

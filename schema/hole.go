@@ -42,6 +42,7 @@ const (
 	PartAddress PartKind = "address" // a LoadBalancer Service's host name or IP address
 	PartImage   PartKind = "image"   // a built image, by digest
 	PartDigest  PartKind = "digest"  // a keyed digest of an object, its holes filled
+	PartOutput  PartKind = "output"  // the output, named by Text, of the stack that Resource reads
 
 	PartEncrypted PartKind = "encrypted" // a value in one of the resource's own encrypted files
 )

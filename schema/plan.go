@@ -30,6 +30,10 @@ type Stack struct {
 	State   StateLocation `json:"state"`
 	// Retained is nil if the file retains no resource that the plan leaves out.
 	Retained *Retained `json:"retained,omitempty"`
+	// Protected is the same for protect.
+	Protected *Retained `json:"protected,omitempty"`
+	// Staged means that the file lists other stages, which may record the same objects.
+	Staged bool `json:"staged,omitempty"`
 }
 
 // Retained names the resources that the file marks with retain, and that are not enabled or were not compiled.
@@ -62,6 +66,7 @@ type Resource struct {
 	Fingerprint string `json:"fingerprint"`
 	Wait        *Wait  `json:"wait,omitempty"`
 	Retain      bool   `json:"retain,omitempty"`
+	Protect     bool   `json:"protect,omitempty"`
 	// PartOf holds the ids of the resources, of users' own kinds, that this one is a part of.
 	PartOf []string `json:"partOf,omitempty"`
 	// Exempt holds the policy rules that are waived for it.
@@ -72,9 +77,20 @@ type Resource struct {
 	Objects  []Object          `json:"objects,omitempty"`
 	Chart    *Chart            `json:"chart,omitempty"`
 	Workload *Workload         `json:"workload,omitempty"`
+	Reads    *OtherStack       `json:"reads,omitempty"`
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	// Encrypted are the SOPS files among its values files and manifests.
 	Encrypted []SecretFile `json:"encrypted,omitempty"`
+}
+
+// OutputsID is the id of the resource that has the stack's own outputs. It makes nothing.
+const OutputsID = "stack"
+
+// OtherStack is a stack whose outputs are read, from its state on the resource's cluster.
+type OtherStack struct {
+	Name           string `json:"stack"`
+	Stage          string `json:"stage"`
+	StateNamespace string `json:"stateNamespace"`
 }
 
 // Wait holds a resource's dependents back until it is ready.

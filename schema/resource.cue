@@ -6,9 +6,10 @@ package schema
 	Manifest:    #Manifest
 	ManifestSet: #ManifestSet
 	HelmChart:   #HelmChart
+	Stack:       #OtherStack
 }
 
-// What each kind offers as ${id.output}.
+// What each kind offers as ${id.output}. A Stack offers whatever that stack does.
 #Outputs: {
 	Deployment: ["name", "namespace", "serviceName", "serviceAccountName", "port", "host", "internalUrl", "url", "image"]
 	Job: ["name", "namespace", "serviceAccountName", "image"]
@@ -33,6 +34,9 @@ package schema
 
 	// Whether its objects are let go, and never deleted.
 	retain?: bool | #Ref @default(false)
+
+	// Whether a run that would delete or recreate its objects is refused.
+	protect?: bool | #Ref @default(false)
 
 	// The policy rules that are waived for it.
 	exempt?: [...#Filled] | #Ref

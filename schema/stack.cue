@@ -42,6 +42,9 @@ package schema
 	// CUE packages whose rules every object must meet: folders, or import paths.
 	policies?: [...#Filled]
 
+	// Values for other stacks and for scripts, recorded with the state.
+	outputs?: [#Word]: _
+
 	// The resources, by id.
 	resources!: [#Id]: _
 }
@@ -53,6 +56,9 @@ package schema
 
 	// More params.
 	params?: [#Word]: _
+
+	// More outputs.
+	outputs?: [#Word]: _
 
 	// Overrides of this file's own resources and params.
 	stages?: [#StagePattern]: {params?: {...} | null, resources?: {...} | null} | null

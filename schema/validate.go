@@ -55,6 +55,9 @@ func (e earlier) validate(r *Resource) error {
 	if r.Chart != nil {
 		faults = append(faults, r.Chart.validate(), e.validateHoles(r, r.Chart.Values, r.Chart.Holes, 0))
 	}
+	if other := r.Reads; other != nil && (other.Name == "" || other.Stage == "" || other.StateNamespace == "") {
+		return errors.New("the stack that it reads needs a name, a stage and a state namespace")
+	}
 	if w := r.Workload; w != nil && (w.Name == "" || w.Image != nil && (w.Image.Main == "") == (w.Image.Context == "")) {
 		return errors.New("its workload needs a name, and its image one of main and context")
 	}
@@ -104,6 +107,8 @@ func (e earlier) validateParts(r *Resource, parts []Part, ownObjects int) error 
 			fits = part.Text != ""
 		case PartEncrypted:
 			fits = part.Resource == r.ID && part.Object >= 0 && part.Object < len(r.Encrypted) && r.Encrypted[part.Object].Ciphertext != ""
+		case PartOutput:
+			fits = from.ID == part.Resource && from.Reads != nil && part.Text != ""
 		case PartImage:
 			fits = from.ID == part.Resource && from.Workload != nil && from.Workload.Image != nil
 		case PartUID, PartAddress, PartDigest:

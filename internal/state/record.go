@@ -80,6 +80,8 @@ type Resource struct {
 	// Fingerprint is empty while the resource is half applied.
 	Fingerprint     string `json:"fingerprint,omitempty"`
 	SkipUnreachable bool   `json:"skipUnreachable,omitempty"`
+	// Protect refuses any run that would delete or recreate its objects.
+	Protect bool `json:"protect,omitempty"`
 	// Unready is set from the start of a wait until one passes.
 	Unready bool                       `json:"unready,omitempty"`
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`

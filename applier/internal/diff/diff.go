@@ -49,6 +49,7 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 			preflight{in, r, obstacles, &ask}.run()
 		}
 	}
+	ask.Others = ask.Others || in.Observed.Others == nil && mayMeetOtherStages(in, changes)
 	if !ask.None() {
 		return nil, ask, nil
 	}
@@ -57,6 +58,7 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 		addWarnings(in, r)
 	}
 	addCloudChanges(in, changes)
+	changes.Notes, changes.Warnings = waivedRules(changes), sharedWithOtherStages(in, changes)
 	changes.Refusals = refuseEmpty(in, changes)
 	return changes, ask, nil
 }

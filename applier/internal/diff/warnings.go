@@ -2,8 +2,12 @@ package diff
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 )
 
@@ -40,4 +44,18 @@ func warnOfTakeover(in Input, r *model.ResourceChange) {
 		r.Warn("the stack leaves out these objects of Helm's release, and they stay: %s", strings.Join(leftOut, ", "))
 	}
 	r.Warn("this takes over Helm's release %s. Afterwards %s", r.Spec.Chart.ReleaseName, r.RemoveHelmRecord())
+}
+
+// waivedRules lists the policy rules that do not hold for all of the resources.
+func waivedRules(changes *model.ChangeSet) (notes []string) {
+	waived := map[string][]string{}
+	for _, r := range list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Scope != model.Unselected }) {
+		for _, rule := range r.Spec.Exempt {
+			waived[rule] = append(waived[rule], r.ID)
+		}
+	}
+	for _, rule := range slices.Sorted(maps.Keys(waived)) {
+		notes = append(notes, fmt.Sprintf("the rule %s is waived for %s", rule, strings.Join(waived[rule], ", ")))
+	}
+	return notes
 }

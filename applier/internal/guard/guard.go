@@ -30,6 +30,7 @@ type Guard struct {
 func (g Guard) Check(ctx context.Context, planned *model.ChangeSet) (*model.ChangeSet, error) {
 	changes := planned.Clone()
 	removals := changes.Removals()
+	g.refuseProtected(changes, removals)
 	var checks []func() (refusal error)
 	for _, m := range list.Filter(removals, g.mayLoseData) {
 		checks = append(checks, func() error {
@@ -44,6 +45,7 @@ func (g Guard) Check(ctx context.Context, planned *model.ChangeSet) (*model.Chan
 // CheckObjects is Check for a resource that is planned again. Its removals are checked before the sweep.
 func (g Guard) CheckObjects(ctx context.Context, planned *model.ChangeSet) (*model.ChangeSet, error) {
 	changes := planned.Clone()
+	g.refuseProtected(changes, nil)
 	return changes, g.check(changes, g.objectChecks(ctx, changes, nil))
 }
 

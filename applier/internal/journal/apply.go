@@ -58,6 +58,7 @@ func (a Applying) redefine() {
 	r, record := a.resource, a.record()
 	record.Kind, record.Identity, record.Cluster, record.DependsOn = r.Spec.Kind, r.Spec.Identity, r.Cluster.Label, r.Spec.DependsOn
 	record.SkipUnreachable, record.Fingerprint = r.Spec.SkipUnreachable, ""
+	record.Protect = record.Protect || r.Spec.Protect // until Commit
 	// A secret that it no longer takes may live on in an old ReplicaSet, and must stay masked.
 	record.Secrets = list.Union(record.Secrets, r.Secrets)
 	if r.Replaces() {
@@ -150,6 +151,7 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 	a.journal.edit(func() {
 		record := a.record()
 		record.Fingerprint, record.Release, record.Image = r.Fingerprint, nil, nil
+		record.Protect = r.Spec.Protect
 		if r.Image != nil {
 			record.Image = &state.Image{Fingerprint: r.Image.Fingerprint, Reference: image}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Journal is safe for concurrent use.
@@ -82,7 +83,9 @@ func (j *Journal) State() *state.State {
 		}
 	}
 	for id, record := range j.records {
-		if record.Fingerprint == "" && len(objects[id]) == 0 && len(record.Cloud) == 0 {
+		// Other stacks go on reading the old outputs while new ones are applied.
+		isRead := id == schema.OutputsID && len(record.Outputs) > 0
+		if record.Fingerprint == "" && len(objects[id]) == 0 && len(record.Cloud) == 0 && !isRead {
 			continue
 		}
 		resource := *record

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Retain records the wish to keep an object before anything else can happen, since only the file has said so yet.
@@ -51,7 +52,13 @@ func (j *Journal) ClearLeaving() {
 }
 
 // Retire marks a resource as no longer applied, so that its record goes with its last claim.
-func (j *Journal) Retire(resource string) { j.edit(func() { j.records[resource].Fingerprint = "" }) }
+func (j *Journal) Retire(resource string) {
+	j.edit(func() {
+		if j.records[resource].Fingerprint = ""; resource == schema.OutputsID {
+			j.records[resource].Outputs = nil
+		}
+	})
+}
 
 // TransferClaim drops the claim if another resource has one on the object: an object is deleted when its last claim goes.
 // With keep, the wish to retain the object goes with it.

@@ -2,6 +2,8 @@ package late
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-openapi/jsonpointer"
@@ -30,7 +32,7 @@ var (
 	WithoutSecrets = Filling{StandIn: model.StandIn, ForSecrets: otherStandIn}
 )
 
-// Holes are those of a resource's objects and of its chart's values.
+// Holes are those of a resource's objects and of its chart's values, or of the stack's own outputs.
 func Holes(spec *schema.Resource) []schema.Hole {
 	var holes []schema.Hole
 	for _, o := range spec.Objects {
@@ -38,6 +40,11 @@ func Holes(spec *schema.Resource) []schema.Hole {
 	}
 	if spec.Chart != nil {
 		holes = append(holes, spec.Chart.Holes...)
+	}
+	if spec.ID == schema.OutputsID {
+		for _, name := range slices.Sorted(maps.Keys(spec.Outputs)) {
+			holes = append(holes, schema.Hole{Type: schema.HoleString, Parts: spec.Outputs[name].Parts})
+		}
 	}
 	return holes
 }

@@ -91,8 +91,10 @@ func (v *Values) value(part schema.Part, within []schema.Part) (text string, mis
 	if _, sandboxed := v.sandboxed.Load(part.Resource); sandboxed && part.Kind == schema.PartAddress {
 		return part.Text, nil
 	}
+	// Another stack's output may be empty.
+	_, isSet := v.known.Load(part)
 	switch text = v.Get(part); {
-	case text != "":
+	case text != "" || isSet && part.Kind == schema.PartOutput:
 		return text, nil
 	case part.Kind == schema.PartSecret:
 		return "", []string{"${secret." + part.Text + "}"}
@@ -125,6 +127,9 @@ func (v *Values) Outputs(spec *schema.Resource) map[string]json.RawMessage {
 		var text strings.Builder
 		for _, part := range output.Parts {
 			value, _ := v.value(part, nil)
+			if part.Kind == schema.PartOutput {
+				part.Text = "" // which is its name, and no fallback
+			}
 			if part.Kind == schema.PartSecret {
 				value = "${secret." + part.Text + "}"
 			}

@@ -34,6 +34,8 @@ type ChangeSet struct {
 	Departed []*DepartedResource
 	// Refusals stop the whole run before its first write.
 	Refusals []string
+	// Notes and Warnings are about the whole run.
+	Notes, Warnings []string
 }
 
 // ResourceChange is what happens to one resource of the plan.
@@ -188,7 +190,7 @@ func (c *ChangeSet) Refusal() error {
 
 // Clone returns a copy that a later stage may add to. It shares the bodies and the live objects.
 func (c *ChangeSet) Clone() *ChangeSet {
-	clone := &ChangeSet{Resources: copies(c.Resources), Departed: copies(c.Departed), Refusals: slices.Clone(c.Refusals)}
+	clone := &ChangeSet{Resources: copies(c.Resources), Departed: copies(c.Departed), Refusals: slices.Clone(c.Refusals), Notes: c.Notes, Warnings: c.Warnings}
 	for _, r := range clone.Resources {
 		r.Objects, r.Removals = copies(r.Objects), copies(r.Removals)
 	}

@@ -36,6 +36,8 @@ type Request struct {
 	Recreate, NoPreflight     bool
 	// Retained is what the file keeps, whatever the state says.
 	Retained Retention
+	// Protected is what the file protects, besides what the state does.
+	Protected Retention
 
 	AddressTimeout, LockTimeout, WaitTimeout time.Duration
 	Suggest                                  func(words ...string) string

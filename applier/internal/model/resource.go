@@ -38,6 +38,8 @@ type Resource struct {
 	Fingerprint string
 	// Secrets names the secrets that it uses.
 	Secrets []string
+	// Imported has the name and the value of each output that it has read from another stack.
+	Imported []string
 
 	// Pending means that its objects are not known yet.
 	Pending bool

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"cmp"
+
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/state"
@@ -37,6 +39,18 @@ func RetainedBy(plan *schema.Plan) Retention {
 				}
 			}
 		}
+	}
+	return r
+}
+
+// ProtectedBy collects the ids of the resources that a plan protects.
+func ProtectedBy(plan *schema.Plan) Retention {
+	r := Retention{IDs: map[string]bool{}}
+	for _, id := range cmp.Or(plan.Protected, &schema.Retained{}).IDs {
+		r.IDs[id] = true
+	}
+	for _, spec := range plan.Resources {
+		r.IDs[spec.ID] = spec.Protect
 	}
 	return r
 }

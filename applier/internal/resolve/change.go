@@ -24,6 +24,7 @@ func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
 		}
 	case d.Changed() || r.Request.Force:
 		d.Scope = model.Whole
+		r.noteSettings(d)
 		if d.Spec.Wait != nil && d.Cluster.Sandbox {
 			d.Note("its wait is passed over: the sandbox has no node, so no pod runs")
 		}

@@ -59,6 +59,9 @@ func (r *Resolver) Resolve(ctx context.Context, plan *schema.Plan) (*model.Desir
 	if err := errors.Join(r.readSecrets(ctx, selected), r.connect(ctx, selected)); err != nil {
 		return nil, nil, err
 	}
+	if err := r.readOtherStacks(ctx, selected); err != nil {
+		return nil, nil, err
+	}
 	x := r.newExpansion(drafts, time.Time{})
 	if err := r.expandInWaves(ctx, x, selected); err != nil {
 		return nil, nil, err
@@ -105,7 +108,7 @@ func wavesOf(drafts []*draft) [][]*draft {
 			wave[d.ID] = max(wave[d.ID], wave[id])
 		}
 		for _, part := range late.Parts(d.Spec) {
-			if part.Resource != "" && part.Resource != d.ID {
+			if part.Resource != "" && part.Resource != d.ID && part.Kind != schema.PartOutput {
 				wave[d.ID] = max(wave[d.ID], wave[part.Resource]+1)
 			}
 		}

@@ -47,7 +47,7 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	c := &compilation{Settings: s, options: o, kinds: userkind.Expand(ctx, s)}
 	result := Result{Written: map[string]Written{}}
 	result.Plan, result.Faults = c.run(ctx)
-	result.Warnings = slices.Clone(s.Warnings)
+	result.Warnings = slices.Concat(s.Warnings, c.warnings)
 	for _, id := range c.ids {
 		r := c.resources[id]
 		if result.Warnings = append(result.Warnings, r.report.Warnings...); o.Tracing && r.expanded != nil {
@@ -65,13 +65,14 @@ type compilation struct {
 	resources map[string]*resource
 	disabled  map[string]bool
 	ids       []string
+	warnings  []tree.Fault
 	objects   atomic.Int64
 }
 
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
 	ordered := c.order()
-	plan.Retained = c.markedWhileDisabled("retain")
+	plan.Retained, plan.Protected = c.markedWhileDisabled("retain"), c.markedWhileDisabled("protect")
 	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.
 	for _, r := range ordered {
 		r.counted = builtin.Fewest(r.spec)
@@ -100,6 +101,10 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 		if r.plan.Fingerprint != "" {
 			plan.Resources = append(plan.Resources, r.plan)
 		}
+	}
+	if c.kinds.Outputs != nil && ctx.Err() == nil {
+		outputs, report := c.stackOutputs()
+		plan.Resources, faults, c.warnings = append(plan.Resources, outputs), append(faults, report.Faults...), report.Warnings
 	}
 	faults = append(faults, c.judge(ctx, ordered)...)
 	// A resource that went missing unexplained would be pruned from the cluster.

@@ -52,6 +52,17 @@ func (c *compilation) order() []*resource {
 
 // edges maps each resource that r must follow to a value that says so.
 func (r *resource) edges() map[string]*tree.Node {
+	edges := r.referred()
+	for _, id := range r.Values.Early(r.spec.Get("dependsOn")).Elements() {
+		if r.resources[id.Text] != nil {
+			edges[id.Text] = id
+		}
+	}
+	return edges
+}
+
+// referred is the edges that references make.
+func (r *resource) referred() map[string]*tree.Node {
 	edges := map[string]*tree.Node{}
 	followed := map[*tree.Node]bool{}
 	var follow func(from *resource, value *tree.Node)
@@ -72,11 +83,6 @@ func (r *resource) edges() map[string]*tree.Node {
 		})
 	}
 	follow(r, r.referring)
-	for _, id := range r.Values.Early(r.spec.Get("dependsOn")).Elements() {
-		if r.resources[id.Text] != nil {
-			edges[id.Text] = id
-		}
-	}
 	return edges
 }
 

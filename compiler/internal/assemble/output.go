@@ -3,12 +3,14 @@ package assemble
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/builtin"
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // output gives another resource's output, and waits for that resource if need be.
@@ -45,6 +47,8 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 		return nil, reference.Unknown(p, "output", p.Output, shape.Load().Outputs[from.kind])
 	case expanded == nil:
 		return tree.NewInvalid(r.id.At), nil
+	case expanded.Plan.Reads != nil:
+		return reference.Late(p.Text, schema.Part{Kind: schema.PartOutput, Resource: p.Source, Text: p.Output}), nil
 	case expanded.Outputs[p.Output] == nil:
 		return nil, &reference.Miss{Message: fmt.Sprintf("%s has no value, since %s", p.Text, expanded.Lacking)}
 	}
@@ -67,4 +71,16 @@ func (r *resource) earlyOutputs(from *resource, p reference.Piece, asked []strin
 		return nil, missed
 	}
 	return builtin.Early(from.id, spec), nil
+}
+
+// stackOutputs compiles the stack's own outputs, once all its resources are done, into a resource that makes nothing.
+func (c *compilation) stackOutputs() (schema.Resource, *tree.Report) {
+	r := newResource(c, *c.kinds.Outputs)
+	r.place, r.report.Path = len(c.resources)+1, tree.Path{"outputs"}
+	r.plan.DependsOn = slices.Sorted(maps.Keys(r.referred()))
+	r.plan.Cluster, r.plan.Namespace = c.Stack.State.Cluster, c.Stack.State.Namespace
+	values := r.Values
+	values.Output = r.output
+	r.setSpec(values.Resolve(r.spec, &r.report))
+	return builtin.StackOutputs(builtin.Input{ID: r.id, Spec: r.spec, Plan: r.plan}, &r.report), &r.report
 }

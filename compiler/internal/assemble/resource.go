@@ -73,7 +73,7 @@ func (r *resource) compile(ctx context.Context) {
 	}
 	r.checkDependsOn()
 	r.readCommon()
-	in := builtin.Input{ID: r.id, Spec: r.spec, Plan: r.plan, Dir: r.Stack.Dir, Progress: r.options.Progress, Tracing: r.options.Tracing}
+	in := builtin.Input{ID: r.id, Spec: r.spec, Plan: r.plan, Stack: r.Stack, Progress: r.options.Progress, Tracing: r.options.Tracing}
 	before := len(r.report.Faults)
 	shape.Load().Judges[r.plan.Kind].Check(r.id, r.spec, &r.report)
 	builtin.Check(in, &r.report)
@@ -116,7 +116,7 @@ func (r *resource) checkKind() bool {
 
 func (r *resource) readCommon() {
 	r.plan.Cluster = settings.Connection(r.spec.Get("cluster"), &r.report)
-	r.plan.Retain = r.spec.Get("retain").True()
+	r.plan.Retain, r.plan.Protect = r.spec.Get("retain").True(), r.spec.Get("protect").True()
 	if wait := r.spec.Get("wait"); wait.True() || wait.Is(tree.Map) {
 		r.plan.Wait = &schema.Wait{Condition: wait.Get("condition").String()}
 	}

@@ -25,15 +25,15 @@ var kinds = map[string]kind{
 	"Manifest":    {expand: expandManifest, fewest: func(*tree.Node) int { return 1 }},
 	"ManifestSet": {expand: expandManifestSet},
 	"HelmChart":   {expand: expandChart},
+	"Stack":       {expand: expandStack},
 }
 
 // Input is one resource, with its references and its defaults filled in.
 type Input struct {
 	ID, Spec *tree.Node
 	// Plan has what is common to all kinds.
-	Plan schema.Resource
-	// Dir is the stack's folder.
-	Dir      string
+	Plan     schema.Resource
+	Stack    schema.Stack
 	Progress func(string)
 	// Tracing asks for the Origins.
 	Tracing bool
@@ -70,6 +70,10 @@ func Expand(ctx context.Context, in Input, report *tree.Report) *Expanded {
 	if kinds[in.Plan.Kind].expand(ctx, r); len(report.Faults) > before {
 		return nil
 	}
+	return r.finish()
+}
+
+func (r *resource) finish() *Expanded {
 	r.plan.Outputs = make(map[string]schema.Output, len(r.outputs))
 	for name, value := range r.outputs {
 		r.plan.Outputs[name] = Output(value)

@@ -11,6 +11,10 @@ import (
 // positions, paths and the route to its cluster.
 func (r *resource) fingerprint() string {
 	p := r.plan
+	// It counts only when it is set, so that the fingerprints from before it was a field stay.
+	if p.Protect {
+		r.meaning = append(r.meaning, "protect")
+	}
 	return digest.Of([]any{p.Kind, p.Identity, p.Namespace, p.DependsOn, p.Wait, p.Retain, p.Cluster.Registry, r.meaning})
 }
 

@@ -10,6 +10,7 @@ import (
 type resource struct {
 	id, spec *tree.Node
 	report   *tree.Report
+	stack    schema.Stack
 	dir      string
 	progress func(string)
 	tracing  bool
@@ -23,7 +24,7 @@ type resource struct {
 }
 
 func newResource(in Input, report *tree.Report) *resource {
-	return &resource{id: in.ID, spec: in.Spec, plan: in.Plan, report: report, dir: in.Dir, progress: in.Progress, tracing: in.Tracing}
+	return &resource{id: in.ID, spec: in.Spec, plan: in.Plan, report: report, stack: in.Stack, dir: in.Stack.Dir, progress: in.Progress, tracing: in.Tracing}
 }
 
 // text is a string that the compiler worked out.

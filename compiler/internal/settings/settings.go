@@ -66,6 +66,7 @@ func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Set
 			return src.CUE.Judge(ctx, name, given, final)
 		}
 	}
+	s.Stack.Staged = w.stages.areListed()
 	s.Stack.Dir, s.Files, s.Faults = src.Dir, w.files, slices.Concat(w.faults, s.Faults)
 	return s, nil
 }

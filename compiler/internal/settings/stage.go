@@ -40,7 +40,7 @@ func ReadStages(ctx context.Context, src *source.Source) (Stages, error) {
 func newStages(own *tree.Node, files []*tree.Node) (Stages, []tree.Fault) {
 	s := Stages{entries: own}
 	// A stack that lists its stages says where each goes, so a name that only an included file has is a slip.
-	isListed := slices.ContainsFunc(own.Keys(), func(key string) bool { return key != DefaultStage })
+	isListed := s.areListed()
 	var faults []tree.Fault
 	for _, file := range files {
 		s.parts = append(s.parts, file.Get("stages"))
@@ -72,6 +72,10 @@ func (s Stages) Every() []Stage {
 		}
 	}
 	return stages
+}
+
+func (s Stages) areListed() bool {
+	return slices.ContainsFunc(s.entries.Keys(), func(key string) bool { return key != DefaultStage })
 }
 
 func (s Stages) hasDefault() bool { return !s.entries.Get(DefaultStage).Is(tree.Bool) }

@@ -42,6 +42,7 @@ func readWritten(ctx context.Context, src *source.Source, stage string, params *
 	if len(included.Patterns) > 0 {
 		w.join("resources", parts)
 		w.join("params", parts)
+		w.join("outputs", parts)
 	}
 	stages, faults := newStages(w.root.Get("stages"), parts)
 	w.stages, w.faults = stages, append(w.faults, faults...)

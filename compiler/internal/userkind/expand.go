@@ -33,6 +33,8 @@ type Resource struct {
 // Expansion is a stage's resources, with each of a user's kind replaced by its parts.
 type Expansion struct {
 	Resources []Resource
+	// Outputs has the stack's own as its Spec. It is nil if there are none.
+	Outputs *Resource
 	// Uses are the stack's enabled resources of users' kinds, with their params filled in.
 	Uses []tree.Field
 	// Kinds names the users' kinds, and Files is what they were read from.
@@ -86,6 +88,9 @@ func Expand(ctx context.Context, s *settings.Settings) Expansion {
 		for _, leaf := range e.leaves() {
 			x.Resources = append(x.Resources, x.link(leaf))
 		}
+	}
+	if f := s.Root.Field("outputs"); len(f.Value.Entries()) > 0 {
+		x.Outputs = x.linkOutputs(f)
 	}
 	return x.Expansion
 }

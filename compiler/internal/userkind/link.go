@@ -8,6 +8,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // link rewrites what a resource says of the resources of users' kinds, in terms of their parts.
@@ -27,6 +28,14 @@ func (x *expander) link(e *entry) Resource {
 	}
 	l := linker{expander: x, from: e, report: e.report()}
 	r.Spec = l.withParts(l.rewrite(e.spec))
+	r.Implied, x.Faults = l.implied, append(x.Faults, l.report.Faults...)
+	return r
+}
+
+// linkOutputs is link for the stack's own outputs.
+func (x *expander) linkOutputs(f tree.Field) *Resource {
+	l := linker{expander: x, from: &entry{}, report: &tree.Report{Path: tree.Path{"outputs"}, Root: f.Value}}
+	r := &Resource{ID: tree.NewString(f.Key.At, schema.OutputsID), Spec: l.rewrite(f.Value)}
 	r.Implied, x.Faults = l.implied, append(x.Faults, l.report.Faults...)
 	return r
 }

@@ -1,0 +1,108 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// readOtherStacks reads the outputs that the resources take from other stacks. Only a drift check can do without one.
+func (r *Resolver) readOtherStacks(ctx context.Context, drafts []*draft) error {
+	used := map[string][]schema.Part{}
+	for _, d := range drafts {
+		for _, part := range list.Filter(late.Parts(d.Spec), func(p schema.Part) bool { return p.Kind == schema.PartOutput }) {
+			if !slices.Contains(used[part.Resource], part) {
+				used[part.Resource] = append(used[part.Resource], part)
+			}
+		}
+	}
+	readers := list.Filter(drafts, func(d *draft) bool { return d.Spec.Reads != nil })
+	return parallel.Each(readers, func(d *draft) error {
+		err := r.readOutputs(ctx, d, used[d.ID])
+		if err != nil && r.Request.Goal == model.Repair {
+			r.Out.Warn(d.ID, "%v", err)
+			return nil
+		}
+		return d.Wrap(err)
+	})
+}
+
+func (r *Resolver) readOutputs(ctx context.Context, d *draft, parts []schema.Part) error {
+	from := d.Spec.Reads
+	name := fmt.Sprintf("stack %s, stage %s,", from.Name, from.Stage)
+	other, err := state.NewStore(d.cluster.Client, from.StateNamespace, from.Name, from.Stage).Load(ctx)
+	if err != nil {
+		return err
+	}
+	if other == nil {
+		return fmt.Errorf("%s is not deployed in namespace %s of %s%s", name, from.StateNamespace, d.cluster, stacksBeside(ctx, d))
+	}
+	var outputs map[string]json.RawMessage
+	if record := other.Resources[schema.OutputsID]; record != nil {
+		outputs = record.Outputs
+	}
+	var errs []error
+	for _, part := range parts {
+		value, isRecorded := outputs[part.Text]
+		if !isRecorded {
+			names := strings.Join(slices.Sorted(maps.Keys(outputs)), ", ")
+			errs = append(errs, fmt.Errorf("%s has no output %q; it has: %s", name, part.Text, cmp.Or(names, "none")))
+			continue
+		}
+		// A value that is no string stays JSON.
+		text := string(value)
+		_ = json.Unmarshal(value, &text)
+		r.Values.Set(part, text)
+		d.Imported = append(d.Imported, part.Text, text)
+	}
+	return errors.Join(errs...)
+}
+
+// stacksBeside ends a message with the stacks that are there, if the user may list them.
+func stacksBeside(ctx context.Context, d *draft) string {
+	found, err := state.List(ctx, d.cluster.Client, d.Spec.Reads.StateNamespace)
+	if err != nil {
+		return ""
+	}
+	names := list.Map(found, func(f state.Found) string { return f.Stack + " (stage " + f.Stage + ")" })
+	slices.Sort(names)
+	return "; the stacks there are: " + cmp.Or(strings.Join(names, ", "), "none")
+}
+
+// noteSettings says what changes in a resource that has no object to show it in: the stack's outputs, and protect.
+func (r *Resolver) noteSettings(d *draft) {
+	before := cmp.Or(d.Record, &state.Resource{})
+	switch {
+	case d.Spec.Protect && !before.Protect:
+		d.Note("it will be protected")
+	case !d.Spec.Protect && before.Protect:
+		d.Note("it will no longer be protected")
+	}
+	if d.ID != schema.OutputsID {
+		return
+	}
+	after := r.Values.Outputs(d.Spec)
+	for _, name := range list.Union(slices.Sorted(maps.Keys(after)), slices.Sorted(maps.Keys(before.Outputs))) {
+		value := cmp.Or(string(after[name]), "(removed)")
+		if slices.ContainsFunc(d.Spec.Outputs[name].Parts, func(p schema.Part) bool { return !r.Values.Known(p) }) {
+			value = "(known after apply)"
+		}
+		if old := string(before.Outputs[name]); old == "" {
+			d.Note("%s: %s", name, value)
+		} else if old != value {
+			d.Note("%s: %s → %s", name, old, value)
+		}
+	}
+}
