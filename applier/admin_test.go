@@ -31,7 +31,7 @@ func idOf(o *unstructured.Unstructured) objectID {
 	return objectID{o.GetKind(), o.GetNamespace(), o.GetName()}
 }
 
-var clusterScoped = map[string]bool{"Namespace": true, "CustomResourceDefinition": true, "ValidatingWebhookConfiguration": true}
+var clusterScoped = map[string]bool{"Namespace": true, "CustomResourceDefinition": true, "ValidatingWebhookConfiguration": true, "ClusterRole": true}
 
 const volumeClaimSpec = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
 
@@ -48,6 +48,8 @@ func (a admin) apiVersion(kind string) string {
 		return "apps/v1"
 	case "Job":
 		return "batch/v1"
+	case "ClusterRole", "RoleBinding":
+		return "rbac.authorization.k8s.io/v1"
 	case "Lease":
 		return "coordination.k8s.io/v1"
 	case "CustomResourceDefinition":

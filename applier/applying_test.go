@@ -44,8 +44,8 @@ func TestKindOrder(t *testing.T) {
 	w.set(webhook("podtemplates", ""),
 		doc(rbac, "RoleBinding", "b", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: r}"), doc(rbac, "Role", "r"), widget("v1", "w"),
 		deployment(""), service("s", "ports: [{port: 80}]"), configMap("c"), doc("v1", "ServiceAccount", "a"), crd("v1"), namespace("NS-more"))
-	order := of("namespaces/NS-more", "customresourcedefinitions/widgets.NS.test", "serviceaccounts/a", "configmaps/c", "services/s",
-		"deployments/api", "roles/r", "rolebindings/b", "validatingwebhookconfigurations/NS")
+	order := of("namespaces/NS-more", "customresourcedefinitions/widgets.NS.test", "roles/r", "rolebindings/b", "services/s",
+		"deployments/api", "validatingwebhookconfigurations/NS")
 	prefixed := func(method string) (writes []string) {
 		for _, object := range order {
 			writes = append(writes, method+" "+object)
@@ -54,7 +54,7 @@ func TestKindOrder(t *testing.T) {
 	}
 	w.apply(theSet)
 	w.inOrder(prefixed("PATCH")...)
-	w.inOrder("PATCH deployments/api", "PATCH widgets/w")
+	w.inOrder("PATCH serviceaccounts/a", "PATCH configmaps/c", "PATCH deployments/api", "PATCH widgets/w")
 	w.destroy()
 	slices.Reverse(order)
 	w.inOrder(prefixed("DELETE")...)

@@ -71,7 +71,7 @@ func TestHooksWithoutWait(t *testing.T) {
 	w.chart(configMap("main"), secret(hook("install-only", "pre-install", "")), job(hook("second", "pre-install,pre-upgrade,post-upgrade", "helm.sh/hook-weight: '2'"), "i"),
 		configMap(hook("first", "pre-install,pre-upgrade", "helm.sh/hook-weight: '-1', helm.sh/hook-delete-policy: hook-succeeded")),
 		configMap(hook("last", "post-install", "")), job(hook("tidy", "pre-delete", ""), "i"), job(hook("test", "test", ""), "i"))
-	w.contains(summary(w.apply(theChart).Changes), "`wait: true`", "Job tidy")
+	w.contains(summary(w.apply(theChart).Changes), "`hooks: wait`", "Job tidy")
 	w.equal("install", w.writes(), of("PATCH configmaps/first", "PATCH secrets/install-only", "PATCH jobs/second", "PATCH configmaps/main", "PATCH configmaps/last"))
 	w.apply("app: {kind: HelmChart, chart: ./chart, values: {other: 1}}")
 	w.equal("upgrade", w.writes(), of("DELETE jobs/second", "PATCH jobs/second"))
@@ -80,11 +80,11 @@ func TestHooksWithoutWait(t *testing.T) {
 	w.equal("what is left", w.inventory(), []string{})
 }
 
-func TestTakingOverAHelmRelease(t *testing.T) {
+func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {
 	w := newWorld(t)
 	w.create("helm", deployment(""))
 	w.create("helm", configMap("dropped"))
-	release, err := json.Marshal(map[string]any{"name": "app", "info": map[string]any{"status": "deployed"}, "manifest": joinDocuments(of(deployment(""), configMap("dropped")))})
+	release, err := json.Marshal(map[string]any{"name": "app", "version": 4, "info": map[string]any{"status": "failed"}, "manifest": joinDocuments(of(deployment(""), configMap("dropped")))})
 	w.must(err)
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
@@ -92,9 +92,9 @@ func TestTakingOverAHelmRelease(t *testing.T) {
 	w.must(errors.Join(err, zip.Close()))
 	w.create("helm", secret("sh.helm.release.v1.app.v1, labels: {owner: helm, name: app, version: '1'}",
 		"stringData: {release: '"+base64.StdEncoding.EncodeToString(packed.Bytes())+"'}"))
-	w.chart(deployment(""), job(hook("seed", "post-install", ""), "i"))
+	w.chart(deployment(""), job(hook("seed", "post-install", ""), "i"), configMap("'revision-{{ .Release.Revision }}'"))
 	changes := summary(w.apply(theChart).Changes)
-	w.contains(changes, "adopt Deployment api", "ConfigMap dropped", "kubectl delete secret -n NS -l owner=helm,name=app")
+	w.contains(changes, "adopt Deployment api", "create ConfigMap revision-5", "ConfigMap dropped", "kubectl delete secret -n NS -l owner=helm,name=app")
 	w.equal("an install hook runs", strings.Contains(changes, "seed"), false)
 	w.equal("generation", w.live(deployment(""), ".metadata.generation"), 1)
 

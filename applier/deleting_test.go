@@ -299,8 +299,7 @@ func TestTerminating(t *testing.T) {
 
 func TestAClaimInUseDoesNotHoldUpItsWorkload(t *testing.T) {
 	w := newWorld(t)
-	w.set(volumeClaim("data, finalizers: [example.test/in-use]"), deployment(""))
-	w.apply(theSet)
+	w.apply(manifest("api", deployment("")), manifest("data", volumeClaim("data, finalizers: [example.test/in-use]"), "dependsOn: [api]"))
 	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 		if describe(r) == "DELETE deployments/api" {
 			w.edit(volumeClaim("data"), "metadata: {finalizers: null}")

@@ -100,6 +100,13 @@ func (s *script) kube(_ bool, args []string) {
 		s.Check(s.create(id, "someone", volumeClaimSpec))
 	case "patch":
 		s.Check(s.patch(id, rest))
+	case "status":
+		s.Check(s.patch(id, rest, "status"))
+	case "dump":
+		o, err := s.get(id)
+		s.Check(err)
+		text, err := o.MarshalJSON()
+		s.Check(errors.Join(err, os.WriteFile(s.MkAbs(rest), text, 0o600)))
 	case "delete":
 		s.Check(s.delete(id))
 	case "complete":

@@ -80,7 +80,7 @@ func TestImmutableFields(t *testing.T) {
 		"spec.template":      {job("j", "one"), job("j", "two")},
 		"roleRef":            {binding("one"), binding("two")},
 		"data":               {configMap("c", "immutable: true, data: {k: one}"), configMap("c", "immutable: true, data: {k: two}")},
-		"spec":               {statefulSet("db", "replicas: 0"), statefulSet("db", "replicas: 0, podManagementPolicy: Parallel")},
+		"spec":               {statefulSet("db", "replicas: 0"), statefulSet("db", "replicas: 0, serviceName: other")},
 		"spec.clusterIPs[0]": {service("s", "ports: [{port: 80}]"), service("s", "clusterIP: None, ports: [{port: 80}]")},
 	} {
 		t.Run(field, func(t *testing.T) {

@@ -94,7 +94,7 @@ func TestWaiting(t *testing.T) {
 	t.Run("hooks are awaited and cleaned up", func(t *testing.T) {
 		w := worldOn(t, cluster)
 		const tidy = "helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'"
-		w.chart(configMap("main"), doc("v1", "ServiceAccount", hook("runner", "pre-install,post-install", tidy)),
+		w.chart(configMap("main"), doc("v1", "ServiceAccount", hook("runner", "pre-install,post-install", tidy+", helm.sh/hook-weight: '-1'")),
 			job(hook("before", "pre-install", tidy), "i"), job(hook("after", "post-install", ""), "i"))
 		const app = "app: {kind: HelmChart, chart: ./chart, wait: true}"
 		wait := w.meanwhile(t.Context(), app)

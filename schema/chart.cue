@@ -38,8 +38,8 @@ package schema
 	// Whether the chart's crds folder is applied.
 	includeCrds?: bool | #Ref @default(true)
 
-	// Whether install and upgrade hooks are applied.
-	hooks?: bool | #Ref @default(true)
+	// Whether hooks are applied. With "wait" they are also awaited, as by Helm with no --wait.
+	hooks?: bool | "wait" | #Ref @default(true)
 }
 
 #ReleaseName: =~"^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$" |

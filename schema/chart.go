@@ -11,6 +11,8 @@ type Chart struct {
 	Patches     []Patch        `json:"patches,omitempty"`
 	IncludeCRDs bool           `json:"includeCrds"`
 	Hooks       bool           `json:"hooks"`
+	// AwaitHooks has the hooks awaited, whether or not the other objects are, and before those are.
+	AwaitHooks bool `json:"awaitHooks,omitempty"`
 }
 
 // File is one file of a chart. Its name uses forward slashes.

@@ -2,9 +2,6 @@ package chart
 
 import (
 	"bytes"
-	"compress/gzip"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -241,21 +238,4 @@ func TestRenderFaults(t *testing.T) {
 	}
 	_, err := Render(&schema.Chart{ReleaseName: "My_App"}, nil, Environment{})
 	wantError(t, err, "set releaseName")
-}
-
-func TestInstalled(t *testing.T) {
-	for status, want := range map[string]bool{"deployed": true, "superseded": false} {
-		var packed bytes.Buffer
-		writer := gzip.NewWriter(&packed)
-		stored := map[string]any{"name": "demo", "info": map[string]any{"status": status}, "manifest": "---\n# Source: a\n" + configMap("a") + "---\n# Source: b\n"}
-		if err := errors.Join(json.NewEncoder(writer).Encode(stored), writer.Close()); err != nil {
-			t.Fatal(err)
-		}
-		objects, deployed, err := Installed(base64.StdEncoding.AppendEncode(nil, packed.Bytes()))
-		if err != nil || deployed != want || len(objects) != 1 || object.KeyOf(objects[0].Body).Name != "a" {
-			t.Errorf("%s: got %v, %v, %v", status, objects, deployed, err)
-		}
-	}
-	_, _, err := Installed([]byte("H4sI"))
-	wantError(t, err, "not a Helm release record")
 }

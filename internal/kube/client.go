@@ -45,6 +45,8 @@ type Client struct {
 	retries *retryLog
 
 	probing, urgent, ungated bool
+	// dropped is set in a lenient client.
+	dropped func(path string)
 }
 
 // attemptTimeout is longer than the server's own limit for a request, which is a minute.

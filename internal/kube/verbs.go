@@ -128,7 +128,7 @@ func (c *Client) TryApply(ctx context.Context, ref Ref, body map[string]any) (*O
 func (c *Client) apply(ctx context.Context, ref Ref, body map[string]any, detail Detail, dryRun bool) (*Object, error) {
 	r := write(http.MethodPatch, ref.path(), string(types.ApplyYAMLPatchType), detail, dryRun)
 	r.query.Set("force", "true")
-	return c.exchange(ctx, r, body)
+	return c.leniently(ctx, ref.Collection, body, func(body map[string]any) (*Object, error) { return c.exchange(ctx, r, body) })
 }
 
 // Create makes a new object, and returns its metadata.
@@ -138,6 +138,10 @@ func (c *Client) Create(ctx context.Context, in Collection, body map[string]any)
 
 // TryCreate returns what Create would make of the object, and changes nothing.
 func (c *Client) TryCreate(ctx context.Context, in Collection, body map[string]any) (*Object, error) {
+	return c.leniently(ctx, in, body, func(body map[string]any) (*Object, error) { return c.tryCreate(ctx, in, body) })
+}
+
+func (c *Client) tryCreate(ctx context.Context, in Collection, body map[string]any) (*Object, error) {
 	r := write(http.MethodPost, in.path(), plainJSON, Whole, true)
 	r.query.Set("fieldValidation", metav1.FieldValidationStrict)
 	return c.exchange(ctx, r, body)
@@ -146,6 +150,23 @@ func (c *Client) TryCreate(ctx context.Context, in Collection, body map[string]a
 // Update replaces the object, if it is still at the body's resourceVersion, and returns its metadata.
 func (c *Client) Update(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
 	return c.exchange(ctx, write(http.MethodPut, ref.path(), plainJSON, Metadata, false), body)
+}
+
+// Patch makes a merge patch, and returns the object's metadata. No later apply takes back what it sets.
+func (c *Client) Patch(ctx context.Context, ref Ref, patch map[string]any) (*Object, error) {
+	return c.exchange(ctx, write(http.MethodPatch, ref.path(), string(types.MergePatchType), Metadata, false), patch)
+}
+
+// TryPatch fails if Patch would, and changes nothing.
+func (c *Client) TryPatch(ctx context.Context, ref Ref, patch map[string]any) error {
+	_, err := c.exchange(ctx, write(http.MethodPatch, ref.path(), string(types.MergePatchType), Metadata, true), patch)
+	return err
+}
+
+// PatchStatus is Patch for the status subresource.
+func (c *Client) PatchStatus(ctx context.Context, ref Ref, patch map[string]any) error {
+	_, err := c.exchange(ctx, write(http.MethodPatch, ref.path()+"/status", string(types.MergePatchType), Metadata, false), patch)
+	return err
 }
 
 // SetManagers replaces the managed fields of an object that is still at resourceVersion.

@@ -53,7 +53,7 @@ func lostNames(container map[string]any) map[string]int64 {
 func numberProbePorts(container map[string]any) (warnings []string) {
 	lost := lostNames(container)
 	for name, number := range lost {
-		warnings = append(warnings, fmt.Sprintf("loses the name %s of its port %d; what uses that name outside the stack needs the number", name, number))
+		warnings = append(warnings, fmt.Sprintf("loses the name %s of its port %d; what uses that name outside its chart, or outside the manifests of the stack, needs the number", name, number))
 	}
 	for _, path := range [][]string{{"livenessProbe"}, {"readinessProbe"}, {"startupProbe"}, {"lifecycle", "postStart"}, {"lifecycle", "preStop"}} {
 		for _, kind := range []string{"httpGet", "tcpSocket"} {
@@ -76,7 +76,7 @@ type LostPort struct {
 
 // LostPorts reads a body before Object changes it. namespace is for a body that names none.
 func LostPorts(body map[string]any, namespace string) (lost []LostPort) {
-	template := podTemplate(object.KeyOf(body), body)
+	template := object.PodTemplate(body)
 	for _, container := range containersOf(object.Field[map[string]any](template, "spec")) {
 		for name, number := range lostNames(container) {
 			lost = append(lost, LostPort{namespaceOf(body, namespace), setOf(object.Field[map[string]any](template, "metadata", "labels")), name, number})
@@ -85,19 +85,20 @@ func LostPorts(body map[string]any, namespace string) (lost []LostPort) {
 	return lost
 }
 
-// NumberPorts puts the number where an object reaches pods by a lost name. It changes body.
-func NumberPorts(body map[string]any, namespace string, lost []LostPort) {
+// NumberPorts puts the number where an object reaches pods by a lost name. It changes body, and returns the numbers.
+func NumberPorts(body map[string]any, namespace string, lost []LostPort) (numbers []int64) {
 	if len(lost) == 0 {
-		return
+		return nil
 	}
 	for _, use := range portUses(body) {
 		for _, port := range lost {
 			if use.holder[use.nameField] == port.Name && use.selects(port.Labels) && (use.anyNamespace || port.Namespace == namespaceOf(body, namespace)) {
 				delete(use.holder, use.nameField)
-				use.holder[use.numberField] = port.Number
+				use.holder[use.numberField], numbers = port.Number, append(numbers, port.Number)
 			}
 		}
 	}
+	return numbers
 }
 
 // portUse is a place that may name a container's port.

@@ -53,7 +53,7 @@ func mergeRepeats(key object.Key, body map[string]any) (warnings []string, err e
 	case key.Is(object.Service):
 		merge(object.Field[map[string]any](body, "spec"), serviceLists)
 	}
-	pod := object.Field[map[string]any](podTemplate(key, body), "spec")
+	pod := object.Field[map[string]any](object.PodTemplate(body), "spec")
 	merge(pod, podLists)
 	for _, container := range containersOf(pod) {
 		warnings = slices.Concat(warnings, resolveShadowedEnv(container), numberProbePorts(container))
@@ -125,21 +125,6 @@ func distinct(values []any) []any {
 		seen[text] = true
 		return repeated
 	})
-}
-
-// podTemplate is the map that holds a pod's metadata and spec, or nil.
-func podTemplate(key object.Key, body map[string]any) map[string]any {
-	switch {
-	case key.Is(object.Pod):
-		return body
-	case key.Is(object.CronJob):
-		return object.Field[map[string]any](body, "spec", "jobTemplate", "spec", "template")
-	case key.Group == "" && key.Kind == "PodTemplate":
-		return object.Field[map[string]any](body, "template")
-	case key.Is(object.Workloads...), key.Group == "" && key.Kind == "ReplicationController":
-		return object.Field[map[string]any](body, "spec", "template")
-	}
-	return nil
 }
 
 func containersOf(pod map[string]any) []map[string]any {

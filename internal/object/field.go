@@ -19,3 +19,18 @@ func Items(body map[string]any, path ...string) []map[string]any {
 	}
 	return items
 }
+
+// PodTemplate is the map of a body that holds a pod's metadata and spec, or nil.
+func PodTemplate(body map[string]any) map[string]any {
+	switch key := KeyOf(body); {
+	case key.Is(Pod):
+		return body
+	case key.Is(CronJob):
+		return Field[map[string]any](body, "spec", "jobTemplate", "spec", "template")
+	case key.Is(kindsOf("", "PodTemplate")...):
+		return Field[map[string]any](body, "template")
+	case key.Is(Workloads...), key.Is(kindsOf("", "ReplicationController")...):
+		return Field[map[string]any](body, "spec", "template")
+	}
+	return nil
+}

@@ -48,13 +48,28 @@ const (
 var levels = [][]schema.GroupKind{
 	{Namespace},
 	{CRD},
-	{ServiceAccount},
-	{ConfigMap, Secret},
+	slices.Concat([]schema.GroupKind{ServiceAccount, Role, ClusterRole, Volume}, classes, podRules),
+	slices.Concat([]schema.GroupKind{ConfigMap, Secret, RoleBinding, ClusterBinding, VolumeClaim}, deviceClaims),
 	{Service},
-	Workloads,
+	slices.Concat(Workloads, kindsOf("", "Pod", "ReplicationController")),
 	{},
-	{RoleBinding, ClusterBinding},
 	Interceptors,
+}
+
+// A pod or a claim is admitted and started by these as they are at that moment, so they go before it.
+var (
+	classes = slices.Concat(
+		kindsOf("scheduling.k8s.io", "PriorityClass"), kindsOf("node.k8s.io", "RuntimeClass"), kindsOf("resource.k8s.io", "DeviceClass"),
+		kindsOf("storage.k8s.io", "StorageClass", "VolumeAttributesClass", "CSIDriver"), kindsOf("networking.k8s.io", "IngressClass"))
+	podRules     = slices.Concat(kindsOf("", "ResourceQuota", "LimitRange"), kindsOf("networking.k8s.io", "NetworkPolicy"), kindsOf("policy", "PodDisruptionBudget"))
+	deviceClaims = kindsOf("resource.k8s.io", "ResourceClaim", "ResourceClaimTemplate")
+)
+
+func kindsOf(group string, names ...string) (kinds []schema.GroupKind) {
+	for _, name := range names {
+		kinds = append(kinds, schema.GroupKind{Group: group, Kind: name})
+	}
+	return kinds
 }
 
 // Level is a kind's place in the kind order. Objects of one level are applied in parallel.

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAKindIsMatchedWithItsGroup(t *testing.T) {
-	knative, other := schema.GroupKind{Group: "serving.knative.dev", Kind: "Service"}, schema.GroupKind{Kind: "LimitRange"}
+	knative, other := schema.GroupKind{Group: "serving.knative.dev", Kind: "Service"}, schema.GroupKind{Kind: "Endpoints"}
 	if Level(knative) != Level(other) || Level(knative) <= Level(Deployment) {
 		t.Errorf("a Knative Service is at level %d", Level(knative))
 	}

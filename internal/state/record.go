@@ -85,6 +85,8 @@ type Resource struct {
 	// Unready is set from the start of a wait until one passes.
 	Unready bool                       `json:"unready,omitempty"`
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
+	// NewIdentity is set from before a workload is given an identity until its pods are made with it.
+	NewIdentity bool `json:"newIdentity,omitempty"`
 	// Secrets names the environment variables that have ever gone into the objects.
 	Secrets []string     `json:"secrets,omitempty"`
 	Release *Release     `json:"release,omitempty"`
@@ -96,6 +98,8 @@ type Resource struct {
 // Release says how a chart was last applied in full.
 type Release struct {
 	IsUpgrade bool `json:"isUpgrade,omitempty"`
+	// Revision is .Release.Revision. Zero means 1.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Image is the last image that was built for a resource.
@@ -131,6 +135,8 @@ type Claim struct {
 	Hook      bool               `json:"hook,omitempty"`
 	Defines   *object.Definition `json:"defines,omitempty"`
 	Address   string             `json:"address,omitempty"`
+	// Replicas is the count of a StatefulSet while it is being replaced, if the stack does not set that.
+	Replicas *int64 `json:"replicas,omitempty"`
 	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own claims in it.
 	// They must not count as foreign to the next destroy, when their StatefulSet is gone.
 	Volumes []string `json:"volumes,omitempty"`

@@ -46,7 +46,7 @@ func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) {
 			}
 		}
 		for _, o := range workloads {
-			o.Autoscaled = scaled[target{namespace, o.ID.Kind, o.ID.Name}]
+			o.Autoscaled = scaled[target{namespace, o.ID.Kind, o.ID.Name}] || o.KeptReplicas != nil
 		}
 	}
 }

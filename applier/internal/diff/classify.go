@@ -35,6 +35,9 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 
 func classifyObject(in Input, o *model.DesiredObject) *model.ObjectChange {
 	change := &model.ObjectChange{DesiredObject: o, Live: in.Observed.Live[o.ID], Claim: in.Recorded.Claim(o.ID)}
+	if change.Claim != nil && !model.HasReplicas(o.Body.Content()) {
+		change.KeptReplicas = change.Claim.Replicas
+	}
 	// What is in a Namespace on its way out goes with it.
 	if namespace := in.Wanted.Write(o.ID.NamespaceID()); namespace.Terminating && !namespace.Applied {
 		change.Live = nil

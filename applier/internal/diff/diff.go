@@ -58,6 +58,9 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 		addWarnings(in, r)
 	}
 	addCloudChanges(in, changes)
+	for _, r := range changes.Resources {
+		markNewIdentity(r)
+	}
 	changes.Notes, changes.Warnings = waivedRules(changes), sharedWithOtherStages(in, changes)
 	changes.Refusals = refuseEmpty(in, changes)
 	return changes, ask, nil

@@ -49,9 +49,15 @@ func (p preflight) dryRun(o *model.ObjectChange, kind model.DryRunKind) (answer 
 	key := model.DryRunKey{Object: o.DesiredObject, Kind: kind}
 	answer, answered = p.Observed.DryRuns[key]
 	if answered {
+		for _, path := range answer.Unknown {
+			p.resource.Warn("%s", o.UnknownFieldWarning(path))
+		}
 		return answer, true
 	}
 	request := model.DryRunRequest{DryRunKey: key, Live: o.Live, Autoscaled: o.Autoscaled, Patient: p.Turn != nil}
+	// A field may be unknown only because its CRD is still to be updated.
+	request.Lenient = o.Index == model.FromChart && !p.Wanted.Definition(o.ID).Outstanding()
+	request.MayWorkAround = p.Request.Goal != model.Repair
 	for _, blocker := range p.resource.Blockers {
 		request.FreedPorts = append(request.FreedPorts, portsOf(blocker)...)
 	}
@@ -118,10 +124,14 @@ func (p preflight) tryUpdate(o *model.ObjectChange) (passed bool) {
 		return true
 	case answer.Err == nil:
 		o.Live, o.Result, o.Differences = answer.Live, answer.Result, answer.Differences
-		if len(o.Differences) == 0 && o.Action == model.Update {
+		if answer.Workaround != 0 {
+			p.workAround(o, answer)
+		} else if len(o.Differences) == 0 && o.Action == model.Update && o.KeptReplicas == nil {
 			o.Action = model.None
 		}
 		return true
+	case answer.Obstacle != nil && (!p.Request.Recreate || len(answer.Immutable) == 0):
+		o.Refused = answer.Obstacle
 	case len(answer.Immutable) == 0:
 		o.DryRunErr = answer.Err
 	case p.recreate(o, strings.Join(answer.Immutable, ", ")+" cannot be changed", answer.Immutable):

@@ -26,20 +26,17 @@ type hookRunner struct {
 func (h *hookRunner) of(phase model.HookPhase) []*model.ObjectChange {
 	r := h.resource
 	hooks := list.Filter(r.Objects, func(o *model.ObjectChange) bool {
-		return r.Release.Runs(o.DesiredObject, phase) && (phase == model.BeforeMain || r.Awaited || !r.Release.Runs(o.DesiredObject, model.BeforeMain))
+		return r.Release.Runs(o.DesiredObject, phase) && (phase == model.BeforeMain || r.HooksAwaited || !r.Release.Runs(o.DesiredObject, model.BeforeMain))
 	})
-	// Within a weight, what runs comes last, so that a Job finds its ServiceAccount and its rights.
-	runs := map[bool]int{true: 1}
-	slices.SortStableFunc(hooks, func(a, b *model.ObjectChange) int {
-		return cmp.Or(cmp.Compare(a.Hook.Weight, b.Hook.Weight), runs[a.ID.RunsOnce()]-runs[b.ID.RunsOnce()], a.ID.Compare(b.ID.Key))
-	})
+	slices.SortFunc(hooks, func(a, b *model.ObjectChange) int { return cmp.Compare(a.Hook.Order, b.Hook.Order) })
 	return hooks
 }
 
-// run applies a phase's hooks one by one. In an awaited resource, each is awaited, and cleaned up by its policy.
+// run applies a phase's hooks one by one. Where they are awaited, each is then cleaned up by its policy.
 func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 	r, hooks := h.resource, h.of(phase)
-	if phase == model.AfterMain && r.Awaited && len(hooks) > 0 {
+	// With `hooks: wait`, the pods may need these hooks in order to become ready.
+	if phase == model.AfterMain && len(hooks) > 0 && r.Awaited && !r.Spec.Chart.AwaitHooks {
 		if err := h.awaitReady(ctx); err != nil {
 			return err
 		}
@@ -49,7 +46,7 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 			return err
 		}
 		delete(h.cleanedUp, o.ID)
-		if !r.Awaited || !o.ID.RunsOnce() {
+		if !r.HooksAwaited || !o.ID.RunsOnce() {
 			continue
 		}
 		target := targetOf(r.ID, o.ID.Key, o.Version, h.writer.applied(o.ID))
@@ -57,7 +54,7 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 			return errors.Join(r.Wrap(err), h.cleanUp(ctx, hooks[n:n+1], model.DeleteOnFailure), h.cleanUp(ctx, hooks[:n], model.DeleteOnSuccess))
 		}
 	}
-	if !r.Awaited {
+	if !r.HooksAwaited {
 		return nil
 	}
 	return h.cleanUp(ctx, hooks, model.DeleteOnSuccess)

@@ -36,13 +36,17 @@ func (w *writer) applyWhenServed(ctx context.Context, o write, body model.FinalB
 				return false, nil
 			}
 		}
+		// While the schema may be the old one, a field that it lacks must not be left out.
+		attempt, mayLag := target, definition.Differs && !definition.Absent && time.Since(started) < schemaLag
+		if mayLag {
+			attempt.Client = attempt.Client.Lenient(nil)
+		}
 		sentBefore := sent.Swap(true)
-		applied, refused = target.Apply(ctx, body)
+		applied, refused = attempt.Apply(ctx, body)
 		if kube.IsFinal(refused) {
 			sent.Store(sentBefore)
 		}
-		lagging := (apierrors.IsNotFound(refused) && (definition.Differs || namespace.Absent)) ||
-			(kube.IsFinal(refused) && definition.Differs && !definition.Absent && time.Since(started) < schemaLag)
+		lagging := (apierrors.IsNotFound(refused) && (definition.Differs || namespace.Absent)) || (kube.IsFinal(refused) && mayLag)
 		return !lagging, nil
 	})
 	if err == nil || errors.Is(err, kube.ErrTimeout) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -105,7 +106,15 @@ func (w *writer) write(ctx context.Context, o write) error {
 }
 
 func (w *writer) targetOf(o write) ssa.Object {
-	return ssa.Object{Client: w.Clusters.Of(o.Resource).Client, Ref: o.Ref, Autoscaled: o.Autoscaled}
+	target := ssa.Object{Client: w.Clusters.Of(o.Resource).Client, Ref: o.Ref, Autoscaled: o.Autoscaled}
+	if o.Index == model.FromChart {
+		target.Client = target.Client.Lenient(func(path string) {
+			if warning := o.UnknownFieldWarning(path); !slices.Contains(o.resource.Warnings, warning) {
+				w.Out.Warn(o.Resource, "%s", warning)
+			}
+		})
+	}
+	return target
 }
 
 func (w *writer) send(ctx context.Context, o write) (*kube.Object, error) {
@@ -141,15 +150,19 @@ func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) err
 			return err
 		}
 	}
-	switch {
-	case o.Action == model.Recreate:
+	if err := w.passOnIdentity(ctx, o, body); err != nil {
+		return err
+	}
+	switch o.Action {
+	case model.Recreate:
 		return w.deleteToRecreate(ctx, o)
-	case model.IsTerminating(o.Live):
-		return target.AwaitGone(ctx, o.Live, w.Out.ProgressOf(o.Resource))
-	case o.Action == model.Create:
-		return nil
+	case model.Create:
+		return w.prepareCreation(ctx, o, body)
 	}
 	if err := w.Guard.CheckScaleDown(ctx, o.ObjectChange); err != nil {
+		return err
+	}
+	if err := w.workAround(ctx, o, body); err != nil {
 		return err
 	}
 	if err := target.FixOwnership(ctx, body, o.Live); err != nil || !mustFence {
@@ -157,6 +170,18 @@ func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) err
 	}
 	w.progressOf(o.ID).sent.Store(true)
 	return target.Fence(ctx, body)
+}
+
+func (w *writer) prepareCreation(ctx context.Context, o write, body model.FinalBody) (err error) {
+	if model.IsTerminating(o.Live) {
+		err = w.targetOf(o).AwaitGone(ctx, o.Live, w.Out.ProgressOf(o.Resource))
+	}
+	if err != nil || o.KeptReplicas == nil {
+		return err
+	}
+	// A swap was cut short, and its pods are waiting for their StatefulSet.
+	w.progressOf(o.ID).sent.Store(true)
+	return w.targetOf(o).CreateWithReplicas(ctx, body, *o.KeptReplicas)
 }
 
 // deleteToRecreate deletes an object that is made again. A hook that must be kept is applied in place, if it is not one that runs.
@@ -178,6 +203,7 @@ func (w *writer) deleteAndWait(ctx context.Context, o write, candidate keep.Cand
 	done.sent.Store(true)
 	outcome, err := w.Guard.Delete(ctx, guard.Deletion{
 		Candidate: candidate, Cluster: w.Clusters.Of(o.Resource), Ref: o.Ref, Announced: announced, Removals: w.removals,
+		Orphan:        o.Workaround == model.SwapStatefulSet,
 		MadeByThisRun: done.applied.Load() != nil && (o.Action == model.Create || o.Action == model.Recreate),
 	})
 	if err != nil || outcome.Kept.Applies() {

@@ -66,7 +66,7 @@ func (l *lineage) makers(ctx context.Context, o *kube.Object) ([]*kube.Object, e
 	}
 	if l.cascade.idOf(o).Is(object.VolumeClaim) {
 		makers = append(makers, list.Filter(l.setsIn(ctx, o.GetNamespace()), func(set *kube.Object) bool {
-			_, made := ordinalOf(o, set)
+			_, made := model.OriginOf(o, set)
 			return made
 		})...)
 	}

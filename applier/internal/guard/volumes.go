@@ -3,8 +3,6 @@ package guard
 import (
 	"cmp"
 	"context"
-	"strconv"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -59,8 +57,8 @@ func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kub
 		return found, nil
 	}
 	found.cascade = list.Filter(volumes, func(volume *kube.Object) bool {
-		ordinal, made := ordinalOf(volume, set)
-		return made && ordinal >= from
+		origin, made := model.OriginOf(volume, set)
+		return made && origin.Ordinal >= from
 	})
 	lost := found.cascade
 	if g.Request.Goal == model.Destroy {
@@ -68,15 +66,4 @@ func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kub
 	}
 	found.addLoss("would, by its retention policy, delete", names(lost))
 	return found, err
-}
-
-// ordinalOf recognises a claim that a StatefulSet made, by its name.
-func ordinalOf(volume, set *kube.Object) (int64, bool) {
-	for _, template := range object.Items(set.Object, "spec", "volumeClaimTemplates") {
-		rest, found := strings.CutPrefix(volume.GetName(), object.Field[string](template, "metadata", "name")+"-"+set.GetName()+"-")
-		if ordinal, err := strconv.ParseInt(rest, 10, 64); found && err == nil && volume.GetNamespace() == set.GetNamespace() {
-			return ordinal, true
-		}
-	}
-	return 0, false
 }

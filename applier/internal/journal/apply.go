@@ -46,6 +46,7 @@ func (a Applying) Intend() (mustSave bool) {
 		for _, o := range r.Objects {
 			earlier, intent := a.claim(o.ID), a.intentOf(o)
 			mustSave = mustSave || earlier == nil || !earlier.Sending || earlier.Phase != intent.Phase || (o.Adopts && earlier.UID != intent.UID)
+			mustSave = mustSave || intent.Replicas != nil
 			a.journal.put(r.ID, intent)
 			overwrites := a.markOverwritten(o)
 			mustSave = mustSave || overwrites
@@ -59,6 +60,7 @@ func (a Applying) redefine() {
 	record.Kind, record.Identity, record.Cluster, record.DependsOn = r.Spec.Kind, r.Spec.Identity, r.Cluster.Label, r.Spec.DependsOn
 	record.SkipUnreachable, record.Fingerprint = r.Spec.SkipUnreachable, ""
 	record.Protect = record.Protect || r.Spec.Protect // until Commit
+	record.NewIdentity = r.NewIdentity
 	// A secret that it no longer takes may live on in an old ReplicaSet, and must stay masked.
 	record.Secrets = list.Union(record.Secrets, r.Secrets)
 	if r.Replaces() {
@@ -87,7 +89,7 @@ func (a Applying) redefine() {
 func (a Applying) intentOf(o *model.ObjectChange) state.Claim {
 	claim := state.Claim{
 		Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Keep: o.Keep, Defines: o.Defines, Hook: o.Hook != nil,
-		Transient: o.IsTransient(), Masked: o.Body.SecretFields(), Sending: true, Stale: o.Labels != model.LabelsCurrent,
+		Transient: o.IsTransient(), Masked: o.Body.SecretFields(), Sending: true, Replicas: o.KeptReplicas, Stale: o.Labels != model.LabelsCurrent,
 	}
 	if before := cmp.Or(a.journal.before.ClaimBy(o.Resource, o.ID), o.Claim); before != nil {
 		// Until it is applied, the object may still hold the secrets that it held.
@@ -134,6 +136,7 @@ func (a Applying) Applied(o *model.ObjectChange, uid types.UID) {
 		}
 		for _, claim := range a.journal.claims[o.ID] {
 			claim.UID, claim.Sending, claim.Stale = string(uid), false, o.Labels == model.LabelsStale
+			claim.Replicas = nil
 			if claim.IsAdoption() {
 				claim.Phase = ""
 			}
@@ -150,13 +153,13 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 	r := a.resource
 	a.journal.edit(func() {
 		record := a.record()
-		record.Fingerprint, record.Release, record.Image = r.Fingerprint, nil, nil
+		record.Fingerprint, record.Release, record.Image, record.NewIdentity = r.Fingerprint, nil, nil, false
 		record.Protect = r.Spec.Protect
 		if r.Image != nil {
 			record.Image = &state.Image{Fingerprint: r.Image.Fingerprint, Reference: image}
 		}
 		if r.Release != nil {
-			record.Release = &state.Release{IsUpgrade: r.Release.IsUpgrade}
+			record.Release = &state.Release{IsUpgrade: r.Release.IsUpgrade, Revision: r.Release.Revision}
 		}
 		for _, o := range r.Objects {
 			a.claim(o.ID).Sending = false

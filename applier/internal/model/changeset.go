@@ -47,6 +47,8 @@ type ResourceChange struct {
 	Blockers []*Removal
 	// CloudChanges say which of Cloud are new.
 	CloudChanges []CloudChange
+	// NewIdentity means that its pods have yet to get their identity.
+	NewIdentity bool
 }
 
 // DepartedResource is a recorded resource that has left the stack.
@@ -79,6 +81,11 @@ type ObjectChange struct {
 	Refused, DryRunErr error
 	// Rerun means that it is recreated because it is a hook or a failed Job, and not for a field that cannot change.
 	Rerun bool
+	// Restart means that its pods are restarted, although their template stays the same.
+	Restart    bool
+	Workaround Workaround
+	// KeptReplicas is a count that others have set, and that must outlive a SwapStatefulSet.
+	KeptReplicas *int64
 
 	Note    string
 	Rollout *Rollout

@@ -107,3 +107,8 @@ func (o *DesiredObject) Wrap(err error) error {
 	}
 	return fmt.Errorf("%s: %s: %s: %w", o.Source, o.Resource, o.ID.Key, err)
 }
+
+// UnknownFieldWarning says that a field of a chart's object is not sent.
+func (o *DesiredObject) UnknownFieldWarning(path string) string {
+	return fmt.Sprintf("%s: the cluster does not know the field %s, so it is left out", o.ID.Key, path)
+}

@@ -41,5 +41,5 @@ func (o *DesiredObject) DeletedBy(policy string) bool {
 
 // Remakes reports whether the object is a hook that is deleted before it is applied.
 func (r *Resource) Remakes(o *DesiredObject) bool {
-	return o.Hook != nil && (o.ID.RunsOnce() || (r.Awaited && o.DeletedBy(DeleteBeforeCreation)))
+	return o.Hook != nil && (o.ID.RunsOnce() || (r.HooksAwaited && o.DeletedBy(DeleteBeforeCreation)))
 }

@@ -75,6 +75,10 @@ type DryRunRequest struct {
 	Autoscaled bool
 	// Patient retries a refusal that may pass, as the real request would.
 	Patient bool
+	// Lenient leaves out the fields that the server does not know.
+	Lenient bool
+	// MayWorkAround looks for a Workaround if an update is refused.
+	MayWorkAround bool
 	// FreedPorts are the node ports that will be free by the time the object is applied.
 	FreedPorts []int64
 }
@@ -84,8 +88,15 @@ type DryRun struct {
 	// Err is its refusal, and Immutable names the fields in it that cannot be changed.
 	Err       error
 	Immutable []string
+	// Obstacle says why the usual Workaround for that refusal would fail.
+	Obstacle error
+	// Unknown has the fields that were left out.
+	Unknown []string
 	// The rest is for a TryUpdate that passed. Live is what Differences start from, and
 	// may be newer than what was asked about. Result is kept only for a workload that changes.
 	Live, Result *kube.Object
 	Differences  []fields.Difference
+	// Workaround is what must be done for the update to pass, and Note says so to the user.
+	Workaround Workaround
+	Note       string
 }

@@ -51,14 +51,9 @@ type CloudRemoval struct {
 }
 
 // InDeleteOrder groups removals in the reverse of the kind order.
-// Custom resources go ahead of the rights that their controller needs to finalize them.
+// So custom resources go while their controller still runs, and has the rights to finalize them.
 func InDeleteOrder(removals []*Removal) [][]*Removal {
-	return list.ByLevel(removals, func(m *Removal) int {
-		if m.ID.IsCustom() {
-			return -2*max(object.Level(object.RoleBinding), object.Level(m.ID.GroupKind())) - 1
-		}
-		return -2 * object.Level(m.ID.GroupKind())
-	})
+	return list.ByLevel(removals, func(m *Removal) int { return -object.Level(m.ID.GroupKind()) })
 }
 
 // KeepCause is a kind of reason not to delete.

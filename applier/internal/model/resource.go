@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/internal/chart"
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/state"
@@ -49,6 +50,8 @@ type Resource struct {
 	Refused error
 	// Awaited resources are done only when they are ready.
 	Awaited bool
+	// HooksAwaited means that each of its chart's hooks is awaited, and cleaned up by its policy.
+	HooksAwaited bool
 	// FollowsChange means that a resource that it follows, at any remove, is still to be written.
 	FollowsChange bool
 	// NewAddress means that a load balancer got its address after the resource was applied.
@@ -80,6 +83,7 @@ type Target struct {
 // Release is how a resource's chart was rendered.
 type Release struct {
 	IsUpgrade bool
+	Revision  int
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key
 	Notes       string
@@ -118,7 +122,7 @@ func (r *Resource) WasUnready() bool { return r.Record != nil && r.Record.Unread
 func (r *Resource) AwaitedAgain() bool { return r.Awaited && r.WasUnready() }
 
 // HelmSelector selects Helm's own records of the resource's release.
-func (r *Resource) HelmSelector() string { return "owner=helm,name=" + r.Spec.Chart.ReleaseName }
+func (r *Resource) HelmSelector() string { return chart.HelmRecords(r.Spec.Chart.ReleaseName) }
 
 // RemoveHelmRecord is the advice for a release that Helm still has a record of.
 func (r *Resource) RemoveHelmRecord() string {

@@ -95,16 +95,26 @@ func (o Observer) dryRuns(ctx context.Context, requests []model.DryRunRequest) m
 	return byKey
 }
 
-func (o Observer) dryRun(ctx context.Context, r model.DryRunRequest) model.DryRun {
+func (o Observer) dryRun(ctx context.Context, r model.DryRunRequest) (answer model.DryRun) {
 	target := ssa.Object{Client: o.Clusters.Of(r.Object.Resource).Client, Ref: r.Object.Ref, Autoscaled: r.Autoscaled}
 	if !r.Patient {
 		target.Client = target.Client.Probing()
 	}
+	var unknown []string
+	if r.Lenient {
+		target.Client = target.Client.Lenient(func(path string) { unknown = append(unknown, path) })
+	}
 	switch r.Kind {
 	case model.TryCreate:
-		return target.TryCreate(ctx, r.Object.Body, r.FreedPorts)
+		answer = target.TryCreate(ctx, r.Object.Body, r.FreedPorts)
 	case model.TryRecreate:
-		return target.TryRecreate(ctx, r.Object.Body, r.FreedPorts)
+		answer = target.TryRecreate(ctx, r.Object.Body, r.FreedPorts)
+	case model.TryUpdate:
+		answer = target.TryUpdate(ctx, r.Object.Body, r.Live, r.FreedPorts)
+		if r.MayWorkAround {
+			answer = target.TryWorkaround(ctx, r.Object.Body, r.Live, answer)
+		}
 	}
-	return target.TryUpdate(ctx, r.Object.Body, r.Live, r.FreedPorts)
+	answer.Unknown = unknown
+	return answer
 }

@@ -18,7 +18,7 @@ func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange) (*m
 		d.Release = new(*d.Release)
 	}
 	if d.Scope == model.Whole && !d.Changed() && !r.Request.Force && !d.WasUnready() {
-		d.Scope = r.unchangedScope(d)
+		d.Scope, d.Release = r.unchangedScope(d), nil // it is no upgrade after all
 		if err := r.loadOutputs(ctx, d); err != nil || !d.Writes() {
 			return d.DesiredResource, nil, d.Wrap(err)
 		}

@@ -99,7 +99,7 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 	if err != nil {
 		return err
 	}
-	env := chart.Environment{Namespace: spec.Namespace, APIs: append(apis.Names(), b.newAPIs...), IsUpgrade: b.resource.Release.IsUpgrade}
+	env := chart.Environment{Namespace: spec.Namespace, APIs: append(apis.Names(), b.newAPIs...), IsUpgrade: b.resource.Release.IsUpgrade, Revision: b.resource.Release.Revision}
 	if env.KubeVersion, err = b.cluster.Client.Version(ctx); err != nil {
 		return err
 	}
@@ -117,7 +117,12 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		return context.Cause(ctx)
 	}
 	made.notes, made.deleteHooks, made.warnings = rendered.Notes, rendered.DeleteHooks, append(made.warnings, rendered.Warnings...)
+	var lost []normalize.LostPort
 	for _, o := range rendered.Objects {
+		lost = append(lost, normalize.LostPorts(o.Body, spec.Namespace)...)
+	}
+	for _, o := range rendered.Objects {
+		normalize.NumberPorts(o.Body, spec.Namespace, lost)
 		if err := b.add(made, o.Object, missing, model.FromChart, o.Hook); err != nil {
 			return err
 		}

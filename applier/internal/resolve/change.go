@@ -16,7 +16,9 @@ func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
 	}
 	d.Fingerprint = r.Values.Fingerprint(d.Spec)
 	waitAsked := d.Spec.Wait != nil || r.Request.Wait || d.WasUnready()
-	d.Awaited = waitAsked && !d.Cluster.Sandbox && r.Request.Goal != model.Repair
+	canWait := !d.Cluster.Sandbox && r.Request.Goal != model.Repair
+	d.Awaited = waitAsked && canWait
+	d.HooksAwaited = d.Spec.Chart != nil && (waitAsked || d.Spec.Chart.AwaitHooks) && canWait
 	switch {
 	case r.Request.Goal == model.Repair:
 		if r.isApplied(d) {

@@ -1,12 +1,7 @@
 package resolve
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
-	"fmt"
-	"slices"
-	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -14,31 +9,36 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/chart"
 	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
-	"github.com/alchemy/alchemy/schema"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // findRelease settles whether a chart's release exists already: in the state, under any id, or as Helm's own.
 func (r *Resolver) findRelease(ctx context.Context, d *draft) (err error) {
-	switch {
-	case d.Spec.Chart == nil || d.Release != nil:
-	case d.Scope != model.Whole && d.Record.Release != nil:
-		d.Release = &model.Release{IsUpgrade: d.Record.Release.IsUpgrade}
-	case r.recordsRelease(d):
-		d.Release = &model.Release{IsUpgrade: true}
-	default:
+	if d.Spec.Chart == nil || d.Release != nil {
+		return nil
+	}
+	switch record := r.recordOfRelease(d); {
+	case record == nil:
 		d.Release, err = helmRelease(ctx, d)
+	case d.Scope != model.Whole:
+		d.Release = &model.Release{IsUpgrade: record.Release.IsUpgrade, Revision: record.Release.Revision}
+	case record.Fingerprint == d.Fingerprint && d.Fingerprint != "":
+		// It is forced or renamed. A new revision would be a change that nobody made.
+		d.Release = &model.Release{IsUpgrade: true, Revision: record.Release.Revision}
+	default:
+		d.Release = &model.Release{IsUpgrade: true, Revision: max(1, record.Release.Revision) + 1}
 	}
 	return err
 }
 
-func (r *Resolver) recordsRelease(d *draft) bool {
-	for _, record := range r.Recorded.Resources {
-		if record.Release != nil && record.Identity == d.Spec.Identity && record.Cluster == d.Cluster.Label {
-			return true
+func (r *Resolver) recordOfRelease(d *draft) *state.Resource {
+	for _, id := range append([]string{d.ID}, r.Recorded.IDs()...) {
+		record := r.Recorded.Resources[id]
+		if record != nil && record.Release != nil && record.Identity == d.Spec.Identity && record.Cluster == d.Cluster.Label {
+			return record
 		}
 	}
-	return false
+	return nil
 }
 
 func helmRelease(ctx context.Context, d *draft) (*model.Release, error) {
@@ -47,17 +47,14 @@ func helmRelease(ctx context.Context, d *draft) (*model.Release, error) {
 		d.Warn("cannot tell whether Helm has this release: you may not list Secrets in %s", d.Spec.Namespace)
 		return &model.Release{}, nil
 	}
-	if err != nil || len(records) == 0 {
-		return &model.Release{}, err
-	}
-	number := func(record *kube.Object) int { n, _ := strconv.Atoi(record.GetLabels()["version"]); return n }
-	latest := slices.MaxFunc(records, func(a, b *kube.Object) int { return cmp.Compare(number(a), number(b)) })
-	packed, _ := base64.StdEncoding.DecodeString(object.Field[string](latest.Object, "data", "release")) // the server's own base64
-	objects, deployed, err := chart.Installed(packed)
 	if err != nil {
-		return nil, fmt.Errorf("reading Helm's record, Secret %s: %w", latest.GetName(), err)
+		return nil, err
 	}
-	return &model.Release{IsUpgrade: deployed, HelmObjects: list.Map(objects, func(o schema.Object) object.Key { return object.KeyOf(o.Body) })}, nil
+	found, err := chart.ReadHelmRelease(list.Map(records, func(record *kube.Object) map[string]any { return record.Object }))
+	if found.Busy {
+		d.Warn("Helm has not finished revision %d of this release; make sure that it is no longer running", found.Revision)
+	}
+	return &model.Release{IsUpgrade: found.Installed, Revision: found.Revision + 1, HelmObjects: found.Objects}, err
 }
 
 // setIdleHooksAside separates the hooks of the other event. What an install hook made must outlive every upgrade.
@@ -70,8 +67,8 @@ func (d *draft) setIdleHooksAside() {
 			continue
 		}
 		active = append(active, o)
-		if o.Hook != nil && d.Scope == model.Whole && !d.Awaited {
-			d.Warn("its hooks are applied in order but not awaited or cleaned up; set `wait: true` to run them as Helm does")
+		if o.Hook != nil && d.Scope == model.Whole && !d.HooksAwaited && !d.Cluster.Sandbox {
+			d.Warn("its hooks are applied in order but not awaited or cleaned up; set `hooks: wait` to run them as Helm does")
 		}
 	}
 	d.Objects = active

@@ -39,7 +39,7 @@ func excluded(holder string, sent, live map[string]any) []string {
 	return list.Filter(choices, func(name string) bool { return sent[name] == nil && live[name] != nil })
 }
 
-// conflict is a live field that excludes a sent one, with the two maps that hold them.
+// conflict is a live field that excludes a sent one, with the two maps that hold them. For a port, they are the two entries.
 type conflict struct {
 	path       fieldpath.Path
 	sent, live map[string]any
@@ -57,6 +57,9 @@ func conflicts(holder string, path fieldpath.Path, sent, live map[string]any) (f
 		field := fieldpath.FieldNameElement(name)
 		if a, b := object.Field[map[string]any](sent, name), object.Field[map[string]any](live, name); a != nil && b != nil {
 			found = append(found, conflicts(name, child(field), a, b)...)
+		}
+		if name == "ports" && (holder == "spec" || holder == "containers" || holder == "initContainers") {
+			found = append(found, portConflicts(child(field), object.Items(sent, name), object.Items(live, name))...)
 		}
 		if !slices.Contains(mergedByName, name) {
 			continue

@@ -30,11 +30,26 @@ func (o Object) TryRecreate(ctx context.Context, body model.Body, freedPorts []i
 
 // TryUpdate finds what applying the body would change in the live object.
 func (o Object) TryUpdate(ctx context.Context, body model.Body, live *kube.Object, freedPorts []int64) model.DryRun {
-	live, result, err := o.tryOnLatest(ctx, body.Content(), live, freedPorts)
+	return o.tryUpdate(ctx, body.Content(), live, freedPorts)
+}
+
+// TryWorkaround looks for a way past the refusal of an update. If there is none, it returns refused.
+func (o Object) TryWorkaround(ctx context.Context, body model.Body, live *kube.Object, refused model.DryRun) model.DryRun {
+	switch {
+	case o.key().Is(object.StatefulSet) && len(refused.Immutable) > 0:
+		return o.trySwap(ctx, body, live, refused)
+	case o.key().Is(object.CRD) && apierrors.IsInvalid(refused.Err):
+		return o.tryRewrite(ctx, body, live, refused)
+	}
+	return refused
+}
+
+func (o Object) tryUpdate(ctx context.Context, body map[string]any, live *kube.Object, freedPorts []int64) model.DryRun {
+	live, result, err := o.tryOnLatest(ctx, body, live, freedPorts)
 	if err != nil {
 		return model.DryRun{Err: err, Immutable: ImmutableFields(err)}
 	}
-	o.resolveConflicts(body.Content(), live, result)
+	o.resolveConflicts(body, live, result)
 	answer := model.DryRun{Live: live, Differences: fields.Compare(live.Object, result.Object)}
 	if len(answer.Differences) > 0 && o.key().Is(object.Workloads...) {
 		answer.Result = result

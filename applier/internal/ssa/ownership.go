@@ -64,7 +64,12 @@ func (o Object) resolveConflicts(body map[string]any, live, result *kube.Object)
 		return
 	}
 	for _, c := range conflicts("", nil, body, result.Object) {
-		delete(c.live, *c.path[len(c.path)-1].FieldName)
+		field := c.path[len(c.path)-1].FieldName
+		if field == nil {
+			replacePort(c.sent, c.live)
+			continue
+		}
+		delete(c.live, *field)
 		maps.Copy(c.live, fields.Overlay(c.live, c.sent))
 	}
 }

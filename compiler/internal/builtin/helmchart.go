@@ -25,6 +25,9 @@ func expandChart(ctx context.Context, r *resource) {
 		Files: files, ReleaseName: release.Text, Patches: r.patches(),
 		IncludeCRDs: r.spec.Get("includeCrds").True(), Hooks: r.spec.Get("hooks").True(),
 	}
+	if r.spec.Get("hooks").String() == "wait" {
+		c.Hooks, c.AwaitHooks, r.meaning = true, true, append(r.meaning, "hooks: wait")
+	}
 	if values := r.chartValues(); len(values) > 0 {
 		c.Values, c.Holes = r.settleDraft(values)
 	}

@@ -42,3 +42,14 @@ func (c *Cluster) isAssociated(namespace, serviceAccount string) (associated boo
 	})
 	return associated
 }
+
+// CatchUp lets every pod see the associations that there are.
+func (a *AWS) CatchUp() {
+	a.locked(func() {
+		for _, c := range a.caller.clusters {
+			for _, s := range c.associations {
+				s.unseenByPods = 0
+			}
+		}
+	})
+}
