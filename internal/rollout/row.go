@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"time"
+
+	"github.com/alchemy/alchemy/internal/object"
 )
 
 // State is where a workload stands.
@@ -104,7 +106,11 @@ const notInCluster = "it is not in the cluster"
 
 func (r *Row) missing(cause string) {
 	r.done, r.outOfBand = false, true
-	r.fail(Missing, lines(cause, "apply with --refresh to put it back"))
+	advice := "apply with --refresh to put it back"
+	if r.Kind == object.Job.Kind {
+		advice = "`alchemy drift --repair`, with the same flags, runs it again" // a refresh starts no Job by itself
+	}
+	r.fail(Missing, lines(cause, advice))
 }
 
 func (t Target) newRow() Row {
