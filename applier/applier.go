@@ -28,6 +28,9 @@ func New(o Options) *Applier {
 	if o.Getenv == nil {
 		o.Getenv = os.Getenv
 	}
+	if o.Secret == nil {
+		o.Secret = func(_ context.Context, name string) (string, error) { return o.Getenv(name), nil }
+	}
 	if o.Suggest == nil {
 		o.Suggest = func(words ...string) string { return "alchemy " + strings.Join(words, " ") }
 	}

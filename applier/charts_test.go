@@ -51,17 +51,6 @@ func TestAPendingChartIsGuardedAtItsTurn(t *testing.T) {
 	w.fails(stack, "--allow-data-loss")
 }
 
-func TestARegeneratedSecretIsWarnedOf(t *testing.T) {
-	w := newWorld(t)
-	w.chart(secret("s", `stringData: {password: "{{ randAlpha 12 }}"}`))
-	w.apply(theChart)
-	changed := "app: {kind: HelmChart, chart: ./chart, values: {other: 1}}"
-	changes := w.plan(changed)
-	w.contains(summary(changes), "makes data.password anew on each render")
-	w.options.Expect = changes.Digest
-	w.apply(changed)
-}
-
 func hook(name, events, rest string) string {
 	return name + ", annotations: {helm.sh/hook: '" + events + "', " + rest + "}"
 }

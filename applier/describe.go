@@ -87,7 +87,7 @@ func (d describer) object(o *model.ObjectChange) ObjectChange {
 	if p := o.Rollout; p != nil {
 		c.Rollout = &Rollout{
 			Effect: p.Effect, MaxPods: p.MaxPods, MinAvailable: p.MinAvailable,
-			Revision: p.Revision, Paused: p.Paused, Causes: p.Causes, Downtime: p.Downtime, Summary: p.Summary,
+			Revision: p.Revision, Paused: p.Paused, Causes: d.redactor(o).paths(p.Causes), Downtime: p.Downtime, Summary: p.Summary,
 		}
 	}
 	switch body := o.Body.Content(); {

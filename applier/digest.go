@@ -4,10 +4,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 )
+
+// unsteady matches a masked value and a time stamp. A chart's time stamp is masked only if the clock ticks between two renders.
+var unsteady = regexp.MustCompile(`\A"\(secret\)"\z|\A.*(\d{4}-?\d\d-?\d\d[T _-]?\d\d|\b1\d{9}\b).*`)
 
 // digestOf covers what each resource will be, and what that changes. It leaves out the values after
 // the change, which follow from the former, and which a chart may draw at random on each render.
@@ -28,7 +32,7 @@ func digestOf(c *Changes, planned map[string]*model.ResourceChange) string {
 		for _, o := range list.Filter(resource.Objects, func(o ObjectChange) bool { return o.Action != None }) {
 			write(o.APIVersion, o.String(), string(o.Action))
 			for _, field := range o.Fields {
-				write(field.Path, string(field.Before))
+				write(field.Path, unsteady.ReplaceAllString(string(field.Before), ""))
 			}
 			for _, taken := range o.Cascade {
 				write(taken.String())

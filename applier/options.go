@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"context"
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -23,6 +24,8 @@ type Options struct {
 	Only []string
 	// Force applies every resource, changed or not.
 	Force bool
+	// Rotate names the charts whose random values are drawn again, and not kept.
+	Rotate []string
 	// Wait awaits every resource, as if each had wait set.
 	Wait bool
 	// Expect refuses changes whose digest is another.
@@ -44,7 +47,9 @@ type Options struct {
 	// Suggest spells out a command that a message offers, such as rollout undo, with the
 	// flags that lead to the same stack and cluster. Nil gives just the words.
 	Suggest func(words ...string) string
-	// Getenv reads secrets. Nil means os.Getenv.
+	// Secret gives the value of ${secret.NAME}, or "" to leave that to the plan's files. Nil means Getenv.
+	Secret func(ctx context.Context, name string) (string, error)
+	// Getenv is a Secret that cannot fail. Nil means os.Getenv.
 	Getenv func(string) string
 }
 
@@ -61,7 +66,7 @@ const (
 func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
 	return model.Request{
 		Stack: plan.Stack, Goal: goal, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
-		Only: o.Only, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
+		Only: o.Only, Rotate: o.Rotate, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
 		Recreate: o.Recreate, NoPreflight: o.NoPreflight,
 		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, Suggest: o.Suggest,
 	}

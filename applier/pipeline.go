@@ -17,6 +17,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/observe"
 	"github.com/alchemy/alchemy/applier/internal/resolve"
 	"github.com/alchemy/alchemy/applier/internal/wanted"
+	"github.com/alchemy/alchemy/internal/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -120,7 +121,7 @@ func (s *session) newPipeline(plan *schema.Plan) *pipeline {
 		session: s, observer: observer,
 		resolver: &resolve.Resolver{
 			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
-			Secrets: s.secret, ReadLive: observer.ReadLive, Out: s.out,
+			Secrets: secrets.NewSource(plan, s.options.Secret), ReadLive: observer.ReadLive, Out: s.out,
 		},
 		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Out: s.out},
 	}

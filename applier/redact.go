@@ -3,7 +3,6 @@ package applier
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,66 +10,60 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/mask"
-	"github.com/alchemy/alchemy/internal/object"
 )
 
 // redactor shows one object's values with no secret in them, old or new.
 type redactor struct {
-	masker   *mask.Masker
-	isSecret bool
-	// marked has the fields that depend on a secret now. everMarked adds those that did when the
-	// object was last applied, and ignores positions, since someone may have inserted an entry in a list.
-	marked, everMarked map[string]bool
+	masker *mask.Masker
+	secret mask.Fields
 }
-
-var position = regexp.MustCompile(`\[\d+\]`)
 
 func (d describer) redactor(o *model.ObjectChange) redactor {
-	r := redactor{masker: d.masker, isSecret: o.ID.Is(object.Secret), marked: map[string]bool{}, everMarked: map[string]bool{}}
-	paths := o.Body.SecretFields()
-	for _, path := range paths {
-		r.marked[path] = true
-	}
+	var earlier []string
 	if o.Claim != nil {
-		paths = slices.Concat(paths, o.Claim.Masked)
+		earlier = o.Claim.Masked
 	}
-	for _, path := range paths {
-		r.everMarked[position.ReplaceAllString(path, "[]")] = true
+	var live map[string]any
+	if o.Live != nil {
+		live = o.Live.Object
 	}
-	return r
+	return redactor{d.masker, mask.FieldsOf(o.Body.Content(), live, o.Body.SecretFields(), earlier)}
 }
 
-func (d describer) fieldChanges(o *model.ObjectChange) []FieldChange {
+func (d describer) fieldChanges(o *model.ObjectChange) (changes []FieldChange) {
 	r := d.redactor(o)
-	return list.Map(o.Differences, func(change fields.Difference) FieldChange {
-		return FieldChange{Path: change.Path, Before: r.before(change.Path, change.Before), After: r.after(change.Path, change.After)}
-	})
+	for _, change := range o.Differences {
+		shown := FieldChange{Path: change.Path, Before: r.show(r.secret.Live(change.Path, change.Before)), After: r.after(change.Path, change.After)}
+		// The changes within a map or a list whose keys are secret show as one.
+		if path := r.secret.Path(change.Path); path != change.Path {
+			shown = FieldChange{Path: path, Before: r.show(mask.Hidden), After: r.show(mask.Hidden)}
+		}
+		if len(changes) == 0 || changes[len(changes)-1].Path != shown.Path {
+			changes = append(changes, shown)
+		}
+	}
+	return changes
 }
 
-func (r redactor) before(path string, value any) json.RawMessage {
-	return r.show(path, value, func(path, _ string) bool { return r.everMarked[position.ReplaceAllString(path, "[]")] })
+func (r redactor) paths(paths []string) []string {
+	return slices.Compact(list.Map(paths, r.secret.Path))
 }
 
-// after shows the text around a secret where the masker can tell the two apart.
 func (r redactor) after(path string, value any) json.RawMessage {
-	return r.show(path, value, func(path, text string) bool {
-		return r.marked[path] && !strings.Contains(text, model.StandIn) && r.masker.Text(text) == text
-	})
+	return r.show(r.secret.Wanted(path, value))
 }
 
-func (r redactor) show(path string, value any, hide func(path, text string) bool) json.RawMessage {
+// show also searches the value, since the server or someone else may have copied a secret into it.
+func (r redactor) show(value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
-	shown := fields.MapLeaves(path, value, func(path string, leaf any) any {
+	shown := fields.MapLeaves("", value, func(_ string, leaf any) any {
 		text := fmt.Sprint(leaf)
-		_, isText := leaf.(string)
-		switch {
-		case hide(path, text), r.isSecret && (fields.Under(path, "data") || fields.Under(path, "stringData")):
-			return mask.Hidden
-		case isText:
-			return strings.ReplaceAll(r.masker.Text(text), model.StandIn, "(known after apply)")
-		case r.masker.Text(text) != text: // a template that does not quote a secret may make a number of it
+		if _, isText := leaf.(string); isText {
+			return r.masker.Text(strings.ReplaceAll(text, model.StandIn, "(known after apply)"))
+		}
+		if r.masker.Text(text) != text {
 			return mask.Hidden
 		}
 		return leaf

@@ -111,9 +111,3 @@ func (s *session) mustBeDeployed() error {
 func (s *session) newJournal() *journal.Journal {
 	return journal.New(s.recorded, s.store, s.clusters, s.gate)
 }
-
-// secret is the source of ${secret.NAME}.
-func (s *session) secret(_ context.Context, name string) (value string, known bool, err error) {
-	value = s.options.Getenv(name)
-	return value, value != "", nil
-}

@@ -1,9 +1,13 @@
 package compiler_test
 
 import (
+	"encoding/base64"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/sops/sopstest"
 )
 
 func TestFilesFromSecrets(t *testing.T) {
@@ -25,4 +29,116 @@ public
   lb: {kind: Deployment, image: lb, serviceType: LoadBalancer}
   web: {kind: Deployment, image: web, files: {/etc/a: "${lb.url}"}}
 `, compiler.Options{}, "name a local file, or a ${secret.NAME}")
+}
+
+// vetted returns the notes and the warnings of a stack that passes vet.
+func vetted(t *testing.T, text string) string {
+	t.Helper()
+	var warnings []string
+	notes, err := compiler.Vet(t.Context(), folder(t, text), compiler.Options{Warn: func(w string) { warnings = append(warnings, w) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(append(notes, warnings...), "\n")
+}
+
+func TestSecretsFiles(t *testing.T) {
+	encrypted := sopstest.NewKey(t).Encrypt(t, "yaml", "PW: hunter2\nPIN: 012345\n")
+	stack := `
+name: shop
+secrets: [.env]
+stages: {prod: {secrets: ["${stack.stage}.yaml"]}}
+resources:
+  web: {kind: Deployment, image: web, env: {A: "${secret.PW}", B: "${secret.PIN}"}}
+-- .env --
+PW=hunter2
+-- prod.yaml --
+` + encrypted
+	equal(t, encode(build(t, stack).plan.Secrets), `[{"path":".env"}]`)
+	equal(t, encode(build(t, stack, compiler.Options{Stage: "prod"}).plan.Secrets), `[{"path":"prod.yaml","ciphertext":`+encode(encrypted)+`}]`)
+	note, warning, _ := strings.Cut(vetted(t, stack), "\n")
+	equal(t, note, "${secret.PIN} is in no secrets file of the stage default, so the environment must set it")
+	equal(t, strings.Contains(warning, "prod.yaml: PIN is not a string: put it in quotes"), true)
+	refused(t, strings.Replace(stack, "[.env]", "[absent]", 1), compiler.Options{}, "absent: no such file")
+	refused(t, strings.Replace(stack, "PW=hunter2", "PW: [a]", 1), compiler.Options{}, "PW is a map or a list")
+}
+
+func TestEncryptedValuesFiles(t *testing.T) {
+	key := sopstest.NewKey(t)
+	const values = "pw: hunter2\nport: 5432\ntls: true\nhosts:\n  # a comment\n  - a\ngone: x\n"
+	stack := func(encrypted string) string {
+		return head + `
+  c: {kind: HelmChart, chart: ./chart, valuesFiles: [v.yaml], values: {gone: "${secret.A}"}}
+-- chart/values.schema.json --
+{"properties": {"port": {"type": "integer", "minimum": 1024}, "tls": {"type": "boolean"}, "pw": {"pattern": "^[a-z0-9]+$"}}}
+-- v.yaml --
+` + encrypted + echoChart
+	}
+	c := build(t, stack(key.Encrypt(t, "yaml", values))).resource("c")
+	equal(t, encode(c.Chart.Values), `{"gone":"${secret.A}","hosts":["${encrypted.hosts}"],"port":"${encrypted.port}","pw":"${encrypted.pw}","tls":"${encrypted.tls}"}`)
+	equal(t, encode(c.Chart.Holes[2]), `{"pointer":"/port","type":"number","parts":[{"kind":"encrypted","text":"/0/port","resource":"c"}]}`)
+	again := stack(key.Encrypt(t, "yaml", values))
+	equal(t, build(t, again).resource("c").Fingerprint, c.Fingerprint)
+	equal(t, vetted(t, again), "c: with no key, 1 stands in for each encrypted number, and true for each encrypted boolean")
+}
+
+func TestEncryptedManifests(t *testing.T) {
+	key := sopstest.NewKey(t)
+	encrypt := func(text string) string {
+		return key.Encrypt(t, "yaml", text, "--encrypted-regex", "^(data|stringData|replicas|paused|size)$")
+	}
+	files := "-- m/all.yaml --\n" + encrypt(`
+{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {pw: hunter2}}
+---
+{apiVersion: example.com/v1, kind: Vault, metadata: {name: v}, spec: {size: 3}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  paused: true
+  selector: {matchLabels: {a: b}}
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: web, image: web}]}}
+`)
+	set := func(more string) string { return head + "\n  m: {kind: ManifestSet, path: m" + more + "}\n" + files }
+
+	b := build(t, set(""))
+	b.want("Secret/db", "stringData", `{"pw":"${encrypted.pw}"}`)
+	b.want("Secret/db", "sops", "null")
+	if b.field("Vault/v", "sops.mac") == nil {
+		t.Error("a custom resource lost its sops block")
+	}
+	if said := vetted(t, set("")); !strings.Contains(said, "Vault v is sent with SOPS's ENC[…] text in spec.size") || strings.Contains(said, "Secret") {
+		t.Error(said)
+	}
+	build(t, set(", decrypt: true")).want("Vault/v", "spec", `{"size":"${encrypted.size}"}`)
+	equal(t, len(build(t, set(", decrypt: false")).resource("m").Encrypted), 0)
+
+	b = build(t, set("")+"-- m/kustomization.yaml --\nnamePrefix: x-\nresources: [all.yaml]\npatches: [{path: patch.yaml}]\n-- m/patch.yaml --\n"+
+		encrypt("{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {pw: other}}"))
+	equal(t, encode(b.resource("m").Objects[0].Holes), `[{"pointer":"/stringData/pw","type":"string","parts":[{"kind":"encrypted","text":"/0/stringData/pw","resource":"m","object":1}]}]`)
+	equal(t, b.resource("m").Encrypted[1].Path, "m/patch.yaml")
+	b.want("Secret/x-db", "sops", "null")
+
+	refused(t, set("")+"-- m/whole.yaml --\n"+key.Encrypt(t, "yaml", "{apiVersion: v1, kind: Secret, metadata: {name: b}}"), compiler.Options{}, "--encrypted-regex")
+	for _, input := range []string{"envs: [in]", "files: [key=in]"} {
+		generator := "-- m/kustomization.yaml --\nsecretGenerator: [{name: g, " + input + "}]\n-- m/in --\n" + key.Encrypt(t, "dotenv", "A=b\n")
+		refused(t, set("")+generator, compiler.Options{}, "m/in is encrypted, and a kustomize generator")
+		equal(t, len(build(t, set(", decrypt: false")+generator).objects), 1)
+	}
+}
+
+func TestCiphertextByAnotherWay(t *testing.T) {
+	encrypted := sopstest.NewKey(t).Encrypt(t, "yaml", "pw: hunter2\n")
+	for _, prefix := range []string{"", "a", "ab"} {
+		said := vetted(t, head+`
+  web: {kind: Deployment, image: web, files: {/app.yaml: app.yaml}}
+  s: {kind: Manifest, manifest: {apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: `+base64.StdEncoding.EncodeToString([]byte(prefix+encrypted[:99]))+`}}}
+-- app.yaml --
+`+encrypted)
+		if slices.ContainsFunc([]string{"ConfigMap default/web-files is sent with", "Secret default/s is sent with"}, func(want string) bool { return !strings.Contains(said, want) }) {
+			t.Error(said)
+		}
+	}
 }

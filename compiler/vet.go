@@ -111,5 +111,5 @@ func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []strin
 			faults = append(faults, t.ObjectFault(m, p))
 		}
 	}
-	return faults, notes, err
+	return faults, append(notes, result.Notes...), err
 }

@@ -33,6 +33,9 @@ package schema
 
 	// Laid over the objects, as in a kustomization.
 	patches?: [...#Patch] | #Ref
+
+	// Whether SOPS files are decrypted. Default: all but custom resources, which an operator may decrypt.
+	decrypt?: bool | #Ref
 }
 
 #Patch: {

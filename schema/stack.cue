@@ -22,6 +22,9 @@ package schema
 	// Where the state Secret lives.
 	state?: #State | #Ref
 
+	// YAML, JSON or dotenv files, encrypted with SOPS or not. Each key is a ${secret.KEY}, and a later file wins.
+	secrets?: [...#Filled] | #Ref
+
 	// Named values, with their defaults. A stage or --set overrides them.
 	params?: [#Word]: _
 
@@ -91,6 +94,9 @@ package schema
 
 	// Merged over the stack's state.
 	state?: {...} | string | null
+
+	// In place of the stack's secrets.
+	secrets?: [...] | string | null
 
 	// Merged over the stack's resources.
 	resources?: {...} | null

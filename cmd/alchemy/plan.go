@@ -50,6 +50,7 @@ func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 		p.detailFlag(),
 	}, own, []cli.Flag{
 		switchFlag("force", &p.options.Force, "apply every resource, changed or not"),
+		&cli.StringSliceFlag{Name: "rotate", Destination: &p.rotate, Usage: "draw the random passwords of the chart `ID` again"},
 		switchFlag("wait", &p.options.Wait, "wait until every resource is ready"),
 		switchFlag("recreate", &p.options.Recreate, "delete and create the objects whose immutable fields change"),
 		p.dataLossFlag(),

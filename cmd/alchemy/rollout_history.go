@@ -41,14 +41,19 @@ func newHistoryCommand(term *ui.Terminal) *cli.Command {
 
 func (p picked) maskRevision(revision *rollout.Revision) {
 	revision.ChangeCause = p.mask(revision.ChangeCause)
-	for i, image := range revision.Images {
-		revision.Images[i] = p.mask(image)
+	secret := slices.Concat(p.claim.Masked, p.claim.EverMasked)
+	for i := range revision.Images {
+		if mask.Holds(secret, "spec.template.spec.containers[0].image") {
+			revision.Images[i] = mask.Hidden
+		}
 	}
+	keys := mask.FieldsOf(nil, nil, nil, secret)
 	for i := range revision.Changes {
 		change := &revision.Changes[i]
-		if !p.mayBeSecret(*change) {
+		if !p.mayBeSecret(*change, secret) {
 			continue
 		}
+		change.Path = keys.Path(change.Path)
 		for _, side := range []*json.RawMessage{&change.Before, &change.After} {
 			if *side != nil {
 				*side = json.RawMessage(strconv.Quote(mask.Hidden))
@@ -61,8 +66,8 @@ func (p picked) maskRevision(revision *rollout.Revision) {
 var freeText = regexp.MustCompile(`\]\.(value|args|command)$|\.annotations\b`)
 
 // mayBeSecret goes by the field as well as the value: old revisions hold old secrets, which no mask knows.
-func (p picked) mayBeSecret(change rollout.Change) bool {
+func (p picked) mayBeSecret(change rollout.Change, secret []string) bool {
 	values := string(change.Before) + " " + string(change.After)
-	return p.mask(values) != values || p.takesSecrets && freeText.MatchString(change.Path) ||
-		slices.ContainsFunc(p.claim.Masked, func(path string) bool { return strings.HasPrefix(path, change.Path) })
+	unrecorded := p.claim.EverMasked == nil && p.takesSecrets && freeText.MatchString(change.Path)
+	return mask.Holds(secret, change.Path) || unrecorded || !strings.HasSuffix(change.Path, "].image") && p.mask(values) != values
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/alchemy/alchemy/internal/sops/sopstest"
 	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
@@ -36,6 +37,7 @@ func TestOffline(t *testing.T) {
 // a namespace of its own, which stands for $NS in its commands and its files.
 func TestCluster(t *testing.T) {
 	cluster := testcluster.Shared(t)
+	sopstest.Install(t)
 	params := scriptParams("testdata/cluster")
 	params.Cmds["kube"] = kubeCommand(cluster)
 	params.Cmds["pods"] = podsCommand(cluster)

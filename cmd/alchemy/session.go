@@ -14,12 +14,12 @@ import (
 
 // session is one use of the applier: its flags, its progress, its question and its ending.
 type session struct {
-	term    *ui.Terminal
-	output  *format
-	options applier.Options
-	only    cli.StringSlice
-	yes     bool
-	detail  bool
+	term         *ui.Terminal
+	output       *format
+	options      applier.Options
+	only, rotate cli.StringSlice
+	yes          bool
+	detail       bool
 }
 
 func newSession(term *ui.Terminal) *session { return &session{term: term, output: newReportFormat()} }
@@ -74,7 +74,7 @@ func (s *session) use(ctx context.Context, where deployedFlags, action string, w
 	defer progress.Close()
 	o, cluster := s.options, where.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
-	o.Only, o.Verbose = s.only.Value(), cluster.verbose
+	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
 	o.Suggest = where.command
 	var clusters []string
 	o.Events = func(e applier.Event) {

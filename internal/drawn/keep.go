@@ -16,15 +16,12 @@ import (
 // Renders is how many renders Keep needs, so that it all but never takes a random symbol for fixed text.
 const Renders = 3
 
-// Render is what a chart made.
-type Render struct {
-	Objects []map[string]any
-	Notes   string
-}
+// Render is the objects that a chart made.
+type Render []map[string]any
 
 // Result is a render with the live random text in it.
 type Result struct {
-	Render
+	Render Render
 	// Kept has the live texts that were put in. They are secret.
 	Kept []string
 	// Warnings say what is overwritten after all, and what may not fit together. They quote no value.
@@ -34,14 +31,14 @@ type Result struct {
 // Keep takes renders of one chart with the same values, and returns a copy of the first.
 // live has the live Secrets, by their index among its objects.
 func Keep(renders []Render, live map[int]map[string]any) Result {
-	result := Result{Render: Render{Notes: renders[0].Notes}}
+	var result Result
 	var fields []*field
-	for index, body := range renders[0].Objects {
+	for index, body := range renders[0] {
 		bodies := []any{runtime.DeepCopyJSON(body)}
 		for _, other := range renders[1:] {
-			bodies = append(bodies, Twin(renders[0].Objects, index, other.Objects))
+			bodies = append(bodies, Twin(renders[0], index, other))
 		}
-		result.Objects = append(result.Objects, bodies[0].(map[string]any))
+		result.Render = append(result.Render, bodies[0].(map[string]any))
 		fields = append(fields, randomFields(bodies, live[index])...)
 	}
 	k := keeper{renewed: findRenewed(fields)}
@@ -51,8 +48,6 @@ func Keep(renders []Render, live map[int]map[string]any) Result {
 			f.text = k.putIn(f.text, f.live)
 			f.set(rehash(f.text[0], k.draws))
 		}
-		notes := make(variants, len(renders)).each(func(n int, _ string) string { return renders[n].Notes })
-		result.Notes = k.putIn(notes, "")[0]
 	}
 	for _, f := range fields {
 		k.judge(f)
@@ -64,10 +59,27 @@ func Keep(renders []Render, live map[int]map[string]any) Result {
 	return result
 }
 
+// InSecrets reports whether two renders differ in a Secret's data. If not, there is nothing to keep.
+func InSecrets(first, second Render) bool {
+	for index, body := range first {
+		if slices.ContainsFunc(randomFields([]any{body, Twin(first, index, second)}, nil), func(f *field) bool { return f.inSecret }) {
+			return true
+		}
+	}
+	return false
+}
+
 // Twin is the object of another render that stands for objects[index], or nil. One whose name differs is found by its place.
-func Twin(objects []map[string]any, index int, others []map[string]any) map[string]any {
+func Twin(objects Render, index int, others Render) map[string]any {
 	key := object.KeyOf(objects[index])
-	isSame := func(other map[string]any) bool { return object.KeyOf(other) == key }
+	isSame := func(other map[string]any) bool {
+		// One of the two may not have been given its namespace yet.
+		own, twin := key, object.KeyOf(other)
+		if own.Namespace == "" || twin.Namespace == "" {
+			own.Namespace, twin.Namespace = "", ""
+		}
+		return own == twin
+	}
 	if len(others) == len(objects) && isSame(others[index]) {
 		return others[index]
 	}

@@ -23,7 +23,7 @@ import (
 )
 
 // chart is a template whose output is "key: text" sections, parted by "|||". A key
-// that starts with cm. goes in a ConfigMap, notes in the notes, and any other in a Secret.
+// that starts with cm. goes in a ConfigMap, and any other in a Secret.
 type chart string
 
 var seed = flag.Uint64("seed", 1, "the seed of the templates' random text")
@@ -57,14 +57,12 @@ func (c chart) render(t *testing.T) drawn.Render {
 		key, value, _ := strings.Cut(section, ": ")
 		if name, isPublic := strings.CutPrefix(key, "cm."); isPublic {
 			public[name] = value
-		} else if key == "notes" {
-			r.Notes = value
 		} else {
 			secret[key] = base64.StdEncoding.EncodeToString([]byte(value))
 		}
 	}
 	for _, kind := range []string{"Secret", "ConfigMap"} {
-		r.Objects = append(r.Objects, map[string]any{"apiVersion": "v1", "kind": kind, "metadata": map[string]any{"name": "db"}, "data": secret})
+		r = append(r, map[string]any{"apiVersion": "v1", "kind": kind, "metadata": map[string]any{"name": "db"}, "data": secret})
 		secret = public
 	}
 	return r
@@ -76,12 +74,12 @@ func (c chart) over(t *testing.T, live drawn.Render) drawn.Result {
 	for range drawn.Renders {
 		renders = append(renders, c.render(t))
 	}
-	return drawn.Keep(renders, map[int]map[string]any{0: live.Objects[0]})
+	return drawn.Keep(renders, map[int]map[string]any{0: live[0]})
 }
 
 func value(r drawn.Render, key string) string {
-	decoded, _ := base64.StdEncoding.DecodeString(object.Field[string](r.Objects[0], "data", key))
-	return string(decoded) + object.Field[string](r.Objects[1], "data", key)
+	decoded, _ := base64.StdEncoding.DecodeString(object.Field[string](r[0], "data", key))
+	return string(decoded) + object.Field[string](r[1], "data", key)
 }
 
 func TestKeep(t *testing.T) {
@@ -97,9 +95,9 @@ func TestKeep(t *testing.T) {
 		"a line's end":         {"pw: OLD\n", pw + "pw: {{ $pw }}\n|||cm.u: <{{ $pw }}>", "pw: OLD\n|||cm.u: <OLD>", ""},
 		"what holds the same text": {
 			"pw: OLD|||url: pg://app:OLD@one/db",
-			pw + `pw: {{ $pw }}|||url: pg://app:{{ $pw }}@two/db|||new: x{{ $pw }}|||cm.c: -p{{ $pw }}|||notes: use {{ $pw }}` +
+			pw + `pw: {{ $pw }}|||url: pg://app:{{ $pw }}@two/db|||new: x{{ $pw }}|||cm.c: -p{{ $pw }}` +
 				`|||auth: Basic {{ printf "app:%s@two" $pw | b64enc }}|||cm.sum: {{ sha256sum $pw }}`,
-			`pw: OLD|||url: pg://app:OLD@two/db|||new: xOLD|||cm.c: -pOLD|||notes: use OLD|||auth: Basic {{ b64enc "app:OLD@two" }}|||cm.sum: {{ sha256sum "OLD" }}`, "",
+			`pw: OLD|||url: pg://app:OLD@two/db|||new: xOLD|||cm.c: -pOLD|||auth: Basic {{ b64enc "app:OLD@two" }}|||cm.sum: {{ sha256sum "OLD" }}`, "",
 		},
 		"base64 of more than the password": {
 			`pw: OLD|||auth: {{ b64enc "one:OLD" }}`, pw + `pw: {{ $pw }}|||auth: {{ printf "two:%s" $pw | b64enc }}`, `pw: OLD|||auth: {{ b64enc "two:OLD" }}`, "",
@@ -140,15 +138,15 @@ func TestKeep(t *testing.T) {
 			// The draws differ each time, and some are equal in places by chance.
 			for range 20 {
 				got, want := c.chart.over(t, c.live.render(t)), c.want.render(t)
-				for _, body := range want.Objects {
+				for _, body := range want {
 					for key := range object.Field[map[string]any](body, "data") {
 						if value(got.Render, key) != value(want, key) {
 							t.Fatalf("%s is %q, want %q", key, value(got.Render, key), value(want, key))
 						}
 					}
 				}
-				if warned := strings.Join(got.Warnings, "\n"); got.Notes != want.Notes || (warned == "") != (c.warning == "") || !strings.Contains(warned, string(c.warning)) {
-					t.Fatalf("notes %q, warnings %q", got.Notes, warned)
+				if warned := strings.Join(got.Warnings, "\n"); (warned == "") != (c.warning == "") || !strings.Contains(warned, string(c.warning)) {
+					t.Fatalf("warnings %q", warned)
 				}
 			}
 		})
@@ -193,13 +191,13 @@ func TestAnnotationsStillRoll(t *testing.T) {
 	var renders []drawn.Render
 	for n := range drawn.Renders {
 		r := c.render(t)
-		r.Objects[1]["metadata"].(map[string]any)["annotations"] = map[string]any{"roll": fmt.Sprintf("%x", sha256.Sum256([]byte{byte(n)}))}
+		r[1]["metadata"].(map[string]any)["annotations"] = map[string]any{"roll": fmt.Sprintf("%x", sha256.Sum256([]byte{byte(n)}))}
 		renders = append(renders, r)
 	}
 	before := value(renders[0], "pw")
-	got := drawn.Keep(renders, map[int]map[string]any{0: chart("pw: OLD").render(t).Objects[0]})
+	got := drawn.Keep(renders, map[int]map[string]any{0: chart("pw: OLD").render(t)[0]})
 	roll := func(r drawn.Render) string {
-		return object.Field[string](r.Objects[1], "metadata", "annotations", "roll")
+		return object.Field[string](r[1], "metadata", "annotations", "roll")
 	}
 	if roll(got.Render) != roll(renders[0]) || len(got.Warnings) > 0 || value(renders[0], "pw") != before {
 		t.Errorf("annotation %q, warnings %q, or the render given was changed", roll(got.Render), got.Warnings)

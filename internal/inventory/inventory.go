@@ -6,14 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/fleet"
 	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/mask"
-	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -79,33 +76,4 @@ func (i *Inventory) Connect(ctx context.Context, label string) (*cluster.Access,
 		return nil, err
 	}
 	return member.Access, nil
-}
-
-// Masker hides the stack's secrets, as far as this user can learn them:
-// from the environment, and from those of its Secrets that the user may read.
-func (i *Inventory) Masker(ctx context.Context) func(string) string {
-	var masker mask.Masker
-	reads := map[string][]*kube.Read{}
-	for _, resource := range i.State.Resources {
-		for _, name := range resource.Secrets {
-			masker.Add(os.Getenv(name))
-		}
-		for _, claim := range resource.Objects {
-			if claim.Is(object.Secret) {
-				reads[claim.Cluster] = append(reads[claim.Cluster],
-					&kube.Read{Ref: kube.Secrets.In(claim.Namespace).Named(claim.Name), Detail: kube.Whole, Expected: true})
-			}
-		}
-	}
-	for label, secrets := range reads {
-		if member, err := i.fleet.Reach(ctx, i.State.Clusters[label]); err == nil {
-			member.Client.Probing().ReadAll(ctx, secrets)
-		}
-		for _, secret := range secrets {
-			if secret.Object != nil {
-				masker.AddSecret(secret.Object.Object)
-			}
-		}
-	}
-	return masker.Text
 }

@@ -2,9 +2,11 @@ package mask
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
@@ -17,17 +19,27 @@ type Fields struct {
 	now, ever []string
 	// public has the body's other values, by path.
 	public map[string]any
+	// values are those of the secret fields. The server copies some, as it does a port to its targetPort.
+	values map[any]bool
 }
 
-// FieldsOf takes an object's body, the paths that are secret in it, and those that were when it was last applied.
-func FieldsOf(body map[string]any, now, earlier []string) Fields {
+// FieldsOf takes an object's body and its live one, the paths that are secret now, and those that were when it was last applied.
+func FieldsOf(body, live map[string]any, now, earlier []string) Fields {
 	f := Fields{isSecret: object.KeyOf(body).Is(object.Secret), now: now, ever: slices.Concat(now, earlier)}
-	if len(f.ever) > 0 {
-		f.public = map[string]any{}
-		for path, leaf := range fields.Leaves(body) {
-			if !covers(now, path) {
-				f.public[path] = leaf
-			}
+	if len(f.ever) == 0 {
+		return f
+	}
+	f.public, f.values = map[string]any{}, map[any]bool{}
+	for path, leaf := range fields.Leaves(body) {
+		if covers(now, path) {
+			f.values[leaf] = true
+		} else {
+			f.public[path] = leaf
+		}
+	}
+	for path, leaf := range fields.Leaves(live) {
+		if covers(f.ever, path) {
+			f.values[leaf] = true
 		}
 	}
 	return f
@@ -74,6 +86,9 @@ func (f Fields) hide(path string, value any, secret []string) any {
 			shown[n] = f.hide(paths[n], item, secret)
 		}
 		return shown
+	}
+	if _, isOwn := f.public[path]; !isOwn && f.values[value] {
+		return Hidden
 	}
 	return value
 }
@@ -131,28 +146,33 @@ func isPosition(step string) bool {
 }
 
 // AddBody learns what to search for from a body whose secret paths are known: the server may quote any field.
+// The body must not change afterwards.
 func (m *Masker) AddBody(body map[string]any, secret []string) {
-	isSecret := object.KeyOf(body).Is(object.Secret)
-	var public []string
-	var walk func(path string, value any, hidden bool)
-	walk = func(path string, value any, hidden bool) {
-		hidden = hidden || slices.Contains(secret, path)
-		add := func(text string) {
-			if hidden {
-				m.AddLikely(text)
-			} else {
-				public = append(public, text)
-			}
+	if len(secret) > 0 {
+		for _, text := range textsOf(body, secret, true) {
+			m.AddLikely(text)
 		}
+	}
+	m.addPublic(math.MaxInt, func() string { return strings.Join(textsOf(body, secret, false), "\x00") })
+}
+
+// textsOf lists a body's keys and values: those that are hidden, or the others. A Secret's values are in neither.
+func textsOf(body map[string]any, secret []string, hidden bool) (texts []string) {
+	isSecret := object.KeyOf(body).Is(object.Secret)
+	var walk func(path string, value any, within bool)
+	walk = func(path string, value any, within bool) {
+		within = within || slices.Contains(secret, path)
 		inner, isParent := children(path, value)
-		if !isParent && (!isSecret || !isSecretValue(path)) {
-			add(fmt.Sprint(value))
+		if _, isBool := value.(bool); within == hidden && !isParent && !isBool && (!isSecret || !isSecretValue(path)) {
+			texts = append(texts, fmt.Sprint(value))
 		}
 		for at, c := range inner {
-			add(c.key)
-			walk(at, c.value, hidden)
+			if within == hidden {
+				texts = append(texts, c.key)
+			}
+			walk(at, c.value, within)
 		}
 	}
 	walk("", body, false)
-	m.AddPublic(public...)
+	return texts
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,8 +29,15 @@ const longestWord = 16
 type Masker struct {
 	mu        sync.Mutex
 	spellings map[string]*spelling
-	public    []string
+	public    []publicText
 	replacer  *strings.Replacer
+}
+
+type publicText struct {
+	// text is worked out only if there is a secret to look for in it.
+	text func() string
+	// longest is the most that a secret may have and be excused by it.
+	longest int
 }
 
 // spelling is one text that is searched for, unless the public text has it too.
@@ -68,15 +76,26 @@ func (m *Masker) add(value string, always bool) {
 
 // AddPublic takes texts of the stack that depend on no secret.
 func (m *Masker) AddPublic(texts ...string) {
+	m.addPublic(math.MaxInt, func() string { return strings.Join(texts, "\x00") })
+}
+
+// AddProse is AddPublic for a text, such as a chart's notes, that may quote a Secret which is written in the stack. Only its short words count.
+func (m *Masker) AddProse(text string) { m.addPublic(longestWord, func() string { return text }) }
+
+func (m *Masker) addPublic(longest int, text func() string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.public, m.replacer = append(m.public, strings.Join(texts, "\x00")), nil
+	m.public, m.replacer = append(m.public, publicText{sync.OnceValue(text), longest}), nil
+}
+
+func (p publicText) has(text string) bool {
+	return len(text) <= p.longest && strings.Contains(p.text(), text)
 }
 
 // searched lists what to replace. The longest goes first, so that a secret that starts with another is hidden whole.
 func (m *Masker) searched() (texts []string) {
 	for text, s := range m.spellings {
-		for !s.always && s.checked < len(m.public) && !strings.Contains(m.public[s.checked], text) {
+		for !s.always && s.checked < len(m.public) && !m.public[s.checked].has(text) {
 			s.checked++
 		}
 		if s.always || s.checked == len(m.public) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
@@ -92,20 +92,19 @@ func children(path string, value any) (byPath map[string]child, isParent bool) {
 // Text hides the words of a text, such as a chart's notes, in which it differs from its twin.
 func (Origin) Text(text, twin string) string {
 	lines, twins := strings.Split(text, "\n"), strings.Split(twin, "\n")
-	var shown []string
-	for _, op := range difflib.NewMatcherWithJunk(lines, twins, false, nil).GetOpCodes() {
-		switch own, other := lines[op.I1:op.I2], twins[op.J1:op.J2]; {
-		case op.Tag == 'e':
-			shown = append(shown, own...)
-		case len(own) == len(other):
-			for n := range own {
-				shown = append(shown, hideMiddle(own[n], other[n]))
-			}
-		case len(own) > 0:
-			shown = append(shown, hideMiddle(strings.Join(own, "\n"), strings.Join(other, "\n")))
+	inText, inTwin := sets.New(lines...), sets.New(twins...)
+	unmatched := slices.DeleteFunc(twins, inText.Has)
+	for n, line := range lines {
+		if inTwin.Has(line) {
+			continue
 		}
+		other := ""
+		if len(unmatched) > 0 {
+			other, unmatched = unmatched[0], unmatched[1:]
+		}
+		lines[n] = hideMiddle(line, other)
 	}
-	return strings.Join(shown, "\n")
+	return strings.Join(lines, "\n")
 }
 
 // hideMiddle shows the words that both texts start and end with.

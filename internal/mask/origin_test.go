@@ -39,7 +39,7 @@ func TestOriginFields(t *testing.T) {
 
 func TestOriginText(t *testing.T) {
 	got := origin.Text("user admin\npassword: admin now\nkey:\n a\n b\nend", "user admin\npassword: standin now\nkey:\n standin\nend")
-	if want := "user admin\npassword: (secret) now\nkey:\n (secret)\nend"; got != want {
+	if want := "user admin\npassword: (secret) now\nkey:\n (secret)\n (secret)\nend"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	got = origin.Public.Only("execution error at (db/templates/a.yaml:3:14): H U N T E R 2 'aHVudGVy' is too short")
@@ -50,13 +50,14 @@ func TestOriginText(t *testing.T) {
 
 func TestLiveValues(t *testing.T) {
 	body := parse[map[string]any](t, `{args: [run, --pw=new], env: [{name: PW, value: new}, {name: A, value: a}], labels: {new: x}, old: public}`)
-	f := mask.FieldsOf(body, []string{"args[1]", "env[PW].value", "labels"}, []string{"old"})
+	f := mask.FieldsOf(body, map[string]any{"old": 5432.0}, []string{"args[1]", "env[PW].value", "labels"}, []string{"old"})
 	for _, c := range [][3]string{
 		{"args", `[run, --debug, --pw=old]`, `["run","(secret)","(secret)"]`},
 		{"args", `[--debug, --v, run, --pw=old]`, `["(secret)","(secret)","run","(secret)"]`},
 		{"env", `[{name: A, value: b}, {name: PW, value: old}]`, `[{"name":"A","value":"b"},{"name":"PW","value":"(secret)"}]`},
 		{"env", `[{name: A, value: a}, {name: A, value: a}, {name: PW, value: old}]`, `[{"name":"A","value":"a"},{"name":"A","value":"a"},{"name":"PW","value":"(secret)"}]`},
 		{"labels", `{old: x}`, `"(secret)"`},
+		{"copy", `5432`, `"(secret)"`},
 		{"old", `earlier`, `"(secret)"`},
 	} {
 		if got, _ := json.Marshal(f.Live(c[0], parse[any](t, c[1]))); string(got) != c[2] {

@@ -17,7 +17,7 @@ func WordsOf(texts func() []string) *Words {
 		set := map[string]bool{}
 		for _, text := range append(texts(), errorWords) {
 			for _, word := range wordsIn(text) {
-				set[word] = true
+				set[word], set[strings.ToLower(word)] = true, true
 			}
 		}
 		return set
@@ -41,6 +41,23 @@ func (w *Words) Has(text string) bool {
 	words := wordsIn(text)
 	return slices.ContainsFunc(words, func(word string) bool { return len(word) > 1 }) &&
 		!slices.ContainsFunc(words, func(word string) bool { return !w.set()[word] })
+}
+
+var hashLike = regexp.MustCompile(`\A[0-9a-f]*\z`)
+
+// Explains reports whether an object's name could be made of public words and hashes, joined and cut short.
+func (w *Words) Explains(name string) bool {
+	return !slices.ContainsFunc(wordsIn(name), func(word string) bool { return !hashLike.MatchString(word) && !w.joins(word) })
+}
+
+func (w *Words) joins(text string) bool {
+	for word := range w.set() {
+		rest, starts := strings.CutPrefix(text, word)
+		if strings.HasPrefix(word, text) || starts && len(word) > 1 && (w.set()[rest] || hashLike.MatchString(rest)) {
+			return true
+		}
+	}
+	return false
 }
 
 var (

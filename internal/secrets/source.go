@@ -48,7 +48,7 @@ func NewSource(plan *schema.Plan, outside Lookup) *Source {
 	return &Source{plan: plan, outside: outside}
 }
 
-// Value is the text of a secret part, which is never empty, and perhaps a warning about its form.
+// Value is the text of a secret part, which is never empty, and perhaps a warning that File.Check could not give with no key.
 func (s *Source) Value(ctx context.Context, part schema.Part) (value, warning string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -122,7 +122,31 @@ func (s *Source) fromFile(ctx context.Context, file *File, name string) (value, 
 	if warning, err = entries[name].check(path, name); err == nil && entries[name].text == "" {
 		err = &Unavailable{name + " is empty", fmt.Errorf("it is empty in %s", path)}
 	}
+	if given, _ := file.Check(name); given != "" {
+		warning = ""
+	}
 	return entries[name].text, warning, err
+}
+
+// Parts lists the secrets that a resource uses, each once.
+func Parts(r *schema.Resource) (parts []schema.Part) {
+	seen := map[schema.Part]bool{}
+	add := func(holes []schema.Hole) {
+		for _, hole := range holes {
+			for _, part := range hole.Parts {
+				if part.IsSecret() && !seen[part] {
+					seen[part], parts = true, append(parts, part)
+				}
+			}
+		}
+	}
+	for _, o := range r.Objects {
+		add(o.Holes)
+	}
+	if r.Chart != nil {
+		add(r.Chart.Holes)
+	}
+	return parts
 }
 
 // FileOf is the file that an encrypted part is in.

@@ -77,10 +77,10 @@ func TestValuesThatAreNotStrings(t *testing.T) {
 	key := sopstest.NewKey(t)
 	key.Use(t)
 	for _, c := range []struct{ file, value, warning string }{
-		{"A: 012345", "012345", "put it in quotes"},
-		{key.Encrypt(t, "yaml", "A: 012345"), "5349", "put it in quotes"},
-		{key.Encrypt(t, "json", `{"A": true}`), "true", "put it in quotes"},
-		{`A="x"`, `"x"`, "the quotes around A"},
+		{"A: 012345", "012345", ""},
+		{key.Encrypt(t, "yaml", "A: 012345"), "5349", ""},
+		{key.Encrypt(t, "json", `{"A": true}`), "true", ""},
+		{key.Encrypt(t, "dotenv", `A="x"`), `"x"`, "the quotes around A"},
 	} {
 		if value, warning, err := get(t, sourceOf(t, nil, c.file), "A"); value != c.value || !strings.Contains(warning, c.warning) {
 			t.Errorf("got %q and %q, want %q and %q: %v", value, warning, c.value, c.warning, err)

@@ -1,11 +1,11 @@
 package sops
 
 import (
-	"encoding/base64"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-openapi/jsonpointer"
 
@@ -16,10 +16,12 @@ import (
 
 const valuePattern = `ENC\[AES256_GCM,data:[^,\s]*,iv:[^,\s]+,tag:[^,\s]+,type:(\w+)\]`
 
-var (
-	wholeValue = regexp.MustCompile(`\A` + valuePattern + `\z`)
-	anyValue   = regexp.MustCompile(`ENC\[AES256_GCM,data:`)
-)
+var wholeValue = regexp.MustCompile(`\A` + valuePattern + `\z`)
+
+const valueStart = "ENC[AES256_GCM,data:"
+
+// inBase64 is the middle of valueStart at each of base64's three alignments.
+var inBase64 = []string{"RU5DW0FFUzI1Nl9HQ00s", "TkNbQUVTMjU2X0dDTSxk", "Q1tBRVMyNTZfR0NNLGRh"}
 
 // TypeOf is the type that SOPS noted in an encrypted value, such as str or int. It is empty for any other text.
 func TypeOf(text string) string {
@@ -30,7 +32,24 @@ func TypeOf(text string) string {
 }
 
 // HasCiphertext reports whether there is an encrypted value anywhere in text.
-func HasCiphertext(text string) bool { return anyValue.MatchString(text) }
+func HasCiphertext(text string) bool { return strings.Contains(text, valueStart) }
+
+// holdsCiphertext also finds it in base64, as in a Secret's data.
+func holdsCiphertext(value any) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, inner := range v {
+			if holdsCiphertext(inner) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(v, holdsCiphertext)
+	case string:
+		return HasCiphertext(v) || slices.ContainsFunc(inBase64, func(encoded string) bool { return strings.Contains(v, encoded) })
+	}
+	return false
+}
 
 func holeType(sopsType string) schema.HoleType {
 	switch sopsType {
@@ -72,21 +91,15 @@ func mapValues(value any, pointer, key string, change func(pointer, key string, 
 func Warning(body map[string]any) string {
 	key := object.KeyOf(body)
 	// The operators that decrypt inside the cluster all give their kind this name.
-	if key.Kind == "SopsSecret" {
+	if key.Kind == "SopsSecret" || !holdsCiphertext(body) {
 		return ""
 	}
 	var paths []string
-	fields.MapLeaves("", body, func(path string, leaf any) any {
-		text, _ := leaf.(string)
-		if fields.Under(path, "binaryData") || key.Is(object.Secret) && fields.Under(path, "data") {
-			decoded, _ := base64.StdEncoding.DecodeString(text) // what is not base64 is searched as it is
-			text += string(decoded)
-		}
-		if !fields.Under(path, metadataKey) && HasCiphertext(text) {
+	for path, leaf := range fields.Leaves(body) {
+		if !fields.Under(path, metadataKey) && holdsCiphertext(leaf) {
 			paths = append(paths, path)
 		}
-		return nil
-	})
+	}
 	if len(paths) == 0 {
 		return ""
 	}

@@ -142,6 +142,9 @@ type Claim struct {
 	Volumes []string `json:"volumes,omitempty"`
 	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
 	Masked []string `json:"masked,omitempty"`
+	// EverMasked lists the fields of a workload that have ever held one, since its old revisions still do.
+	// It is nil, and not empty, until a release that records it has applied the workload.
+	EverMasked []string `json:"everMasked,omitzero"`
 }
 
 // IsAdoption reports whether the claim is on an object that the stack is about to take over.

@@ -23,7 +23,8 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 		var leftover []string
 		var looking sync.WaitGroup
 		looking.Go(func() { leftover = helmLeftover(ctx, set.Of(r.ID), r) })
-		warnings := parallel.Map(list.Filter(r.Objects, hasPrediction), func(o *model.ObjectChange) []string {
+		predicted := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return hasPrediction(o) && !r.LacksSecrets })
+		warnings := parallel.Map(predicted, func(o *model.ObjectChange) []string {
 			return predict(ctx, set.Of(r.ID), o, len(writing) >= manyChanges)
 		})
 		looking.Wait()

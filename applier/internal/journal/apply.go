@@ -94,8 +94,11 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Claim {
 	if before := cmp.Or(a.journal.before.ClaimBy(o.Resource, o.ID), o.Claim); before != nil {
 		// Until it is applied, the object may still hold the secrets that it held.
 		claim.Masked = list.Union(claim.Masked, before.Masked)
-		claim.Digest, claim.Address = before.Digest, before.Address
+		claim.Digest, claim.Address, claim.EverMasked = before.Digest, before.Address, before.EverMasked
 		claim.SentTemplate, claim.ReadyTemplate = before.SentTemplate, before.ReadyTemplate
+	}
+	if o.ID.Is(object.Revisioned...) {
+		claim.EverMasked = append([]string{}, list.Union(claim.EverMasked, claim.Masked)...)
 	}
 	if o.Action != model.Create {
 		claim.UID = string(o.Live.GetUID())

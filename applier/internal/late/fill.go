@@ -1,9 +1,11 @@
 package late
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-openapi/jsonpointer"
@@ -63,15 +65,39 @@ func (v *Values) Fill(body map[string]any, holes []schema.Hole, how Filling) (fi
 	filled = kuberuntime.DeepCopyJSON(body)
 	texts, missing := v.texts(holes, how, nil)
 	for i, hole := range holes {
+		var value any = texts[i]
+		if hole.Type != schema.HoleString {
+			value = v.typed(hole, how)
+		}
 		pointer, err := jsonpointer.New(hole.Pointer)
 		if err == nil {
-			_, err = pointer.Set(filled, texts[i])
+			_, err = pointer.Set(filled, value)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("the late value at %s: %w", hole.Pointer, err)
 		}
 	}
 	return filled, missing, nil
+}
+
+// typed is an encrypted number or boolean. One that is unknown is 1 or true, and the other stand-in is any other value.
+func (v *Values) typed(hole schema.Hole, how Filling) any {
+	text := v.Get(hole.Parts[0])
+	other := how.ForSecrets != "" || text == "" && how.StandIn == otherStandIn
+	if hole.Type == schema.HoleBool {
+		return (text != "false") != other
+	}
+	whole, notWhole := strconv.ParseInt(cmp.Or(text, "1"), 10, 64)
+	fraction, _ := strconv.ParseFloat(text, 64) // SOPS noted that it is a number
+	switch {
+	case other && whole == 2:
+		return int64(1)
+	case other:
+		return int64(2)
+	case notWhole != nil:
+		return fraction
+	}
+	return whole
 }
 
 // texts joins each hole's parts.

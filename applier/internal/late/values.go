@@ -3,7 +3,6 @@ package late
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,16 +14,14 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// SecretSource gives a secret's value, if it is known.
-type SecretSource func(ctx context.Context, name string) (value string, known bool, err error)
-
 // Values is a run's late values, as they become known. It is safe for concurrent use.
 type Values struct {
 	recorded  *model.Recorded
 	resources map[string]*schema.Resource
 
-	known     sync.Map // schema.Part, as keyOf makes it, to string
-	sandboxed sync.Map // of resource ids
+	known       sync.Map // schema.Part, as keyOf makes it, to string
+	sandboxed   sync.Map // of resource ids
+	unavailable sync.Map // a secret's name to why it cannot be had
 }
 
 // New returns the values of a plan, none of which is known yet.
@@ -96,8 +93,8 @@ func (v *Values) value(part schema.Part, within []schema.Part) (text string, mis
 	switch text = v.Get(part); {
 	case text != "" || isSet && part.Kind == schema.PartOutput:
 		return text, nil
-	case part.Kind == schema.PartSecret:
-		return "", []string{"${secret." + part.Text + "}"}
+	case part.IsSecret():
+		return "", []string{v.secretName(part)}
 	case part.Kind == schema.PartDigest && !slices.Contains(within, part):
 		return v.digest(part, within)
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	"github.com/alchemy/alchemy/schema"
@@ -30,7 +31,7 @@ type Request struct {
 	// MissingOnly makes no dry run, so only the existence of objects is compared.
 	MissingOnly bool
 
-	Only                      []string
+	Only, Rotate              []string
 	Force, Wait, Refresh      bool
 	AllowDataLoss, AllowEmpty bool
 	Recreate, NoPreflight     bool
@@ -42,6 +43,9 @@ type Request struct {
 	AddressTimeout, LockTimeout, WaitTimeout time.Duration
 	Suggest                                  func(words ...string) string
 }
+
+// Forces reports whether a resource is applied though it may be unchanged.
+func (r Request) Forces(id string) bool { return r.Force || slices.Contains(r.Rotate, id) }
 
 // CoversWholeStack reports whether the run may remove what the plan does not have.
 func (r Request) CoversWholeStack() bool { return len(r.Only) == 0 && r.Goal != Repair }

@@ -37,8 +37,10 @@ type Resource struct {
 	Scope   Scope
 	// Fingerprint covers the spec and its late values. It is empty while one is unknown.
 	Fingerprint string
-	// Secrets names the secrets that it uses.
+	// Secrets names each ${secret.NAME} that it uses.
 	Secrets []string
+	// LacksSecrets means that a secret that it needs cannot be had, so what it will change is not known.
+	LacksSecrets bool
 	// Imported has the name and the value of each output that it has read from another stack.
 	Imported []string
 

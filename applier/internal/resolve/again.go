@@ -17,7 +17,7 @@ func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange) (*m
 	if d.Release != nil {
 		d.Release = new(*d.Release)
 	}
-	if d.Scope == model.Whole && !d.Changed() && !r.Request.Force && !d.WasUnready() {
+	if d.Scope == model.Whole && !d.Changed() && !r.Request.Forces(d.ID) && !d.WasUnready() {
 		d.Scope, d.Release = r.unchangedScope(d), nil // it is no upgrade after all
 		if err := r.loadOutputs(ctx, d); err != nil || !d.Writes() {
 			return d.DesiredResource, nil, d.Wrap(err)

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
@@ -14,7 +13,6 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/chart"
 	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/mask"
 	"github.com/alchemy/alchemy/internal/normalize"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
@@ -25,7 +23,7 @@ type builder struct {
 	resource *model.Resource
 	cluster  *clusters.Cluster
 	values   *late.Values
-	masker   *mask.Masker
+	lookups  *lookups
 	since    time.Time
 	newAPIs  []string
 	// renderUnknown renders a chart even with stand-ins in its values.
@@ -66,9 +64,6 @@ func (b builder) build(ctx context.Context, how late.Filling) (build, error) {
 
 func (b builder) add(made *build, o schema.Object, missing []string, index int, hook *chart.Hook) error {
 	key, body := object.KeyOf(o.Body), &kube.Object{Object: o.Body}
-	if key.Is(object.Secret) {
-		b.masker.AddSecret(o.Body)
-	}
 	warnings, err := normalize.Object(o.Body)
 	if err != nil {
 		return fmt.Errorf("%s: %w", key, err)
@@ -105,7 +100,7 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 	}
 	var missed atomic.Bool
 	env.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		found, err := b.lookup(ctx, kubeschema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
+		found, err := b.lookups.find(ctx, question{kubeschema.FromAPIVersionAndKind(apiVersion, kind), namespace, name}, how)
 		if found == nil {
 			missed.Store(true)
 		}
@@ -128,42 +123,4 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		}
 	}
 	return nil
-}
-
-// lookup is Helm's template function of that name.
-func (b builder) lookup(ctx context.Context, kind kubeschema.GroupVersionKind, namespace, name string) (map[string]any, error) {
-	client := b.cluster.Client.Probing()
-	apis, err := b.cluster.Client.APIs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	resource, served := apis.Resource(kind)
-	if !served || (resource.Namespaced && namespace == "" && name != "") {
-		return nil, nil
-	}
-	var found []*kube.Object
-	var answer map[string]any
-	if name == "" {
-		found, err = client.List(ctx, resource.In(namespace), "", kube.Whole)
-		items := make([]any, len(found))
-		for n, o := range found {
-			items[n] = o.Object
-		}
-		answer = map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind + "List", "items": items}
-	} else {
-		var one *kube.Object
-		one, err = client.Get(ctx, resource.In(namespace).Named(name), kube.Whole)
-		if one != nil {
-			found, answer = []*kube.Object{one}, one.Object
-		}
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("lookup: %w", err)
-	}
-	if kind.GroupKind() == object.Secret {
-		for _, secret := range found {
-			b.masker.AddSecret(secret.Object)
-		}
-	}
-	return answer, nil
 }

@@ -24,7 +24,7 @@ func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
 		if r.isApplied(d) {
 			d.Scope = model.Partial
 		}
-	case d.Changed() || r.Request.Force:
+	case d.Changed() || r.Request.Forces(d.ID):
 		d.Scope = model.Whole
 		r.noteSettings(d)
 		if d.Spec.Wait != nil && d.Cluster.Sandbox {

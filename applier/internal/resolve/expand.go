@@ -11,6 +11,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/sops"
 )
 
 // expansion gives resources their objects, and collects what is live.
@@ -43,9 +44,14 @@ func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
 		return err
 	}
 	return parallel.Each(drafts, func(d *draft) error {
-		x.markSecrets(ctx, d)
-		if d.Scope == model.Whole {
-			x.warnOfRedrawnSecrets(ctx, d)
+		if err := x.keepRandomValues(ctx, d); err != nil {
+			return d.Wrap(err)
+		}
+		for _, o := range d.Objects {
+			x.Out.Masker.AddBody(o.Body.Content(), o.Body.SecretFields())
+			if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole {
+				d.Warn("%s", warning)
+			}
 		}
 		return d.Wrap(x.prepareRechecks(ctx, d))
 	})
@@ -53,7 +59,7 @@ func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
 
 func (x *expansion) builder(d *draft) builder {
 	return builder{
-		resource: &d.Resource, cluster: d.cluster, values: x.Values, masker: &x.Out.Masker,
+		resource: &d.Resource, cluster: d.cluster, values: x.Values, lookups: d.lookups,
 		since: x.since, newAPIs: d.newAPIs, renderUnknown: x.Request.Goal == model.Repair,
 	}
 }
@@ -63,13 +69,14 @@ func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	if err := x.findRelease(ctx, d); err != nil {
 		return err
 	}
-	built, err := x.builder(d).build(ctx, late.Real)
+	d.lookups = &lookups{cluster: d.cluster, masker: &x.Out.Masker, hides: x.hiddenToRotate(d)}
+	built, err := x.builder(d).buildMarked(ctx, &x.Out.Masker)
 	if err != nil {
 		return err
 	}
 	// What a chart looked for and missed may be made by a resource that it follows.
 	mayChange := built.missedLookup && d.FollowsChange
-	d.Objects, d.renderErr = built.objects, built.renderErr
+	d.Objects, d.built, d.renderErr = built.objects, built.objects, x.explainRotation(d, built.renderErr)
 	d.Pending = built.pending || (built.renderErr != nil && mayChange)
 	d.Tentative = (d.Fingerprint == "" || mayChange) && x.Request.Goal != model.Repair
 	if d.Release != nil {

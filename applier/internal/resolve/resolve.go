@@ -15,6 +15,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -24,7 +25,7 @@ type Resolver struct {
 	Recorded *model.Recorded
 	Clusters *clusters.Set
 	Values   *late.Values
-	Secrets  late.SecretSource
+	Secrets  *secrets.Source
 	// ReadLive reads objects. Their UIDs and addresses are late values of the resources that follow.
 	ReadLive func(context.Context, []*model.DesiredObject) []*kube.Read
 	Out      *report.Reporter
@@ -38,6 +39,10 @@ type draft struct {
 	cluster *clusters.Cluster
 	// newAPIs are those that earlier resources of this run bring, for its chart's render.
 	newAPIs []string
+	// built has all the objects as they were built, idle hooks too.
+	built []*model.DesiredObject
+	// lookups has what its chart has looked up, so that every render of it sees the same.
+	lookups *lookups
 	// renderErr is kept until it is clear that no such API would make it pass.
 	renderErr error
 	// unserved is the object whose unknown kind keeps the resource pending, and whyUnserved says more.
@@ -56,7 +61,7 @@ func (r *Resolver) Resolve(ctx context.Context, plan *schema.Plan) (*model.Desir
 		return nil, nil, err
 	}
 	selected := list.Filter(drafts, (*draft).isSelected)
-	if err := errors.Join(r.readSecrets(ctx, selected), r.connect(ctx, selected)); err != nil {
+	if err := errors.Join(r.checkRotations(selected), r.readSecrets(ctx, selected), r.connect(ctx, selected)); err != nil {
 		return nil, nil, err
 	}
 	if err := r.readOtherStacks(ctx, selected); err != nil {

@@ -30,6 +30,8 @@ type Options struct {
 type Result struct {
 	Plan             *schema.Plan
 	Faults, Warnings []tree.Fault
+	// Notes say what is left to apply time.
+	Notes []string
 	// Written is set, by id, when tracing.
 	Written map[string]Written
 }
@@ -48,6 +50,7 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	result := Result{Written: map[string]Written{}}
 	result.Plan, result.Faults = c.run(ctx)
 	result.Warnings = slices.Concat(s.Warnings, c.warnings)
+	result.addSecretFiles(s)
 	for _, id := range c.ids {
 		r := c.resources[id]
 		if result.Warnings = append(result.Warnings, r.report.Warnings...); o.Tracing && r.expanded != nil {

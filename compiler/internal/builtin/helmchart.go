@@ -28,9 +28,15 @@ func expandChart(ctx context.Context, r *resource) {
 	if r.spec.Get("hooks").String() == "wait" {
 		c.Hooks, c.AwaitHooks, r.meaning = true, true, append(r.meaning, "hooks: wait")
 	}
-	if values := r.chartValues(); len(values) > 0 {
+	encrypted := r.encrypted()
+	if values := r.chartValues(encrypted.Values); len(values) > 0 {
+		holes := encrypted.Dig(values)
 		c.Values, c.Holes = r.settleDraft(values)
+		if len(holes) > 0 {
+			c.Holes, r.meaning = append(c.Holes, holes...), append(r.meaning, holesMeaning(holes))
+		}
 	}
+	r.plan.Encrypted = encrypted.Files
 	r.meaning = append(r.meaning, c.Files, c.IncludeCRDs, c.Hooks)
 	r.meaning = append(r.meaning, patchesMeaning(c.Patches)...)
 	if r.spec.Get("createNamespace").True() {
@@ -41,13 +47,13 @@ func expandChart(ctx context.Context, r *resource) {
 }
 
 // chartValues is a draft of the values files with the inline values over them.
-func (r *resource) chartValues() fields {
+func (r *resource) chartValues(edit chart.Edit) fields {
 	var files []string
 	for _, file := range r.spec.Get("valuesFiles").Elements() {
 		files = append(files, source.LocalPath(r.dir, file.Text))
 	}
 	inline, _ := tree.Plain(r.spec.Get("values"), keepLate).(fields)
-	values, err := chart.Values(files, inline, nil)
+	values, err := chart.Values(files, inline, edit)
 	if err != nil {
 		r.fail(cmp.Or(r.spec.Get("valuesFiles"), r.id), err)
 	}

@@ -12,9 +12,13 @@ import (
 
 func expandManifestSet(_ context.Context, r *resource) {
 	path := r.spec.Get("path")
-	objects, err := manifest.Read(source.LocalPath(r.dir, path.Text))
+	encrypted := r.encrypted()
+	objects, err := encrypted.Reader(r.decryptScope()).Read(source.LocalPath(r.dir, path.Text))
 	if err == nil {
 		objects, err = manifest.Patch(objects, r.patches())
+	}
+	if err == nil {
+		err = encrypted.DigObjects(objects)
 	}
 	if err != nil {
 		r.fail(path, err)
@@ -29,5 +33,12 @@ func expandManifestSet(_ context.Context, r *resource) {
 		digests[digest.Of(o.Body)] = true
 	}
 	r.plan.Identity, r.plan.Objects, r.meaning = r.plan.Kind, objects, []any{digests}
+	r.plan.Encrypted = encrypted.Files
+	for _, o := range objects {
+		// Their values are compared in this order.
+		if len(o.Holes) > 0 {
+			r.meaning = append(r.meaning, object.KeyOf(o.Body).String(), holesMeaning(o.Holes))
+		}
+	}
 	r.outputs = map[string]*tree.Node{"namespace": r.spec.Get("namespace")}
 }

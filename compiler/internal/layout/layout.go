@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/kubeversion"
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/sops"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -89,6 +90,11 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 		return l, tree.Faults{all[MaxObjects].Fault(TooManyObjects)}
 	}
 	placeAll(all)
+	for _, m := range all {
+		if warning := sops.Warning(m.Body); warning != "" && o.Warn != nil {
+			o.Warn(m.Resource.ID + ": " + warning)
+		}
+	}
 	for i, r := range plan.Resources {
 		l.Objects[r.ID] = lists[i]
 	}

@@ -44,6 +44,9 @@ func (c *candidate) readInputs(ctx context.Context) error {
 			return err
 		}
 		c.inputs, c.patterns = append(c.inputs, s.Files.Own...), s.Files.Patterns
+		for _, file := range s.Root.Get("secrets").Elements() {
+			c.inputs = append(c.inputs, source.LocalPath(src.Dir, s.Files.FromStack(file).Text))
+		}
 		kinds := userkind.Expand(ctx, s)
 		c.inputs = slices.Concat(c.inputs, kinds.Files, policy.Read(ctx, s).Files)
 		// A package's folder counts as a whole, for the file that is new or does not compile.

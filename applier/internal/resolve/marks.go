@@ -1,0 +1,95 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/drawn"
+	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/secrets"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// buildMarked is the real build, with all that depends on a secret marked in its objects and hidden in its
+// text. That is whatever comes out otherwise in a twin build, which has stand-ins for the secrets.
+func (b builder) buildMarked(ctx context.Context, masker *mask.Masker) (build, error) {
+	made, err := b.build(ctx, late.Real)
+	ownSecrets := list.Filter(made.objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Secret) })
+	for _, secret := range ownSecrets {
+		masker.AddSecret(secret.Body.Content())
+	}
+	takesSecrets := len(secrets.Parts(b.resource.Spec)) > 0 || b.lookups.foundSecret
+	// A chart may draw a value for its Secret, and use that elsewhere.
+	if !takesSecrets && (b.resource.Spec.Chart == nil || len(ownSecrets) == 0) {
+		masker.AddProse(made.notes)
+		return made, err
+	}
+	twin, twinErr := b.build(ctx, late.WithoutSecrets)
+	origin := mask.Origin{Public: mask.WordsOf(func() []string { return publicTexts(b.resource.Spec) })}
+	if err = hideError(origin, err, twinErr); err != nil {
+		return build{}, err
+	}
+	made.renderErr = hideError(origin, made.renderErr, twin.renderErr)
+	for n, warning := range made.warnings {
+		if !slices.Contains(twin.warnings, warning) {
+			made.warnings[n] = origin.Public.Only(warning)
+		}
+	}
+	if twinErr != nil || twin.renderErr != nil {
+		made.notes = origin.Public.Only(made.notes)
+	} else {
+		made.notes = origin.Text(made.notes, twin.notes)
+	}
+	masker.AddProse(made.notes)
+	bodies, twins := bodiesOf(made.objects), bodiesOf(twin.objects)
+	for n, o := range made.objects {
+		other := drawn.Twin(bodies, n, twins)
+		o.Body = o.Body.MarkSecret(origin.Fields(bodies[n], other))
+		if takesSecrets && object.KeyOf(other) != o.ID.Key && b.hasSecretName(ctx, o, origin) {
+			return build{}, fmt.Errorf("%s: the name of a %s is made from a secret, and names are shown and recorded: give that value in plain text", o.Source.File, o.ID.Kind)
+		}
+	}
+	return made, context.Cause(ctx)
+}
+
+// hasSecretName judges a name that is not its twin's. It may also be random, or have a hash in it.
+func (b builder) hasSecretName(ctx context.Context, o *model.DesiredObject, origin mask.Origin) bool {
+	if o.Index != model.FromChart || o.Body.HasStandIns() || origin.Public.Explains(o.ID.Namespace+" "+o.ID.Name) {
+		return false
+	}
+	again, _ := b.build(ctx, late.Real) // what it fails to make again counts as random
+	return slices.ContainsFunc(again.objects, func(other *model.DesiredObject) bool { return other.ID == o.ID })
+}
+
+// hideError keeps an error whole only if the twin failed in the same words.
+func hideError(origin mask.Origin, err, twin error) error {
+	if err == nil || twin != nil && twin.Error() == err.Error() || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return errors.New(origin.Public.Only(err.Error()))
+}
+
+func bodiesOf(objects []*model.DesiredObject) drawn.Render {
+	return list.Map(objects, func(o *model.DesiredObject) map[string]any { return o.Body.Content() })
+}
+
+// publicTexts is all that a resource is made from, with its secrets as written.
+func publicTexts(spec *schema.Resource) []string {
+	texts := []string{spec.ID, spec.Namespace}
+	for _, o := range spec.Objects {
+		texts = append(texts, fmt.Sprint(o.Body))
+	}
+	if c := spec.Chart; c != nil {
+		texts = append(texts, c.ReleaseName, fmt.Sprint(c.Values, c.Patches))
+		for _, file := range c.Files {
+			texts = append(texts, file.Name, string(file.Data))
+		}
+	}
+	return texts
+}
