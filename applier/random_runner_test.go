@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -114,13 +116,14 @@ func (r *runner) take(s step) outcome {
 	ctx, interrupt := context.WithCancel(r.Context())
 	defer interrupt()
 	struck := r.arrange(s, interrupt)
-	plan := asJSON(r.compile(s))
+	plan, started := asJSON(r.compile(s)), time.Now()
 	o.err = r.perform(ctx, s)
 	if asJSON(r.compile(s)) != plan {
 		r.Error("the run changed the plan that it was given")
 	}
 	r.proxy.Intercept(nil)
-	o.struck = struck()
+	// On a starved machine a run may lose its lock, which must be as safe as a kill.
+	o.struck = struck() || (errors.Is(o.err, state.ErrLockLost) && time.Since(started) > 10*time.Second)
 	r.readRequests(&o)
 	if o.struck {
 		r.must(r.admin.expireLease(r.ns, s.target.stack, s.target.stage))
@@ -130,7 +133,8 @@ func (r *runner) take(s step) outcome {
 		r.options.Force, r.options.Approve = false, nil
 		r.proxy.Reset()
 		_, err := applier.New(r.options).Apply(r.Context(), r.compile(s))
-		if o.again = r.allWrites(); err != nil {
+		o.again = r.allWrites()
+		if err != nil {
 			o.again = append(o.again, err.Error())
 		}
 	}

@@ -22,6 +22,8 @@ import (
 type scriptRun struct {
 	stack schema.Stack
 	proxy *testcluster.Proxy
+	// interrupt is the first Ctrl-C.
+	interrupt func()
 
 	stopped, killed atomic.Bool
 	// paused is closed when the run has reached its pause, and resumed when the script lets it go on.
@@ -98,7 +100,9 @@ func (s *script) start(pause string, words []string) *scriptRun {
 	plan, err := compiler.Compile(s.t.Context(), s.MkAbs(words[1]), compile)
 	s.Check(err)
 	r.stack = plan.Stack
-	go func() { r.ended <- r.do(s.t.Context(), applier.New(options), words[0], plan, drift) }()
+	ctx, cancel := context.WithCancel(s.t.Context())
+	r.interrupt = cancel
+	go func() { r.ended <- r.do(ctx, applier.New(options), words[0], plan, drift) }()
 	return r
 }
 
@@ -178,6 +182,8 @@ func (s *script) resume(negated bool, args []string) {
 		s.expect(negated, err)
 	}
 }
+
+func (s *script) interrupt(bool, []string) { s.paused.interrupt() }
 
 func (s *script) crash(bool, []string) {
 	s.paused.killed.Store(true)

@@ -46,15 +46,16 @@ type script struct {
 type scriptKey struct{}
 
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
-	"alchemy": scriptCommand((*script).alchemy),
-	"try":     scriptCommand((*script).try),
-	"until":   scriptCommand((*script).until),
-	"resume":  scriptCommand((*script).resume),
-	"crash":   scriptCommand((*script).crash),
-	"wrote":   scriptCommand((*script).wrote),
-	"kube":    scriptCommand((*script).kube),
-	"live":    scriptCommand((*script).live),
-	"count":   scriptCommand((*script).count),
+	"alchemy":   scriptCommand((*script).alchemy),
+	"try":       scriptCommand((*script).try),
+	"until":     scriptCommand((*script).until),
+	"resume":    scriptCommand((*script).resume),
+	"interrupt": scriptCommand((*script).interrupt),
+	"crash":     scriptCommand((*script).crash),
+	"wrote":     scriptCommand((*script).wrote),
+	"kube":      scriptCommand((*script).kube),
+	"live":      scriptCommand((*script).live),
+	"count":     scriptCommand((*script).count),
 }
 
 func scriptCommand(do func(s *script, negated bool, args []string)) func(*testscript.TestScript, bool, []string) {

@@ -138,7 +138,7 @@ func (r *run) execute(ctx context.Context) {
 	r.Out.Phase("applying")
 	r.applyResources(ctx)
 	stopBuilds()
-	if !r.outcomes.anyFailed() && ctx.Err() == nil {
+	if !r.outcomes.anyFailed() {
 		r.Out.Phase("deleting what left the stack")
 		sweep{r.Env, r.asCarriedOut(), r.remover, r.outcomes}.run(ctx)
 	}

@@ -84,6 +84,12 @@ func (o *Outcomes) set(id string, outcome Outcome, err error) {
 	o.out.Emit(outcome.Status, id, outcome.Reason)
 }
 
+func (o *Outcomes) isDone(id string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.byID[id].Status == report.Done
+}
+
 func (o *Outcomes) anyFailed() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()

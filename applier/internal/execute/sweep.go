@@ -34,6 +34,12 @@ func (s sweep) run(ctx context.Context) {
 	if len(ids) == 0 {
 		return
 	}
+	if ctx.Err() != nil {
+		for _, id := range list.Filter(ids, s.outcomes.isDone) {
+			s.outcomes.skip(id, interrupted) // its old objects are still there
+		}
+		return
+	}
 	if err := s.prepare(ctx, open); err != nil {
 		s.outcomes.Finish(ids[0], err)
 		return
