@@ -188,6 +188,7 @@ func (m *model) failsOnlyForAReason(s step, o outcome) []string {
 		return of("hidden failure: the server refused " + s.mishap.object + ", and the run succeeded")
 	case o.err == nil, o.struck, o.acted && s.atQuestion:
 	case s.password == "" && s.verb != destroyVerb && says("PW"):
+	case s.only != "" && says("dependsOn") && s.file.wants(theWidget): // --only renders no chart to learn which CRD it needs or makes
 	case s.verb == driftVerb && (k.last == nil || len(k.holds) == 0):
 	case !s.allowDataLoss && says("--allow-data-loss") && (k.mayClaim(theNamespace) || k.mayClaim(theCRD)):
 	case s.file.wants(immutable) && isLive && frozen.content != s.file.content(immutable, "") && says(immutable):
