@@ -45,7 +45,7 @@ func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (changes *Changes
 	err = a.inSession(ctx, request, func(s *session) error {
 		p, err := s.plan(ctx, plan)
 		if err == nil {
-			changes = s.describe(p.changes)
+			changes = p.shown()
 		}
 		return err
 	})

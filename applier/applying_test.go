@@ -203,14 +203,14 @@ func TestRequestCounts(t *testing.T) {
 		}))
 	}
 	w.apply(stack("one")...)
-	w.equal("first apply: identity, state, 2 discoveries, 3 lists, lock, intent, 90 objects, state, unlock", count(), 101)
+	w.equal("first apply: identity, state, 2 discoveries, 3 lists, lock, intent, 90 objects, state, unlock, and 3 for the revision", count(), 104)
 	w.apply(stack("one")...)
 	w.equal("nothing changed", count(), 2)
 	w.apply(stack("two")...)
-	w.equal("one image changed", count(), 17)
+	w.equal("one image changed", count(), 20)
 	w.equal("its writes", w.writes(), of("PATCH deployments/w0"))
 	w.destroy()
-	w.equal("destroy", count(), 104)
+	w.equal("destroy, with a list and a delete for each of 2 revisions", count(), 107)
 }
 
 func TestNoWaiting(t *testing.T) {

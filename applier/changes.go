@@ -11,6 +11,8 @@ type Changes struct {
 	Stage string `json:"stage"`
 	// Digest stands for these changes in Options.Expect.
 	Digest string `json:"digest"`
+	// RollbackTo is the revision that a rollback goes to.
+	RollbackTo int `json:"rollbackTo,omitempty"`
 	// Resources are in apply order, the unchanged ones too, followed by those that leave.
 	Resources []ResourceChange `json:"resources"`
 	// Refusals stop the whole run before its first write. Each names the flag that overrides it.

@@ -59,6 +59,9 @@ func (d describer) resource(r *model.ResourceChange) ResourceChange {
 	for _, o := range slices.SortedStableFunc(slices.Values(r.Objects), func(a, b *model.ObjectChange) int { return a.ID.Compare(b.ID.Key) }) {
 		c.Objects = append(c.Objects, d.object(o))
 	}
+	for _, o := range r.Left {
+		c.Objects = append(c.Objects, ObjectChange{ObjectRef: refOf(o.ID.Key, o.Version), Action: None, Note: o.Note})
+	}
 	switch r.Scope {
 	case model.Unchanged:
 		for _, claim := range r.Claims() {
@@ -149,7 +152,7 @@ func refsOf(objects []*kube.Object) []ObjectRef {
 
 // resultOf sums a run up.
 func resultOf(shown *Changes, done *execute.Result, masker *mask.Masker) *Result {
-	result := &Result{Changes: shown, Resources: []Outcome{}, Outputs: map[string]map[string]json.RawMessage{}}
+	result := &Result{Changes: shown, Revision: done.Revision, Resources: []Outcome{}, Outputs: map[string]map[string]json.RawMessage{}}
 	notes := map[string]string{}
 	for _, r := range done.Changes.Resources {
 		if r.Scope == model.Whole && r.Release != nil && done.Outcomes[r.ID].Status == report.Done {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/alchemy/alchemy/applier/internal/drift"
+	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/kube"
@@ -13,22 +14,36 @@ import (
 )
 
 // Drift reports the objects that were deleted or changed out of band, and mends them if asked to.
-func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) (drifted *DriftReport, err error) {
-	request := a.options.request(plan, model.Repair)
+// It compares with what was last applied. The plan stands in for what the history does not have.
+func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) (*DriftReport, error) {
+	return a.drift(ctx, plan.Stack, plan, o)
+}
+
+// DriftStack is Drift with no files.
+func (a *Applier) DriftStack(ctx context.Context, stack schema.Stack, o DriftOptions) (*DriftReport, error) {
+	return a.drift(ctx, stack, nil, o)
+}
+
+func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.Plan, o DriftOptions) (drifted *DriftReport, err error) {
+	request := a.options.request(&schema.Plan{Stack: stack}, model.Repair)
 	request.MissingOnly = o.MissingOnly
 	err = a.inSession(ctx, request, func(s *session) error {
 		if err := s.mustBeDeployed(); err != nil {
 			return err
 		}
-		p, err := s.plan(ctx, plan)
+		p, err := s.plan(ctx, lastApplied(ctx, s, files))
 		if err != nil {
 			return err
 		}
-		findings, err := drift.Find(ctx, drift.Input{Request: request, Recorded: s.recorded, Desired: p.desired, Changes: p.changes, Find: p.observer.Find})
+		in := drift.Input{Request: s.request, Recorded: s.recorded, Desired: p.desired, Changes: p.changes, Find: p.observer.Find}
+		findings, err := drift.Find(ctx, in)
 		if err != nil {
 			return err
 		}
-		drifted = &DriftReport{Stack: plan.Name, Stage: plan.Stage, Objects: []Drift{}, Unapplied: drift.Unapplied(request, s.recorded, p.desired)}
+		drifted = &DriftReport{
+			Stack: stack.Name, Stage: stack.Stage, Objects: []Drift{},
+			Unapplied: drift.Unapplied(in, files, p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(s.request, s.recorded, p.desired),
+		}
 		var mended map[*model.DesiredObject]bool
 		drifted.Result, mended, err = mend(ctx, p, findings, o)
 		for _, f := range findings {
@@ -37,6 +52,19 @@ func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) 
 		return err
 	})
 	return drifted, err
+}
+
+// lastApplied is the plan to compare with: the history's if there is one, or else the files', which may be nil.
+func lastApplied(ctx context.Context, s *session, files *schema.Plan) *schema.Plan {
+	restored, err := history.LastApplied(ctx, s.revisions(), s.recorded, s.request.Stack, files)
+	if err != nil && ctx.Err() == nil {
+		s.out.Warn("", "what was last applied cannot be read, so it is not compared with: %v", err)
+	}
+	if restored == nil {
+		return cmp.Or(files, &schema.Plan{Stack: s.request.Stack})
+	}
+	s.use(restored)
+	return restored.Plan
 }
 
 // mend carries out just the changes that repair or revert, and says which objects that wrote.

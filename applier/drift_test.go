@@ -73,9 +73,17 @@ func TestWhatIsNotDrift(t *testing.T) {
 	w.equal("the generated and the unknown values stay", w.live(generated, ".data"), before)
 }
 
-func TestDriftLeavesUnappliedChangesToApply(t *testing.T) {
+func TestDriftGoesByWhatWasApplied(t *testing.T) {
 	w := newWorld(t)
 	w.apply(web)
+	w.edit(webDeployment, "spec: {replicas: 7}", "scale")
+	w.equal("report", w.drift(applier.DriftOptions{Revert: true}, "web: {kind: Deployment, image: next}"), "Deployment web spec.replicas=7 by someone mended")
+	w.equal("the image", w.live(webDeployment, ".spec.template.spec.containers[0].image") != "next", true)
+}
+
+func TestDriftWithNoRevisionLeavesUnappliedChangesToApply(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.applyKeeping(0, web))
 	w.edit(webDeployment, "spec: {replicas: 7}", "scale")
 	w.remove(service("web", ""))
 	w.equal("report", w.drift(applier.DriftOptions{Repair: true, Revert: true}, "web: {kind: Deployment, image: next}"), "Service web missing")

@@ -26,6 +26,10 @@ type Options struct {
 	Force bool
 	// Rotate names the charts whose random values are drawn again, and not kept.
 	Rotate []string
+	// Refresh also compares the unchanged resources with the cluster, and puts back what is missing or changed.
+	Refresh bool
+	// Message and Version, which is Alchemy's, go into the revision.
+	Message, Version string
 	// Wait awaits every resource, as if each had wait set.
 	Wait bool
 	// Expect refuses changes whose digest is another.
@@ -67,7 +71,7 @@ func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
 	return model.Request{
 		Stack: plan.Stack, Goal: goal, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
 		Only: o.Only, Rotate: o.Rotate, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
-		Recreate: o.Recreate, NoPreflight: o.NoPreflight,
+		Refresh: goal == model.Apply && (o.Refresh || plan.Refresh), Recreate: o.Recreate, NoPreflight: o.NoPreflight,
 		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, Suggest: o.Suggest,
 	}
 }

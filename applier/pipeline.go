@@ -27,6 +27,7 @@ type pipeline struct {
 	resolver *resolve.Resolver
 	observer observe.Observer
 	guard    guard.Guard
+	plan     *schema.Plan
 	desired  *model.Desired
 	changes  *model.ChangeSet
 }
@@ -100,13 +101,14 @@ func (p *pipeline) diff(ctx context.Context, desired *model.Desired, live model.
 // carryOut has the changes approved, and makes them. It returns what was done, for the user and in the stages' own terms.
 func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, error) {
 	s := p.session
-	shown := s.describe(p.changes)
+	shown, j := p.shown(), s.newJournal()
 	if err := s.approve(shown, !p.changes.WritesNothing()); err != nil {
 		return nil, nil, err
 	}
 	done, err := execute.Run(ctx, execute.Env{
 		Request: s.request, Clusters: s.clusters, Wanted: p.guard.Wanted, Values: p.resolver.Values, Guard: p.guard,
-		Journal: s.newJournal(), MayWrite: s.gate.MayWrite, Replan: p.replan, Find: p.observer.Find, Digest: shown.Digest, Out: s.out,
+		Journal: j, History: p.recorder(j), RemoveRevisions: s.removeRevisions,
+		MayWrite: s.gate.MayWrite, Replan: p.replan, Find: p.observer.Find, Digest: shown.Digest, Out: s.out,
 	}, p.changes)
 	if done == nil {
 		return nil, nil, err
@@ -118,7 +120,7 @@ func (s *session) newPipeline(plan *schema.Plan) *pipeline {
 	others := neighbours.New(s.store, s.clusters, s.out)
 	observer := observe.Observer{Recorded: s.recorded, Clusters: s.clusters, Neighbours: others, Out: s.out}
 	return &pipeline{
-		session: s, observer: observer,
+		session: s, plan: plan, observer: observer,
 		resolver: &resolve.Resolver{
 			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
 			Secrets: secrets.NewSource(plan, s.options.Secret), ReadLive: observer.ReadLive, Out: s.out,

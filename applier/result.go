@@ -6,6 +6,8 @@ import "encoding/json"
 type Result struct {
 	// Changes is what was approved.
 	Changes *Changes `json:"changes"`
+	// Revision is the one that the run recorded, if any.
+	Revision int `json:"revision,omitempty"`
 	// Resources has an entry for each resource that had work to do.
 	Resources []Outcome `json:"resources"`
 	// Outputs maps a resource's id to its outputs.
@@ -50,8 +52,10 @@ type DriftReport struct {
 	Stack   string  `json:"stack"`
 	Stage   string  `json:"stage"`
 	Objects []Drift `json:"objects"`
-	// Unapplied names the resources with changes not yet applied. Only their objects' existence was checked.
+	// Unapplied names the resources with changes not yet applied.
 	Unapplied []string `json:"unapplied,omitempty"`
+	// Unchecked names those whose applied form is not known. Only their objects' existence was checked.
+	Unchecked []string `json:"unchecked,omitempty"`
 	// Result is set if anything was to be mended.
 	Result *Result `json:"result,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/report"
@@ -29,6 +30,8 @@ type session struct {
 	gate     *journal.Gate
 	recorded *model.Recorded
 	deployed bool
+	// restored is set if the plan comes from the history.
+	restored *history.Restored
 }
 
 // inSession opens a session for work, and another for as long as the state changes under it.

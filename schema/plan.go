@@ -16,8 +16,25 @@ type Plan struct {
 	Stack
 	// Secrets are the files that ${secret.NAME} is looked up in. A later one wins.
 	Secrets []SecretFile `json:"secrets,omitempty"`
+	// Params are the stage's, for the history. They are already filled in.
+	Params map[string]json.RawMessage `json:"params,omitempty"`
+	// History is how many revisions are kept. Nil means DefaultHistory.
+	History *int `json:"history,omitempty"`
+	// Refresh has every plan and apply compare the unchanged resources with the cluster too.
+	Refresh bool `json:"refresh,omitempty"`
 	// Resources are in an order in which each follows those in its DependsOn.
 	Resources []Resource `json:"resources"`
+}
+
+// DefaultHistory is how many revisions are kept unless the stack says.
+const DefaultHistory = 10
+
+// RevisionsKept is History, or its default.
+func (p *Plan) RevisionsKept() int {
+	if p.History == nil {
+		return DefaultHistory
+	}
+	return max(*p.History, 0)
 }
 
 // Stack names one deployment of a stack and says where its state is.

@@ -25,6 +25,12 @@ package schema
 	// YAML, JSON or dotenv files, encrypted with SOPS or not. Each key is a ${secret.KEY}, and a later file wins.
 	secrets?: [...#Filled] | #Ref
 
+	// How many revisions are kept to roll back to. Default: 10. With 0, none is.
+	history?: int & >=0 & <=1000 | #Ref
+
+	// Makes --refresh the default: plan and apply also compare the unchanged resources with the cluster.
+	refresh?: bool | #Ref
+
 	// Named values, with their defaults. A stage or --set overrides them.
 	params?: [#Word]: _
 
@@ -97,6 +103,12 @@ package schema
 
 	// In place of the stack's secrets.
 	secrets?: [...] | string | null
+
+	// Another number of revisions to keep.
+	history?: int | string | null
+
+	// Whether --refresh is the default in this stage.
+	refresh?: bool | string | null
 
 	// Merged over the stack's resources.
 	resources?: {...} | null

@@ -19,6 +19,8 @@ func commands(term *ui.Terminal) []*cli.Command {
 		newSchemaCommand(term),
 		newPlanCommand(term),
 		newApplyCommand(term),
+		newHistoryCommand(term),
+		newRollbackCommand(term),
 		newDriftCommand(term),
 		newDestroyCommand(term),
 		newStatusCommand(term),

@@ -9,7 +9,7 @@ import (
 
 func newApplyCommand(term *ui.Terminal) *cli.Command {
 	p := &planner{session: newSession(term)}
-	var dryRun bool
+	var dryRun, rollBack bool
 	return &cli.Command{
 		Name:    "apply",
 		Aliases: []string{"deploy"},
@@ -18,9 +18,12 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 			p.yesFlag(),
 			switchFlag("dry-run", &dryRun, "only show the changes, as plan does"),
 			&cli.StringFlag{Name: "expect", Destination: &p.options.Expect, Usage: "refuse changes other than those that plan gave this `DIGEST`"},
-			timeoutFlag("timeout", &p.options.WaitTimeout, applier.DefaultWaitTimeout, "how long to wait for a resource to be ready"),
+			p.timeoutFlag(),
+			p.messageFlag(),
+			switchFlag("rollback-on-failure", &rollBack, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
 		),
 		Action: func(c *cli.Context) error {
+			p.options.Wait = p.options.Wait || rollBack
 			if dryRun {
 				_, err := p.show(c.Context)
 				return err
@@ -31,6 +34,9 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 			}
 			var result *applier.Result
 			p.use(c.Context, p.where(plan), "Apply these changes to", func(a *applier.Applier) { result, err = a.Apply(c.Context, plan) })
+			if rollBack && err != nil && result != nil && c.Err() == nil {
+				return p.rollBackFailure(c.Context, p.where(plan), plan.Stack, result, err)
+			}
 			return p.end("apply", result, err, term.Applied)
 		},
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -14,32 +15,26 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 	s := newSession(term)
 	s.output = newReviewFormat()
 	var (
-		stack   stackFlags
-		cluster clusterFlags
-		options applier.DriftOptions
+		deployed deployedFlags
+		options  applier.DriftOptions
 	)
 	return &cli.Command{
 		Name:        "drift",
 		Usage:       "Report the objects that were deleted or changed out of band",
-		Description: "Exits 2 if any drift remains.",
-		Flags: slices.Concat(stack.flags(), []cli.Flag{
+		Description: "It compares with what was last applied, whatever the files say now. Exits 2 if any drift remains.",
+		Flags: slices.Concat([]cli.Flag{
 			s.onlyFlag(),
 			switchFlag("missing-only", &options.MissingOnly, "ignore fields"),
 			switchFlag("repair", &options.Repair, "recreate the missing objects"),
 			switchFlag("revert", &options.Revert, "put the changed fields back"),
 			s.yesFlag(),
 			s.detailFlag(),
-		}, cluster.flags(), []cli.Flag{s.addressTimeoutFlag()}, s.flags()),
+		}, deployed.flags(), []cli.Flag{s.addressTimeoutFlag()}, s.flags()),
 		Action: func(c *cli.Context) error {
 			if options.MissingOnly && options.Revert {
 				return errors.New("--missing-only ignores the fields that --revert would put back: use one of them")
 			}
-			plan, err := stack.inspect(c.Context, term)
-			if err != nil {
-				return err
-			}
-			var report *applier.DriftReport
-			s.use(c.Context, deployedFlags{stack: stack, cluster: cluster}, "Mend these objects of", func(a *applier.Applier) { report, err = a.Drift(c.Context, plan, options) })
+			report, err := s.findDrift(c.Context, deployed, options)
 			switch {
 			case report == nil:
 				return err
@@ -54,4 +49,21 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			return s.explain("drift", report.Result, err)
 		},
 	}
+}
+
+// findDrift compiles the files, unless --stack stands in for them, to say what in them is not applied.
+func (s *session) findDrift(ctx context.Context, deployed deployedFlags, o applier.DriftOptions) (report *applier.DriftReport, err error) {
+	const action = "Mend these objects of"
+	if deployed.name == "" && deployed.namespace == "" {
+		plan, err := deployed.stack.inspect(ctx, s.term)
+		if err == nil {
+			s.use(ctx, deployed, action, func(a *applier.Applier) { report, err = a.Drift(ctx, plan, o) })
+		}
+		return report, err
+	}
+	stack, err := deployed.locate(s.term)
+	if err == nil {
+		s.use(ctx, deployed, action, func(a *applier.Applier) { report, err = a.DriftStack(ctx, stack, o) })
+	}
+	return report, err
 }

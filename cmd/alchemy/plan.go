@@ -51,12 +51,7 @@ func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 	}, own, []cli.Flag{
 		switchFlag("force", &p.options.Force, "apply every resource, changed or not"),
 		&cli.StringSliceFlag{Name: "rotate", Destination: &p.rotate, Usage: "draw the random passwords of the chart `ID` again"},
-		switchFlag("wait", &p.options.Wait, "wait until every resource is ready"),
-		switchFlag("recreate", &p.options.Recreate, "delete and create the objects whose immutable fields change"),
-		p.dataLossFlag(),
-		switchFlag("allow-empty", &p.options.AllowEmpty, "go on when a stack, chart or ManifestSet that had objects now has none"),
-		switchFlag("no-preflight", &p.options.NoPreflight, "skip the dry run before a prune, a recreate or an adoption"),
-	}, p.cluster.flags(), []cli.Flag{p.addressTimeoutFlag()}, p.session.flags())
+	}, p.changeFlags(), p.cluster.flags(), []cli.Flag{p.addressTimeoutFlag()}, p.session.flags())
 }
 
 // load compiles the stack, or reads the saved plan.

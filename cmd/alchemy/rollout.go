@@ -16,7 +16,7 @@ func newRolloutCommand(term *ui.Terminal) *cli.Command {
 		Name:  "rollout",
 		Usage: "Watch, list, undo or restart a workload's rollouts",
 		Subcommands: []*cli.Command{
-			newRolloutStatusCommand(term), newHistoryCommand(term), newUndoCommand(term), newRestartCommand(term),
+			newRolloutStatusCommand(term), newRolloutHistoryCommand(term), newUndoCommand(term), newRestartCommand(term),
 		},
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/alchemy/alchemy/internal/ui"
 )
 
-func newHistoryCommand(term *ui.Terminal) *cli.Command {
+func newRolloutHistoryCommand(term *ui.Terminal) *cli.Command {
 	return newWorkloadCommand(term, "history", "List the revisions that are kept, with what changed in each", func(c *cli.Context, p picked) error {
 		revisions, err := p.History(c.Context)
 		if err != nil {

@@ -62,6 +62,26 @@ func (s *session) dataLossFlag() cli.Flag {
 	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "delete volume claims, and what others keep in a Namespace or under a CRD")
 }
 
+// changeFlags say how changes are worked out, for an apply and a rollback alike.
+func (s *session) changeFlags() []cli.Flag {
+	return []cli.Flag{
+		switchFlag("refresh", &s.options.Refresh, "also compare the unchanged resources with the cluster, and put back what differs"),
+		switchFlag("wait", &s.options.Wait, "wait until every resource is ready"),
+		switchFlag("recreate", &s.options.Recreate, "delete and create the objects whose immutable fields change"),
+		s.dataLossFlag(),
+		switchFlag("allow-empty", &s.options.AllowEmpty, "go on when a stack, chart or ManifestSet that had objects now has none"),
+		switchFlag("no-preflight", &s.options.NoPreflight, "skip the dry run before a prune, a recreate or an adoption"),
+	}
+}
+
+func (s *session) messageFlag() cli.Flag {
+	return &cli.StringFlag{Name: "message", Destination: &s.options.Message, Usage: "the `TEXT` that history shows for this revision"}
+}
+
+func (s *session) timeoutFlag() cli.Flag {
+	return timeoutFlag("timeout", &s.options.WaitTimeout, applier.DefaultWaitTimeout, "how long to wait for a resource to be ready")
+}
+
 func (s *session) addressTimeoutFlag() cli.Flag {
 	return timeoutFlag("address-timeout", &s.options.AddressTimeout, applier.DefaultAddressTimeout, "how long to wait for a load balancer's address")
 }
@@ -75,7 +95,7 @@ func (s *session) use(ctx context.Context, where deployedFlags, action string, w
 	o, cluster := s.options, where.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
 	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
-	o.Suggest = where.command
+	o.Suggest, o.Version = where.command, ownVersion()
 	var clusters []string
 	o.Events = func(e applier.Event) {
 		if e.Type == applier.EventCluster {

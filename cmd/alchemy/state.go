@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/urfave/cli/v2"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
@@ -79,9 +81,13 @@ func showStacks(term *ui.Terminal, stacks []inventory.Summary) {
 			resources, objects = "?", "?"
 			term.Warn(s.Error)
 		}
-		rows = append(rows, []string{s.Stack, s.Stage, s.Namespace, resources, objects})
+		row := []string{s.Stack, s.Stage, s.Namespace, resources, objects}
+		if s.Revision != 0 {
+			row = append(row, strconv.Itoa(s.Revision), s.Status, s.User, duration.HumanDuration(max(time.Since(s.Started), 0)))
+		}
+		rows = append(rows, row)
 	}
-	term.Table([]string{"STACK", "STAGE", "NAMESPACE", "RESOURCES", "OBJECTS"}, rows)
+	term.Table([]string{"STACK", "STAGE", "NAMESPACE", "RESOURCES", "OBJECTS", "REVISION", "STATUS", "USER", "AGE"}, rows)
 }
 
 func newStateShowCommand(term *ui.Terminal) *cli.Command {

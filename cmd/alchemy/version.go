@@ -25,7 +25,7 @@ func newVersionCommand(term *ui.Terminal) *cli.Command {
 				Version  string `json:"version"`
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
-			}{cmp.Or(version, moduleVersion(), "(devel)"), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+			}{ownVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 			if output.isJSON() {
 				return term.JSON(build)
 			}
@@ -34,6 +34,8 @@ func newVersionCommand(term *ui.Terminal) *cli.Command {
 		},
 	}
 }
+
+func ownVersion() string { return cmp.Or(version, moduleVersion(), "(devel)") }
 
 // moduleVersion is the version that the go command stamped on the program, if any.
 func moduleVersion() string {

@@ -2,6 +2,7 @@ package fields
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -70,3 +71,8 @@ func Leaves(body map[string]any) map[string]any {
 	MapLeaves("", body, func(path string, leaf any) any { found[path] = leaf; return nil })
 	return found
 }
+
+var position = regexp.MustCompile(`\[\d+\]`)
+
+// WithoutPositions is the same for the paths of all entries of a list that has no names.
+func WithoutPositions(path string) string { return position.ReplaceAllString(path, "[]") }

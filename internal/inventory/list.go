@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -16,6 +17,11 @@ type Summary struct {
 	Namespace string `json:"namespace"`
 	Resources int    `json:"resources"`
 	Objects   int    `json:"objects"`
+	// Revision is the latest, with its result, who ran it and when. A stack may have none.
+	Revision int       `json:"revision,omitempty"`
+	Status   string    `json:"status,omitempty"`
+	User     string    `json:"user,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
 	// Error is why the state could not be read.
 	Error string `json:"error,omitempty"`
 }
@@ -45,6 +51,10 @@ func List(ctx context.Context, usual schema.StateLocation, namespace string, o O
 		if found.Err != nil {
 			summaries[i].Error = found.Err.Error()
 			continue
+		}
+		if latest := found.State.History.Latest(); latest != nil {
+			s := &summaries[i]
+			s.Revision, s.Status, s.User, s.Started = latest.Number, string(latest.Status), latest.User, latest.Started
 		}
 		summaries[i].Resources = len(found.State.Resources)
 		for _, resource := range found.State.Resources {

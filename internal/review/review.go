@@ -3,6 +3,7 @@
 package review
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/alchemy/alchemy/applier"
@@ -43,6 +44,9 @@ var tightnesses = []tightness{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
 // Plan folds the changes, and leaves them as they are.
 func Plan(changes *applier.Changes, o Options) Review {
 	r := Review{Title: line(0, Strong.of("Plan for "+Title(changes.Stack, changes.Stage))), Dangers: dangers(changes), Totals: totals(changes)}
+	if changes.RollbackTo != 0 {
+		r.Title = line(0, Strong.of(fmt.Sprintf("Rollback of %s to revision %d", Title(changes.Stack, changes.Stage), changes.RollbackTo)))
+	}
 	resources := readResources(changes.Resources, o.Detail)
 	if o.Detail {
 		r.Sections = layout{Options: o}.sections(folded{resources: resources})

@@ -15,7 +15,7 @@ import (
 )
 
 // Version is the format of the states that this release writes.
-const Version = 1
+const Version = 2
 
 // State is the record of one stack in one stage. It holds no object bodies, secret values or credentials.
 type State struct {
@@ -29,6 +29,8 @@ type State struct {
 	// Clusters are named by labels that mean nothing outside this state.
 	Clusters  map[string]Cluster   `json:"clusters"`
 	Resources map[string]*Resource `json:"resources"`
+	// History is zero in a state of format 1.
+	History History `json:"history,omitzero"`
 }
 
 // New returns the state of a stack that has made nothing yet.
@@ -88,9 +90,11 @@ type Resource struct {
 	// NewIdentity is set from before a workload is given an identity until its pods are made with it.
 	NewIdentity bool `json:"newIdentity,omitempty"`
 	// Secrets names the environment variables that have ever gone into the objects.
-	Secrets []string     `json:"secrets,omitempty"`
-	Release *Release     `json:"release,omitempty"`
-	Image   *Image       `json:"image,omitempty"`
+	Secrets []string `json:"secrets,omitempty"`
+	Release *Release `json:"release,omitempty"`
+	Image   *Image   `json:"image,omitempty"`
+	// Form is where the history has the resource. See AppliedForm.
+	Form    *Form        `json:"form,omitempty"`
 	Objects []*Claim     `json:"objects,omitempty"`
 	Cloud   []CloudClaim `json:"cloud,omitempty"`
 }
@@ -126,6 +130,8 @@ type Claim struct {
 	// SentTemplate and ReadyTemplate are a workload's: see rollout.Templates.
 	SentTemplate  []byte `json:"sentTemplate,omitempty"`
 	ReadyTemplate []byte `json:"readyTemplate,omitempty"`
+	// Skipped marks a Job or a CRD that a rollback left as it was. It is a keyed digest of the resource as it was rolled back to.
+	Skipped string `json:"skipped,omitempty"`
 	// Old marks an object that the resource no longer makes. It goes at the end of an apply.
 	Old bool `json:"old,omitempty"`
 	// Keep means let go, never delete.
@@ -151,7 +157,9 @@ type Claim struct {
 func (c *Claim) IsAdoption() bool { return c.Phase == Adopting || c.Phase == Joining }
 
 // IsApplied reports whether the claim is on an ordinary object that the resource has applied and still makes.
-func (c *Claim) IsApplied() bool { return c.UID != "" && !c.Old && !c.Hook && !c.IsAdoption() }
+func (c *Claim) IsApplied() bool {
+	return c.UID != "" && !c.Old && !c.Hook && !c.IsAdoption() && c.Skipped == ""
+}
 
 // Phase is a claim's part in the protocol between stacks. A settled claim has none.
 type Phase string

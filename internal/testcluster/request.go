@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -18,9 +19,9 @@ type Request struct {
 	Status int
 }
 
-// IsWrite reports whether the request asks for a change: it is no GET, and no dry run.
+// IsWrite reports whether the request asks for a change: it is no GET, no dry run, and no question of who the user is.
 func (r Request) IsWrite() bool {
-	if r.Method == http.MethodGet || r.Query.Has("dryRun") {
+	if r.Method == http.MethodGet || r.Query.Has("dryRun") || strings.HasSuffix(r.Path, "/selfsubjectreviews") {
 		return false
 	}
 	if r.Method != http.MethodDelete {

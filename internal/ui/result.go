@@ -67,6 +67,9 @@ func (t *Terminal) Destroyed(result *applier.Result) {
 
 func (p *page) succeeded(heading string, result *applier.Result) {
 	p.line(0)
+	if result.Revision != 0 {
+		p.line(0, dim(fmt.Sprintf("Recorded as revision %d.", result.Revision)))
+	}
 	p.line(0, slices.Concat([]span{green(heading + "."), plain(" Resources: ")}, spansOf(review.Done(result)...), []span{plain(".")})...)
 }
 

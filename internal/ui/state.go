@@ -39,7 +39,7 @@ func (p *page) record(s *state.State, id string) {
 	for _, c := range r.Objects {
 		rows = append(rows, []span{
 			plain(c.String()), dim(cmp.Or(c.UID, "(not known to exist)")),
-			marks(on(c.Cluster), when(c.Old, "old"), when(c.Keep, "keep"), when(c.Hook, "hook"), string(c.Phase)),
+			marks(on(c.Cluster), when(c.Old, "old"), when(c.Keep, "keep"), when(c.Hook, "hook"), when(c.Skipped != "", "skipped"), string(c.Phase)),
 		})
 	}
 	for _, c := range r.Cloud {

@@ -54,19 +54,33 @@ type Set struct {
 	records    map[string]state.Cluster
 	byMember   map[*fleet.Member]*Cluster
 	byResource map[string]*Cluster
+	// cloudRoutes is by resource. A stored one keeps its own, since today's user may reach an EKS cluster by a kubeconfig.
+	cloudRoutes map[string]state.Cluster
 }
 
 // New returns a set that knows the recorded clusters by their labels. connected is told of each cluster that is reached.
 func New(f *fleet.Fleet, records map[string]state.Cluster, connected func(*fleet.Member)) *Set {
 	return &Set{
 		fleet: f, connected: connected,
-		records: maps.Clone(records), byMember: map[*fleet.Member]*Cluster{}, byResource: map[string]*Cluster{},
+		records: maps.Clone(records), byMember: map[*fleet.Member]*Cluster{}, byResource: map[string]*Cluster{}, cloudRoutes: map[string]state.Cluster{},
 	}
 }
 
-// Connect reaches the cluster of some resources that share a connection.
-func (s *Set) Connect(ctx context.Context, connection schema.Connection, resources []string) (*Cluster, error) {
-	member, err := s.fleet.Connect(ctx, connection)
+// Route is the way to a resource's cluster: its Connection, or for a stored resource the cluster that it went to.
+type Route struct {
+	Connection schema.Connection
+	Recorded   state.Cluster
+}
+
+// Connect reaches the cluster of some resources that share a route.
+func (s *Set) Connect(ctx context.Context, route Route, resources []string) (*Cluster, error) {
+	var member *fleet.Member
+	var err error
+	if route.Recorded == (state.Cluster{}) {
+		member, err = s.fleet.Connect(ctx, route.Connection)
+	} else {
+		member, err = s.fleet.Reach(ctx, route.Recorded)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +88,7 @@ func (s *Set) Connect(ctx context.Context, connection schema.Connection, resourc
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range resources {
-		s.byResource[id] = c
+		s.byResource[id], s.cloudRoutes[id] = c, cmp.Or(route.Recorded, member.Record)
 	}
 	return c, nil
 }
@@ -143,3 +157,10 @@ func (s *Set) Record(label string) state.Cluster {
 
 // Cloud is the platform around a cluster, or nil if it offers nothing. The cluster may be gone.
 func (s *Set) Cloud(record state.Cluster) cluster.Cloud { return s.fleet.Cloud(record) }
+
+// CloudOf is Cloud for a resource that has been connected.
+func (s *Set) CloudOf(resource string) cluster.Cloud {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fleet.Cloud(s.cloudRoutes[resource])
+}

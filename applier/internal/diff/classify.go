@@ -124,6 +124,6 @@ func keepNeededWrites(in Input, r *model.ResourceChange) {
 	case r.AwaitedAgain():
 		r.Note("its last wait did not pass, so it is awaited again")
 	case len(r.Objects) == 0 && r.Refused == nil:
-		r.Scope, r.Tentative, r.Pending = model.Unchanged, false, false
+		r.Scope, r.Tentative, r.Pending, r.Left = model.Unchanged, false, false, nil
 	}
 }

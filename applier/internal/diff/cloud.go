@@ -28,6 +28,11 @@ func addCloudChanges(in Input, changes *model.ChangeSet) {
 		}
 	}
 	for _, r := range changes.Resources {
+		if r.Scope == model.Unselected && r.Record != nil {
+			for _, claim := range r.Record.Cloud {
+				needed[placed{claim.CloudResource, in.Recorded.Clusters[claim.Cluster].Account}] = true
+			}
+		}
 		for _, resource := range r.Cloud {
 			// A cluster that was made again has another label, but the same account, roles and repositories.
 			needed[placed{resource, r.Cluster.Account}] = true
@@ -52,7 +57,7 @@ func addCloudChanges(in Input, changes *model.ChangeSet) {
 	for _, d := range changes.Departed {
 		d.CloudRemovals = removalsOf(d.ID, d.Record.Cloud)
 	}
-	for _, r := range list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Record != nil }) {
+	for _, r := range list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Record != nil && r.Scope != model.Unselected }) {
 		r.CloudRemovals = removalsOf(r.ID, list.Filter(r.Record.Cloud, func(claim state.CloudClaim) bool {
 			return claim.Cluster != r.Cluster.Label || !slices.Contains(r.Cloud, claim.CloudResource)
 		}))

@@ -173,7 +173,7 @@ func refuseEmpty(in Input, changes *model.ChangeSet) (refusals []string) {
 		if r.Spec.Chart != nil {
 			frame = len(r.Spec.Objects)
 		}
-		if had := len(r.Claims()); had > frame && len(r.Objects)+len(r.IdleHooks) <= frame {
+		if had := len(r.Claims()); had > frame && len(r.Wants()) <= frame {
 			refusals = append(refusals, fmt.Sprintf("%s: %s had %d objects, and %s", r.Spec.Source, r.ID, had, override))
 		}
 	}

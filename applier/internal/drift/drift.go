@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -12,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Input is a run whose goal is model.Repair, up to its diff.
@@ -121,16 +123,35 @@ func (f *Finding) judgeChange(o *model.ObjectChange) error {
 	return nil
 }
 
-// Unapplied names the resources with changes that are not applied yet.
-func Unapplied(request model.Request, recorded *model.Recorded, desired *model.Desired) (ids []string) {
-	planned := map[string]bool{}
+// Unchecked names the resources whose objects were only looked for, since their bodies are not known.
+func Unchecked(request model.Request, recorded *model.Recorded, desired *model.Desired) []string {
+	scopes := map[string]model.Scope{}
 	for _, r := range desired.Resources {
-		planned[r.ID] = true
-		if r.Scope == model.Unchanged {
-			ids = append(ids, r.ID)
+		scopes[r.ID] = r.Scope
+	}
+	return list.Filter(recorded.IDs(), func(id string) bool {
+		return scopes[id] == model.Unchanged || (scopes[id] == model.Unselected && len(request.Only) == 0)
+	})
+}
+
+// Unapplied names the resources of which the files have something that is not applied, and the unchecked ones.
+func Unapplied(in Input, files *schema.Plan, sameAsApplied func(*schema.Resource) bool) (ids []string) {
+	unchecked := Unchecked(in.Request, in.Recorded, in.Desired)
+	if files == nil {
+		return unchecked
+	}
+	selected, written := map[string]bool{}, map[string]bool{}
+	for _, r := range in.Desired.Resources {
+		selected[r.ID] = r.Scope != model.Unselected
+	}
+	all := len(in.Request.Only) == 0
+	for n, spec := range files.Resources {
+		written[spec.ID] = true
+		if (all || selected[spec.ID]) && (!sameAsApplied(&files.Resources[n]) || slices.Contains(unchecked, spec.ID)) {
+			ids = append(ids, spec.ID)
 		}
 	}
-	return append(ids, list.Filter(recorded.IDs(), func(id string) bool { return !planned[id] && len(request.Only) == 0 })...)
+	return append(ids, list.Filter(in.Recorded.IDs(), func(id string) bool { return !written[id] && all })...)
 }
 
 // Mending keeps of the changes only those that repair missing objects, or revert changed ones.

@@ -14,16 +14,12 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-func cloudOf(env Env, r *model.ResourceChange) cluster.Cloud {
-	return env.Clusters.Cloud(env.Clusters.Of(r.ID).Record)
-}
-
 // grantCloudRights gives the workload its cloud rights, before any pod of it starts. It also retags what a renamed resource has.
 func grantCloudRights(ctx context.Context, env Env, r *model.ResourceChange) error {
 	if r.Scope != model.Whole || len(r.Cloud) == 0 {
 		return nil
 	}
-	cloud, workload := cloudOf(env, r), r.Workload(env.Request.Stack)
+	cloud, workload := env.Clusters.CloudOf(r.ID), r.Workload(env.Request.Stack)
 	err := env.MayWrite(ctx)
 	if err == nil && workload.WantsRepository && !r.NeedsBuild() && (r.Record == nil || r.Record.Image == nil) {
 		_, err = cloud.Repository(ctx, workload)
@@ -40,7 +36,7 @@ func pushImage(ctx context.Context, env Env, r *model.ResourceChange) (reference
 	to := cluster.Repository{Address: strings.TrimSuffix(registry, "/") + "/" + r.Spec.Workload.Name}
 	if registry == "" {
 		if err = env.MayWrite(ctx); err == nil {
-			to, err = cloudOf(env, r).Repository(ctx, r.Workload(env.Request.Stack))
+			to, err = env.Clusters.CloudOf(r.ID).Repository(ctx, r.Workload(env.Request.Stack))
 		}
 	}
 	if err != nil {

@@ -33,6 +33,9 @@ type Env struct {
 	MayWrite func(context.Context) error
 	// Replan plans a tentative resource again, at its turn.
 	Replan func(context.Context, *model.ResourceChange) (*model.ResourceChange, error)
+	// History records the run as a revision, if it is one. RemoveRevisions is a finished destroy's.
+	History         Recorder
+	RemoveRevisions func(context.Context)
 	// Find looks for recorded objects.
 	Find func(context.Context, []state.Claim) (map[model.ObjectID]model.Found, error)
 	Out  *report.Reporter
@@ -46,6 +49,7 @@ type run struct {
 	outcomes   *Outcomes
 	remover    *remover
 	background *background
+	revision   int
 }
 
 // Run makes the changes under the stack's lock, which it takes only if there is something to write.
@@ -57,10 +61,12 @@ func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error
 		return r.result(ctx)
 	}
 	r.intend()
+	env.History.Prepare(ctx)
 	began := false
 	env.Out.Phase("taking the lock, and saving what is intended")
-	err := env.Journal.Locked(ctx, env.Request.LockTimeout, env.Out, func() error {
+	err := env.Journal.LockedAfter(ctx, env.Request.LockTimeout, env.Out, env.History.Begin, func() error {
 		began = true
+		env.History.Store(ctx)
 		r.execute(ctx)
 		return r.finish(ctx)
 	})
@@ -193,18 +199,33 @@ func (r *run) finish(ctx context.Context) error {
 	}
 	if r.Request.Goal != model.Destroy {
 		r.Journal.ClearLeaving()
-		return r.Journal.Save(ctx)
+		r.revision = r.History.End(r.status(ctx))
+		err := r.Journal.Save(ctx)
+		if err == nil {
+			r.History.Tidy(ctx)
+		}
+		return err
 	}
 	if !r.outcomes.anyFailed() && ctx.Err() == nil {
 		r.remover.removeStateNamespace(ctx, r.outcomes)
 	}
 	r.Journal.ClearLeaving()
-	return r.Journal.SaveOrRemove(ctx)
+	return r.Journal.SaveOrRemove(ctx, r.RemoveRevisions)
+}
+
+func (r *run) status(ctx context.Context) state.Status {
+	switch {
+	case ctx.Err() != nil && (!r.outcomes.allDone() || slices.ContainsFunc(r.remover.planned, r.remover.isOpen)):
+		return state.Interrupted
+	case r.outcomes.anyFailed():
+		return state.Failed
+	}
+	return state.Deployed
 }
 
 func (r *run) result(ctx context.Context) (*Result, error) {
 	const held = "deletes come last, and only when all else has succeeded"
-	result := &Result{Changes: r.asCarriedOut(), State: r.Journal.State(), Applied: map[*model.DesiredObject]bool{}}
+	result := &Result{Revision: r.revision, Changes: r.asCarriedOut(), State: r.Journal.State(), Applied: map[*model.DesiredObject]bool{}}
 	for _, c := range r.changes.Resources {
 		if c.Action() != model.None || c.Actionable() {
 			r.outcomes.skipIfOpen(c.ID, held)

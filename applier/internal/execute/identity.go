@@ -28,7 +28,7 @@ func (w *writer) passOnIdentity(ctx context.Context, o write, body model.FinalBo
 
 // awaitIdentity tries a pod until it gets credentials. One that is made too soon never gets any.
 func (w *writer) awaitIdentity(ctx context.Context, o write, body model.FinalBody) error {
-	client, cloud := w.targetOf(o).Client, cloudOf(w.Env, o.resource)
+	client, cloud := w.targetOf(o).Client, w.Clusters.CloudOf(o.resource.ID)
 	template := object.PodTemplate(body.Content())
 	pod := map[string]any{
 		"apiVersion": "v1", "kind": "Pod", "spec": template["spec"],

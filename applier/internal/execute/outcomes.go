@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,6 +23,8 @@ type Result struct {
 	Outcomes map[string]Outcome
 	Applied  map[*model.DesiredObject]bool
 	State    *state.State
+	// Revision is the one that the run recorded, or 0.
+	Revision int
 }
 
 // Outcome is how one resource's work ended.
@@ -96,12 +100,15 @@ func (o *Outcomes) anyFailed() bool {
 	return len(o.failures) > 0
 }
 
+// allDone is for when all work has stopped.
+func (o *Outcomes) allDone() bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Values(o.byID)), func(outcome Outcome) bool { return outcome.Status != report.Done })
+}
+
 // Close returns the outcomes, and an error that joins the failures or says that the run was interrupted.
 func (o *Outcomes) Close(ctx context.Context) (map[string]Outcome, error) {
-	for _, outcome := range o.byID {
-		if outcome.Status != report.Done && ctx.Err() != nil {
-			return o.byID, fmt.Errorf("interrupted: %w", context.Cause(ctx))
-		}
+	if ctx.Err() != nil && !o.allDone() {
+		return o.byID, fmt.Errorf("interrupted: %w", context.Cause(ctx))
 	}
 	return o.byID, errors.Join(o.failures...)
 }

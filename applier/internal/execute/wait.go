@@ -56,13 +56,16 @@ func targetOf(resource string, key object.Key, version string, written *kube.Obj
 	return target
 }
 
-// unwritten has the claims on the objects, hooks aside, that the run leaves as the state has them.
+// unwritten has the claims on the objects, hooks and skipped ones aside, that the run leaves as the state has them.
 func (t *turn) unwritten() []*state.Claim {
 	if t.resource.Scope == model.Whole {
 		return nil
 	}
 	written := list.GroupBy(t.resource.Objects, func(o *model.ObjectChange) model.ObjectID { return o.ID })
-	return list.Filter(t.resource.Claims(), func(claim *state.Claim) bool { return !claim.Hook && written[model.IDOf(claim)] == nil })
+	left := list.GroupBy(t.resource.Left, func(o model.LeftObject) model.ObjectID { return o.ID })
+	return list.Filter(t.resource.Claims(), func(claim *state.Claim) bool {
+		return !claim.Hook && claim.Skipped == "" && written[model.IDOf(claim)] == nil && left[model.IDOf(claim)] == nil
+	})
 }
 
 // requireRecorded fails if an unwritten object is missing. Jobs are left to the wait, whose failure has them run again.

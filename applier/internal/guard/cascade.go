@@ -13,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/revision"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
@@ -130,7 +131,7 @@ func (c cascade) unrecorded(objects []*kube.Object) []*kube.Object {
 	return list.Filter(objects, func(o *kube.Object) bool {
 		id := c.idOf(o)
 		inEveryNamespace := (id.Is(object.ServiceAccount) && id.Name == "default") || (id.Is(object.ConfigMap) && id.Name == "kube-root-ca.crt")
-		ownStateOrLease := c.isOwnState(o) || (id.Kind == kube.Leases.Kind && id.Name == c.stateName())
+		ownStateOrLease := c.isOwnState(o) || revision.IsPartOf(o, c.guard.Recorded.Stack, c.guard.Recorded.Stage) || (id.Kind == kube.Leases.Kind && id.Name == c.stateName())
 		owned := len(o.GetOwnerReferences()) > 0 && c.ID.Is(object.Namespace) && !id.Is(object.VolumeClaim)
 		return !inEveryNamespace && !ownStateOrLease && !owned && c.guard.Recorded.Claim(id) == nil
 	})

@@ -43,6 +43,9 @@ func (a Applying) Intend() (mustSave bool) {
 		if r.Refused != nil {
 			return // what could not be read or tried is recorded at its turn
 		}
+		for _, o := range r.Left {
+			a.markSkipped(o)
+		}
 		for _, o := range r.Objects {
 			earlier, intent := a.claim(o.ID), a.intentOf(o)
 			mustSave = mustSave || earlier == nil || !earlier.Sending || earlier.Phase != intent.Phase || (o.Adopts && earlier.UID != intent.UID)
@@ -86,6 +89,16 @@ func (a Applying) redefine() {
 	}
 }
 
+// markSkipped has an object that is left as it is count as applied.
+func (a Applying) markSkipped(o model.LeftObject) {
+	claim := state.Claim{Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Defines: o.Defines, Hook: o.Hook != nil, Transient: o.IsTransient()}
+	if before := a.journal.before.Claim(o.ID); before != nil {
+		claim = *before
+	}
+	claim.Skipped, claim.Digest, claim.Old, claim.Keep = o.Mark, o.Digest, false, claim.Keep || o.Keep
+	a.journal.put(o.Resource, claim)
+}
+
 func (a Applying) intentOf(o *model.ObjectChange) state.Claim {
 	claim := state.Claim{
 		Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Keep: o.Keep, Defines: o.Defines, Hook: o.Hook != nil,
@@ -95,6 +108,7 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Claim {
 		// Until it is applied, the object may still hold the secrets that it held.
 		claim.Masked = list.Union(claim.Masked, before.Masked)
 		claim.Digest, claim.Address, claim.EverMasked = before.Digest, before.Address, before.EverMasked
+		claim.Skipped = before.Skipped
 		claim.SentTemplate, claim.ReadyTemplate = before.SentTemplate, before.ReadyTemplate
 	}
 	if o.ID.Is(object.Revisioned...) {
@@ -139,7 +153,7 @@ func (a Applying) Applied(o *model.ObjectChange, uid types.UID) {
 		}
 		for _, claim := range a.journal.claims[o.ID] {
 			claim.UID, claim.Sending, claim.Stale = string(uid), false, o.Labels == model.LabelsStale
-			claim.Replicas = nil
+			claim.Replicas, claim.Skipped = nil, ""
 			if claim.IsAdoption() {
 				claim.Phase = ""
 			}
@@ -157,7 +171,7 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 	a.journal.edit(func() {
 		record := a.record()
 		record.Fingerprint, record.Release, record.Image, record.NewIdentity = r.Fingerprint, nil, nil, false
-		record.Protect = r.Spec.Protect
+		record.Protect = r.Spec.Protect || r.StaysProtected
 		if r.Image != nil {
 			record.Image = &state.Image{Fingerprint: r.Image.Fingerprint, Reference: image}
 		}

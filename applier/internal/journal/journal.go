@@ -25,8 +25,9 @@ type Journal struct {
 	records map[string]*state.Resource
 	claims  map[model.ObjectID]map[string]*state.Claim
 	// digest is that of the last apply that succeeded.
-	digest string
-	edits  int
+	digest  string
+	history state.History
+	edits   int
 
 	saving sync.Mutex
 	saved  int
@@ -36,7 +37,7 @@ type Journal struct {
 func New(before *model.Recorded, store *state.Store, set *clusters.Set, gate *Gate) *Journal {
 	j := &Journal{
 		store: store, clusters: set, gate: gate, before: before, edits: 1, // a new holder of the lock rewrites the state first
-		records: map[string]*state.Resource{}, claims: map[model.ObjectID]map[string]*state.Claim{}, digest: before.AppliedDigest,
+		records: map[string]*state.Resource{}, claims: map[model.ObjectID]map[string]*state.Claim{}, digest: before.AppliedDigest, history: before.History,
 	}
 	for id, resource := range before.Resources {
 		record := *resource
@@ -73,7 +74,7 @@ func (j *Journal) State() *state.State {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	s := &state.State{
-		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key, AppliedDigest: j.digest,
+		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key, AppliedDigest: j.digest, History: j.history,
 		Clusters: map[string]state.Cluster{}, Resources: map[string]*state.Resource{},
 	}
 	objects, used := map[string][]*state.Claim{}, map[string]bool{}
@@ -125,9 +126,12 @@ func (j *Journal) Save(ctx context.Context) error {
 	return err
 }
 
-// SaveOrRemove is a destroy's last write: it deletes the state if that records nothing more.
-func (j *Journal) SaveOrRemove(ctx context.Context) error {
+// SaveOrRemove is a destroy's last write: it deletes the state if that records nothing more, after its revisions.
+func (j *Journal) SaveOrRemove(ctx context.Context, removeRevisions func(context.Context)) error {
 	if s := j.State(); len(s.Resources) == 0 {
+		if s.History.Last > 0 {
+			removeRevisions(context.WithoutCancel(ctx))
+		}
 		return j.store.Remove(context.WithoutCancel(ctx), s)
 	}
 	return j.Save(ctx)

@@ -35,6 +35,11 @@ var ErrStale = errors.New("the state changed before the lock was taken")
 // Locked runs work under the stack's lock, once the edits made so far are saved.
 // That first write also proves that the state is still the one that was read.
 func (j *Journal) Locked(ctx context.Context, timeout time.Duration, out *report.Reporter, work func() error) error {
+	return j.LockedAfter(ctx, timeout, out, func() {}, work)
+}
+
+// LockedAfter is Locked with last edits for the first write, which are made once the lock is held.
+func (j *Journal) LockedAfter(ctx context.Context, timeout time.Duration, out *report.Reporter, lastEdits func(), work func() error) error {
 	lease, err := j.store.Lock(ctx, timeout, out.ProgressOf(""))
 	if err != nil {
 		return err
@@ -45,6 +50,7 @@ func (j *Journal) Locked(ctx context.Context, timeout time.Duration, out *report
 		}
 	}()
 	j.gate.lease.Store(lease)
+	lastEdits()
 	if err := j.Save(ctx); errors.Is(err, state.ErrChanged) {
 		return ErrStale
 	} else if err != nil {

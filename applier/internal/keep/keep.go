@@ -87,7 +87,7 @@ type rule func(facts) model.KeepReason
 // rules lists, for each purpose, the reasons that hold against it. What is made again at once
 // may be deleted although it is wanted, and a Job holds no data that its own resource could retain.
 var rules = map[Purpose][]rule{
-	Remove:   {stillWanted, retained, builtIn, holdsState, keepPolicy, neverAdopted, someoneElses, heldElsewhere},
+	Remove:   {stillWanted, retained, builtIn, holdsState, outlivesRollback, keepPolicy, neverAdopted, someoneElses, heldElsewhere},
 	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Recreate: {retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Rerun:    {retainedByAnother},
@@ -166,6 +166,20 @@ func builtIn(f facts) model.KeepReason {
 
 func holdsState(f facts) model.KeepReason {
 	return because(f.Request.Goal != model.Destroy && f.ID == f.Recorded.StateNamespace, model.HoldsState)
+}
+
+// outlivesRollback keeps what came after the revision, and may have been given data since.
+func outlivesRollback(f facts) model.KeepReason {
+	isClaim := func(id model.ObjectID) bool { return id.Is(object.VolumeClaim) && id.NamespaceID() == f.ID }
+	switch {
+	case f.Request.Rollback == nil:
+	case f.ID.Is(object.CRD):
+		return model.KeepReason{Cause: model.OutlivesRollback, By: "CRD"}
+	case f.Request.AllowDataLoss:
+	case f.ID.Is(object.VolumeClaim, object.Volume), f.ID.Is(object.Namespace) && f.Recorded.HasAny(isClaim):
+		return model.KeepReason{Cause: model.OutlivesRollback, By: "volume without --allow-data-loss"}
+	}
+	return model.KeepReason{}
 }
 
 func neverAdopted(f facts) model.KeepReason {

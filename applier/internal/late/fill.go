@@ -124,15 +124,23 @@ func (v *Values) Fingerprint(spec *schema.Resource) string {
 	if len(missing) > 0 {
 		return ""
 	}
-	return v.specFingerprint(spec) + v.recorded.Digest(map[string]any{"holes": texts})
+	return v.SpecFingerprint(spec) + v.recorded.Digest(map[string]any{"holes": texts})
 }
 
-func (v *Values) specFingerprint(spec *schema.Resource) string {
+// SpecFingerprint covers the resource as written. Every fingerprint starts with it.
+func (v *Values) SpecFingerprint(spec *schema.Resource) string {
 	return v.recorded.Digest(map[string]any{"written": spec.Fingerprint}) + "."
 }
 
 // SameAsApplied reports whether nothing but late values can have changed since the resource was applied.
 func (v *Values) SameAsApplied(spec *schema.Resource) bool {
 	record := v.recorded.Resources[spec.ID]
-	return record != nil && strings.HasPrefix(record.Fingerprint, v.specFingerprint(spec))
+	return record != nil && strings.HasPrefix(record.Fingerprint, v.SpecFingerprint(spec))
+}
+
+// LacksOnlySecrets reports whether all of a resource's other late values are known. A digest is only of the objects' own holes.
+func (v *Values) LacksOnlySecrets(spec *schema.Resource) bool {
+	return !slices.ContainsFunc(Parts(spec), func(part schema.Part) bool {
+		return !part.IsSecret() && part.Kind != schema.PartDigest && !v.Known(part)
+	})
 }

@@ -38,7 +38,7 @@ type DesiredResource struct {
 func (r *DesiredResource) Wants() []ObjectID {
 	var ids []ObjectID
 	if r.Scope == Whole {
-		ids = slices.Concat(r.IdleHooks, list.Map(r.Objects, func(o *DesiredObject) ObjectID { return o.ID }))
+		ids = slices.Concat(r.IdleHooks, list.Map(r.Left, func(o LeftObject) ObjectID { return o.ID }), list.Map(r.Objects, func(o *DesiredObject) ObjectID { return o.ID }))
 	}
 	switch {
 	case r.Scope == Unchanged || r.Scope == Partial:

@@ -22,13 +22,15 @@ const (
 	DeleteOnFailure      = "hook-failed"
 )
 
-// Runs reports whether the object is a hook of that phase of this install or upgrade.
+// Runs reports whether the object is a hook of that phase of this install, upgrade or rollback.
 func (r *Release) Runs(o *DesiredObject, phase HookPhase) bool {
 	if o.Hook == nil {
 		return false
 	}
 	event := "install"
-	if r.IsUpgrade {
+	if r.IsRollback {
+		event = "rollback"
+	} else if r.IsUpgrade {
 		event = "upgrade"
 	}
 	return slices.Contains(o.Hook.Events, string(phase)+event)

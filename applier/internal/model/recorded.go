@@ -56,6 +56,16 @@ func (r *Recorded) ClaimBy(resource string, id ObjectID) *state.Claim {
 // Image is the reference of the recorded image with that fingerprint, or "".
 func (r *Recorded) Image(fingerprint string) string { return r.images[fingerprint] }
 
+// HasAny reports whether some recorded object passes the test.
+func (r *Recorded) HasAny(test func(ObjectID) bool) bool {
+	for id := range r.holders {
+		if test(id) {
+			return true
+		}
+	}
+	return false
+}
+
 // ObjectCount is how many objects are recorded.
 func (r *Recorded) ObjectCount() int { return len(r.holders) }
 
@@ -78,8 +88,16 @@ func (r *Recorded) Claim(id ObjectID) *state.Claim {
 
 // Digest is a digest that gives no way to guess a secret in the content.
 func (r *Recorded) Digest(content map[string]any) string {
+	encoded, _ := json.Marshal(content) // it came from JSON
+	return r.DigestOf(encoded, []byte("\n"))
+}
+
+// DigestOf is Digest for bytes.
+func (r *Recorded) DigestOf(parts ...[]byte) string {
 	mac := hmac.New(sha256.New, r.Key)
-	_ = json.NewEncoder(mac).Encode(content) // it came from JSON, and a hash takes any write
+	for _, part := range parts {
+		mac.Write(part)
+	}
 	return hex.EncodeToString(mac.Sum(nil)[:12])
 }
 

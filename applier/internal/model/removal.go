@@ -69,12 +69,13 @@ const (
 	SomeoneElses
 	HeldElsewhere
 	ClusterGone
+	OutlivesRollback
 )
 
 // KeepReason is why an object is not deleted.
 type KeepReason struct {
 	Cause KeepCause
-	// By is the resource, the stack or the cluster that the cause is about, if any.
+	// By is the resource, the stack, the cluster or the kind that the cause is about, if any.
 	By string
 }
 
@@ -98,6 +99,8 @@ func (r KeepReason) String() string {
 		return "let go: its adoption was never applied"
 	case SomeoneElses:
 		return "left: someone else has since made it under the same name"
+	case OutlivesRollback:
+		return "let go: a rollback deletes no " + r.By
 	case ClusterGone:
 		return "cluster " + r.By + " is gone"
 	}

@@ -35,6 +35,9 @@ type Request struct {
 	Force, Wait, Refresh      bool
 	AllowDataLoss, AllowEmpty bool
 	Recreate, NoPreflight     bool
+	// Stored is set for a plan that comes from the history, and Rollback if that is applied.
+	Stored   Stored
+	Rollback *Rollback
 	// Retained is what the file keeps, whatever the state says.
 	Retained Retention
 	// Protected is what the file protects, besides what the state does.

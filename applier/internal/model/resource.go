@@ -54,6 +54,8 @@ type Resource struct {
 	Awaited bool
 	// HooksAwaited means that each of its chart's hooks is awaited, and cleaned up by its policy.
 	HooksAwaited bool
+	// StaysProtected means that it is protected although its spec, which is from before that, does not say so.
+	StaysProtected bool
 	// FollowsChange means that a resource that it follows, at any remove, is still to be written.
 	FollowsChange bool
 	// NewAddress means that a load balancer got its address after the resource was applied.
@@ -65,6 +67,7 @@ type Resource struct {
 	Early []object.Made
 	// IdleHooks are hooks of another event. They are still wanted, but are not applied this time.
 	IdleHooks []ObjectID
+	Left      []LeftObject
 
 	Release *Release
 	Image   *Image
@@ -86,6 +89,8 @@ type Target struct {
 type Release struct {
 	IsUpgrade bool
 	Revision  int
+	// IsRollback means that its rollback hooks run, in place of those of an upgrade.
+	IsRollback bool
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key
 	Notes       string
@@ -109,7 +114,8 @@ func (r *Resource) Proceeds() bool { return r.Writes() && (r.Refused == nil || r
 
 // Changed reports whether the resource differs from what was last applied in full.
 func (r *Resource) Changed() bool {
-	return r.Record == nil || r.Fingerprint == "" || r.Record.Fingerprint != r.Fingerprint || r.Replaces()
+	return r.Record == nil || r.Fingerprint == "" || r.Record.Fingerprint != r.Fingerprint || r.Replaces() ||
+		(r.Record.Protect && !r.Spec.Protect && !r.StaysProtected)
 }
 
 // Replaces reports whether the resource's identity has changed, so that it gets a new generation.

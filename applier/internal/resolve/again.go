@@ -12,7 +12,7 @@ import (
 // Again resolves one resource at its turn, now that what it waited for is known.
 func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange) (*model.DesiredResource, model.Live, error) {
 	d := &draft{DesiredResource: &model.DesiredResource{Resource: planned.Resource}, cluster: r.Clusters.Of(planned.ID)}
-	d.Fingerprint = r.Values.Fingerprint(d.Spec)
+	d.Fingerprint = r.fingerprint(d)
 	d.FollowsChange, d.Pending, d.Tentative, d.Refused = false, false, false, nil
 	if d.Release != nil {
 		d.Release = new(*d.Release)

@@ -95,6 +95,9 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		return err
 	}
 	env := chart.Environment{Namespace: spec.Namespace, APIs: append(apis.Names(), b.newAPIs...), IsUpgrade: b.resource.Release.IsUpgrade, Revision: b.resource.Release.Revision}
+	if b.resource.Release.IsRollback {
+		env.AlsoHooks = []string{"pre-rollback", "post-rollback"}
+	}
 	if env.KubeVersion, err = b.cluster.Client.Version(ctx); err != nil {
 		return err
 	}

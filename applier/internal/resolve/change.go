@@ -14,7 +14,8 @@ func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
 	if err := r.planWorkload(ctx, d); err != nil {
 		return err
 	}
-	d.Fingerprint = r.Values.Fingerprint(d.Spec)
+	d.Fingerprint = r.fingerprint(d)
+	d.StaysProtected = d.Record != nil && d.Record.Protect && (r.Request.Rollback != nil || r.Request.Goal == model.Repair)
 	waitAsked := d.Spec.Wait != nil || r.Request.Wait || d.WasUnready()
 	canWait := !d.Cluster.Sandbox && r.Request.Goal != model.Repair
 	d.Awaited = waitAsked && canWait
@@ -46,7 +47,10 @@ func (r *Resolver) unchangedScope(d *draft) model.Scope {
 
 // isApplied reports whether the resource, as written, is what was last applied. Unset secrets are taken to be the same.
 func (r *Resolver) isApplied(d *draft) bool {
-	return !d.Changed() || (d.Fingerprint == "" && r.Values.SameAsApplied(d.Spec) && !d.Replaces())
+	if !r.Values.SameAsApplied(d.Spec) || d.Replaces() {
+		return false
+	}
+	return !d.Changed() || d.Fingerprint == "" || d.Record.Fingerprint == r.withLiveSecrets(d)
 }
 
 // loadOutputs takes the late values of a resource that is not applied from its record.

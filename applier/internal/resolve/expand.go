@@ -53,6 +53,10 @@ func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
 				d.Warn("%s", warning)
 			}
 		}
+		x.leaveObjects(d)
+		if err := x.fitForRollback(ctx, d); err != nil {
+			return err
+		}
 		return d.Wrap(x.prepareRechecks(ctx, d))
 	})
 }
@@ -60,7 +64,7 @@ func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
 func (x *expansion) builder(d *draft) builder {
 	return builder{
 		resource: &d.Resource, cluster: d.cluster, values: x.Values, lookups: d.lookups,
-		since: x.since, newAPIs: d.newAPIs, renderUnknown: x.Request.Goal == model.Repair,
+		since: x.since, newAPIs: d.newAPIs, renderUnknown: x.Request.Goal == model.Repair || x.keepsLiveSecrets(d),
 	}
 }
 
@@ -68,6 +72,9 @@ func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	d.Refused, d.unserved = nil, nil
 	if err := x.findRelease(ctx, d); err != nil {
 		return err
+	}
+	if d.Release != nil {
+		d.Release.IsRollback = x.Request.Rollback != nil && d.Release.IsUpgrade
 	}
 	d.lookups = &lookups{cluster: d.cluster, masker: &x.Out.Masker, hides: x.hiddenToRotate(d)}
 	built, err := x.builder(d).buildMarked(ctx, &x.Out.Masker)

@@ -22,6 +22,9 @@ func (r *Resolver) selectResources(plan *schema.Plan) ([]*draft, error) {
 		resource := model.Resource{ID: spec.ID, Spec: spec, Record: r.Recorded.Resources[spec.ID], Scope: model.Unchanged}
 		drafts[i] = &draft{DesiredResource: &model.DesiredResource{Resource: resource}}
 		byID[spec.ID] = drafts[i]
+		if r.Request.Stored.Unknown[spec.ID] {
+			drafts[i].Scope = model.Unselected
+		}
 	}
 	if len(r.Request.Only) == 0 {
 		return drafts, nil
@@ -35,7 +38,7 @@ func (r *Resolver) selectResources(plan *schema.Plan) ([]*draft, error) {
 	edges := object.Relate(written, made).Edges
 	var choose func(id string)
 	choose = func(id string) {
-		if d := byID[id]; !d.isSelected() {
+		if d := byID[id]; !d.isSelected() && !r.Request.Stored.Unknown[id] {
 			d.Scope = model.Unchanged
 			for _, first := range edges[id] {
 				choose(first)

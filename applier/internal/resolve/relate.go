@@ -48,6 +48,9 @@ func madeBy(r *model.DesiredResource) []object.Made {
 			Body: content(o.Digest, !o.Body.HasStandIns() && o.Hook == nil),
 		}
 	})
+	for _, o := range r.Left {
+		made = append(made, object.Made{Resource: r.ID, Cluster: o.ID.Cluster, Key: o.ID.Key, Defines: o.Defines, Source: o.Source})
+	}
 	if r.Pending {
 		made = append(made, object.Made{Resource: r.ID, Cluster: r.Cluster.Label, Key: object.Key{Namespace: r.Spec.Namespace}})
 	}

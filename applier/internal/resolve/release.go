@@ -62,7 +62,9 @@ func (d *draft) setIdleHooksAside() {
 	var active []*model.DesiredObject
 	d.IdleHooks = nil
 	for _, o := range d.Objects {
-		if o.Hook != nil && !d.Release.Runs(o, model.BeforeMain) && !d.Release.Runs(o, model.AfterMain) {
+		// Rollback hooks run only where hooks are awaited.
+		runs := d.Release.Runs(o, model.BeforeMain) || d.Release.Runs(o, model.AfterMain)
+		if o.Hook != nil && (!runs || (d.Release.IsRollback && !d.HooksAwaited)) {
 			d.IdleHooks = append(d.IdleHooks, o.ID)
 			continue
 		}

@@ -123,11 +123,14 @@ func wavesOf(drafts []*draft) [][]*draft {
 
 // connect reaches each distinct connection once.
 func (r *Resolver) connect(ctx context.Context, drafts []*draft) error {
-	sharing := list.GroupBy(drafts, func(d *draft) schema.Connection { return d.Spec.Cluster })
-	firsts := list.Filter(drafts, func(d *draft) bool { return sharing[d.Spec.Cluster][0] == d })
+	routeOf := func(d *draft) clusters.Route {
+		return clusters.Route{Connection: d.Spec.Cluster, Recorded: r.Request.Stored.Clusters[d.ID]}
+	}
+	sharing := list.GroupBy(drafts, routeOf)
+	firsts := list.Filter(drafts, func(d *draft) bool { return sharing[routeOf(d)][0] == d })
 	return parallel.Each(firsts, func(first *draft) error {
-		group := sharing[first.Spec.Cluster]
-		c, err := r.Clusters.Connect(ctx, first.Spec.Cluster, list.Map(group, func(d *draft) string { return d.ID }))
+		group := sharing[routeOf(first)]
+		c, err := r.Clusters.Connect(ctx, routeOf(first), list.Map(group, func(d *draft) string { return d.ID }))
 		if err != nil {
 			return first.Wrap(err)
 		}

@@ -26,7 +26,10 @@ func (r *Resolver) readSecrets(ctx context.Context, drafts []*draft) error {
 	}
 	for _, d := range drafts {
 		for _, reason := range r.Values.Unavailable(d.Spec) {
-			if d.LacksSecrets = true; r.Request.Preview && r.Request.Goal != model.Repair {
+			d.LacksSecrets = true
+			if r.Request.Rollback != nil {
+				r.Out.Warn("", "%s, so what depends on it keeps its live value", reason)
+			} else if r.Request.Preview && r.Request.Goal != model.Repair {
 				d.Note("%s, so this resource cannot be judged, and counts as a change", reason)
 			}
 		}
@@ -39,7 +42,7 @@ func (r *Resolver) readSecret(ctx context.Context, d *draft, part schema.Part) e
 		d.Secrets = append(d.Secrets, part.Text)
 	}
 	value, warning, err := r.Secrets.Value(ctx, part)
-	if why, unavailable := errors.AsType[*secrets.Unavailable](err); unavailable && (r.Request.Preview || r.Request.Goal == model.Repair) {
+	if why, unavailable := errors.AsType[*secrets.Unavailable](err); unavailable && (r.Request.Preview || r.Request.Goal == model.Repair || r.Request.Rollback != nil) {
 		r.Values.SetUnavailable(part, why.Reason)
 		return nil
 	}

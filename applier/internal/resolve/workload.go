@@ -17,7 +17,7 @@ func (r *Resolver) planWorkload(ctx context.Context, d *draft) error {
 	if workload == nil {
 		return nil
 	}
-	cloud := r.Clusters.Cloud(d.cluster.Record)
+	cloud := r.Clusters.CloudOf(d.ID)
 	switch {
 	case cloud != nil:
 		d.Cloud = cloud.Needs(d.Workload(r.Request.Stack))
@@ -34,6 +34,11 @@ func (r *Resolver) planWorkload(ctx context.Context, d *draft) error {
 
 // planImage finds the image of an unchanged source in the state, under any id.
 func (r *Resolver) planImage(ctx context.Context, d *draft, cloud cluster.Cloud) error {
+	if built, stored := r.Request.Stored.Images[d.ID]; stored {
+		d.Image = &model.Image{Source: *d.Spec.Workload.Image, Fingerprint: built.Fingerprint, Reference: built.Reference}
+		r.Values.Set(late.Image(d.ID), built.Reference)
+		return nil
+	}
 	registry := d.Spec.Cluster.Registry
 	destination := registry + "/" + d.Spec.Workload.Name
 	if registry == "" {

@@ -74,6 +74,7 @@ type compilation struct {
 
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
+	c.SetHistory(plan)
 	ordered := c.order()
 	plan.Retained, plan.Protected = c.markedWhileDisabled("retain"), c.markedWhileDisabled("protect")
 	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.

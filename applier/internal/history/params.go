@@ -1,0 +1,96 @@
+package history
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// secretParams names the params whose values are found in a Secret's data. The state
+// remembers them, since a later run renders a chart only if it has changed.
+func secretParams(in Input) (names []string) {
+	if len(in.Plan.Params) == 0 {
+		return nil
+	}
+	var data []string
+	for _, r := range in.Desired.Resources {
+		for _, o := range r.Spec.Objects {
+			data = append(data, secretData(o.Body)...)
+		}
+		for _, o := range r.Objects {
+			data = append(data, secretData(o.Body.Content())...)
+		}
+		// No run has seen what this chart does with its values, so any of them may be in one of its Secrets.
+		unseen := r.Spec.Chart != nil && (r.Pending || (!r.Writes() && r.Record.AppliedForm() == nil))
+		if unseen && (r.Pending || slices.ContainsFunc(r.Claims(), func(c *state.Claim) bool { return c.Is(object.Secret) })) {
+			data = append(data, textsOf(r.Spec.Chart.Values)...)
+		}
+	}
+	for name, value := range in.Plan.Params {
+		var decoded map[string]any
+		_ = utiljson.Unmarshal(fmt.Appendf(nil, `{"value":%s}`, value), &decoded) // it is JSON
+		if slices.ContainsFunc(textsOf(decoded), func(text string) bool { return isIn(data, text) }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func textsOf(body map[string]any) (texts []string) {
+	for _, leaf := range fields.Leaves(body) {
+		if _, isSwitch := leaf.(bool); leaf != nil && !isSwitch {
+			texts = append(texts, fmt.Sprint(leaf))
+		}
+	}
+	return texts
+}
+
+// secretData has a Secret's values, both as written and decoded.
+func secretData(body map[string]any) []string {
+	if !object.KeyOf(body).Is(object.Secret) {
+		return nil
+	}
+	texts := textsOf(object.Field[map[string]any](body, "stringData"))
+	for _, encoded := range textsOf(object.Field[map[string]any](body, "data")) {
+		decoded, _ := base64.StdEncoding.DecodeString(encoded)
+		texts = append(texts, encoded, string(decoded))
+	}
+	return texts
+}
+
+// longText is the length from which a text is not found within another by chance.
+const longText = 6
+
+// isIn looks for a short text only as a whole word, so that tag=2 is not taken for part of every certificate.
+func isIn(data []string, text string) bool {
+	if text == "" {
+		return false
+	}
+	pattern := regexp.QuoteMeta(text)
+	if len(text) < longText {
+		pattern = `(^|[^\pL\pN+/])` + pattern + `($|[^\pL\pN+/=])`
+	}
+	found, err := regexp.Compile(pattern)
+	return err != nil || slices.ContainsFunc(data, found.MatchString)
+}
+
+func maskParams(params map[string]json.RawMessage, secret []string, masker *mask.Masker) map[string]json.RawMessage {
+	masked := maps.Clone(params)
+	for name, value := range params {
+		if slices.Contains(secret, name) || masker.Text(string(value)) != string(value) {
+			masked[name] = json.RawMessage(strconv.Quote(mask.Hidden))
+		}
+	}
+	return masked
+}

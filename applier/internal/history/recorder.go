@@ -1,0 +1,223 @@
+// Package history records each run that writes as a revision, and turns revisions back into plans.
+package history
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/journal"
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/revision"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Input is a run that is about to take the lock.
+type Input struct {
+	Request  model.Request
+	Plan     *schema.Plan
+	Recorded *model.Recorded
+	Desired  *model.Desired
+	Changes  *model.ChangeSet
+	Values   *late.Values
+	Clusters *clusters.Set
+	// Home is the cluster that holds the state.
+	Home   *kube.Client
+	Origin revision.Origin
+	// Reusable has forms, beyond the state's, that are stored already.
+	Reusable []*state.Form
+	Out      *report.Reporter
+}
+
+// patience keeps a history that cannot be written from holding a run up for long.
+const patience = 10 * time.Second
+
+// StoreOf is the store of a stack's packs. It takes a refusal for an answer, and never queues behind the run's own requests.
+func StoreOf(home *kube.Client, stack schema.Stack) revision.Store {
+	return revision.NewStore(home.Probing().Urgent().Within(patience), stack.State.Namespace, stack.Name, stack.Stage)
+}
+
+// Recorder records one revision. Its requests go beside the run's own, so that it adds none in series,
+// and its failures are warnings. Its methods are called in their order, from one goroutine.
+type Recorder struct {
+	in      Input
+	store   revision.Store
+	journal *journal.Journal
+	work    sync.WaitGroup
+
+	listing revision.Listing
+	user    string
+	// commit is asked for early, since git may be slow.
+	commit  func() (string, bool)
+	index   state.History
+	packing *packing
+	// failure is why the revision is not stored.
+	failure error
+}
+
+// NewRecorder returns a recorder that has done nothing yet.
+func NewRecorder(in Input, j *journal.Journal) *Recorder {
+	return &Recorder{in: in, store: StoreOf(in.Home, in.Request.Stack), journal: j, index: in.Recorded.History}
+}
+
+// Prepare starts to read, while the lock is being taken.
+func (r *Recorder) Prepare(ctx context.Context) {
+	if r.in.Request.Rollback == nil {
+		r.index.Keep = r.in.Plan.RevisionsKept()
+	}
+	if r.index.Keep > 0 || len(r.index.Revisions) > 0 {
+		r.work.Go(func() { r.listing, r.failure = r.store.List(ctx) })
+	}
+	if r.index.Keep == 0 {
+		return
+	}
+	r.work.Go(func() {
+		var err error
+		if r.user, err = r.in.Home.Probing().Urgent().Within(patience).User(ctx); err != nil && ctx.Err() == nil {
+			r.in.Out.Warn("", "the revision will not say who ran it: %v", err)
+		}
+	})
+	r.work.Go(func() { r.packing = newPacking(r.in) })
+	r.commit = sync.OnceValues(func() (string, bool) {
+		if r.in.Request.Rollback != nil {
+			return r.in.Origin.Commit, r.in.Origin.Dirty
+		}
+		return revision.Commit(ctx, r.in.Request.Stack.Dir)
+	})
+	go r.commit()
+}
+
+// Begin enters the revision, as interrupted, for the run's first save.
+func (r *Recorder) Begin() {
+	r.work.Wait()
+	forms := map[string]*state.Form{}
+	for id := range r.in.Recorded.Resources {
+		if r.index.Keep == 0 {
+			forms[id] = nil
+		}
+	}
+	if r.index.Keep > 0 {
+		forms = r.enter()
+	}
+	r.index = r.index.Trimmed()
+	r.journal.SetForms(forms)
+	r.journal.SetHistory(r.index)
+}
+
+// enter adds the revision to the index, and returns the forms that the run's resources will have.
+func (r *Recorder) enter() map[string]*state.Form {
+	r.index.Last++
+	r.index.Revisions = slices.Clone(r.index.Revisions)
+	entry := state.Revision{Number: r.index.Last, Status: state.Interrupted, Started: now(), User: r.user, Plan: PlanDigest(r.in.Recorded, r.in.Plan)}
+	if rollback := r.in.Request.Rollback; rollback != nil {
+		entry.RollbackTo, r.index.Latest().RolledBack = rollback.To, r.index.Latest().Number != rollback.To
+	}
+	r.packing.place(entry.Number, r.listing)
+	r.index.SecretParams = list.Union(r.index.SecretParams, secretParams(r.in))
+	entry.Images = r.images()
+	if r.failure == nil {
+		entry.Packs = r.packing.names()
+	}
+	r.index.Revisions = append(r.index.Revisions, entry)
+	return r.packing.appliedForms()
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+// images are those of the revision's resources that have been built by now.
+func (r *Recorder) images() map[string]state.Image {
+	images := map[string]state.Image{}
+	for id, record := range r.in.Recorded.Resources {
+		if record.Image != nil && r.packing.has(id) {
+			images[id] = *record.Image
+		}
+	}
+	for _, resource := range list.Filter(r.in.Changes.Resources, func(c *model.ResourceChange) bool { return c.Image != nil }) {
+		delete(images, resource.ID)
+		if reference := r.in.Values.Get(late.Image(resource.ID)); reference != "" {
+			images[resource.ID] = state.Image{Fingerprint: resource.Image.Fingerprint, Reference: reference}
+		}
+	}
+	return images
+}
+
+// Store writes the packs, and removes those that no revision needs, while the objects are applied.
+func (r *Recorder) Store(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx) // an interrupted run is a revision too
+	unused := r.takeUnused()
+	r.work.Go(func() { r.remove(ctx, unused) })
+	if r.index.Keep == 0 || r.failure != nil {
+		return
+	}
+	r.work.Go(func() {
+		origin := r.in.Origin
+		origin.Commit, origin.Dirty = r.commit()
+		origin.Message = r.in.Out.Masker.Text(origin.Message)
+		r.failure = r.packing.write(ctx, r.store, origin, r.index.SecretParams)
+	})
+}
+
+// takeUnused takes from the listing the packs that the state no longer refers to.
+func (r *Recorder) takeUnused() revision.Listing {
+	used := map[string]bool{}
+	for _, entry := range r.index.Revisions {
+		for _, name := range entry.Packs {
+			used[name] = true
+		}
+	}
+	for _, form := range r.journal.Forms() {
+		for _, part := range form.Parts() {
+			used[part.Pack] = true
+		}
+	}
+	unused := maps.Clone(r.listing)
+	maps.DeleteFunc(unused, func(name string, _ []*kube.Object) bool { return used[name] })
+	maps.DeleteFunc(r.listing, func(name string, _ []*kube.Object) bool { return !used[name] })
+	return unused
+}
+
+func (r *Recorder) remove(ctx context.Context, packs revision.Listing) {
+	if err := r.store.Remove(ctx, packs); err != nil {
+		r.in.Out.Warn("", "old revisions were not removed, and the next apply tries again: %v", err)
+	}
+}
+
+// End enters the result, for the run's last save. It returns the revision's number, or 0 if none is kept.
+func (r *Recorder) End(status state.Status) int {
+	r.work.Wait()
+	if r.index.Keep == 0 {
+		return 0
+	}
+	r.index.Revisions = slices.Clone(r.index.Revisions)
+	entry := r.index.Latest()
+	entry.Status, entry.Ended, entry.Images = status, now(), r.images()
+	if r.failure != nil {
+		entry.Packs = nil
+		r.in.Out.Warn("", "revision %d was not stored, so nothing can be rolled back to it (`history: 0` keeps none): %v", entry.Number, r.failure)
+	}
+	r.index = r.index.Trimmed()
+	r.journal.SetHistory(r.index)
+	return r.index.Last
+}
+
+// Tidy removes, after the last save, what was kept only in case the run failed.
+func (r *Recorder) Tidy(ctx context.Context) { r.remove(context.WithoutCancel(ctx), r.takeUnused()) }
+
+// RemoveAll is a finished destroy's. What it cannot remove stays, with a warning.
+func RemoveAll(ctx context.Context, store revision.Store, out *report.Reporter) {
+	listing, err := store.List(ctx)
+	if err == nil {
+		err = store.Remove(ctx, listing)
+	}
+	if err != nil {
+		out.Warn("", "the stack's revisions were not removed: %v", err)
+	}
+}

@@ -1,0 +1,157 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/revision"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Restored is a plan that comes from the history.
+type Restored struct {
+	Plan   *schema.Plan
+	Stored model.Stored
+	// Revision is the one that the plan's settings come from, and Forms are the stored resources that it has.
+	Revision *revision.Revision
+	Forms    []*state.Form
+}
+
+// Restore returns the plan that applies a revision again. stack says where the state is today.
+func Restore(ctx context.Context, store revision.Store, entry *state.Revision, stack schema.Stack) (*Restored, error) {
+	header, err := store.Revision(ctx, entry)
+	var restored *Restored
+	if err == nil {
+		restored, err = restore(ctx, store, header, entry.Images, fmt.Sprint("revision ", entry.Number))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("revision %d cannot be read: %w", entry.Number, err)
+	}
+	restored.finish(stack)
+	return restored, nil
+}
+
+// LastApplied returns the plan of what each resource was last applied as. For one that
+// is not stored it takes what files has, which may be nil. It returns nil if none is stored.
+func LastApplied(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan) (*Restored, error) {
+	latest := recorded.History.Latest()
+	if latest == nil {
+		return nil, nil
+	}
+	header, err := store.Revision(ctx, latest)
+	if err != nil {
+		return nil, err
+	}
+	header.Resources, header.Clusters = nil, recorded.Clusters
+	images := map[string]state.Image{}
+	for _, id := range recorded.IDs() {
+		header.Resources = append(header.Resources, carried(id, recorded.Resources[id]).Entry)
+		if built := recorded.Resources[id].Image; built != nil {
+			images[id] = *built
+		}
+	}
+	restored, err := restore(ctx, store, header, images, "the last apply")
+	if err != nil {
+		return nil, err
+	}
+	if files != nil {
+		restored.fillFrom(files)
+	}
+	restored.finish(stack)
+	return restored, nil
+}
+
+func restore(ctx context.Context, store revision.Store, header *revision.Revision, images map[string]state.Image, source string) (*Restored, error) {
+	r := &Restored{
+		Plan: new(header.Plan), Revision: header, Forms: list.Map(header.Resources, func(e revision.Entry) *state.Form { return e.Form }),
+		Stored: model.Stored{Clusters: map[string]state.Cluster{}, Images: images, Unknown: map[string]bool{}},
+	}
+	resources, err := store.Resources(ctx, r.Forms, source)
+	if err != nil {
+		return nil, err
+	}
+	for n, e := range header.Resources {
+		spec := resources[n]
+		// A run that was cut short may never have built its image.
+		if spec == nil || (spec.Workload != nil && spec.Workload.Image != nil && images[e.ID].Reference == "") {
+			spec, r.Stored.Unknown[e.ID] = &schema.Resource{ID: e.ID, Kind: e.Kind}, true
+		}
+		r.Plan.Resources, r.Stored.Clusters[e.ID] = append(r.Plan.Resources, *spec), header.Clusters[e.Cluster]
+	}
+	return r, nil
+}
+
+// fillFrom takes the unknown resources from the files. One that was never applied is there only for --only to name.
+func (r *Restored) fillFrom(files *schema.Plan) {
+	written := list.GroupBy(files.Resources, func(spec schema.Resource) string { return spec.ID })
+	for _, spec := range files.Resources {
+		if _, recorded := r.Stored.Clusters[spec.ID]; !recorded {
+			r.Plan.Resources, r.Stored.Unknown[spec.ID] = append(r.Plan.Resources, schema.Resource{ID: spec.ID, Kind: spec.Kind}), true
+		}
+	}
+	for n, spec := range r.Plan.Resources {
+		if _, recorded := r.Stored.Clusters[spec.ID]; recorded && r.Stored.Unknown[spec.ID] && written[spec.ID] != nil {
+			r.Plan.Resources[n] = written[spec.ID][0]
+			delete(r.Stored.Unknown, spec.ID)
+			delete(r.Stored.Clusters, spec.ID)
+		}
+	}
+}
+
+// finish makes the resources fit together. After --only they come from different versions
+// of the files, so one may follow what is gone, or take a late value from what no longer offers it.
+func (r *Restored) finish(stack schema.Stack) {
+	byID, edges := map[string]schema.Resource{}, map[string][]string{}
+	ids := list.Map(r.Plan.Resources, func(spec schema.Resource) string {
+		byID[spec.ID], edges[spec.ID] = spec, spec.DependsOn
+		return spec.ID
+	})
+	placed := map[string]*schema.Resource{}
+	for n, id := range object.Order(ids, edges) {
+		spec := &r.Plan.Resources[n]
+		*spec = byID[id]
+		spec.DependsOn = list.Filter(spec.DependsOn, func(first string) bool { return placed[first] != nil })
+		placed[id] = spec
+		parts := late.Parts(spec)
+		for _, output := range spec.Outputs {
+			parts = append(parts, output.Parts...)
+		}
+		if slices.ContainsFunc(parts, func(part schema.Part) bool { return !r.offers(placed[part.Resource], part) }) {
+			*spec, r.Stored.Unknown[id] = schema.Resource{ID: id, Kind: spec.Kind}, true
+		}
+	}
+	// The state is where today's user found it, and a secrets file that is not encrypted is where the stack is now.
+	r.Plan.Cluster, r.Plan.State, r.Plan.Dir = stack.Cluster, stack.State, cmp.Or(stack.Dir, r.Plan.Dir)
+	r.Plan.Retained, r.Plan.Protected = stack.Retained, stack.Protected
+}
+
+func (r *Restored) offers(source *schema.Resource, part schema.Part) bool {
+	switch part.Kind {
+	case schema.PartUID, schema.PartAddress, schema.PartDigest:
+		return source != nil && part.Object >= 0 && part.Object < len(source.Objects)
+	case schema.PartImage:
+		return source != nil && r.Stored.Images[source.ID].Reference != ""
+	}
+	return true
+}
+
+// RolledBackFrom returns the number of the revision that the same files made, if it was rolled back and has not been applied since.
+func RolledBackFrom(recorded *model.Recorded, plan *schema.Plan) int {
+	digest := PlanDigest(recorded, plan)
+	for _, entry := range slices.Backward(recorded.History.Revisions) {
+		if entry.Plan == digest && entry.RolledBack {
+			return entry.Number
+		}
+		if entry.Plan == digest {
+			break
+		}
+	}
+	return 0
+}

@@ -1,0 +1,26 @@
+package model
+
+import "github.com/alchemy/alchemy/internal/state"
+
+// Stored is what is fixed for the resources of a plan that comes from the history. It is all by id.
+type Stored struct {
+	// Clusters are where they went, whatever their connections lead to for today's user.
+	Clusters map[string]state.Cluster
+	Images   map[string]state.Image
+	// Unknown resources have only an id and a kind in the plan, and are left alone.
+	Unknown map[string]bool
+}
+
+// Rollback makes an apply a rollback.
+type Rollback struct {
+	To        int
+	RerunJobs bool
+}
+
+// LeftObject is an object that a resource wants, but that the run leaves as it is, even if it is missing.
+type LeftObject struct {
+	*DesiredObject
+	Note string
+	// Mark is its claim's Skipped.
+	Mark string
+}

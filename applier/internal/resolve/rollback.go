@@ -1,0 +1,91 @@
+package resolve
+
+import (
+	"context"
+
+	kuberuntime "k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// leaveObjects sets aside the objects that the run must not write, though their resource is applied.
+func (x *expansion) leaveObjects(d *draft) {
+	d.Left = nil
+	d.Objects = list.Filter(d.Objects, func(o *model.DesiredObject) bool {
+		note := x.reasonToLeave(d, o)
+		if note == "" {
+			return true
+		}
+		d.Left = append(d.Left, model.LeftObject{DesiredObject: o, Note: note, Mark: x.Values.SpecFingerprint(d.Spec)})
+		if claim := x.Recorded.Claim(o.ID); claim != nil && o.Index != model.FromChart {
+			x.Values.Set(late.UID(d.ID, o.Index), claim.UID)
+		}
+		return false
+	})
+}
+
+func (x *expansion) reasonToLeave(d *draft, o *model.DesiredObject) string {
+	rollback, claim := x.Request.Rollback, x.Recorded.Claim(o.ID)
+	switch {
+	case rollback != nil && o.ID.Is(object.CRD) && model.Exists(x.live[o.ID]):
+		return "a rollback leaves a CRD as it is"
+	case !o.ID.Is(object.Job) && (o.Hook == nil || !o.ID.RunsOnce()):
+	case rollback != nil && !rollback.RerunJobs && (o.Hook == nil || !d.Release.IsRollback):
+		return "a rollback runs no Job again; --rerun-jobs does"
+	case rollback == nil && claim != nil && claim.Skipped != "" && (claim.Digest == o.Digest || claim.Skipped == x.Values.SpecFingerprint(d.Spec)):
+		return "a rollback skipped it, so it counts as done until its spec changes"
+	}
+	return ""
+}
+
+// fitForRollback changes the bodies where going back would lose data or protection, or needs a secret that cannot be had.
+func (x *expansion) fitForRollback(ctx context.Context, d *draft) error {
+	if x.Request.Rollback == nil {
+		return nil
+	}
+	for _, o := range d.Objects {
+		if claim := x.Recorded.Claim(o.ID); claim != nil && claim.Keep {
+			o.Keep = true
+		}
+		if live := x.live[o.ID]; model.Exists(live) {
+			x.keepLiveSizes(d, o, live)
+		}
+	}
+	if !x.keepsLiveSecrets(d) {
+		return nil
+	}
+	return x.keepLiveSecrets(ctx, d)
+}
+
+func (x *expansion) setContent(o *model.DesiredObject, body model.Body) {
+	o.Body, o.Digest = body, x.Recorded.Digest(body.Content())
+}
+
+// keepLiveSizes keeps the size of a volume claim and of a StatefulSet's claim templates, since a volume cannot shrink.
+func (x *expansion) keepLiveSizes(d *draft, o *model.DesiredObject, live *kube.Object) {
+	if !o.ID.Is(object.VolumeClaim, object.StatefulSet) {
+		return
+	}
+	content := kuberuntime.DeepCopyJSON(o.Body.Content())
+	claims, liveClaims := []map[string]any{content}, []map[string]any{live.Object}
+	if o.ID.Is(object.StatefulSet) {
+		claims, liveClaims = object.Items(content, "spec", "volumeClaimTemplates"), object.Items(live.Object, "spec", "volumeClaimTemplates")
+	}
+	name := func(claim map[string]any) string { return object.Field[string](claim, "metadata", "name") }
+	requests := func(claim map[string]any) map[string]any {
+		return object.Field[map[string]any](claim, "spec", "resources", "requests")
+	}
+	for _, claim := range claims {
+		for _, liveClaim := range list.Filter(liveClaims, func(other map[string]any) bool { return name(other) == name(claim) }) {
+			if size := requests(liveClaim)["storage"]; size != nil && requests(claim) != nil && requests(claim)["storage"] != size {
+				requests(claim)["storage"] = size
+				d.Note("%s keeps its live size of %v", o.ID.Key, size)
+			}
+		}
+	}
+	x.setContent(o, o.Body.WithContent(content))
+}

@@ -1,0 +1,111 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/history"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// RollbackOptions say where a rollback goes. Options.Only, Wait and the rest count as for an apply.
+type RollbackOptions struct {
+	// To is the revision. Zero means the newest deployed one before the latest, or the target of a rollback that did not finish.
+	To int
+	// From, if set, refuses the rollback unless that revision is still the latest.
+	From int
+	// RerunJobs applies the revision's Jobs too.
+	RerunJobs bool
+}
+
+// ErrNoRollbackTarget means that no revision was named, and none can be the default.
+var ErrNoRollbackTarget = errors.New("there is no earlier deployed revision to go back to")
+
+// Rollback makes the clusters match an earlier revision. It needs only the stack's name and the place of its state.
+func (a *Applier) Rollback(ctx context.Context, stack schema.Stack, o RollbackOptions) (result *Result, err error) {
+	err = a.inSession(ctx, a.options.request(&schema.Plan{Stack: stack}, model.Apply), func(s *session) error {
+		p, err := planRollback(ctx, s, o)
+		if err == nil {
+			result, _, err = p.carryOut(ctx)
+		}
+		return err
+	})
+	return result, err
+}
+
+// PlanRollback works out what Rollback would do, and changes nothing.
+func (a *Applier) PlanRollback(ctx context.Context, stack schema.Stack, o RollbackOptions) (changes *Changes, err error) {
+	request := a.options.request(&schema.Plan{Stack: stack}, model.Apply)
+	request.Preview = true
+	err = a.inSession(ctx, request, func(s *session) error {
+		p, err := planRollback(ctx, s, o)
+		if err == nil {
+			changes = p.shown()
+		}
+		return err
+	})
+	return changes, err
+}
+
+func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline, error) {
+	if err := s.mustBeDeployed(); err != nil {
+		return nil, err
+	}
+	target, err := rollbackTarget(s.recorded.History, o)
+	if err != nil {
+		return nil, err
+	}
+	restored, err := history.Restore(ctx, s.revisions(), target, s.request.Stack)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n`%s` lists the others", err, s.request.Suggest("history"))
+	}
+	s.use(restored)
+	s.request.Rollback = &model.Rollback{To: target.Number, RerunJobs: o.RerunJobs}
+	s.request.Refresh = s.request.Refresh || restored.Plan.Refresh
+	return s.plan(ctx, restored.Plan)
+}
+
+func rollbackTarget(index state.History, o RollbackOptions) (*state.Revision, error) {
+	switch latest := index.Latest(); {
+	case latest == nil:
+		return nil, fmt.Errorf("%w: the stack has no revision, and the next apply that writes records one unless `history` is 0", ErrNoRollbackTarget)
+	case o.From != 0 && o.From != latest.Number:
+		return nil, fmt.Errorf("revision %d is no longer the latest: another run has made revision %d", o.From, latest.Number)
+	case o.To != 0:
+		return index.Find(o.To)
+	case index.RollbackTarget() == nil:
+		return nil, ErrNoRollbackTarget
+	}
+	return index.RollbackTarget(), nil
+}
+
+// use has the session work from a stored plan.
+func (s *session) use(restored *history.Restored) {
+	s.restored, s.request.Stored, s.request.Stack = restored, restored.Stored, restored.Plan.Stack
+}
+
+// shown is the changes as the user sees them, with what the history has to say about them.
+func (p *pipeline) shown() *Changes {
+	s, c := p.session, p.session.describe(p.changes)
+	switch rollback := s.request.Rollback; {
+	case rollback != nil:
+		c.RollbackTo = rollback.To
+		if unknown := slices.Sorted(maps.Keys(s.request.Stored.Unknown)); len(unknown) > 0 {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("revision %d does not have the applied form of these, so they are left alone: %s", rollback.To, strings.Join(unknown, ", ")))
+		}
+	case s.request.Goal == model.Apply && !c.Empty():
+		if number := history.RolledBackFrom(s.recorded, p.plan); number != 0 {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("this would bring back revision %d, which was rolled back", number))
+		}
+	}
+	if s.request.Goal == model.Apply && s.request.Preview && s.deployed && c.Empty() && !s.request.Refresh {
+		c.Notes = append(c.Notes, "compared with the record of the last apply; --refresh also compares with the cluster")
+	}
+	return c
+}

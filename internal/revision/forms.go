@@ -1,0 +1,92 @@
+package revision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Bare returns a resource as it is stored, and its chart's files. Positions are left out, since any edit of a file moves them.
+func Bare(r *schema.Resource) (*schema.Resource, []schema.File) {
+	bare := at(r, schema.Position{})
+	if bare.Chart == nil {
+		return bare, nil
+	}
+	files := bare.Chart.Files
+	bare.Chart.Files = nil
+	return bare, files
+}
+
+// at returns a copy of a resource with one position for all of its parts.
+func at(r *schema.Resource, source schema.Position) *schema.Resource {
+	moved := *r
+	moved.Source, moved.Objects = source, slices.Clone(r.Objects)
+	for n := range moved.Objects {
+		moved.Objects[n].Source = source
+	}
+	if r.Chart != nil {
+		moved.Chart = new(*r.Chart)
+		moved.Chart.Patches = slices.Clone(r.Chart.Patches)
+		for n := range moved.Chart.Patches {
+			moved.Chart.Patches[n].Source = source
+		}
+	}
+	return &moved
+}
+
+// Resources reads stored resources, in the order of their forms. A nil form gives nil. source is their position in messages.
+func (s Store) Resources(ctx context.Context, forms []*state.Form, source string) ([]*schema.Resource, error) {
+	var names []string
+	for _, form := range forms {
+		for _, part := range form.Parts() {
+			names = append(names, part.Pack)
+		}
+	}
+	packs, err := s.Read(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	lacks := func(part state.Stored) error {
+		return fmt.Errorf("reading Secret %s/%s: it is damaged: it lacks %s", s.secrets.Namespace, s.part(part.Pack, 0).Name, part.Digest)
+	}
+	resources := make([]*schema.Resource, len(forms))
+	for n, form := range forms {
+		if form == nil {
+			continue
+		}
+		bare := packs[form.Resource.Pack].Resources[form.Resource.Digest]
+		if bare == nil {
+			return nil, lacks(form.Resource)
+		}
+		resources[n] = at(bare, schema.Position{File: source})
+		if bare.Chart == nil {
+			continue
+		}
+		if pack := packs[form.Chart.Pack]; pack != nil {
+			resources[n].Chart.Files = pack.Charts[form.Chart.Digest]
+		}
+		if len(resources[n].Chart.Files) == 0 {
+			return nil, lacks(form.Chart)
+		}
+	}
+	return resources, nil
+}
+
+// Revision reads what a revision's own pack says of it.
+func (s Store) Revision(ctx context.Context, entry *state.Revision) (*Revision, error) {
+	if len(entry.Packs) == 0 {
+		return nil, errors.New("its run could not store it")
+	}
+	p, err := s.read(ctx, entry.Packs[0])
+	if err == nil && p.Revision == nil {
+		err = fmt.Errorf("reading Secret %s/%s: it is damaged: it has no revision", s.secrets.Namespace, s.part(entry.Packs[0], 0).Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.Revision, nil
+}

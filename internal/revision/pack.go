@@ -1,0 +1,100 @@
+// Package revision stores what is needed to apply a stack's past revisions again, in Secrets beside its state.
+//
+// A pack is one gzipped JSON document, written once. Each revision has a pack of its own, with the
+// resources that no earlier one has. A chart, and any large resource, has a pack to itself.
+package revision
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	kubejson "sigs.k8s.io/json"
+
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Version is the format of the packs that this release writes.
+const Version = 1
+
+// Pack holds no secret's value: a plan has only holes and ciphertext.
+type Pack struct {
+	Version  int       `json:"version"`
+	Revision *Revision `json:"revision,omitempty"`
+	// Resources and Charts are by digest. A resource has no positions, and its chart no files.
+	Resources map[string]*schema.Resource `json:"resources,omitempty"`
+	Charts    map[string][]schema.File    `json:"charts,omitempty"`
+}
+
+// Revision is what one run set out to deploy, and where that came from.
+type Revision struct {
+	Origin
+	// Plan is the plan without its resources, and with its secret params masked.
+	Plan schema.Plan `json:"plan"`
+	// Changes counts the resources by action.
+	Changes   map[string]int           `json:"changes,omitempty"`
+	Clusters  map[string]state.Cluster `json:"clusters"`
+	Resources []Entry                  `json:"resources"`
+}
+
+// Origin is where a run came from.
+type Origin struct {
+	// Job is the URL of the CI job.
+	Job    string `json:"job,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Dirty means that the work tree differed from the commit.
+	Dirty   bool   `json:"dirty,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Alchemy is the version that made the run.
+	Alchemy string `json:"alchemy,omitempty"`
+}
+
+// Entry is one resource of a revision.
+type Entry struct {
+	ID      string `json:"id"`
+	Kind    string `json:"kind"`
+	Cluster string `json:"cluster"`
+	// Form is nil if it is not known how the resource was applied.
+	Form *state.Form `json:"form,omitempty"`
+}
+
+// maxSize bounds a pack once it is decompressed. A chart's files grow by a third in base64.
+const maxSize = 2 * schema.MaxPlanSize
+
+func encode(p *Pack) ([]byte, error) {
+	var packed bytes.Buffer
+	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
+	if err := json.NewEncoder(zip).Encode(p); err != nil {
+		return nil, err
+	}
+	err := zip.Close()
+	return packed.Bytes(), err
+}
+
+func decode(packed []byte) (*Pack, error) {
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	text, err := io.ReadAll(io.LimitReader(zip, maxSize))
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	var p Pack
+	unknown, err := kubejson.UnmarshalStrict(text, &p) // this decoder keeps whole numbers as int64
+	switch {
+	case p.Version > Version:
+		return nil, fmt.Errorf("it has format %d, and this release reads up to %d: upgrade Alchemy", p.Version, Version)
+	case err != nil || p.Version < 1:
+		return nil, fmt.Errorf("it is damaged: %w", cmp.Or(err, errors.New("it has no version")))
+	case len(unknown) > 0:
+		// Applied without the field, it would mean something else.
+		return nil, fmt.Errorf("a newer release wrote it (%w): upgrade Alchemy", unknown[0])
+	}
+	return &p, nil
+}

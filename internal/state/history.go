@@ -1,0 +1,147 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// History is the index of a stack's revisions. What each of them holds is in Secrets of its own: see package revision.
+type History struct {
+	// Keep is how many revisions are kept.
+	Keep int `json:"keep"`
+	// Last is the highest number given so far.
+	Last int `json:"last"`
+	// Revisions are in order, the newest last.
+	Revisions []Revision `json:"revisions,omitempty"`
+	// SecretParams names the params that have ever reached a Secret's data.
+	SecretParams []string `json:"secretParams,omitempty"`
+}
+
+// Revision is the index's entry for one run that wrote.
+type Revision struct {
+	Number  int       `json:"number"`
+	Status  Status    `json:"status"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	User    string    `json:"user,omitempty"`
+	// RollbackTo is set for a rollback, and RolledBack on the revision that it started from.
+	RollbackTo int  `json:"rollbackTo,omitempty"`
+	RolledBack bool `json:"rolledBack,omitempty"`
+	// Plan is a keyed digest of the resources as written, which recognises the same files.
+	Plan string `json:"plan"`
+	// Packs has those that it needs, its own first. It is empty if the revision could not be stored.
+	Packs []string `json:"packs,omitempty"`
+	// Images are the built ones, by resource. They are here because they are known only after the packs are written.
+	Images map[string]Image `json:"images,omitempty"`
+}
+
+// Status is how a revision's run ended.
+type Status string
+
+// The statuses. A revision is saved as Interrupted when it starts, so a run that is killed stays so.
+const (
+	Deployed    Status = "deployed"
+	Failed      Status = "failed"
+	Interrupted Status = "interrupted"
+)
+
+// Form says where a resource is stored as it was applied.
+type Form struct {
+	Resource Stored `json:"resource"`
+	// Chart is its chart's files, which change less often than its values.
+	Chart Stored `json:"chart,omitzero"`
+}
+
+// Stored is one thing in a pack.
+type Stored struct {
+	Pack   string `json:"pack"`
+	Digest string `json:"digest"`
+}
+
+// Parts lists what the form is made of. A nil form has none.
+func (f *Form) Parts() []Stored {
+	switch {
+	case f == nil:
+		return nil
+	case f.Chart == Stored{}:
+		return []Stored{f.Resource}
+	}
+	return []Stored{f.Resource, f.Chart}
+}
+
+// AppliedForm is nil unless the resource is applied in full, and a revision has it.
+func (r *Resource) AppliedForm() *Form {
+	if r == nil || r.Fingerprint == "" {
+		return nil
+	}
+	return r.Form
+}
+
+// Latest is the newest revision, or nil.
+func (h History) Latest() *Revision {
+	if len(h.Revisions) == 0 {
+		return nil
+	}
+	return &h.Revisions[len(h.Revisions)-1]
+}
+
+// Find returns a revision, or says which there are.
+func (h History) Find(number int) (*Revision, error) {
+	var kept []string
+	for n, r := range h.Revisions {
+		if r.Number == number {
+			return &h.Revisions[n], nil
+		}
+		kept = append(kept, strconv.Itoa(r.Number))
+	}
+	return nil, fmt.Errorf("there is no revision %d; those kept are: %s", number, cmp.Or(strings.Join(kept, ", "), "none"))
+}
+
+// RollbackTarget is where a rollback goes unless it is told, or nil: to the target of one that did not
+// finish, or else to the newest deployed revision before the latest that was never rolled back from.
+func (h History) RollbackTarget() *Revision {
+	latest := h.Latest()
+	if latest == nil {
+		return nil
+	}
+	if target, err := h.Find(latest.RollbackTo); err == nil && latest.Status != Deployed {
+		return target
+	}
+	for n := len(h.Revisions) - 2; n >= 0; n-- {
+		if r := &h.Revisions[n]; r.Status == Deployed && !r.RolledBack {
+			return r
+		}
+	}
+	return nil
+}
+
+// Trimmed drops the oldest revisions that are past the limit. While the latest is not
+// deployed, the newest one that is stays, and so does the one that a rollback would go to.
+func (h History) Trimmed() History {
+	spared := map[int]bool{}
+	if latest := h.Latest(); latest != nil && latest.Status != Deployed && h.Keep > 0 {
+		for _, r := range slices.Backward(h.Revisions) {
+			if r.Status == Deployed {
+				spared[r.Number] = true
+				break
+			}
+		}
+		if target := h.RollbackTarget(); target != nil {
+			spared[target.Number] = true
+		}
+		spared[latest.Number] = true
+	}
+	excess := len(h.Revisions) - h.Keep
+	h.Revisions = slices.DeleteFunc(slices.Clone(h.Revisions), func(r Revision) bool {
+		dropped := excess > 0 && !spared[r.Number]
+		if dropped {
+			excess--
+		}
+		return dropped
+	})
+	return h
+}
