@@ -73,6 +73,11 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 				_, err = w.applier().Apply(t.Context(), plan)
 				w.must(err)
 				w.equal("--force writes", len(w.writes()) > 0, true)
+				revisions, err := w.applier().History(t.Context(), plan.Stack)
+				w.must(err)
+				if len(revisions) != 1 || revisions[0].Status != "deployed" || revisions[0].Error != "" {
+					t.Errorf("the first apply that writes recorded %+v", revisions)
+				}
 				for _, before := range objects {
 					w.unchanged(before)
 				}
