@@ -1,9 +1,11 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -64,13 +67,16 @@ func (x *expansion) takeLiveValues(d *draft, o *model.DesiredObject, dependent, 
 	if live := x.live[o.ID]; model.Exists(live) {
 		source.live, source.leaves = live, fields.Leaves(live.Object)
 	}
-	if claim := x.Recorded.Claim(o.ID); claim != nil {
-		source.masked = claim.Masked
+	// A mark may be on a whole map or list.
+	marks := cmp.Or(x.Recorded.Claim(o.ID), &state.Claim{}).Masked
+	wasSecret := func(path string) bool {
+		return slices.ContainsFunc(marks, func(mark string) bool { return fields.Under(path, mark) })
 	}
+	source.masked = list.Filter(slices.Sorted(maps.Keys(source.leaves)), wasSecret)
 	var kept, lacking []string
 	content := fields.MapLeaves("", o.Body.Content(), func(path string, leaf any) any {
 		// A template may hide a dependence from two stand-ins, as urlParse does. The last real render saw it.
-		if !dependent[path] && (o.Index != model.FromChart || !slices.Contains(source.masked, path)) {
+		if !dependent[path] && (o.Index != model.FromChart || !wasSecret(path)) {
 			return leaf
 		}
 		value := source.valueFor(path, leaf)
