@@ -69,7 +69,8 @@ func selectMembers(ctx context.Context, term *ui.Terminal, where *deployedFlags,
 func membersOf(id string, resource *state.Resource, key []byte, where *deployedFlags) []member {
 	var members []member
 	for _, claim := range resource.Objects {
-		if !claim.Old {
+		// A Job that a rollback skipped was never made, and counts as done.
+		if !claim.Old && (claim.Skipped == "" || claim.UID != "") {
 			version := schema.GroupVersion{Group: claim.Group, Version: claim.Version}.String()
 			target := rollout.Target{
 				Resource: id, APIVersion: version, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, Transient: claim.Transient,

@@ -23,7 +23,8 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 		var leftover []string
 		var looking sync.WaitGroup
 		looking.Go(func() { leftover = helmLeftover(ctx, set.Of(r.ID), r) })
-		predicted := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return hasPrediction(o) && !r.LacksSecrets })
+		// A rollback that keeps the live secrets knows its bodies.
+		predicted := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return hasPrediction(o) && (!r.LacksSecrets || r.Fingerprint != "") })
 		warnings := parallel.Map(predicted, func(o *model.ObjectChange) []string {
 			return predict(ctx, set.Of(r.ID), o, len(writing) >= manyChanges)
 		})
