@@ -82,7 +82,7 @@ func (h *leakHunt) run(resource string) bool {
 			if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 				data, _ = io.ReadAll(unzipped)
 			}
-			if strings.HasPrefix(secret.Name, "alchemy.") {
+			if strings.HasPrefix(secret.Name, "alchemy") {
 				h.seen.Write(data)
 			}
 		}

@@ -6,10 +6,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,7 +30,7 @@ import (
 //	kube patch RESOURCE[.GROUP] NAME JSON
 //	kube create RESOURCE[.GROUP] FILE
 //	kube await RESOURCE[.GROUP] NAME TEXT
-//	kube unzip secrets NAME
+//	kube unzip secrets NAME, where NAME may be a pattern
 func kubeCommand(cluster *testcluster.Cluster) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, absent bool, args []string) {
 		const manager = "someone-else"
@@ -62,15 +65,21 @@ func kubeCommand(cluster *testcluster.Cluster) func(*testscript.TestScript, bool
 			_, err := client.Create(ctx, &object, metav1.CreateOptions{FieldManager: manager})
 			ts.Check(err)
 		case "unzip":
-			secret, err := cluster.Client.CoreV1().Secrets(ts.Getenv("NS")).Get(ctx, name, metav1.GetOptions{})
+			secrets, err := cluster.Client.CoreV1().Secrets(ts.Getenv("NS")).List(ctx, metav1.ListOptions{})
 			ts.Check(err)
-			for _, data := range secret.Data {
-				var value io.Reader = bytes.NewReader(data)
-				if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-					value = unzipped
+			matching := slices.DeleteFunc(secrets.Items, func(s corev1.Secret) bool { matches, _ := path.Match(name, s.Name); return !matches })
+			if len(matching) == 0 {
+				ts.Fatalf("there is no Secret %s", name)
+			}
+			for _, secret := range matching {
+				for _, data := range secret.Data {
+					var value io.Reader = bytes.NewReader(data)
+					if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+						value = unzipped
+					}
+					_, err := io.Copy(ts.Stdout(), value)
+					ts.Check(err)
 				}
-				_, err := io.Copy(ts.Stdout(), value)
-				ts.Check(err)
 			}
 		default:
 			ts.Fatalf("kube cannot %s", verb)

@@ -21,12 +21,12 @@ type entry struct {
 	form form
 }
 
+// form is zero for a string.
 type form int
 
 const (
-	text form = iota
 	// unquoted is a number, a boolean or a date.
-	unquoted
+	unquoted form = iota + 1
 	// quotedInDotenv has quotes that SOPS takes for a part of the value.
 	quotedInDotenv
 	collection

@@ -80,10 +80,10 @@ func relative(dir, path string) string {
 	return filepath.ToSlash(short)
 }
 
-func (h *Holes) newToken(pointer, key string, kind schema.HoleType) any {
+func (h *Holes) newToken(pointer, key, ciphertext string) any {
 	h.values = append(h.values, encryptedValue{
 		part: schema.Part{Kind: schema.PartEncrypted, Resource: h.Resource, Object: len(h.Files) - 1, Text: pointer},
-		kind: kind, written: "${encrypted." + notInWritten.ReplaceAllString(key, "_") + "}",
+		kind: holeType(TypeOf(ciphertext)), written: "${encrypted." + notInWritten.ReplaceAllString(key, "_") + "}",
 	})
 	return fmt.Sprintf("%s%dx", tokenStart, len(h.values)-1)
 }

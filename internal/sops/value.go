@@ -10,6 +10,7 @@ import (
 	"github.com/go-openapi/jsonpointer"
 
 	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/manifest"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -62,7 +63,7 @@ func holeType(sopsType string) schema.HoleType {
 }
 
 // mapValues returns a copy of value, as it would be decrypted, with each encrypted value passed through change.
-func mapValues(value any, pointer, key string, change func(pointer, key string, kind schema.HoleType) any) any {
+func mapValues(value any, pointer, key string, change func(pointer, key, ciphertext string) any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		changed := make(map[string]any, len(v))
@@ -80,12 +81,28 @@ func mapValues(value any, pointer, key string, change func(pointer, key string, 
 		}
 		return changed
 	case string:
-		if sopsType := TypeOf(v); sopsType != "" {
-			return change(pointer, key, holeType(sopsType))
+		if TypeOf(v) != "" {
+			return change(pointer, key, v)
 		}
 	}
 	return value
 }
+
+// IsFalse reports whether the value at a pointer into a file's documents is the boolean false.
+// That needs no key: the ciphertext is as long as the plain text, and False is longer than True.
+func IsFalse(file schema.SecretFile, pointer string) (is bool) {
+	documents, _ := manifest.Documents(file.Path, []byte(file.Ciphertext)) // a damaged file has no such value
+	for n, document := range documents {
+		mapValues(document.Value, "/"+strconv.Itoa(n), "", func(at, _, ciphertext string) any {
+			is = is || at == pointer && falseValue.MatchString(ciphertext)
+			return nil
+		})
+	}
+	return is
+}
+
+// falseValue has five bytes, in base64.
+var falseValue = regexp.MustCompile(`data:[^,=]{7}=,.*type:bool`)
 
 // Warning says that an object would reach its cluster with ENC[…] text in it. It is empty if it would not.
 func Warning(body map[string]any) string {

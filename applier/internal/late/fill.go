@@ -13,6 +13,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/sops"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -22,6 +23,8 @@ type Filling struct {
 	StandIn string
 	// ForSecrets, if set, takes the place of every secret, known or not.
 	ForSecrets string
+	// SameBooleans leaves each encrypted boolean as Real has it.
+	SameBooleans bool
 }
 
 // otherStandIn differs from model.StandIn, so that two fillings show which fields depend on a stand-in.
@@ -31,6 +34,7 @@ const otherStandIn = "knownafterapply1"
 var (
 	Real           = Filling{StandIn: model.StandIn}
 	OtherStandIns  = Filling{StandIn: otherStandIn}
+	OtherTexts     = Filling{StandIn: otherStandIn, SameBooleans: true}
 	WithoutSecrets = Filling{StandIn: model.StandIn, ForSecrets: otherStandIn}
 )
 
@@ -80,12 +84,15 @@ func (v *Values) Fill(body map[string]any, holes []schema.Hole, how Filling) (fi
 	return filled, missing, nil
 }
 
-// typed is an encrypted number or boolean. One that is unknown is 1 or true, and the other stand-in is any other value.
+// typed is an encrypted number or boolean. An unknown number is 1, and the other stand-in is any other value.
 func (v *Values) typed(hole schema.Hole, how Filling) any {
 	text := v.Get(hole.Parts[0])
 	other := how.ForSecrets != "" || text == "" && how.StandIn == otherStandIn
 	if hole.Type == schema.HoleBool {
-		return (text != "false") != other
+		// A boolean decides what a chart makes, so its stand-in is the right value.
+		part := hole.Parts[0]
+		isFalse := text == "false" || text == "" && sops.IsFalse(v.resources[part.Resource].Encrypted[part.Object], part.Text)
+		return isFalse == (other && !how.SameBooleans)
 	}
 	whole, notWhole := strconv.ParseInt(cmp.Or(text, "1"), 10, 64)
 	fraction, _ := strconv.ParseFloat(text, 64) // SOPS noted that it is a number

@@ -40,7 +40,7 @@ func (r *Resolver) fingerprint(d *draft) string {
 
 // keepLiveSecrets gives each field that depends on a secret which cannot be had its live value. It fails if one has none.
 func (x *expansion) keepLiveSecrets(ctx context.Context, d *draft) error {
-	other, err := x.builder(d).build(ctx, late.OtherStandIns)
+	withOtherStandIns, err := x.builder(d).withOtherStandIns(ctx)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,13 @@ func (x *expansion) keepLiveSecrets(ctx context.Context, d *draft) error {
 	if err != nil {
 		return err
 	}
-	withOtherStandIns, withSameStandIns := twinsOf(other.objects), twinsOf(again.objects)
+	withSameStandIns := twinsOf(again.objects)
+	for _, claim := range d.Claims() {
+		made := slices.ContainsFunc(d.built, func(o *model.DesiredObject) bool { return o.ID == model.IDOf(claim) })
+		if !made && !claim.Hook && slices.Contains(claim.Masked, presence) {
+			return d.Wrap(fmt.Errorf("whether the chart makes %s depends on a secret, and %s", claim.Key, strings.Join(x.Values.Unavailable(d.Spec), " and ")))
+		}
+	}
 	for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Body.HasStandIns() }) {
 		dependent, found := withOtherStandIns.differing(o)
 		if !found {

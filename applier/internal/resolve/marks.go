@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -15,6 +16,9 @@ import (
 	"github.com/alchemy/alchemy/internal/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
+
+// presence is marked like a field, on an object that a chart makes or not depending on a secret.
+const presence = "(presence)"
 
 // buildMarked is the real build, with all that depends on a secret marked in its objects and hidden in its
 // text. That is whatever comes out otherwise in a twin build, which has stand-ins for the secrets.
@@ -47,15 +51,31 @@ func (b builder) buildMarked(ctx context.Context, masker *mask.Masker) (build, e
 		made.notes = origin.Text(made.notes, twin.notes)
 	}
 	masker.AddProse(made.notes)
-	bodies, twins := bodiesOf(made.objects), bodiesOf(twin.objects)
-	for n, o := range made.objects {
-		other := drawn.Twin(bodies, n, twins)
-		o.Body = o.Body.MarkSecret(origin.Fields(bodies[n], other))
-		if takesSecrets && object.KeyOf(other) != o.ID.Key && b.hasSecretName(ctx, o, origin) {
-			return build{}, fmt.Errorf("%s: the name of a %s is made from a secret, and names are shown and recorded: give that value in plain text", o.Source.File, o.ID.Kind)
+	return made, b.markObjects(ctx, made.objects, bodiesOf(twin.objects), origin, takesSecrets)
+}
+
+func (b builder) markObjects(ctx context.Context, objects []*model.DesiredObject, twins drawn.Render, origin mask.Origin, takesSecrets bool) error {
+	bodies := bodiesOf(objects)
+	// A boolean that is turned over may take a whole object away, though little in it is secret.
+	withSameBooleans := sync.OnceValue(func() drawn.Render {
+		how := late.WithoutSecrets
+		how.SameBooleans = true
+		again, _ := b.build(ctx, how) // what it fails to build counts as secret
+		return bodiesOf(again.objects)
+	})
+	for n, o := range objects {
+		twin := drawn.Twin(bodies, n, twins)
+		if takesSecrets && object.KeyOf(twin) != o.ID.Key {
+			if o.Body = o.Body.MarkSecret([]string{presence}); b.takesBooleans() {
+				twin = drawn.Twin(bodies, n, withSameBooleans())
+			}
+			if object.KeyOf(twin) != o.ID.Key && b.hasSecretName(ctx, o, origin) {
+				return fmt.Errorf("%s: the name of a %s is made from a secret, and names are shown and recorded: give that value in plain text", o.Source.File, o.ID.Kind)
+			}
 		}
+		o.Body = o.Body.MarkSecret(origin.Fields(bodies[n], twin))
 	}
-	return made, context.Cause(ctx)
+	return context.Cause(ctx)
 }
 
 // hasSecretName judges a name that is not its twin's. It may also be random, or have a hash in it.

@@ -19,11 +19,10 @@ func (x *expansion) prepareRechecks(ctx context.Context, d *draft) error {
 	}
 	var second twins
 	if d.Spec.Chart != nil || d.Fingerprint == "" {
-		built, err := x.builder(d).build(ctx, late.OtherStandIns)
-		if err != nil {
+		var err error
+		if second, err = x.builder(d).withOtherStandIns(ctx); err != nil {
 			return err
 		}
-		second = twinsOf(built.objects)
 	}
 	for _, o := range d.Objects {
 		claim := x.Recorded.ClaimBy(d.ID, o.ID)

@@ -1,10 +1,15 @@
 package resolve
 
 import (
+	"context"
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // twins is a second build of a resource's objects. What differs from the first depends on what was varied, or on chance.
@@ -18,6 +23,22 @@ func unplaced(key object.Key) object.Key {
 
 func twinsOf(objects []*model.DesiredObject) twins {
 	return list.GroupBy(objects, func(o *model.DesiredObject) object.Key { return unplaced(o.ID.Key) })
+}
+
+// withOtherStandIns builds the twins that show which fields depend on a value that is unknown.
+func (b builder) withOtherStandIns(ctx context.Context) (twins, error) {
+	other, err := b.build(ctx, late.OtherStandIns)
+	if err != nil || !b.takesBooleans() {
+		return twinsOf(other.objects), err
+	}
+	// With its booleans turned over, a chart may not make the same objects.
+	rest, err := b.build(ctx, late.OtherTexts)
+	return twinsOf(append(other.objects, rest.objects...)), err
+}
+
+func (b builder) takesBooleans() bool {
+	c := b.resource.Spec.Chart
+	return c != nil && slices.ContainsFunc(c.Holes, func(hole schema.Hole) bool { return hole.Type == schema.HoleBool })
 }
 
 // differing returns the paths of the object's fields that its twin lacks or has otherwise, and whether it has a twin.
