@@ -41,6 +41,7 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 		return nil, err
 	}
 	p.desired, p.guard.Wanted = desired, wanted.New(s.recorded, desired, live)
+	defer advise.LookAhead(ctx, s.clusters, desired, live)()
 	s.out.Phase("comparing")
 	changes, err := p.diff(ctx, desired, live, nil)
 	if err != nil {

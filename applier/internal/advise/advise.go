@@ -19,6 +19,7 @@ import (
 func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *model.ChangeSet {
 	changes := planned.Clone()
 	writing := list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Writes() })
+	changed := list.Filter(writing, func(r *model.ResourceChange) bool { return r.Scope == model.Whole })
 	parallel.All(writing, func(r *model.ResourceChange) {
 		var leftover []string
 		var looking sync.WaitGroup
@@ -26,7 +27,7 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 		// A rollback that keeps the live secrets knows its bodies.
 		predicted := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return hasPrediction(o) && (!r.LacksSecrets || r.Fingerprint != "") })
 		warnings := parallel.Map(predicted, func(o *model.ObjectChange) []string {
-			return predict(ctx, set.Of(r.ID), o, len(writing) >= manyChanges)
+			return predict(ctx, set.Of(r.ID), o, len(changed) >= manyChanges)
 		})
 		looking.Wait()
 		for _, warning := range slices.Concat(append(warnings, leftover)...) {

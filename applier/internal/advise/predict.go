@@ -3,6 +3,7 @@ package advise
 import (
 	"context"
 	"slices"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -47,6 +48,23 @@ func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, li
 		Revision: p.Revision, Paused: p.Paused, Causes: causes, Downtime: p.Downtime, Summary: p.Summary,
 	}
 	return list.Map(p.Warnings, func(warning string) string { return o.ID.String() + ": " + warning })
+}
+
+// LookAhead starts the lists that Add will need, so that they go beside the dry runs and not after them.
+func LookAhead(ctx context.Context, set *clusters.Set, desired *model.Desired, live model.Live) (wait func()) {
+	var lists sync.WaitGroup
+	changed := list.Filter(desired.Resources, func(r *model.DesiredResource) bool { return r.Scope == model.Whole })
+	for _, r := range changed {
+		for _, o := range list.Filter(r.Objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Deployment) && model.Exists(live[o.ID]) }) {
+			lists.Go(func() {
+				before := object.Field[map[string]any](live[o.ID].Object, "spec", "template")
+				if before != nil && len(fields.Compare(before, fields.Overlay(before, object.Field[map[string]any](o.Body.Content(), "spec", "template")))) > 0 {
+					replicaSetsOf(ctx, set.Of(r.ID), live[o.ID], len(changed) >= manyChanges)
+				}
+			})
+		}
+	}
+	return lists.Wait
 }
 
 func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Object, listAll bool) (sets []map[string]any) {

@@ -2,14 +2,17 @@ package diff
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
 // markAutoscaled marks the workloads whose replicas an autoscaler sets, be it live or in this run.
-func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) {
+// It reports whether it is still unknown if one of them hands its replicas over.
+func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) (undecided bool) {
 	type target struct {
 		namespace  model.ObjectID
 		kind, name string
@@ -38,6 +41,9 @@ func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) {
 		scalers, answered := in.Observed.Autoscalers[namespace]
 		if !answered {
 			ask.Autoscalers = append(ask.Autoscalers, workloads[0].DesiredObject)
+			undecided = undecided || slices.ContainsFunc(workloads, func(o *model.ObjectChange) bool {
+				return !model.HasReplicas(o.Body.Content()) && managers.OwnsReplicas(o.Live)
+			})
 		}
 		for _, scaler := range scalers {
 			id := model.ObjectID{Cluster: namespace.Cluster, Key: object.KeyOf(scaler.Object)}
@@ -49,4 +55,5 @@ func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) {
 			o.Autoscaled = scaled[target{namespace, o.ID.Kind, o.ID.Name}] || o.KeptReplicas != nil
 		}
 	}
+	return undecided
 }

@@ -38,8 +38,9 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 	}
 	addRemovals(in, changes)
 	err := judgeRemovals(in, changes, &ask)
-	markAutoscaled(in, changes, &ask)
-	if err != nil || !ask.None() {
+	mustWait := !ask.None()
+	// The autoscalers are asked for beside the dry runs, unless a dry run depends on them.
+	if undecided := markAutoscaled(in, changes, &ask); err != nil || mustWait || undecided {
 		return nil, ask, err
 	}
 	obstacles := obstaclesOf(in, changes)
