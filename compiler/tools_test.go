@@ -2,6 +2,7 @@ package compiler_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -164,5 +165,28 @@ resources: [../base]
 	}
 	if _, err := compiler.Owners([]string{"deplyo"}); err == nil {
 		t.Error("a mistyped path passed")
+	}
+}
+
+func TestTeamsExample(t *testing.T) {
+	const dir = "../examples/teams"
+	vetsClean(t, dir)
+	b := buildPath(t, dir, compiler.Options{Stage: "prod-us"})
+	for _, kind := range []string{"Deployment/", "Ingress/", "PodDisruptionBudget/"} {
+		equal(t, strings.Count(b.names(), kind), 15)
+	}
+	b.want("Deployment/pay", "spec.replicas", "8")
+	b.want("Ingress/tax", "spec.rules.0.host", `"tax.us.shop.example"`)
+	_, err := compiler.Compile(t.Context(), dir, compiler.Options{Set: []string{"tag=latest"}})
+	equal(t, strings.Count(fmt.Sprint(err), "breaks the rule no-latest"), 15)
+
+	names, _ := filepath.Glob(dir + "/*/*.yaml")
+	lines := 0
+	for _, name := range append(names, dir+"/alchemy.yaml") {
+		text, _ := os.ReadFile(name)
+		lines += bytes.Count(text, []byte("\n"))
+	}
+	if len(names) != 4 || lines >= 100 {
+		t.Errorf("%d files have %d lines", len(names)+1, lines)
 	}
 }

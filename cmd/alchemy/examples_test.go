@@ -51,13 +51,20 @@ func TestExamples(t *testing.T) {
 			if buildsImages(t, stack[1]) {
 				stack = append(stack, "--set=registry="+images.Listener.Addr().String(), "--set=baseImage=scratch")
 			}
+			// An example may read the outputs of a stack in its folder platform.
+			platform, last := filepath.Join(stack[1], "platform"), "No stacks"
+			if _, err := os.Stat(platform); err == nil {
+				alchemy(t, "apply", "--sandbox", "--yes", "-f", platform)
+				defer alchemy(t, "destroy", "--sandbox", "--yes", "-f", platform)
+				last = "platform"
+			}
 			for _, step := range []struct{ command, want string }{
 				{"vet", ""},
 				{"apply --sandbox --yes", "Applied "},
 				{"plan --sandbox --exit-code", "No changes."},
 				{"drift --sandbox", "No drift"},
 				{"destroy --sandbox --yes", "Destroyed "},
-				{"state list --sandbox", "No stacks"},
+				{"state list --sandbox", last},
 			} {
 				if printed := alchemy(t, append(strings.Fields(step.command), stack...)...); !strings.Contains(printed, step.want) {
 					t.Errorf("%s does not say %q:\n%s", step.command, step.want, printed)

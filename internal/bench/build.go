@@ -12,14 +12,16 @@ func (b *bench) build(ctx context.Context) error {
 	for _, language := range []struct {
 		name  string
 		files func(size int) map[string]string
-	}{{"YAML", linkedYAML}, {"CUE", linkedCUE}} {
+		// more is how many objects a resource makes besides a Deployment's.
+		more int
+	}{{"YAML", linkedYAML, 0}, {"CUE", linkedCUE, 0}, {"YAML, of a user's kind with a policy", linkedKinds, 1}} {
 		var commands []offline
 		for _, size := range []int{size, size * growth} {
 			dir, err := b.write(fmt.Sprintf("%s-%d", language.name, size), language.files(size))
 			if err != nil {
 				return err
 			}
-			commands = append(commands, offline{fmt.Sprint(size, " resources"), []string{b.alchemy, "build", "-f", dir}, size * len(resources)})
+			commands = append(commands, offline{fmt.Sprint(size, " resources"), []string{b.alchemy, "build", "-f", dir}, size * (len(resources) + language.more)})
 		}
 		results, err := b.race(ctx, "build of Deployment resources with references, in "+language.name, b.rounds, commands...)
 		if err != nil {

@@ -18,9 +18,9 @@ import (
 var (
 	suites = map[string]func(*bench, context.Context) error{
 		"apply": (*bench).apply, "scale": (*bench).scale, "build": (*bench).build,
-		"chart": (*bench).chart, "vet": (*bench).vet, "serve": (*bench).serve,
+		"chart": (*bench).chart, "vet": (*bench).vet, "stages": (*bench).stages, "serve": (*bench).serve,
 	}
-	measuredSuites = []string{"apply", "scale", "build", "chart", "vet"}
+	measuredSuites = []string{"apply", "scale", "build", "chart", "vet", "stages"}
 	allTools       = []string{"alchemy", "kubectl", "helm", "floor"}
 )
 
@@ -80,7 +80,7 @@ func parseFlags(args []string) (*bench, error) {
 	toolList := flags.String("tools", strings.Join(allTools, ","), "who takes part in the apply suite")
 	delayList := flags.String("delay", "0ms,25ms", "the times to add to each round trip")
 	flags.IntVar(&b.rounds, "rounds", 5, "how often to measure each case")
-	flags.IntVar(&b.size, "size", 0, "resources for apply and serve (100) and build (1000), objects for scale (1000), templates for chart (300)")
+	flags.IntVar(&b.size, "size", 0, "resources for apply and serve (100) and build (1000), objects for scale (1000), templates for chart (300), stages for stages (24)")
 	flags.StringVar(&b.alchemy, "alchemy", "", "the alchemy program to measure (default: build ./cmd/alchemy)")
 	flags.StringVar(&b.chartPath, "chart", "", "the chart for the chart suite (default: a generated one)")
 	if err := flags.Parse(args); err != nil {
