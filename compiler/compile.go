@@ -26,6 +26,8 @@ type Options struct {
 	// KubeVersion is the release that charts are rendered for and objects are
 	// checked against. Empty means the client libraries'.
 	KubeVersion string
+	// CRDs are files or folders with CRDs that the stack does not make, for Vet to check its custom resources against.
+	CRDs []string
 	// SkipPolicies leaves the stack's policies unchecked, for a plan that will not be applied.
 	SkipPolicies bool
 	// Progress and Warn may be nil, and may be called from several goroutines.

@@ -3,6 +3,7 @@ package compiler
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,8 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/trace"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/check"
+	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -40,6 +43,10 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	if err != nil {
 		return nil, exported(err)
 	}
+	crds, err := readCRDs(o.CRDs)
+	if err != nil {
+		return nil, err
+	}
 	o.Warn = eachOnce(o.Warn)
 	var faults []tree.Fault
 	shownBy := map[tree.FaultKey][]string{}
@@ -48,7 +55,7 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 		if err != nil {
 			return nil, exported(err)
 		}
-		found, more, err := vetStage(ctx, s, o, apis)
+		found, more, err := vetStage(ctx, s, o, apis, crds)
 		if err != nil {
 			return nil, exported(err)
 		}
@@ -65,6 +72,21 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	}
 	slices.Sort(notes)
 	return slices.Compact(notes), failure(ctx, faults)
+}
+
+func readCRDs(paths []string) ([]schema.Object, error) {
+	var crds []schema.Object
+	for _, path := range paths {
+		objects, err := manifest.Read(path)
+		if err != nil {
+			return nil, fmt.Errorf("--crds: %w", err)
+		}
+		if objects = slices.DeleteFunc(objects, func(o schema.Object) bool { return object.Defined(o.Body) == nil }); len(objects) == 0 {
+			return nil, fmt.Errorf("--crds: %s has no CustomResourceDefinition", path)
+		}
+		crds = append(crds, objects...)
+	}
+	return crds, nil
 }
 
 func inStages(message string, names []string) string {
@@ -85,7 +107,7 @@ func eachOnce(warn func(string)) func(string) {
 }
 
 // vetStage checks the objects of the resources that compile, whatever is wrong with the rest.
-func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string) (faults []tree.Fault, notes []string, err error) {
+func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string, crds []schema.Object) (faults []tree.Fault, notes []string, err error) {
 	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress, Tracing: true})
 	o.warn(result.Warnings)
 	l, err := layout.New(ctx, result.Plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, Warn: o.Warn})
@@ -105,7 +127,7 @@ func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []strin
 	for i, m := range all {
 		objects[i] = m.Object
 	}
-	problems, notes, err := check.Objects(objects, o.KubeVersion)
+	problems, notes, err := check.Objects(objects, o.KubeVersion, crds...)
 	for _, p := range problems {
 		if m := all[p.Object]; !m.IsRenderedLate(p.Path) {
 			faults = append(faults, t.ObjectFault(m, p))

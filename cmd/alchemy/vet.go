@@ -19,13 +19,16 @@ type verdict struct {
 
 func newVetCommand(term *ui.Terminal) *cli.Command {
 	var stack stackFlags
+	var crds cli.StringSlice
 	output := newReportFormat()
 	return &cli.Command{
 		Name:        "vet",
 		Usage:       "Check stacks and the objects that they make, with no cluster",
 		Description: "A PATH is a stack, or any file that belongs to one. Every stage is checked, unless --stage picks one.",
 		ArgsUsage:   "[PATH...]",
-		Flags:       append(stack.flags(), stack.kubeVersionFlag(), output.flag()),
+		Flags: append(stack.flags(), stack.kubeVersionFlag(), &cli.StringSliceFlag{
+			Name: "crds", Destination: &crds, TakesFile: true, Usage: "check custom resources against the CRDs in the file or folder at `PATH` too",
+		}, output.flag()),
 		Action: func(c *cli.Context) error {
 			paths, err := compiler.Owners(c.Args().Slice())
 			if err != nil {
@@ -39,8 +42,10 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 			}
 			var failure error
 			verdicts := []verdict{}
+			options := stack.options(term)
+			options.CRDs = crds.Value()
 			for _, path := range paths {
-				notes, err := compiler.Vet(c.Context, path, stack.options(term))
+				notes, err := compiler.Vet(c.Context, path, options)
 				if c.Err() != nil {
 					return c.Err()
 				}

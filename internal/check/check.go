@@ -4,6 +4,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -28,20 +29,17 @@ type Problem struct {
 
 // Objects checks all of one stack's objects for a release of Kubernetes, by default
 // the client libraries'. The notes say what it could not check. Late values are not judged.
-func Objects(objects []schema.Object, kubeVersion string) (problems []Problem, notes []string, err error) {
+// crds are for the kinds that the stack does not define itself.
+func Objects(objects []schema.Object, kubeVersion string, crds ...schema.Object) (problems []Problem, notes []string, err error) {
 	release, err := kubeversion.Parse(kubeVersion)
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &checker{release: release, definitions: map[kubeschema.GroupKind][]*definition{}}
+	c := &checker{release: release, definitions: definitionsIn(crds)}
 	if c.isAhead() {
 		c.note("Kubernetes %d.%d is newer than the %s that Alchemy knows, so unknown fields and kinds pass", release.Major(), release.Minor(), kubeversion.Libraries)
 	}
-	for _, o := range objects {
-		if defined := object.Defined(o.Body); defined != nil {
-			c.definitions[defined.GroupKind()] = append(c.definitions[defined.GroupKind()], newDefinition(defined, o.Body))
-		}
-	}
+	maps.Copy(c.definitions, definitionsIn(objects))
 	for i, o := range objects {
 		for _, problem := range c.object(o) {
 			problem.Object = i
@@ -49,6 +47,16 @@ func Objects(objects []schema.Object, kubeVersion string) (problems []Problem, n
 		}
 	}
 	return problems, c.notes, nil
+}
+
+func definitionsIn(objects []schema.Object) map[kubeschema.GroupKind][]*definition {
+	definitions := map[kubeschema.GroupKind][]*definition{}
+	for _, o := range objects {
+		if defined := object.Defined(o.Body); defined != nil {
+			definitions[defined.GroupKind()] = append(definitions[defined.GroupKind()], newDefinition(defined, o.Body))
+		}
+	}
+	return definitions
 }
 
 type checker struct {

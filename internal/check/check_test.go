@@ -64,6 +64,9 @@ var mistakes = []struct{ kind, pointer, value, want string }{
 	{"Widget", "/spec/limits/a", "x", "spec.limits.a: must be a whole number"},
 	{"Widget", "/spec/free/typed", "x", "spec.free.typed: must be true or false"},
 	{"Widget", "/spec/source/path", "x", "spec.source: must validate one and only one schema"},
+	{"Widget", "/spec", "{size: 9}", "spec: a large widget must be fast"},
+	{"Widget", "/spec/host", "a.local", "spec.host: failed rule: !has(self.host)"},
+	{"Widget", "/spec/waits", "[1m, 2h]", "spec.waits.1: at most an hour, not 2h"},
 	{"Widget", "/metadata/lables", "{}", `did you mean "labels"?`},
 }
 
@@ -185,4 +188,13 @@ func decode(t *testing.T, text string) any {
 		t.Fatal(err)
 	}
 	return documents[0].Value.(map[string]any)["value"]
+}
+
+func TestRulesPassOnlyWhatIsLate(t *testing.T) {
+	late := with(with(valid(t, "Widget"), "/spec/host", "${a.url}.local"), "/spec/waits", decode(t, "[2h]"))
+	late.Holes = []schema.Hole{{Pointer: "/spec/host"}}
+	problems, notes, err := Objects([]schema.Object{late}, "", read(t, "crd.yaml")...)
+	if err != nil || len(notes) > 0 || len(problems) != 1 || problems[0].Message != "at most an hour, not 2h" {
+		t.Errorf("got %v, %q, %v", problems, notes, err)
+	}
 }

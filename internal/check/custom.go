@@ -11,8 +11,8 @@ import (
 )
 
 // conform checks a value against a CRD's schema, and returns it as the server would validate it: with
-// defaults, and without nulls. The server's own code for this cannot be had without CEL, which is slow
-// to start. open is true inside a part that preserves unknown fields.
+// defaults, and without nulls. Unlike the server's own code, it passes late values and suggests
+// names. open is true inside a part that preserves unknown fields.
 func conform(n node, s *structural.Structural, open bool) any {
 	if n.value == nil || s == nil {
 		return n.value

@@ -15,15 +15,16 @@ import (
 	"github.com/alchemy/alchemy/internal/object"
 )
 
-// definition is a CRD of the stack. A version's schema is read when an object first needs it.
+// definition is a CRD. A version's schema is read when an object first needs it.
 type definition struct {
 	*object.Definition
 	body    map[string]any
 	schemas map[string]*structural.Structural
+	rules   map[string]rules
 }
 
 func newDefinition(defined *object.Definition, body map[string]any) *definition {
-	return &definition{defined, body, map[string]*structural.Structural{}}
+	return &definition{defined, body, map[string]*structural.Structural{}, map[string]rules{}}
 }
 
 // custom passes an object that any of its kind's CRDs accepts, since they may be on different clusters.
@@ -56,7 +57,7 @@ func (d *definition) check(root node, version string) error {
 		if err != nil {
 			return err
 		}
-		d.schemas[version] = s
+		d.schemas[version], d.rules[version] = s, newRules(s)
 	}
 	// The server drops a status that has its own subresource.
 	if object.Field[map[string]any](served, "subresources", "status") != nil {
@@ -64,7 +65,10 @@ func (d *definition) check(root node, version string) error {
 		delete(body, "status")
 		root.value = body
 	}
-	conform(root, d.schemas[version], false)
+	// As on the server, the rules need values of the right types.
+	if conform(root, d.schemas[version], false); len(root.report.problems) == 0 {
+		d.rules[version].check(root)
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,6 +65,15 @@ func (n node) items() []node {
 		items[i] = n.child(strconv.Itoa(i), item)
 	}
 	return items
+}
+
+// children are a list's items, or a map's fields by name.
+func (n node) children() []node {
+	children := n.items()
+	for _, name := range slices.Sorted(maps.Keys(n.fields())) {
+		children = append(children, n.field(name))
+	}
+	return children
 }
 
 // isLate is true for a late value, and for a map or a list that has one in it.

@@ -19,7 +19,18 @@ spec:
             spec:
               type: object
               required: [size, mode]
+              x-kubernetes-validations:
+                - {rule: "self.size < 8 || self.mode == 'fast'", message: a large widget must be fast}
+                - {rule: "!has(self.host) || !self.host.endsWith('.local')", fieldPath: .host}
+                - {rule: "self.size >= oldSelf.size", message: it may only grow}
               properties:
+                waits:
+                  type: array
+                  maxItems: 5
+                  items:
+                    type: string
+                    maxLength: 20
+                    x-kubernetes-validations: [{rule: "duration(self) <= duration('1h')", messageExpression: "'at most an hour, not ' + self"}]
                 size: {type: integer, format: int32, minimum: 1, maximum: 10}
                 mode: {type: string, enum: [fast, slow], default: slow}
                 ratio: {type: number}
