@@ -55,6 +55,8 @@ type ResourceChange struct {
 	ID     string `json:"id"`
 	Kind   string `json:"kind"`
 	Action Action `json:"action"`
+	// Cluster names where it goes, if the stack has several.
+	Cluster string `json:"cluster,omitempty"`
 	// Pending means that its objects are known only after those it depends on are applied.
 	Pending bool           `json:"pending,omitempty"`
 	Objects []ObjectChange `json:"objects"`

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,8 +41,26 @@ func (s *session) describe(changes *model.ChangeSet) *Changes {
 		d.addLeaving(&change, departed.Leaving)
 		c.Resources = append(c.Resources, change)
 	}
+	s.nameClusters(c, changes)
 	c.Digest, c.appliedDigest = digestOf(c, byID), s.recorded.AppliedDigest
 	return c
+}
+
+// nameClusters says where each resource goes, if they do not all go to one cluster.
+func (s *session) nameClusters(c *Changes, changes *model.ChangeSet) {
+	labels := map[string]string{}
+	for _, r := range list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Scope != model.Unselected && r.MayMakeObjects() }) {
+		labels[r.ID] = r.Cluster.Label
+	}
+	for _, d := range list.Filter(changes.Departed, func(d *model.DepartedResource) bool { return len(d.Removals) > 0 }) {
+		labels[d.ID] = d.Record.Cluster
+	}
+	if len(slices.Compact(slices.Sorted(maps.Values(labels)))) < 2 {
+		return
+	}
+	for i, r := range c.Resources {
+		c.Resources[i].Cluster = s.clusters.Record(labels[r.ID]).Name
+	}
 }
 
 func (d describer) masked(texts []string) []string { return list.Map(texts, d.masker.Text) }

@@ -32,6 +32,8 @@ type Options struct {
 	Message, Version string
 	// Wait awaits every resource, as if each had wait set.
 	Wait bool
+	// NeedSecrets makes Plan fail where Apply would, if a secret has no value.
+	NeedSecrets bool
 	// Expect refuses changes whose digest is another.
 	Expect string
 
@@ -71,7 +73,7 @@ func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
 	return model.Request{
 		Stack: plan.Stack, Goal: goal, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
 		Only: o.Only, Rotate: o.Rotate, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
-		Refresh: goal == model.Apply && (o.Refresh || plan.Refresh), Recreate: o.Recreate, NoPreflight: o.NoPreflight,
+		Refresh: goal == model.Apply && (o.Refresh || plan.Refresh), NeedSecrets: o.NeedSecrets, Recreate: o.Recreate, NoPreflight: o.NoPreflight,
 		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, Suggest: o.Suggest,
 	}
 }

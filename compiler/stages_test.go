@@ -1,6 +1,7 @@
 package compiler_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -196,4 +197,24 @@ func TestOtherStackIsBesideThisOne(t *testing.T) {
 	equal(t, b.resource("a").Cluster.Context, "home")
 	equal(t, *b.resource("b").Reads, schema.OtherStack{Name: "shop", Stage: "eu", StateNamespace: "other"})
 	equal(t, b.resource("b").Cluster.Context, "eu")
+}
+
+func TestSelectingStages(t *testing.T) {
+	dir := folder(t, `stages:
+  staging: {}
+  prod: {after: [prod-canary]}
+  prod-canary: {extends: prod, after: [staging]}
+  prod-eu: {extends: prod}
+  prod-us: {extends: prod, after: ["prod-*"]}
+  pr-*: {after: [staging]}
+`+head+"  {}\n")
+	for patterns, want := range map[string]string{
+		"prod-*":          "[{prod-canary []} {prod-eu [prod-canary]} {prod-us [prod-canary prod-eu]}]",
+		"prod-eu,staging": "[{staging []} {prod-eu [staging]}]",
+		"pr-7,s*,default": "[{staging []} {pr-7 [staging]} {default []}]",
+		"prd":             `[] no stage matches "prd": the stages are default, pr-*, prod, prod-canary, prod-eu, prod-us, staging`,
+	} {
+		stages, err := compiler.Stages(t.Context(), dir, strings.Split(patterns, ","))
+		equal(t, strings.TrimSuffix(fmt.Sprint(stages, " ", err), " <nil>"), want)
+	}
 }

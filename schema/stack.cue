@@ -89,6 +89,9 @@ package schema
 	// The stage that this one is laid over.
 	extends?: #Filled
 
+	// With --stages: the stages, or patterns, that are applied and ready before this one starts.
+	after?: [...#Filled]
+
 	// Other values for the stack's params.
 	params?: {...} | null
 

@@ -19,11 +19,11 @@ func commands(term *ui.Terminal) []*cli.Command {
 		newSchemaCommand(term),
 		newPlanCommand(term),
 		newApplyCommand(term),
-		newHistoryCommand(term),
+		overStages(newHistoryCommand, term),
 		newRollbackCommand(term),
-		newDriftCommand(term),
+		overStages(newDriftCommand, term),
 		newDestroyCommand(term),
-		newStatusCommand(term),
+		overStages(newStatusCommand, term),
 		newRolloutCommand(term),
 		newLogsCommand(term),
 		newOutputCommand(term),
@@ -44,6 +44,15 @@ func run(ctx context.Context, term *ui.Terminal, words []string) error {
 	if err != nil {
 		return err
 	}
+	return runArranged(ctx, term, root, arranged)
+}
+
+const wordsKey = "words"
+
+// wordsOf is the command line, as arrange gave it.
+func wordsOf(c *cli.Context) []string { return c.App.Metadata[wordsKey].([]string) }
+
+func runArranged(ctx context.Context, term *ui.Terminal, root *cli.Command, arranged []string) error {
 	walk(root, func(command *cli.Command) {
 		command.HideHelpCommand = true // or "help" and "h" could not be arguments
 		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return err }
@@ -55,6 +64,7 @@ func run(ctx context.Context, term *ui.Terminal, words []string) error {
 		UsageText:                 "alchemy COMMAND [ARGUMENTS] [FLAGS]",
 		Description:               "Start with `alchemy init`. `alchemy COMMAND --help` lists a command's flags.",
 		Commands:                  root.Subcommands,
+		Metadata:                  map[string]any{wordsKey: arranged},
 		Writer:                    term,
 		HideHelpCommand:           true,
 		DisableSliceFlagSeparator: true,

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"context"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
 )
 
 func newApplyCommand(term *ui.Terminal) *cli.Command {
 	p := &planner{session: newSession(term)}
-	var dryRun, rollBack bool
+	var dryRun bool
 	return &cli.Command{
 		Name:    "apply",
 		Aliases: []string{"deploy"},
@@ -20,24 +23,31 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 			&cli.StringFlag{Name: "expect", Destination: &p.options.Expect, Usage: "refuse changes other than those that plan gave this `DIGEST`"},
 			p.timeoutFlag(),
 			p.messageFlag(),
-			switchFlag("rollback-on-failure", &rollBack, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
+			switchFlag("rollback-on-failure", &p.rollsBack, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
 		),
 		Action: func(c *cli.Context) error {
-			p.options.Wait = p.options.Wait || rollBack
+			p.options.Wait = p.options.Wait || p.rollsBack
 			if dryRun {
-				_, err := p.show(c.Context)
+				_, err := p.show(c)
 				return err
+			}
+			if p.stages.patterns != "" {
+				return p.applyStages(c)
 			}
 			plan, err := p.load(c.Context)
 			if err != nil {
 				return err
 			}
-			var result *applier.Result
-			p.use(c.Context, p.where(plan), "Apply these changes to", func(a *applier.Applier) { result, err = a.Apply(c.Context, plan) })
-			if rollBack && err != nil && result != nil && c.Err() == nil {
-				return p.rollBackFailure(c.Context, p.where(plan), plan.Stack, result, err)
-			}
-			return p.end("apply", result, err, term.Applied)
+			return p.apply(c.Context, plan)
 		},
 	}
+}
+
+func (p *planner) apply(ctx context.Context, plan *schema.Plan) (err error) {
+	var result *applier.Result
+	p.use(ctx, p.where(plan), "Apply these changes to", func(a *applier.Applier) { result, err = a.Apply(ctx, plan) })
+	if p.rollsBack && err != nil && result != nil && ctx.Err() == nil {
+		return p.rollBackFailure(ctx, p.where(plan), plan.Stack, result, err)
+	}
+	return p.end("apply", result, err, p.term.Applied)
 }

@@ -21,7 +21,10 @@ type planner struct {
 	*session
 	stack   stackFlags
 	cluster clusterFlags
+	stages  stagesFlags
 	saved   string
+	// rollsBack takes an apply that fails back.
+	rollsBack bool
 }
 
 func newPlanCommand(term *ui.Terminal) *cli.Command {
@@ -33,8 +36,8 @@ func newPlanCommand(term *ui.Terminal) *cli.Command {
 		Usage: "Show what apply would do, field by field",
 		Flags: p.flags(switchFlag("exit-code", &exitCode, "exit 2 if there are changes")),
 		Action: func(c *cli.Context) error {
-			changes, err := p.show(c.Context)
-			if err == nil && exitCode && !changes.Empty() {
+			differs, err := p.show(c)
+			if err == nil && exitCode && differs {
 				return errDifferences
 			}
 			return err
@@ -44,7 +47,7 @@ func newPlanCommand(term *ui.Terminal) *cli.Command {
 
 // flags puts a command's own flags among the shared ones.
 func (p *planner) flags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat(p.stack.flags(), []cli.Flag{
+	return slices.Concat(p.stack.flags(), p.stages.flags(), []cli.Flag{
 		&cli.StringFlag{Name: "plan", Destination: &p.saved, TakesFile: true, Usage: "read the `FILE` that build -o json wrote, in place of -f"},
 		p.onlyFlag(),
 		p.detailFlag(),
@@ -91,18 +94,21 @@ func (p *planner) where(plan *schema.Plan) deployedFlags {
 	return where
 }
 
-// show prints the changes, and fails if an apply of them would.
-func (p *planner) show(ctx context.Context) (*applier.Changes, error) {
-	plan, err := p.load(ctx)
+// show prints the changes, reports whether there are any, and fails if an apply of them would.
+func (p *planner) show(c *cli.Context) (differs bool, err error) {
+	if p.stages.patterns != "" {
+		return p.showStages(c)
+	}
+	plan, err := p.load(c.Context)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	var changes *applier.Changes
-	p.use(ctx, p.where(plan), "", func(a *applier.Applier) { changes, err = a.Plan(ctx, plan) })
+	p.use(c.Context, p.where(plan), "", func(a *applier.Applier) { changes, err = a.Plan(c.Context, plan) })
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	return changes, p.preview("apply", changes)
+	return !changes.Empty(), p.preview("apply", changes)
 }
 
 // preview prints changes that are not to be made, and fails if the command would.

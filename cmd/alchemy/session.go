@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -20,6 +21,10 @@ type session struct {
 	only, rotate cli.StringSlice
 	yes          bool
 	detail       bool
+	// approved is the digest of changes that have been shown and agreed to already.
+	approved string
+	// clusters are those that its runs have reached.
+	clusters []string
 }
 
 func newSession(term *ui.Terminal) *session { return &session{term: term, output: newReportFormat()} }
@@ -96,17 +101,22 @@ func (s *session) use(ctx context.Context, where deployedFlags, action string, w
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
 	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
 	o.Suggest, o.Version = where.command, ownVersion()
-	var clusters []string
 	o.Events = func(e applier.Event) {
 		if e.Type == applier.EventCluster {
-			clusters = append(clusters, e.Message)
+			if slices.Contains(s.clusters, e.Message) {
+				return
+			}
+			s.clusters = append(s.clusters, e.Message)
 		}
 		progress.Event(e)
 	}
 	o.Approve = func(changes *applier.Changes) error {
+		if changes.Digest == s.approved {
+			return nil
+		}
 		s.term.Plan(changes, ui.View{Detail: s.detail, Aside: !s.output.isText()})
 		if !s.yes {
-			if err := s.term.Confirm(ctx, question(action, changes.Stack, changes.Stage, clusters)); err != nil {
+			if err := s.term.Confirm(ctx, question(action, changes.Stack, changes.Stage, s.clusters)); err != nil {
 				return err
 			}
 		}

@@ -39,6 +39,9 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 				}
 				found, statusErr := cluster.judge.Status(c.Context, targetsOf(cluster.members), where.cluster.retryTimeout)
 				for _, row := range found {
+					if state := s.stack.State; len(state.Clusters) > 1 {
+						row.Cluster = state.Clusters[cluster.members[0].claim.Cluster].Name
+					}
 					rows = append(rows, s.maskRow(row))
 				}
 				err = errors.Join(err, statusErr)

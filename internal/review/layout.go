@@ -42,6 +42,9 @@ func (l layout) sections(f folded) (sections []Section) {
 			lines = append(lines, marked(objectIndent, Faint.of("="), Faint.of(Count(r.unchanged, "object")+" unchanged")))
 		}
 		heading := marked(0, markOf(actionOf(r.ResourceChange)), Strong.of(r.ID), Faint.of(" ("+r.Kind+")"))
+		if r.Cluster != "" {
+			heading.Spans = append(heading.Spans, Faint.of(" on "+r.Cluster))
+		}
 		if r.Action == applier.Replace {
 			heading.Spans = append(heading.Spans, Removed.of(" is replaced"))
 		}

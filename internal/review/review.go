@@ -5,6 +5,7 @@ package review
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/alchemy/alchemy/applier"
 )
@@ -81,6 +82,9 @@ func (r Review) height(width int) int {
 func Title(stack, stage string) string {
 	if stage == "default" {
 		return stack
+	}
+	if strings.Contains(stage, ",") {
+		return stack + " (stages " + stage + ")"
 	}
 	return stack + " (stage " + stage + ")"
 }

@@ -94,7 +94,9 @@ func totals(changes *applier.Changes) (lines []Line) {
 	if len(failing) > 0 {
 		total("Will fail:", Removed.of(some(failing, 100)))
 	}
-	total("Digest:", Plain.of(changes.Digest))
+	if changes.Digest != "" {
+		total("Digest:", Plain.of(changes.Digest))
+	}
 	return lines
 }
 

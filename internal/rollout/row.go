@@ -30,6 +30,8 @@ type Row struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// Cluster is set by a caller whose rows are of several.
+	Cluster   string `json:"cluster,omitempty"`
 	Desired   int32  `json:"desired"`
 	Ready     int32  `json:"ready"`
 	UpToDate  int32  `json:"upToDate"`

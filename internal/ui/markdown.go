@@ -19,8 +19,8 @@ const (
 
 // markdown draws a review for a pull request: the totals and the danger first, then each resource, closed.
 // Text from a stack or a cluster goes only into code, where no tag or @mention takes effect.
-func markdown(r review.Review) string {
-	c := comment{text: "<h3>" + htmlCode(r.Title) + "</h3>\n"}
+func markdown(r review.Review, most int) string {
+	c := comment{most: most, text: "<h3>" + htmlCode(r.Title) + "</h3>\n"}
 	c.add("the totals", "", "text", drawn(r.Totals...), "")
 	var dangers []string
 	for _, danger := range slices.Backward(r.Dangers) {
@@ -32,7 +32,7 @@ func markdown(r review.Review) string {
 	for i, section := range r.Sections {
 		diffs[i] = diffRows(section.Lines)
 	}
-	c.share = fairShare(diffs, mostMarkdown-len(c.text))
+	c.share = fairShare(diffs, most-len(c.text))
 	for i, section := range r.Sections {
 		if len(diffs[i]) == 0 {
 			diffs[i] = []string{"  no object changes"}
@@ -49,6 +49,7 @@ func markdown(r review.Review) string {
 // comment is markdown that stays within its limit.
 type comment struct {
 	text string
+	most int
 	// share, if set, is the most room for one block.
 	share int
 	// leftOut counts the rows that did not fit, and cut names their blocks.
@@ -58,7 +59,7 @@ type comment struct {
 
 // add appends a code block with as many of its rows as fit.
 func (c *comment) add(name, before, language string, rows []string, after string) {
-	room := mostMarkdown - len(c.text) - len(before+after) - 2*len(fence(rows)+language+"\n")
+	room := c.most - len(c.text) - len(before+after) - 2*len(fence(rows)+language+"\n")
 	if c.share > 0 {
 		room = min(room, c.share)
 	}

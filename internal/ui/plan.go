@@ -45,7 +45,7 @@ func (t *Terminal) review(v View, fold func(review.Options) review.Review) {
 	}
 	o := review.Options{Width: widest, Detail: v.Detail}
 	if v.Markdown {
-		draw(func(p *page) { p.WriteString(markdown(fold(o))) })
+		draw(func(p *page) { p.WriteString(markdown(fold(o), mostMarkdown/max(t.sharers, 1))) })
 		return
 	}
 	if to.size != nil {

@@ -18,6 +18,9 @@ func (t *Terminal) Confirm(ctx context.Context, question string) error {
 	if !t.CanAsk() {
 		return errNoTerminal
 	}
+	if t.stage != nil {
+		return t.stage.confirm(ctx, question)
+	}
 	return t.ask(ctx, question)
 }
 

@@ -18,6 +18,12 @@ func (t *Terminal) Status(rows []rollout.Row, now time.Time) {
 		cells := slices.Concat([]string{workloadName(row, rows)}, podCounts(row), []string{age(row.Created, now)})
 		table = append(table, append(styled(plain, cells), stateStyle(row)(row.Summary())))
 	}
+	if len(rows) > 0 && rows[0].Cluster != "" {
+		table[0] = slices.Insert(table[0], 0, bold("CLUSTER"))
+		for i, row := range rows {
+			table[i+1] = slices.Insert(table[i+1], 0, plain(row.Cluster))
+		}
+	}
 	t.result(func(p *page) {
 		p.table(0, table)
 		for _, row := range rows {

@@ -26,6 +26,12 @@ type Terminal struct {
 	// writeErr is the first failure to write a result.
 	writeErr error
 	warned   map[string]bool
+
+	// stage is set for the terminal of one of several stages, and sharers is then how many there are.
+	stage   *Stage
+	sharers int
+	// asking is held while one of this terminal's stages asks a question.
+	asking sync.Mutex
 }
 
 // stream is an output, and what it can show.

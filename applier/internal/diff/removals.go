@@ -10,7 +10,6 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/state"
-	"github.com/alchemy/alchemy/schema"
 )
 
 // addRemovals lists the claims that the run gives up.
@@ -164,7 +163,7 @@ func refuseEmpty(in Input, changes *model.ChangeSet) (refusals []string) {
 		return nil
 	}
 	const override = "now has none (--allow-empty goes ahead)"
-	if had := in.Recorded.ObjectCount(); !slices.ContainsFunc(changes.Resources, mayMakeObjects) && had > 0 {
+	if had := in.Recorded.ObjectCount(); !slices.ContainsFunc(changes.Resources, (*model.ResourceChange).MayMakeObjects) && had > 0 {
 		return []string{fmt.Sprintf("stack %s had %d objects, and %s", in.Request.Stack.Name, had, override)}
 	}
 	for _, r := range list.Filter(in.Desired.Resources, func(r *model.DesiredResource) bool { return r.Scope == model.Whole && !r.Pending }) {
@@ -178,8 +177,4 @@ func refuseEmpty(in Input, changes *model.ChangeSet) (refusals []string) {
 		}
 	}
 	return refusals
-}
-
-func mayMakeObjects(r *model.ResourceChange) bool {
-	return r.ID != schema.OutputsID && r.Spec.Reads == nil
 }

@@ -28,6 +28,8 @@ type Request struct {
 	Goal  Goal
 	// Preview means that the changes are only shown: a secret may be unset, and creations are tried too.
 	Preview bool
+	// NeedSecrets makes an unset secret an error in a preview too.
+	NeedSecrets bool
 	// MissingOnly makes no dry run, so only the existence of objects is compared.
 	MissingOnly bool
 

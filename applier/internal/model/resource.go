@@ -106,6 +106,9 @@ type Image struct {
 	Reference string
 }
 
+// MayMakeObjects is false for the stack's outputs, and for a resource that reads another stack's.
+func (r *Resource) MayMakeObjects() bool { return r.ID != schema.OutputsID && r.Spec.Reads == nil }
+
 // Writes reports whether the run writes any of the resource.
 func (r *Resource) Writes() bool { return r.Scope >= Partial }
 

@@ -42,7 +42,7 @@ func (r *Resolver) readSecret(ctx context.Context, d *draft, part schema.Part) e
 		d.Secrets = append(d.Secrets, part.Text)
 	}
 	value, warning, err := r.Secrets.Value(ctx, part)
-	if why, unavailable := errors.AsType[*secrets.Unavailable](err); unavailable && (r.Request.Preview || r.Request.Goal == model.Repair || r.Request.Rollback != nil) {
+	if why, unavailable := errors.AsType[*secrets.Unavailable](err); unavailable && (r.Request.Preview && !r.Request.NeedSecrets || r.Request.Goal == model.Repair || r.Request.Rollback != nil) {
 		r.Values.SetUnavailable(part, why.Reason)
 		return nil
 	}

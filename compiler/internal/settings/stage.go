@@ -57,7 +57,7 @@ func newStages(own *tree.Node, files []*tree.Node) (Stages, []tree.Fault) {
 			faults = append(faults, *fault)
 		}
 	}
-	return s, faults
+	return s, append(faults, s.orderFaults()...)
 }
 
 // Every lists the stages that can be run. A pattern is given a name that it matches.

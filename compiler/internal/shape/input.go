@@ -2,6 +2,7 @@ package shape
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
@@ -46,10 +47,18 @@ func (in Input) Names(path tree.Path) []string {
 	return nil
 }
 
-// Mismatch says what is wrong with the type of the value at a path, or "" if nothing is.
+// Mismatch says what is wrong with the value at a path, if it has the wrong type or is none of a list of words.
 func (in Input) Mismatch(path tree.Path, n *tree.Node) (message, fix string) {
-	if t := in.at(path); t != nil && t.kinds != cue.BottomKind && !t.takes(n.Kind) {
+	t := in.at(path)
+	if t == nil || t.kinds == cue.BottomKind {
+		return "", ""
+	}
+	if !t.takes(n.Kind) {
 		return "must be " + t.wanted() + ", not " + n.Describe(), retype(t, n)
+	}
+	_, alternatives := t.value.Eval().Expr()
+	if choices := t.choices(); len(choices) > 1 && len(choices) == len(alternatives) && !slices.Contains(choices, n.Text) {
+		return "must be " + either(choices) + ", not " + n.Describe(), ""
 	}
 	return "", ""
 }

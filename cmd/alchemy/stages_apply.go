@@ -1,0 +1,182 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// release is a plan or an apply of several stages.
+type release struct {
+	*stageRuns
+	whole *planner
+	// planned has what was worked out for each stage.
+	planned map[*stageRun]*plannedStage
+}
+
+type plannedStage struct {
+	*planner
+	plan    *schema.Plan
+	changes *applier.Changes
+}
+
+// newRelease works out every stage's changes, and shows them. forApply makes an unset secret an error.
+func (p *planner) newRelease(c *cli.Context, forApply bool) (*release, error) {
+	runs, err := p.stages.open(c, p.term)
+	if err != nil {
+		return nil, err
+	}
+	r := &release{runs, p, map[*stageRun]*plannedStage{}}
+	for _, run := range r.runs {
+		one, s := *p, *p.session
+		s.term, s.options.Expect, s.options.NeedSecrets = run.term.Terminal, "", forApply
+		one.session, one.stack.stage = &s, run.Name
+		r.planned[run] = &plannedStage{planner: &one}
+	}
+	r.each(c.Context, false, func(run *stageRun) error { return r.planned[run].workOut(c.Context, r.isFollowed(run)) })
+	var all []*applier.Changes
+	for _, run := range r.runs {
+		if changes := r.planned[run].changes; changes != nil {
+			all = append(all, changes)
+		}
+	}
+	if view := p.view(); !r.isJSON || forApply {
+		view.Aside = r.isJSON
+		p.term.StagePlans(all, view)
+	}
+	for _, run := range r.runs {
+		r.show(run)
+	}
+	return r, nil
+}
+
+func (r *release) isFollowed(first *stageRun) bool {
+	return slices.ContainsFunc(r.runs, func(run *stageRun) bool { return slices.Contains(run.After, first.Name) })
+}
+
+// workOut fails if an apply of the stage would. A stage that others follow must become ready, except where no pod runs.
+func (s *plannedStage) workOut(ctx context.Context, isFollowed bool) (err error) {
+	if s.plan, err = s.load(ctx); err != nil {
+		return err
+	}
+	inSandbox := s.cluster.sandbox || slices.ContainsFunc(s.plan.Resources, func(r schema.Resource) bool { return r.Cluster.Sandbox != "" })
+	s.options.Wait = s.options.Wait || isFollowed && !inSandbox
+	s.use(ctx, s.where(s.plan), "", func(a *applier.Applier) { s.changes, err = a.Plan(ctx, s.plan) })
+	if err != nil {
+		return err
+	}
+	return s.obstacle("apply", s.changes)
+}
+
+// digest stands for the changes of all the stages. It is empty unless each of them could be applied.
+func (r *release) digest() string {
+	hash := sha256.New()
+	for _, run := range r.runs {
+		if run.status() != applier.Done {
+			return ""
+		}
+		hash.Write([]byte(r.planned[run].changes.Digest))
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+func (r *release) unexpected() error {
+	if expected, digest := r.whole.options.Expect, r.digest(); expected != "" && digest != "" && expected != digest {
+		return fmt.Errorf("the digest of these stages' changes is %s, not the expected %s", digest, expected)
+	}
+	return nil
+}
+
+// changing names the stages that have changes.
+func (r *release) changing() (names []string) {
+	for _, run := range r.runs {
+		if changes := r.planned[run].changes; changes != nil && !changes.Empty() {
+			names = append(names, run.Name)
+		}
+	}
+	return names
+}
+
+// showStages is plan --stages. It reports whether any stage has changes.
+func (p *planner) showStages(c *cli.Context) (differs bool, err error) {
+	r, err := p.newRelease(c, false)
+	if err != nil {
+		return false, err
+	}
+	for _, run := range r.runs {
+		if changes := r.planned[run].changes; changes != nil && r.isJSON {
+			err = cmp.Or(err, run.term.JSON(changes))
+		}
+	}
+	if digest := r.digest(); digest != "" && !r.isJSON && len(r.changing()) > 0 {
+		p.term.Print("\nDigest of all the stages: " + digest)
+	}
+	return len(r.changing()) > 0, cmp.Or(r.end(r.digest()), r.unexpected(), err)
+}
+
+// applyStages is apply --stages: one question, and then each stage when those that it follows are ready.
+func (p *planner) applyStages(c *cli.Context) error {
+	r, err := p.newRelease(c, true)
+	if err != nil {
+		return err
+	}
+	digest := r.digest()
+	if digest == "" {
+		for _, run := range r.runs {
+			if run.status() == applier.Done {
+				run.skipped = "another stage cannot be applied"
+			}
+		}
+		p.term.Error(errors.New("nothing was changed in any stage"))
+		return r.end("")
+	}
+	if err := cmp.Or(r.unexpected(), c.Err()); err != nil {
+		return err
+	}
+	if names := r.changing(); len(names) > 0 && !p.yes {
+		if err := p.term.Confirm(c.Context, r.question(names)); err != nil {
+			return err
+		}
+	}
+	defer surviveClosedPipe()()
+	r.each(c.Context, true, func(run *stageRun) error {
+		s := r.planned[run]
+		// If an earlier stage has altered this one's changes, they are shown and asked for again.
+		s.approved = s.changes.Digest
+		if p.options.Expect != "" {
+			s.options.Expect = s.changes.Digest
+		}
+		run.err = s.apply(c.Context, s.plan)
+		r.show(run)
+		return run.err
+	})
+	var outcomes []ui.StageOutcome
+	for _, run := range r.runs {
+		outcomes = append(outcomes, ui.StageOutcome{Stage: run.Name, Status: run.status(), Reason: run.skipped})
+	}
+	p.term.StageOutcomes(outcomes, ui.View{Aside: r.isJSON})
+	return r.end(digest)
+}
+
+// question names each stage with its clusters.
+func (r *release) question(changing []string) string {
+	var stack string
+	var stages []string
+	for _, run := range r.runs {
+		if s := r.planned[run]; slices.Contains(changing, run.Name) {
+			stack, stages = s.plan.Name, append(stages, run.Name+" on "+strings.Join(s.clusters, " and "))
+		}
+	}
+	return fmt.Sprintf("Apply these changes to %s, stages %s?", stack, strings.Join(stages, ", "))
+}
