@@ -38,6 +38,7 @@ func (s *session) describe(changes *model.ChangeSet) *Changes {
 	}
 	for _, departed := range changes.Departed {
 		change := ResourceChange{ID: departed.ID, Kind: departed.Record.Kind, Action: Action(departed.Action()), Objects: []ObjectChange{}}
+		change.Notes, change.Warnings = d.masked(departed.Notes), d.masked(departed.Warnings)
 		d.addLeaving(&change, departed.Leaving)
 		c.Resources = append(c.Resources, change)
 	}

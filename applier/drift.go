@@ -9,6 +9,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/resolve"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -42,7 +43,7 @@ func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.P
 		}
 		drifted = &DriftReport{
 			Stack: stack.Name, Stage: stack.Stage, Objects: []Drift{},
-			Unapplied: drift.Unapplied(in, files, p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(s.request, s.recorded, p.desired),
+			Unapplied: drift.Unapplied(in, resolve.WithNumberedPorts(files), p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(s.request, s.recorded, p.desired),
 		}
 		var mended map[*model.DesiredObject]bool
 		drifted.Result, mended, err = mend(ctx, p, findings, o)

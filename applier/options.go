@@ -42,6 +42,8 @@ type Options struct {
 	// Recreate deletes and creates the objects whose immutable fields change.
 	Recreate    bool
 	NoPreflight bool
+	// NoHooks runs none of the charts' hooks.
+	NoHooks bool
 
 	// Approve sees the changes before the first write, and stops the run by returning an error.
 	// It is not called when there is nothing to change, and is called again if the state changes meanwhile.
@@ -73,7 +75,7 @@ func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
 	return model.Request{
 		Stack: plan.Stack, Goal: goal, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
 		Only: o.Only, Rotate: o.Rotate, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
-		Refresh: goal == model.Apply && (o.Refresh || plan.Refresh), NeedSecrets: o.NeedSecrets, Recreate: o.Recreate, NoPreflight: o.NoPreflight,
+		Refresh: goal == model.Apply && (o.Refresh || plan.Refresh), NeedSecrets: o.NeedSecrets, Recreate: o.Recreate, NoPreflight: o.NoPreflight, NoHooks: o.NoHooks,
 		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, Suggest: o.Suggest,
 	}
 }

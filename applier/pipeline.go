@@ -10,6 +10,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/diff"
 	"github.com/alchemy/alchemy/applier/internal/execute"
 	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/keep"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -30,6 +31,8 @@ type pipeline struct {
 	plan     *schema.Plan
 	desired  *model.Desired
 	changes  *model.ChangeSet
+	// lastSent is read when a chart's delete or test hooks are first needed.
+	lastSent *history.Restored
 }
 
 // plan works out the changes: resolve, diff, guard, advise. A destroy's plan is empty.
@@ -53,6 +56,9 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 	}
 	s.out.Phase("checking what can hurt")
 	if changes, err = p.guard.Check(ctx, changes); err != nil {
+		return nil, err
+	}
+	if changes, err = p.addDeleteHooks(ctx, changes); err != nil {
 		return nil, err
 	}
 	if s.request.Goal == model.Apply {
@@ -102,19 +108,26 @@ func (p *pipeline) diff(ctx context.Context, desired *model.Desired, live model.
 // carryOut has the changes approved, and makes them. It returns what was done, for the user and in the stages' own terms.
 func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, error) {
 	s := p.session
-	shown, j := p.shown(), s.newJournal()
+	shown := p.shown()
 	if err := s.approve(shown, !p.changes.WritesNothing()); err != nil {
 		return nil, nil, err
 	}
-	done, err := execute.Run(ctx, execute.Env{
-		Request: s.request, Clusters: s.clusters, Wanted: p.guard.Wanted, Values: p.resolver.Values, Guard: p.guard,
-		Journal: j, History: p.recorder(j), RemoveRevisions: s.removeRevisions,
-		MayWrite: s.gate.MayWrite, Replan: p.replan, Find: p.observer.Find, Digest: shown.Digest, Out: s.out,
-	}, p.changes)
+	env := p.environment()
+	env.History, env.Digest = p.recorder(env.Journal), shown.Digest
+	done, err := execute.Run(ctx, env, p.changes)
 	if done == nil {
 		return nil, nil, err
 	}
 	return resultOf(shown, done, &s.out.Masker), done, err
+}
+
+func (p *pipeline) environment() execute.Env {
+	s := p.session
+	return execute.Env{
+		Request: s.request, Clusters: s.clusters, Wanted: p.guard.Wanted, Values: p.resolver.Values, Guard: p.guard,
+		Journal: s.newJournal(), RemoveRevisions: s.removeRevisions,
+		MayWrite: s.gate.MayWrite, Replan: p.replan, Find: p.observer.Find, Out: s.out,
+	}
 }
 
 func (s *session) newPipeline(plan *schema.Plan) *pipeline {

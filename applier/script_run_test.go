@@ -88,6 +88,7 @@ func (s *script) start(pause string, words []string) *scriptRun {
 	flags.Func("set", "", func(param string) error { compile.Set = append(compile.Set, param); return nil })
 	flags.Func("only", "", func(id string) error { options.Only = append(options.Only, id); return nil })
 	flags.BoolVar(&options.Force, "force", false, "")
+	flags.BoolVar(&options.NoHooks, "no-hooks", false, "")
 	flags.BoolVar(&options.Recreate, "recreate", false, "")
 	flags.BoolVar(&options.AllowEmpty, "allow-empty", false, "")
 	flags.BoolVar(&options.AllowDataLoss, "allow-data-loss", false, "")
@@ -113,6 +114,15 @@ func (r *scriptRun) do(ctx context.Context, a *applier.Applier, verb string, pla
 		return err
 	case "destroy":
 		_, err := a.DestroyPlan(ctx, plan)
+		return err
+	case "test":
+		results, err := a.Test(ctx, plan.Stack, "")
+		for _, result := range results {
+			r.print("test:", result.Resource, result.ObjectRef, "passed:", result.Passed)
+		}
+		return err
+	case "rollback":
+		_, err := a.Rollback(ctx, plan.Stack, applier.RollbackOptions{})
 		return err
 	case "drift":
 		report, err := a.Drift(ctx, plan, o)

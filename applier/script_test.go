@@ -2,6 +2,7 @@ package applier_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/alchemy/alchemy/internal/testcluster"
@@ -101,6 +103,8 @@ func (s *script) kube(_ bool, args []string) {
 		s.Check(s.create(id, "someone", volumeClaimSpec))
 	case "patch":
 		s.Check(s.patch(id, rest))
+	case "finish":
+		s.finishNext(id)
 	case "status":
 		s.Check(s.patch(id, rest, "status"))
 	case "dump":
@@ -123,6 +127,20 @@ func (s *script) kube(_ bool, args []string) {
 	default:
 		s.Fatalf("kube cannot %s", args[0])
 	}
+}
+
+// finishNext completes, in the background, the next Job that is made under the name.
+func (s *script) finishNext(id objectID) {
+	before, err := s.get(id)
+	s.Check(err)
+	cluster := s.admin
+	go func() {
+		// If it never comes, the run that waits for it fails.
+		_ = wait.PollUntilContextCancel(s.t.Context(), 50*time.Millisecond, true, func(context.Context) (bool, error) {
+			job, _ := cluster.get(id)
+			return job != nil && (before == nil || job.GetUID() != before.GetUID()) && cluster.patch(id, completed, "status") == nil, nil
+		})
+	}()
 }
 
 func (s *script) live(negated bool, args []string) {

@@ -26,6 +26,7 @@ func commands(term *ui.Terminal) []*cli.Command {
 		overStages(newStatusCommand, term),
 		newRolloutCommand(term),
 		newLogsCommand(term),
+		newTestCommand(term),
 		newOutputCommand(term),
 		newStateCommand(term),
 		newSandboxCommand(term),

@@ -19,6 +19,7 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 		Description: "That includes the stack's own volume claims, and the data on them, unless they are retained.",
 		Flags: slices.Concat([]cli.Flag{
 			s.yesFlag(), switchFlag("dry-run", &dryRun, "only show what would be deleted"), s.dataLossFlag(), s.detailFlag(),
+			s.noHooksFlag(), s.timeoutFlag(),
 		}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			plan, err := deployed.retaining(c.Context, term)

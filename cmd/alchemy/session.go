@@ -67,6 +67,10 @@ func (s *session) dataLossFlag() cli.Flag {
 	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "delete volume claims, and what others keep in a Namespace or under a CRD")
 }
 
+func (s *session) noHooksFlag() cli.Flag {
+	return switchFlag("no-hooks", &s.options.NoHooks, "run none of the charts' hooks")
+}
+
 // changeFlags say how changes are worked out, for an apply and a rollback alike.
 func (s *session) changeFlags() []cli.Flag {
 	return []cli.Flag{
@@ -76,6 +80,7 @@ func (s *session) changeFlags() []cli.Flag {
 		s.dataLossFlag(),
 		switchFlag("allow-empty", &s.options.AllowEmpty, "go on when a stack, chart or ManifestSet that had objects now has none"),
 		switchFlag("no-preflight", &s.options.NoPreflight, "skip the dry run before a prune, a recreate or an adoption"),
+		s.noHooksFlag(),
 	}
 }
 

@@ -104,6 +104,8 @@ type Release struct {
 	IsUpgrade bool `json:"isUpgrade,omitempty"`
 	// Revision is .Release.Revision. Zero means 1.
 	Revision int `json:"revision,omitempty"`
+	// DeleteHooks means that hooks are to run when it is uninstalled.
+	DeleteHooks bool `json:"deleteHooks,omitempty"`
 }
 
 // Image is the last image that was built for a resource.

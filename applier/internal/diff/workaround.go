@@ -16,7 +16,7 @@ func (p preflight) workAround(o *model.ObjectChange, answer model.DryRun) {
 		return
 	}
 	p.ask.Others = p.Observed.Others == nil
-	if reason := p.rules().Reason(keep.ForRecreate(o.DesiredObject, o.Live), p.Observed.Others); reason.Applies() {
+	if reason := p.rules().Reason(keep.ForSwap(o.DesiredObject, o.Live), p.Observed.Others); reason.Applies() {
 		o.Workaround, o.Note, o.Refused = 0, "", fmt.Errorf("it must be replaced to take this change, and %s", reason.NoRecreate())
 	}
 	if !model.HasReplicas(o.Body.Content()) && (o.Autoscaled || !managers.OwnsReplicas(o.Live)) {

@@ -47,6 +47,7 @@ type run struct {
 	changes    *model.ChangeSet
 	turns      map[string]*turn
 	outcomes   *Outcomes
+	writer     *writer
 	remover    *remover
 	background *background
 	revision   int
@@ -56,6 +57,7 @@ type run struct {
 // The result is nil if the work never began. The error joins every failure.
 func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error) {
 	r := newRun(env, changes)
+	defer r.background.closeJudges()
 	if changes.WritesNothing() {
 		r.waitOnly(ctx)
 		return r.result(ctx)
@@ -80,9 +82,9 @@ func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error
 func newRun(env Env, changes *model.ChangeSet) *run {
 	r := &run{Env: env, changes: changes, turns: map[string]*turn{}, outcomes: NewOutcomes(env.Out), remover: newRemover(env, changes)}
 	r.background = newBackground(env, changes)
-	objects := &writer{Env: env, removals: r.remover.planned, progress: map[model.ObjectID]*progress{}}
+	r.writer = &writer{Env: env, removals: r.remover.planned, progress: map[model.ObjectID]*progress{}}
 	for _, resource := range changes.Resources {
-		r.turns[resource.ID] = &turn{Env: env, resource: resource, writer: objects, remover: r.remover, background: r.background}
+		r.turns[resource.ID] = &turn{Env: env, resource: resource, writer: r.writer, remover: r.remover, background: r.background}
 	}
 	for _, t := range r.turns {
 		t.early = earlyObjects(t.resource, r.turns)
@@ -146,7 +148,7 @@ func (r *run) execute(ctx context.Context) {
 	stopBuilds()
 	if !r.outcomes.anyFailed() {
 		r.Out.Phase("deleting what left the stack")
-		sweep{r.Env, r.asCarriedOut(), r.remover, r.outcomes}.run(ctx)
+		sweep{r.Env, r.asCarriedOut(), r.remover, r.outcomes, r.oneOff}.run(ctx)
 	}
 	r.remover.awaitLingering(r.outcomes)
 	r.background.wait()
@@ -154,7 +156,6 @@ func (r *run) execute(ctx context.Context) {
 
 // applyResources gives each resource its turn as soon as those that it follows are done.
 func (r *run) applyResources(ctx context.Context) {
-	defer r.background.closeJudges()
 	followed := followedByChanges(r.changes)
 	parallel.Walk(r.changes.Edges(), func(id, blocker string) bool {
 		t := r.turns[id]

@@ -20,21 +20,13 @@ type hookRunner struct {
 	*turn
 	// cleanedUp has the hooks that a delete policy has removed, or left to another holder.
 	cleanedUp map[model.ObjectID]bool
-}
-
-// of lists a phase's hooks in Helm's order. One that is not awaited runs only in its first phase.
-func (h *hookRunner) of(phase model.HookPhase) []*model.ObjectChange {
-	r := h.resource
-	hooks := list.Filter(r.Objects, func(o *model.ObjectChange) bool {
-		return r.Release.Runs(o.DesiredObject, phase) && (phase == model.BeforeMain || r.HooksAwaited || !r.Release.Runs(o.DesiredObject, model.BeforeMain))
-	})
-	slices.SortFunc(hooks, func(a, b *model.ObjectChange) int { return cmp.Compare(a.Hook.Order, b.Hook.Order) })
-	return hooks
+	// ended, if set, hears of each Job or pod that was awaited, before it is cleaned up.
+	ended func(*model.ObjectChange, rollout.Target, error)
 }
 
 // run applies a phase's hooks one by one. Where they are awaited, each is then cleaned up by its policy.
 func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
-	r, hooks := h.resource, h.of(phase)
+	r, hooks := h.resource, h.resource.HooksOf(phase)
 	// With `hooks: wait`, the pods may need these hooks in order to become ready.
 	if phase == model.AfterMain && len(hooks) > 0 && r.Awaited && !r.Spec.Chart.AwaitHooks {
 		if err := h.awaitReady(ctx); err != nil {
@@ -50,7 +42,11 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 			continue
 		}
 		target := targetOf(r.ID, o.ID.Key, o.Version, h.writer.applied(o.ID))
-		if err := h.background.await(ctx, r.ID, []rollout.Target{target}, rollout.AwaitOptions{RunToCompletion: true}); err != nil {
+		err := h.background.await(ctx, r.ID, []rollout.Target{target}, rollout.AwaitOptions{RunToCompletion: true})
+		if h.ended != nil {
+			h.ended(o, target, err)
+		}
+		if err != nil {
 			return errors.Join(r.Wrap(err), h.cleanUp(ctx, hooks[n:n+1], model.DeleteOnFailure), h.cleanUp(ctx, hooks[:n], model.DeleteOnSuccess))
 		}
 	}
@@ -73,9 +69,13 @@ func (h *hookRunner) asItIsNow(planned *model.ObjectChange) *model.ObjectChange 
 }
 
 func (h *hookRunner) cleanUp(ctx context.Context, hooks []*model.ObjectChange, policy string) error {
+	return h.delete(ctx, list.Filter(hooks, func(o *model.ObjectChange) bool { return o.DeletedBy(policy) }), policy)
+}
+
+func (h *hookRunner) delete(ctx context.Context, hooks []*model.ObjectChange, why string) error {
 	hooks = list.Filter(hooks, func(o *model.ObjectChange) bool {
 		heldData := o.ID.Is(object.VolumeClaim) && o.Action != model.Create && o.Action != model.Recreate
-		return o.DeletedBy(policy) && !heldData && !o.Keep
+		return !heldData && !o.Keep
 	})
 	if len(hooks) == 0 || ctx.Err() != nil {
 		return nil
@@ -93,7 +93,7 @@ func (h *hookRunner) cleanUp(ctx context.Context, hooks []*model.ObjectChange, p
 			return o.Wrap(err)
 		}
 		h.cleanedUp[o.ID] = !kept.Applies() || kept.By != ""
-		h.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+cmp.Or(kept.String(), "deleted ("+policy+")"))
+		h.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+cmp.Or(kept.String(), "deleted ("+why+")"))
 	}
 	return nil
 }

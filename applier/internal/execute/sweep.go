@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -18,6 +19,7 @@ type sweep struct {
 	changes  *model.ChangeSet
 	remover  *remover
 	outcomes *Outcomes
+	oneOff   func(*model.ResourceChange) oneOffHooks
 }
 
 func (s sweep) run(ctx context.Context) {
@@ -56,7 +58,7 @@ func (s sweep) run(ctx context.Context) {
 		if departed[id] {
 			s.Journal.Retire(id)
 		}
-		err := s.remover.remove(ctx, objects[id])
+		err := s.remove(ctx, id, objects[id])
 		// Pods that are still there need their rights and their images, unless their cluster cannot be reached at all.
 		if err == nil || !slices.ContainsFunc(objects[id], func(m *model.Removal) bool { return m.Reached }) {
 			err = errors.Join(err, s.removeCloud(ctx, id, cloud[id], departed[id]))
@@ -64,6 +66,23 @@ func (s sweep) run(ctx context.Context) {
 		s.outcomes.Finish(id, err)
 		return err == nil
 	})
+}
+
+// remove runs a chart's delete hooks around its removals, unless someone has taken its objects since the plan.
+func (s sweep) remove(ctx context.Context, id string, removals []*model.Removal) error {
+	n := slices.IndexFunc(s.changes.Departed, func(d *model.DepartedResource) bool { return d.ID == id && d.Hooks != nil })
+	if n < 0 {
+		return s.remover.remove(ctx, removals)
+	}
+	others, err := s.Guard.Neighbours.Since(ctx, time.Now())
+	switch d := s.changes.Departed[n]; {
+	case err != nil:
+		return err
+	case s.Guard.Uninstalls(d.Removals, others):
+		return s.oneOff(d.Hooks).uninstall(ctx, removals)
+	}
+	s.Out.Warn(id, "its delete hooks are skipped, since its objects live on")
+	return s.remover.remove(ctx, removals)
 }
 
 // prepare checks what pending resources have changed since the plan, before any of it is deleted, and announces every delete with one write.

@@ -133,7 +133,7 @@ func (t *turn) write(ctx context.Context) error {
 		return r.Wrap(err)
 	}
 	hooks := &hookRunner{turn: t, cleanedUp: map[model.ObjectID]bool{}}
-	first, main := t.splitObjects(len(hooks.of(model.BeforeMain)) > 0)
+	first, main := t.splitObjects(len(r.HooksOf(model.BeforeMain)) > 0)
 	before, after := t.splitPrunes()
 	for _, phase := range []func() error{
 		func() error { return t.writer.writeInKindOrder(ctx, first) },

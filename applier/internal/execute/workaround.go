@@ -16,7 +16,7 @@ func (w *writer) workAround(ctx context.Context, o write, body model.FinalBody) 
 		return target.RewriteInstances(ctx, body)
 	case model.SwapStatefulSet:
 		return target.Swap(ctx, body, func(live *kube.Object) error {
-			kept, err := w.deleteAndWait(ctx, o, keep.ForRecreate(o.DesiredObject, live), o.intended)
+			kept, err := w.deleteAndWait(ctx, o, keep.ForSwap(o.DesiredObject, live), o.intended)
 			if kept.Applies() {
 				return errors.New(kept.NoRecreate())
 			}

@@ -203,7 +203,6 @@ func (w *writer) deleteAndWait(ctx context.Context, o write, candidate keep.Cand
 	done.sent.Store(true)
 	outcome, err := w.Guard.Delete(ctx, guard.Deletion{
 		Candidate: candidate, Cluster: w.Clusters.Of(o.Resource), Ref: o.Ref, Announced: announced, Removals: w.removals,
-		Orphan:        o.Workaround == model.SwapStatefulSet,
 		MadeByThisRun: done.applied.Load() != nil && (o.Action == model.Create || o.Action == model.Recreate),
 	})
 	if err != nil || outcome.Kept.Applies() {

@@ -28,8 +28,6 @@ type Deletion struct {
 	Removals []*model.Removal
 	// MadeByThisRun means that the object can hold no data from before.
 	MadeByThisRun bool
-	// Orphan leaves what the object owns, so that it takes no data with it.
-	Orphan bool
 }
 
 // Outcome is how a Deletion ended. It is zero if the object is gone.
@@ -90,7 +88,7 @@ func (g Guard) deleteAtVersion(ctx context.Context, d Deletion) (Outcome, error)
 }
 
 func propagationOf(d Deletion) metav1.DeletionPropagation {
-	if d.Orphan {
+	if d.Purpose == keep.Swap {
 		return metav1.DeletePropagationOrphan
 	}
 	if d.Purpose != keep.Remove && d.ID.Is(object.Job) {
@@ -113,7 +111,7 @@ func (g Guard) judge(ctx context.Context, d Deletion) (model.KeepReason, error) 
 	if err := others.Complete(d.ID); err != nil && d.Purpose != keep.Rerun {
 		return model.KeepReason{}, err
 	}
-	if !d.ID.CanLoseData() || d.MadeByThisRun || d.Orphan || g.Request.AllowDataLoss || model.IsTerminating(d.Live) {
+	if !d.ID.CanLoseData() || d.MadeByThisRun || d.Purpose == keep.Swap || g.Request.AllowDataLoss || model.IsTerminating(d.Live) {
 		return model.KeepReason{}, nil
 	}
 	found, err := g.inspect(ctx, d)

@@ -41,6 +41,15 @@ func Restore(ctx context.Context, store revision.Store, entry *state.Revision, s
 // LastApplied returns the plan of what each resource was last applied as. For one that
 // is not stored it takes what files has, which may be nil. It returns nil if none is stored.
 func LastApplied(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan) (*Restored, error) {
+	return fromRecords(ctx, store, recorded, stack, files, (*state.Resource).AppliedForm)
+}
+
+// LastSent is LastApplied with the resources too that a run has left half applied or half deleted.
+func LastSent(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack) (*Restored, error) {
+	return fromRecords(ctx, store, recorded, stack, nil, func(record *state.Resource) *state.Form { return record.Form })
+}
+
+func fromRecords(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan, formOf func(*state.Resource) *state.Form) (*Restored, error) {
 	latest := recorded.History.Latest()
 	if latest == nil {
 		return nil, nil
@@ -52,7 +61,9 @@ func LastApplied(ctx context.Context, store revision.Store, recorded *model.Reco
 	header.Resources, header.Clusters = nil, recorded.Clusters
 	images := map[string]state.Image{}
 	for _, id := range recorded.IDs() {
-		header.Resources = append(header.Resources, carried(id, recorded.Resources[id]).Entry)
+		e := carried(id, recorded.Resources[id]).Entry
+		e.Form = formOf(recorded.Resources[id])
+		header.Resources = append(header.Resources, e)
 		if built := recorded.Resources[id].Image; built != nil {
 			images[id] = *built
 		}

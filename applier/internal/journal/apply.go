@@ -58,6 +58,18 @@ func (a Applying) Intend() (mustSave bool) {
 	return mustSave
 }
 
+// IntendOneOff records the hooks of a delete or a test. They are old from the start, and leave the resource as applied as it was.
+func (a Applying) IntendOneOff() {
+	a.journal.edit(func() {
+		for _, o := range a.resource.Objects {
+			earlier, intent := a.claim(o.ID), a.intentOf(o)
+			intent.Old = earlier == nil || earlier.Old
+			intent.Hook = earlier == nil || earlier.Hook
+			a.journal.put(a.resource.ID, intent)
+		}
+	})
+}
+
 func (a Applying) redefine() {
 	r, record := a.resource, a.record()
 	record.Kind, record.Identity, record.Cluster, record.DependsOn = r.Spec.Kind, r.Spec.Identity, r.Cluster.Label, r.Spec.DependsOn
@@ -176,7 +188,7 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 			record.Image = &state.Image{Fingerprint: r.Image.Fingerprint, Reference: image}
 		}
 		if r.Release != nil {
-			record.Release = &state.Release{IsUpgrade: r.Release.IsUpgrade, Revision: r.Release.Revision}
+			record.Release = &state.Release{IsUpgrade: r.Release.IsUpgrade, Revision: r.Release.Revision, DeleteHooks: r.Release.DeleteHooks}
 		}
 		for _, o := range r.Objects {
 			a.claim(o.ID).Sending = false

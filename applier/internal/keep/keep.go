@@ -23,6 +23,8 @@ const (
 	CleanUp
 	// Recreate is for an object that is made again because a field cannot be changed.
 	Recreate
+	// Swap is for a StatefulSet that is made again under its running pods. Nothing goes with it.
+	Swap
 	// Rerun is for a Job or a hook's pod that runs again.
 	Rerun
 )
@@ -60,6 +62,13 @@ func ForRecreate(o *model.DesiredObject, live *kube.Object) Candidate {
 	return c
 }
 
+// ForSwap is the candidate of a StatefulSet that is deleted without its pods and claims.
+func ForSwap(o *model.DesiredObject, live *kube.Object) Candidate {
+	c := ForCleanUp(o, live)
+	c.Purpose = Swap
+	return c
+}
+
 // ForRerun is the candidate of a failed Job, or of a hook that is made anew each time.
 func ForRerun(o *model.DesiredObject, live *kube.Object) Candidate {
 	c := ForCleanUp(o, live)
@@ -90,6 +99,7 @@ var rules = map[Purpose][]rule{
 	Remove:   {stillWanted, retained, builtIn, holdsState, outlivesRollback, keepPolicy, neverAdopted, someoneElses, heldElsewhere},
 	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Recreate: {retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
+	Swap:     {retained, retainedByAnother, keepPolicy, heldElsewhere},
 	Rerun:    {retainedByAnother},
 }
 

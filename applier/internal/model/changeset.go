@@ -56,6 +56,9 @@ type DepartedResource struct {
 	ID     string
 	Record *state.Resource
 	Leaving
+	// Hooks has the delete hooks of a chart that is uninstalled.
+	Hooks           *ResourceChange
+	Notes, Warnings []string
 }
 
 // ObjectChange is what happens to one desired object.

@@ -1,8 +1,10 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
@@ -22,18 +24,51 @@ const (
 	DeleteOnFailure      = "hook-failed"
 )
 
-// Runs reports whether the object is a hook of that phase of this install, upgrade or rollback.
+// HookEvent is what a chart's hooks are run for. The zero value is an install or an upgrade.
+type HookEvent string
+
+// The other events, as Helm's names for them end.
+const (
+	OnRollback HookEvent = "rollback"
+	OnDelete   HookEvent = "delete"
+	OnTest     HookEvent = "test"
+)
+
+// EventOf is Helm's name for a phase of what is done to the release. A test has only the first.
+func (r *Release) EventOf(phase HookPhase) string {
+	switch {
+	case r.Event == OnTest && phase == BeforeMain:
+		return string(OnTest)
+	case r.Event != "":
+		return string(phase) + string(r.Event)
+	case r.IsUpgrade:
+		return string(phase) + "upgrade"
+	}
+	return string(phase) + "install"
+}
+
+// Runs reports whether the object is a hook of that phase.
 func (r *Release) Runs(o *DesiredObject, phase HookPhase) bool {
-	if o.Hook == nil {
-		return false
-	}
-	event := "install"
-	if r.IsRollback {
-		event = "rollback"
-	} else if r.IsUpgrade {
-		event = "upgrade"
-	}
-	return slices.Contains(o.Hook.Events, string(phase)+event)
+	return o.Hook != nil && slices.Contains(o.Hook.Events, r.EventOf(phase))
+}
+
+// HooksOf lists a phase's hooks in Helm's order. One that is not awaited runs only in its first phase.
+func (r *ResourceChange) HooksOf(phase HookPhase) []*ObjectChange {
+	hooks := list.Filter(r.Objects, func(o *ObjectChange) bool {
+		return r.Release.Runs(o.DesiredObject, phase) && (phase == BeforeMain || r.HooksAwaited || !r.Release.Runs(o.DesiredObject, BeforeMain))
+	})
+	slices.SortFunc(hooks, func(a, b *ObjectChange) int { return cmp.Compare(a.Hook.Order, b.Hook.Order) })
+	return hooks
+}
+
+// AsksToAwaitHooks reports whether the resource is a chart whose hooks are awaited with no flag.
+func (r *Resource) AsksToAwaitHooks() bool {
+	return r.Spec.Chart != nil && (r.Spec.Wait != nil || r.Spec.Chart.AwaitHooks) && !r.Cluster.Sandbox
+}
+
+// MayHaveDeleteHooks is also true for a chart whose record is too old to tell.
+func (d *DepartedResource) MayHaveDeleteHooks() bool {
+	return d.Record.Release != nil && (d.Record.Release.DeleteHooks || d.Record.Release.Revision == 0)
 }
 
 // DeletedBy reports whether a hook has the delete policy. None ever applies to a Namespace or a CRD.

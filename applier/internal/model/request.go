@@ -40,6 +40,7 @@ type Request struct {
 	// Stored is set for a plan that comes from the history, and Rollback if that is applied.
 	Stored   Stored
 	Rollback *Rollback
+	NoHooks  bool
 	// Retained is what the file keeps, whatever the state says.
 	Retained Retention
 	// Protected is what the file protects, besides what the state does.

@@ -89,8 +89,9 @@ type Target struct {
 type Release struct {
 	IsUpgrade bool
 	Revision  int
-	// IsRollback means that its rollback hooks run, in place of those of an upgrade.
-	IsRollback bool
+	Event     HookEvent
+	// DeleteHooks means that it has some, and that they are to run.
+	DeleteHooks bool
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key
 	Notes       string

@@ -95,12 +95,10 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		return err
 	}
 	env := chart.Environment{Namespace: spec.Namespace, APIs: append(apis.Names(), b.newAPIs...), IsUpgrade: b.resource.Release.IsUpgrade, Revision: b.resource.Release.Revision}
-	if b.resource.Release.IsRollback {
-		env.AlsoHooks = []string{"pre-rollback", "post-rollback"}
-	}
 	if env.KubeVersion, err = b.cluster.Client.Version(ctx); err != nil {
 		return err
 	}
+	env.AlsoHooks = []string{b.resource.Release.EventOf(model.BeforeMain), b.resource.Release.EventOf(model.AfterMain)}
 	var missed atomic.Bool
 	env.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		found, err := b.lookups.find(ctx, question{kubeschema.FromAPIVersionAndKind(apiVersion, kind), namespace, name}, how)

@@ -73,8 +73,8 @@ func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	if err := x.findRelease(ctx, d); err != nil {
 		return err
 	}
-	if d.Release != nil {
-		d.Release.IsRollback = x.Request.Rollback != nil && d.Release.IsUpgrade
+	if x.Request.Rollback != nil && d.Release != nil && d.Release.IsUpgrade {
+		d.Release.Event = model.OnRollback
 	}
 	d.lookups = &lookups{cluster: d.cluster, masker: &x.Out.Masker, hides: x.hiddenToRotate(d)}
 	built, err := x.builder(d).buildMarked(ctx, &x.Out.Masker)
@@ -95,8 +95,10 @@ func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	for _, warning := range built.warnings {
 		d.Warn("%s", warning)
 	}
-	if len(built.deleteHooks) > 0 {
-		d.Note("its delete hooks are never applied: %s", strings.Join(built.deleteHooks, ", "))
+	if len(built.deleteHooks) > 0 && d.AsksToAwaitHooks() {
+		d.Release.DeleteHooks = true
+	} else if len(built.deleteHooks) > 0 {
+		d.Note("its delete hooks will not run, since its hooks are not awaited: %s", strings.Join(built.deleteHooks, ", "))
 	}
 	return nil
 }

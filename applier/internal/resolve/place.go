@@ -31,7 +31,7 @@ func (x *expansion) place(ctx context.Context, drafts []*draft) error {
 			}
 			o.Digest = x.Recorded.Digest(o.Body.Content())
 		}
-		d.setIdleHooksAside()
+		d.setIdleHooksAside(x.Request.NoHooks)
 		return nil
 	})
 }

@@ -10,9 +10,12 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// withNumberedPorts returns the plan with the number in each place where an object names a port whose name another
+// WithNumberedPorts returns the plan, which may be nil, with the number in each place where an object names a port whose name another
 // object loses. A resource's fingerprint then covers that number, since it comes from outside the resource.
-func withNumberedPorts(plan *schema.Plan) *schema.Plan {
+func WithNumberedPorts(plan *schema.Plan) *schema.Plan {
+	if plan == nil {
+		return nil
+	}
 	lost := map[schema.Connection][]normalize.LostPort{}
 	for _, r := range plan.Resources {
 		for _, o := range r.Objects {

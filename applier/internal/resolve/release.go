@@ -58,13 +58,13 @@ func helmRelease(ctx context.Context, d *draft) (*model.Release, error) {
 }
 
 // setIdleHooksAside separates the hooks of the other event. What an install hook made must outlive every upgrade.
-func (d *draft) setIdleHooksAside() {
+func (d *draft) setIdleHooksAside(all bool) {
 	var active []*model.DesiredObject
 	d.IdleHooks = nil
 	for _, o := range d.Objects {
 		// Rollback hooks run only where hooks are awaited.
 		runs := d.Release.Runs(o, model.BeforeMain) || d.Release.Runs(o, model.AfterMain)
-		if o.Hook != nil && (!runs || (d.Release.IsRollback && !d.HooksAwaited)) {
+		if o.Hook != nil && (all || !runs || (d.Release.Event == model.OnRollback && !d.HooksAwaited)) {
 			d.IdleHooks = append(d.IdleHooks, o.ID)
 			continue
 		}

@@ -56,7 +56,7 @@ func (d *draft) isUnserved() bool { return d.unserved != nil }
 
 // Resolve settles what each selected resource makes, and returns that with what is there now.
 func (r *Resolver) Resolve(ctx context.Context, plan *schema.Plan) (*model.Desired, model.Live, error) {
-	drafts, err := r.selectResources(withNumberedPorts(plan))
+	drafts, err := r.selectResources(WithNumberedPorts(plan))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -34,7 +34,7 @@ func (x *expansion) reasonToLeave(d *draft, o *model.DesiredObject) string {
 	case rollback != nil && o.ID.Is(object.CRD) && model.Exists(x.live[o.ID]):
 		return "a rollback leaves a CRD as it is"
 	case !o.ID.Is(object.Job) && (o.Hook == nil || !o.ID.RunsOnce()):
-	case rollback != nil && !rollback.RerunJobs && (o.Hook == nil || !d.Release.IsRollback):
+	case rollback != nil && !rollback.RerunJobs && (o.Hook == nil || d.Release.Event != model.OnRollback):
 		return "a rollback runs no Job again; --rerun-jobs does"
 	case rollback == nil && claim != nil && claim.Skipped != "" && (claim.Digest == o.Digest || claim.Skipped == x.Values.SpecFingerprint(d.Spec)):
 		return "a rollback skipped it, so it counts as done until its spec changes"

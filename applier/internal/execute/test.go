@@ -1,0 +1,57 @@
+package execute
+
+import (
+	"context"
+	"errors"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+// TestRun is one test hook that has run.
+type TestRun struct {
+	*model.DesiredObject
+	// Err says why it did not pass.
+	Err error
+	Log []rollout.LogLine
+}
+
+// Test runs each chart's test hooks under the stack's lock, up to that chart's first failure, and then deletes them.
+// A test that fails is in the runs, and is no error.
+func Test(ctx context.Context, env Env, charts []*model.ResourceChange) (runs []TestRun, err error) {
+	r := newRun(env, &model.ChangeSet{})
+	defer r.background.closeJudges()
+	err = env.Journal.Locked(ctx, env.Request.LockTimeout, env.Out, func() error {
+		var errs []error
+		for _, chart := range charts {
+			h := r.oneOff(chart)
+			if err := h.intend(ctx); err != nil {
+				return err
+			}
+			var failure error
+			h.ended = func(o *model.ObjectChange, target rollout.Target, err error) {
+				runs, failure = append(runs, TestRun{o.DesiredObject, err, r.background.logOf(ctx, chart.ID, target)}), err
+			}
+			if err := h.run(ctx, model.BeforeMain); failure == nil {
+				errs = append(errs, err)
+			}
+			errs = append(errs, h.deleteAll(ctx))
+		}
+		env.Journal.ClearLeaving()
+		return errors.Join(append(errs, env.Journal.Save(ctx))...)
+	})
+	return runs, err
+}
+
+// logOf reads the log of a Job or a pod that has ended. A log that cannot be read fails no test.
+func (b *background) logOf(ctx context.Context, resource string, target rollout.Target) (lines []rollout.LogLine) {
+	warn := func(message string) { b.Out.Warn(resource, "the log of %s %s: %s", target.Kind, target.Name, message) }
+	judge, err := b.judgeOf(b.Clusters.Of(resource))
+	if err == nil {
+		err = judge.Logs(ctx, []rollout.Target{target}, rollout.LogOptions{Line: func(line rollout.LogLine) { lines = append(lines, line) }, Warn: warn})
+	}
+	if err != nil {
+		warn(err.Error())
+	}
+	return lines
+}
