@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -69,8 +70,8 @@ func (o Object) defaults(ctx context.Context, body map[string]any) map[string]an
 // isDefault reports whether the body alone would give the field as it is. A field
 // that only holds others of the same owner needs just to exist.
 func isDefault(live, defaults map[string]any, path fieldpath.Path, owned *fieldpath.Set) bool {
-	expected, _ := managers.Follow(defaults, path)
-	actual, _ := managers.Follow(live, path)
+	expected, _ := fields.Follow(defaults, path)
+	actual, _ := fields.Follow(live, path)
 	for _, element := range path {
 		owned = owned.WithPrefix(element)
 	}
