@@ -33,7 +33,7 @@ func stockCUE(t *testing.T, dir string) error {
 			if err != nil {
 				return err
 			}
-			return stockSchema().Unify(stockSchema().Context().BuildFile(file)).Validate(cue.Concrete(true))
+			return stockSchema().Unify(cuecontext.New().BuildFile(file)).Validate(cue.Concrete(true))
 		}
 	}
 	started := t.TempDir()

@@ -26,7 +26,7 @@ func sharedWithOtherStages(in Input, changes *model.ChangeSet) (warnings []strin
 		for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.Action != model.None }) {
 			for _, other := range in.Observed.Others.Protecting(o.ID) {
 				if other.Stack == in.Request.Stack.Name {
-					shared[other.Stage] = list.AppendOnce(shared[other.Stage], o.ID.Key.String())
+					shared[other.Stage] = list.AppendOnce(shared[other.Stage], o.ID.String())
 				}
 			}
 		}

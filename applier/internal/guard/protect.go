@@ -35,7 +35,7 @@ func (g Guard) protects(c keep.Candidate) *protection {
 	var defines *object.Definition
 	for _, holder := range g.Recorded.Holders(c.ID) {
 		if g.isProtected(holder.Resource) && !holder.Hook {
-			return &protection{holder.Resource, doing + c.ID.Key.String()}
+			return &protection{holder.Resource, doing + c.ID.String()}
 		}
 		defines = cmp.Or(defines, holder.Defines)
 	}

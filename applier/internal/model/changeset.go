@@ -144,7 +144,7 @@ func (r *ResourceChange) Unverified() bool {
 
 // Action is Delete unless all that is left of the resource is on a cluster that cannot be reached.
 func (d *DepartedResource) Action() Action {
-	if len(d.Removals) == 0 || d.Leaving.Actionable() {
+	if len(d.Removals) == 0 || d.Actionable() {
 		return Delete
 	}
 	return None

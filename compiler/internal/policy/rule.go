@@ -6,6 +6,7 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/cuecontext"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
@@ -46,7 +47,7 @@ func (r *rule) read(p *usercue.Package, v cue.Value) (faults []tree.Fault) {
 	fail := func(at cue.Value, message, fix string, path ...string) {
 		faults = append(faults, tree.Fault{At: p.Where(at, r.at), Path: append(tree.Path{"rules", r.name}, path...), Message: message, Fix: fix})
 	}
-	r.match = v.Context().CompileString("{}")
+	r.match = cuecontext.New().CompileString("{}")
 	fields, err := v.Fields()
 	for err == nil && fields.Next() {
 		name, value := fields.Selector().Unquoted(), fields.Value()

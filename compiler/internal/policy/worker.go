@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
 
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -70,8 +71,9 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 	for _, r := range rules {
 		a.Rules[r.name] = r.at
 	}
+	evaluator := cuecontext.New()
 	for i, s := range q.Subjects {
-		read := sync.OnceValues(func() (data, error) { return s.read(p, value.Context()) })
+		read := sync.OnceValues(func() (data, error) { return s.read(p, evaluator) })
 		for _, r := range rules {
 			if slices.Contains(s.Exempt, r.name) || !r.mayChoose(s.Kind) {
 				continue
