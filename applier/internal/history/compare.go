@@ -93,7 +93,7 @@ func removalOf(o *model.DesiredObject) *model.Removal {
 func objectsOf(ctx context.Context, spec *schema.Resource, masker *mask.Masker) ([]*model.DesiredObject, error) {
 	bodies := list.Map(spec.Objects, func(o schema.Object) map[string]any { return kuberuntime.DeepCopyJSON(o.Body) })
 	if spec.Chart != nil {
-		rendered, err := chart.RenderContext(ctx, spec.Chart, spec.Chart.Values, chart.Environment{Namespace: spec.Namespace, IsUpgrade: true})
+		rendered, err := chart.RenderOffline(ctx, *spec.Chart, chart.Environment{Namespace: spec.Namespace, IsUpgrade: true})
 		if err != nil {
 			return nil, err
 		}

@@ -1,21 +1,18 @@
 package layout
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/chart"
-	"github.com/alchemy/alchemy/internal/limit"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // render renders a resource's chart with no cluster.
 func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree.Fault) {
-	release, err := renderLate(ctx, *r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion, APIs: o.APIs})
+	release, err := chart.RenderOffline(ctx, *r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion, APIs: o.APIs})
 	if err != nil {
 		return nil, tree.Place(err, r.Source, tree.Path{"resources", r.ID})
 	}
@@ -35,23 +32,6 @@ func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree
 		}
 	}
 	return objects, nil
-}
-
-// renderLate renders with late values as written, and lets pass what might pass with the real ones.
-func renderLate(ctx context.Context, c schema.Chart, env chart.Environment) (*chart.Release, error) {
-	var first error
-	for _, s := range standInsFor(c) {
-		filled := s.fill(c)
-		release, err := chart.RenderContext(ctx, filled, filled.Values, env)
-		if err == nil {
-			release.Warnings = append(release.Warnings, s.warnings(c)...)
-			return release, nil
-		}
-		if first = cmp.Or(first, err); len(c.Holes) == 0 || errors.Is(err, limit.ErrExceeded) {
-			break
-		}
-	}
-	return nil, first
 }
 
 // IsRenderedLate reports whether a chart put a late value, as written, at the path.

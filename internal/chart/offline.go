@@ -1,14 +1,35 @@
-package layout
+package chart
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"slices"
 	"strconv"
 
+	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/limit"
 	"github.com/alchemy/alchemy/schema"
 )
+
+// RenderOffline renders with late values as written, and lets pass what might pass with the real ones.
+func RenderOffline(ctx context.Context, c schema.Chart, env Environment) (*Release, error) {
+	var first error
+	for _, s := range standInsFor(c) {
+		filled := s.fill(c)
+		release, err := RenderContext(ctx, filled, filled.Values, env)
+		if err == nil {
+			release.Warnings = append(release.Warnings, s.warnings(c)...)
+			return release, nil
+		}
+		if first = cmp.Or(first, err); len(c.Holes) == 0 || errors.Is(err, limit.ErrExceeded) {
+			break
+		}
+	}
+	return nil, first
+}
 
 // standIn is what an offline render takes for a chart's late values. An encrypted number is always 1.
 type standIn struct {
@@ -45,13 +66,20 @@ func hasHole(c schema.Chart, types ...schema.HoleType) bool {
 func (s standIn) fill(c schema.Chart) *schema.Chart {
 	c.Values = runtime.DeepCopyJSON(c.Values)
 	for _, hole := range c.Holes {
+		var value any
 		switch {
 		case hole.Type == schema.HoleNumber:
-			tree.SetAt(c.Values, hole.Pointer, int64(1))
+			value = int64(1)
 		case hole.Type == schema.HoleBool:
-			tree.SetAt(c.Values, hole.Pointer, s.boolean)
+			value = s.boolean
 		case s.text != "":
-			tree.SetAt(c.Values, hole.Pointer, s.join(hole.Parts))
+			value = s.join(hole.Parts)
+		default:
+			continue
+		}
+		// A plan's holes have been checked to lead to a string.
+		if pointer, err := jsonpointer.New(hole.Pointer); err == nil {
+			_, _ = pointer.Set(c.Values, value)
 		}
 	}
 	return &c
