@@ -30,6 +30,9 @@ type step struct {
 	password                       string
 	only                           string
 	force, recreate, allowDataLoss bool
+	// back asks for a rollback by that many full applies, in place of the apply. The model then gives
+	// the step that revision's number and its file, since it is held to the rules of an apply.
+	back, revision int
 
 	mishap     mishap
 	byHand     act
@@ -72,7 +75,7 @@ const (
 )
 
 func (s step) String() string {
-	text := fmt.Sprintf("%s %s", s.target, s.verb) + when(s.only != "", " --only "+s.only) + when(s.force, " --force") +
+	text := fmt.Sprintf("%s %s", s.target, s.verb) + when(s.revision != 0, fmt.Sprint(" as a rollback to ", s.revision)) + when(s.only != "", " --only "+s.only) + when(s.force, " --force") +
 		when(s.recreate, " --recreate") + when(s.allowDataLoss, " --allow-data-loss") + " PW=" + s.password
 	switch s.mishap.kind {
 	case killed, killedUnseen, interrupted:
@@ -155,6 +158,9 @@ func (g *generator) step() step {
 		if id := pick(g, resourceIDs...); g.oneIn(3) && s.file.resources[id].kind != "" && !s.file.resources[id].disabled {
 			s.only = id
 		}
+		if deployed && g.oneIn(5) {
+			s.back, s.only, s.force, s.password = pick(g, 1, 2, 2, 2, 3), "", false, when(!g.oneIn(3), s.password)
+		}
 		g.applied[t] = s
 	}
 	if deployed {
@@ -180,7 +186,7 @@ func (g *generator) mishap(f *stackFile) mishap {
 	case kind == refused:
 		return mishap{kind: kind, object: pick(g, g.objects...)}
 	}
-	return mishap{kind: kind, writes: 1 + g.IntN(3) + g.IntN(4)}
+	return mishap{kind: kind, writes: 1 + g.IntN(4) + g.IntN(5)}
 }
 
 func (g *generator) act(name string) act {

@@ -15,8 +15,9 @@ type model struct {
 	// managed has the objects that some state must record for as long as they exist.
 	managed set
 	// foreign has the objects that were made by hand, and that no stack can have adopted since.
-	foreign map[string]actKind
-	tally   tally
+	foreign   map[string]actKind
+	revisions revisions
+	tally     tally
 }
 
 // knowledge is what the model knows of one target.
@@ -35,10 +36,12 @@ type knowledge struct {
 	outdated set
 	// otherLabels are those that the Namespace had when it adopted it, or that another stack wrote since. They may stay.
 	otherLabels set
+	// stillRetained has what it may have retained at a rollback, which takes that off nothing.
+	stillRetained set
 }
 
 func newKnowledge() *knowledge {
-	return &knowledge{holds: map[string][]string{}, retains: set{}, mayHold: map[string]set{}, mayRetain: set{}, disturbed: set{}, outdated: set{}, otherLabels: set{}}
+	return &knowledge{holds: map[string][]string{}, retains: set{}, mayHold: map[string]set{}, mayRetain: set{}, disturbed: set{}, outdated: set{}, otherLabels: set{}, stillRetained: set{}}
 }
 
 func (k *knowledge) surelyHolds(name string) bool {
@@ -57,7 +60,7 @@ func (t tally) String() string {
 }
 
 func newModel() *model {
-	m := &model{stacks: map[target]*knowledge{}, managed: set{}, foreign: map[string]actKind{}}
+	m := &model{stacks: map[target]*knowledge{}, managed: set{}, foreign: map[string]actKind{}, revisions: revisions{}}
 	for _, t := range targets {
 		m.stacks[t] = newKnowledge()
 	}
@@ -78,6 +81,7 @@ func (m *model) check(s step, o outcome) (broken []string) {
 		broken = append(broken, fmt.Sprint("a second apply does something: ", o.again))
 	}
 	m.learnEnd(s, o)
+	m.revisions.learn(s, o)
 	return broken
 }
 
@@ -113,6 +117,10 @@ func (m *model) mayLackUID(s step, name string) bool {
 // learnAttempt widens what may be, and narrows what is sure, by all that the run may do.
 func (m *model) learnAttempt(s step) {
 	k := m.stacks[s.target]
+	if s.revision != 0 {
+		k.mayRetain[theCRD] = true // a rollback lets it go
+		maps.Copy(k.stillRetained, k.mayRetain)
+	}
 	for id, r := range s.file.resources {
 		names := append(of(r.hook), r.objects...)
 		if !r.disabled && s.verb == applyVerb {
@@ -121,7 +129,7 @@ func (m *model) learnAttempt(s step) {
 			}
 			for _, name := range names {
 				k.mayHold[id][name] = true
-				k.retains[name] = k.retains[name] && r.retain
+				k.retains[name] = k.retains[name] && (r.retain || s.revision != 0)
 			}
 		}
 		for _, name := range slices.AppendSeq(names, maps.Keys(k.mayHold[id])) {
@@ -151,6 +159,8 @@ func (m *model) reasonToStay(name string, s step, o outcome) string {
 	switch {
 	case s.verb == driftVerb:
 		return "drift deletes nothing"
+	case s.revision != 0 && name == theCRD:
+		return "a rollback leaves a CRD"
 	case cascaded && s.allowDataLoss:
 		return ""
 	case cascaded && (name == foreignClaim || name == foreignWidget):
@@ -189,6 +199,7 @@ func (m *model) failsOnlyForAReason(s step, o outcome) []string {
 	case o.err == nil, o.struck, o.acted && s.atQuestion:
 	case s.password == "" && s.verb != destroyVerb && says("PW"):
 	case s.only != "" && says("dependsOn") && s.file.wants(theWidget): // --only renders no chart to learn which CRD it needs or makes
+	case m.revisions.mayBeIncomplete(s) && says("revision") && len(o.sent) == 0:
 	case s.verb == driftVerb && (k.last == nil || len(k.holds) == 0):
 	case !s.allowDataLoss && says("--allow-data-loss") && (k.mayClaim(theNamespace) || k.mayClaim(theCRD)):
 	case s.file.wants(immutable) && isLive && frozen.content != s.file.content(immutable, "") && says(immutable):
@@ -209,6 +220,8 @@ func (m *model) password(s step) (password string, known bool) {
 	return s.password, s.verb == applyVerb
 }
 
+var anyPassword = regexp.MustCompile(`password-\d+`)
+
 func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
 	if o.standIn != "" {
 		broken = append(broken, "stand-in: "+o.standIn+" holds one")
@@ -220,9 +233,9 @@ func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
 		if !known || !exists || name == theNamespace {
 			continue
 		}
-		// With its secret unset, drift keeps the live value, which another stack may have written.
-		if s.password == "" && holdsSecret(name) && m.stacks[s.target].disturbed[name] {
-			password = regexp.MustCompile(`password-\d+`).FindString(o.before.objects[name].content)
+		// With its secret unset, a rollback or drift keeps the live value, which another stack may have written.
+		if s.password == "" && holdsSecret(name) && (s.revision != 0 || m.stacks[s.target].disturbed[name]) {
+			password = anyPassword.FindString(o.before.objects[name].content)
 		}
 		if want := s.file.content(name, password); live.content != want {
 			broken = append(broken, fmt.Sprintf("wrong content: %s was written as %q, and the file says %q", name, live.content, want))
@@ -303,6 +316,9 @@ func (m *model) endsAsTheFileSays(s step, o outcome) (broken []string) {
 			continue
 		}
 		live, exists := o.after.objects[name]
+		if s.lacksSecret() {
+			password = anyPassword.FindString(o.before.objects[name].content)
+		}
 		want := s.file.content(name, password)
 		if name == theNamespace {
 			mayStay := func(label string) bool { return k.otherLabels[label] && !strings.Contains(want, label) }
@@ -329,6 +345,8 @@ func (m *model) nothingIsForgotten(s step, o outcome) (broken []string) {
 	case o.err != nil:
 	case s.verb == destroyVerb && hasState:
 		broken = append(broken, "wrong record: the state is left after a destroy")
+	case s.verb == destroyVerb && o.after.packs[s.target] > 0 && !o.struck:
+		broken = append(broken, "forgotten: revisions are left after a destroy")
 	case s.verb == applyVerb && s.only == "":
 		isHook := func(name string) bool { return s.file.hasHook(name) && !s.file.wants(name) }
 		if got := slices.DeleteFunc(slices.Clone(recorded), isHook); !slices.Equal(got, s.file.wanted()) {
@@ -366,6 +384,10 @@ func (m *model) learnEnd(s step, o outcome) {
 func (k *knowledge) settledBy(s step) *knowledge {
 	next := newKnowledge()
 	next.last, next.disturbed, next.otherLabels = &s, k.disturbed, k.otherLabels
+	next.stillRetained, next.mayRetain = k.stillRetained, maps.Clone(k.stillRetained)
+	if s.lacksSecret() {
+		next.last = nil // its objects hold the passwords that they held
+	}
 	for id, r := range s.file.resources {
 		if r.disabled {
 			continue
@@ -373,7 +395,7 @@ func (k *knowledge) settledBy(s step) *knowledge {
 		next.holds[id], next.mayHold[id] = r.objects, set{}
 		for _, name := range append(of(r.hook), r.objects...) {
 			next.mayHold[id][name], next.outdated[name] = true, k.outdated[name]
-			next.retains[name] = next.retains[name] || (r.retain && name != r.hook)
+			next.retains[name] = next.retains[name] || ((r.retain || (s.revision != 0 && k.retains[name])) && name != r.hook)
 			next.mayRetain[name] = next.mayRetain[name] || r.retain || s.file.keep[name] != ""
 		}
 	}

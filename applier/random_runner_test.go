@@ -32,6 +32,8 @@ type snapshot struct {
 	objects map[string]liveObject
 	// recorded has the objects in each state.
 	recorded map[target][]string
+	// revisions has the number of each state's newest, and packs counts the Secrets that hold them.
+	revisions, packs map[target]int
 }
 
 type liveObject struct {
@@ -129,10 +131,10 @@ func (r *runner) take(s step) outcome {
 		r.must(r.admin.expireLease(r.ns, s.target.stack, s.target.stage))
 	}
 	// What --only selects can grow once a chart is known to need a Namespace or a CRD.
-	if s.verb == applyVerb && o.err == nil && (s.only == "" || !slices.ContainsFunc(of(inNamespace, theWidget), s.file.wants)) {
+	mayGrow := s.only != "" && slices.ContainsFunc(of(inNamespace, theWidget), s.file.wants)
+	if s.verb == applyVerb && o.err == nil && !mayGrow && !s.lacksSecret() {
 		r.options.Force, r.options.Approve = false, nil
-		r.proxy.Reset()
-		_, err := applier.New(r.options).Apply(r.Context(), r.compile(s))
+		err := r.perform(r.Context(), s)
 		o.again = r.allWrites()
 		if err != nil {
 			o.again = append(o.again, err.Error())
@@ -145,12 +147,14 @@ func (r *runner) take(s step) outcome {
 }
 
 func (r *runner) perform(ctx context.Context, s step) (err error) {
-	switch s.verb {
-	case applyVerb:
+	switch {
+	case s.revision != 0:
+		_, err = r.applier().Rollback(ctx, r.compile(s).Stack, applier.RollbackOptions{To: s.revision})
+	case s.verb == applyVerb:
 		_, err = r.applier().Apply(ctx, r.compile(s))
-	case driftVerb:
+	case s.verb == driftVerb:
 		_, err = r.applier().Drift(ctx, r.compile(s), applier.DriftOptions{Repair: true, Revert: true})
-	case destroyVerb:
+	case s.verb == destroyVerb:
 		_, err = r.applier().DestroyPlan(ctx, r.compile(s))
 	}
 	return err
@@ -286,7 +290,7 @@ func (r *runner) shortName(kind, name string) string {
 }
 
 func (r *runner) nameIn(request testcluster.Request) string {
-	if request.Method == http.MethodPost || strings.Contains(request.Path, "/serviceaccounts/") {
+	if request.Method == http.MethodPost || path.Base(request.Path) == "secrets" || strings.Contains(request.Path, "/serviceaccounts/") {
 		return ""
 	}
 	return r.shortName("", path.Base(request.Path))
@@ -310,7 +314,7 @@ func (r *runner) readRequests(o *outcome) {
 }
 
 func (r *runner) snapshot() snapshot {
-	now := snapshot{map[string]liveObject{}, map[target][]string{}}
+	now := snapshot{map[string]liveObject{}, map[target][]string{}, map[target]int{}, map[target]int{}}
 	places := map[objectID]bool{{kind: "Secret", namespace: r.ns}: true, {kind: "ConfigMap", namespace: r.ns}: true}
 	for name := range r.seen {
 		id := locate(name, r.ns)
@@ -324,7 +328,10 @@ func (r *runner) snapshot() snapshot {
 		r.must(err)
 		for _, o := range list.Items {
 			if state.Holds(&o) != "" {
-				r.readState(&o, now.recorded)
+				r.readState(&o, now)
+			} else if labels := o.GetLabels(); labels["alchemy/pack"] != "" {
+				r.unpack(&o, "pack")
+				now.packs[target{labels["alchemy/stack"], labels["alchemy/stage"]}]++
 			} else if name := r.shortName(at.kind, o.GetName()); name != "" {
 				policy := o.GetAnnotations()["helm.sh/resource-policy"]
 				now.objects[name] = liveObject{string(o.GetUID()), contentOf(&o), policy != ""}
@@ -334,9 +341,18 @@ func (r *runner) snapshot() snapshot {
 	return now
 }
 
-func (r *runner) readState(secret *unstructured.Unstructured, into map[target][]string) {
+// unpack reads a state or a revision. Neither may hold a secret.
+func (r *runner) unpack(secret *unstructured.Unstructured, key string) []byte {
+	text := r.unzip(object.Field[string](secret.Object, "data", key))
+	if anyPassword.MatchString(text) {
+		r.Errorf("%s holds the password", secret.GetName())
+	}
+	return []byte(text)
+}
+
+func (r *runner) readState(secret *unstructured.Unstructured, into snapshot) {
 	var record state.State
-	r.must(json.Unmarshal([]byte(r.unzip(object.Field[string](secret.Object, "data", "state"))), &record))
+	r.must(json.Unmarshal(r.unpack(secret, "state"), &record))
 	names := set{}
 	for _, resource := range record.Resources {
 		for _, claim := range resource.Objects {
@@ -344,7 +360,8 @@ func (r *runner) readState(secret *unstructured.Unstructured, into map[target][]
 		}
 	}
 	delete(names, "")
-	into[target{record.Stack, record.Stage}] = slices.Sorted(maps.Keys(names))
+	t := target{record.Stack, record.Stage}
+	into.recorded[t], into.revisions[t] = slices.Sorted(maps.Keys(names)), record.History.Last
 }
 
 // contentOf gives the fields that the files set, as words.

@@ -13,6 +13,7 @@ import (
 //	random_generator_test.go a seed to a list of steps, with no cluster
 //	random_runner_test.go    a step to what happened on a real API server
 //	random_model_test.go     what may happen, by docs/lifecycle.md
+//	random_revisions_test.go what a rollback goes back to, by docs/history.md
 //
 // A new operation is a verb in the generator, a case in the runner's perform, and its rules in the model.
 var (
@@ -30,6 +31,7 @@ func TestRandomHistories(t *testing.T) {
 			runner, model := newRunner(t), newModel()
 			var replay strings.Builder
 			for n, step := range generate(seed, *historyLength) {
+				step = model.revisions.resolve(step, model.stacks[step.target].last)
 				seen := runner.take(step)
 				fmt.Fprintf(&replay, "%d. %s%s", n+1, step, seen)
 				if broken := model.check(step, seen); len(broken) > 0 {
