@@ -87,7 +87,7 @@ func (s *loaded) unmet(path tree.Path, v cue.Value, final *tree.Node) []tree.Fau
 
 // refusals is what a constraint has against a value.
 func (s *loaded) refusals(path tree.Path, constraint cue.Value, value *tree.Node) []tree.Fault {
-	faults := s.Faults(constraint.Unify(evaluator().BuildExpr(Expression(value))).Validate(), value.At)
+	faults := s.Faults(constraint.Unify(valueContext().BuildExpr(Expression(value))).Validate(), value.At)
 	for i := range faults {
 		if faults[i].Path = path; value.Default {
 			faults[i].Message = "the default breaks a rule: " + faults[i].Message
@@ -120,5 +120,5 @@ func cuePath(names tree.Path) cue.Path {
 	return cue.MakePath(selectors...)
 }
 
-// evaluator builds the values that are judged. They may be unified with those of any other context.
-var evaluator = sync.OnceValue(func() *cue.Context { return cuecontext.New() })
+// valueContext builds the values that are judged. They may be unified with those of any other context.
+var valueContext = sync.OnceValue(func() *cue.Context { return cuecontext.New() })
