@@ -185,8 +185,7 @@ func (l layout) limited(indent int, changed []field) (lines []Line) {
 	spare := l.objectHeight - len(changed)
 	if spare < 0 {
 		rest = []Line{line(indent, Faint.of("… "+Count(1-spare, "more field")+"; --detail shows them"))}
-		// What replaces or removes a value is likelier to hurt than what adds one.
-		slices.SortStableFunc(changed, func(a, b field) int { return min(len(b.Before), 1) - min(len(a.Before), 1) })
+		slices.SortStableFunc(changed, func(a, b field) int { return a.harmlessness() - b.harmlessness() })
 		changed, spare = changed[:l.objectHeight-1], 0
 	}
 	for _, f := range changed {
@@ -201,4 +200,15 @@ func (l layout) limited(indent int, changed []field) (lines []Line) {
 		lines, spare = append(lines, shown...), spare-(len(shown)-1)
 	}
 	return append(lines, rest...)
+}
+
+// harmlessness orders the fields of which only some can be shown: an image before a checksum, and a lost value before a new one.
+func (f field) harmlessness() int {
+	switch {
+	case fields.Under(strings.TrimPrefix(f.Path, "spec.template."), "metadata"):
+		return 2
+	case f.Before == nil:
+		return 1
+	}
+	return 0
 }

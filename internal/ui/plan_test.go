@@ -23,3 +23,18 @@ func TestALongDiffShowsItsStart(t *testing.T) {
 		t.Errorf("got:\n%.3000s", got)
 	}
 }
+
+func TestAnImageOutranksAnnotations(t *testing.T) {
+	var changed []applier.FieldChange
+	for n := range 50 {
+		changed = append(changed, applier.FieldChange{Path: "spec.template.metadata.annotations.sum" + strconv.Itoa(n), Before: []byte("1"), After: []byte("2")})
+	}
+	changed = append(changed, applier.FieldChange{Path: "spec.template.spec.containers[web].image", Before: []byte(`"web:1"`), After: []byte(`"web:2"`)})
+	var out bytes.Buffer
+	New(nil, &out, &out).Plan(&applier.Changes{Resources: []applier.ResourceChange{{
+		ID: "web", Action: applier.Update, Objects: []applier.ObjectChange{{Action: applier.Update, Fields: changed}},
+	}}}, View{})
+	if got := out.String(); !strings.Contains(got, "web:2") || !strings.Contains(got, "12 more fields") {
+		t.Errorf("got:\n%s", got)
+	}
+}
