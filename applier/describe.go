@@ -43,7 +43,7 @@ func (s *session) describe(changes *model.ChangeSet) *Changes {
 		c.Resources = append(c.Resources, change)
 	}
 	s.nameClusters(c, changes)
-	c.Digest, c.appliedDigest = digestOf(c, byID), s.recorded.AppliedDigest
+	c.Digest, c.appliedDigest = digestOf(c, byID, s.request.SecretFiles), s.recorded.AppliedDigest
 	return c
 }
 

@@ -84,7 +84,7 @@ func planByTags(ctx context.Context, s *session) (*Changes, []tagged, error) {
 			ID: taggedID, Kind: "found by tags", Action: Delete, Objects: []ObjectChange{},
 			Cloud: list.Map(found, func(t tagged) CloudChange { return CloudChange{Type: t.Type, Name: t.Name, Action: Delete} }),
 		}}
-		shown.Digest = digestOf(shown, nil)
+		shown.Digest = digestOf(shown, nil, nil)
 	}
 	return shown, found, err
 }

@@ -26,6 +26,8 @@ const (
 type Request struct {
 	Stack schema.Stack
 	Goal  Goal
+	// SecretFiles are the plan's.
+	SecretFiles []schema.SecretFile
 	// Preview means that the changes are only shown: a secret may be unset, and creations are tried too.
 	Preview bool
 	// NeedSecrets makes an unset secret an error in a preview too.
