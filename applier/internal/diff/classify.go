@@ -23,6 +23,7 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 		}
 		if holder := lastingHolder(in, change); holder != "" {
 			r.Warn("the hook %s is left out: it would overwrite the object that %s has", o.ID.Key, holder)
+			r.HooksLeftOut = append(r.HooksLeftOut, o.ID)
 			continue
 		}
 		if in.Request.Goal != model.Repair && r.Refused == nil {

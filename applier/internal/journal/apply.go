@@ -82,7 +82,7 @@ func (a Applying) redefine() {
 		record.Release = nil
 		for _, before := range r.Record.Objects {
 			if own := a.claim(model.IDOf(before)); own != nil {
-				own.Old = true
+				own.Old = own.Old || !slices.Contains(r.HooksLeftOut, model.IDOf(own))
 			}
 		}
 	}

@@ -45,6 +45,8 @@ type ResourceChange struct {
 	Leaving
 	// Blockers are the removals, of any resource, that must be made before it is applied.
 	Blockers []*Removal
+	// HooksLeftOut would overwrite an object that is meant to last. The resource keeps any claim that it has on them.
+	HooksLeftOut []ObjectID
 	// CloudChanges say which of Cloud are new.
 	CloudChanges []CloudChange
 	// NewIdentity means that its pods have yet to get their identity.
