@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
@@ -79,11 +80,13 @@ func TestACrashAtAnyWrite(t *testing.T) {
 		resources []string
 	}
 	first := version{of(configMap("a"), service("s", "ports: [{port: 80}]")), of(theSet, manifest("m", configMap("one")))}
+	second := version{of(configMap("b"), service("s", "ports: [{port: 81}]")), of(theSet)}
 	for name, next := range map[string]*version{
-		"create":  &first,
-		"update":  {of(configMap("b"), service("s", "ports: [{port: 81}]")), of(theSet)},
-		"replace": {first.set, of(theSet, manifest("m", configMap("two")))},
-		"destroy": nil,
+		"create":   &first,
+		"update":   &second,
+		"replace":  {first.set, of(theSet, manifest("m", configMap("two")))},
+		"destroy":  nil,
+		"rollback": &first,
 	} {
 		for _, taken := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, taken %t", name, taken), func(t *testing.T) {
@@ -93,10 +96,17 @@ func TestACrashAtAnyWrite(t *testing.T) {
 					if name != "create" {
 						w.must(apply(first))
 					}
+					if name == "rollback" {
+						w.must(apply(second))
+					}
 					defer w.expireLease()
 					return w.cut(n, taken, func() error {
 						if next == nil {
 							return w.tryDestroy()
+						}
+						if name == "rollback" {
+							_, err := w.tryRollback(applier.RollbackOptions{})
+							return err
 						}
 						return apply(*next)
 					})
@@ -105,6 +115,7 @@ func TestACrashAtAnyWrite(t *testing.T) {
 					w.destroy()
 					w.equal(fmt.Sprint("left after a cut at write ", n), w.inventory(), []string{})
 					w.absent(stateSecret, stateLease)
+					w.equal(fmt.Sprint("revisions left after a cut at write ", n), len(w.packs()), 0)
 				}
 				n := 0
 				for ; crash(n); n++ {
@@ -112,6 +123,11 @@ func TestACrashAtAnyWrite(t *testing.T) {
 					w.must(apply(version{first.set, of(theSet, manifest("other", configMap("three")))}))
 					w.equal(fmt.Sprint("objects after a cut at write ", n), w.inventory(), of("configmaps/a", "configmaps/three", "services/s"))
 					w.equal("port", w.live(service("s", ""), ".spec.ports[*].port"), 80)
+					// That revision is whole, even where it reuses what the run that was cut had set out to store.
+					recovered := w.state().History.Last
+					w.must(apply(second))
+					w.rollback(recovered)
+					w.equal(fmt.Sprint("objects rolled back after a cut at write ", n), w.inventory(), of("configmaps/a", "configmaps/three", "services/s"))
 					destroy(n)
 					crash(n)
 					destroy(n)
