@@ -167,7 +167,7 @@ func (m *model) reasonToStay(name string, s step, o outcome) string {
 		return "it is someone else's data"
 	case applying && s.file.wants(name) && !recreated && (s.only == "" || k.surelyHolds(name)):
 		return "the file wants it"
-	case k.retains[name] && m.foreign[name] == "" && !(cascaded && (k.last == nil || k.outdated[name])):
+	case k.retains[name] && m.foreign[name] == "" && (!cascaded || (k.last != nil && !k.outdated[name])):
 		return "it was applied with retain"
 	case cascaded:
 		// What was let go earlier, or is someone else's and holds no data, goes with its Namespace.
@@ -177,7 +177,7 @@ func (m *model) reasonToStay(name string, s step, o outcome) string {
 		return "someone else made it"
 	}
 	for id, r := range s.file.resources {
-		if r.retain && slices.Contains(k.holds[id], name) && !cascaded && !(isHook && r.disabled) && m.foreign[name] == "" && !k.outdated[name] && (k.last != nil || !r.disabled) {
+		if r.retain && slices.Contains(k.holds[id], name) && !cascaded && (!isHook || !r.disabled) && m.foreign[name] == "" && !k.outdated[name] && (k.last != nil || !r.disabled) {
 			return "the file retains " + id
 		}
 	}

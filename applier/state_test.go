@@ -220,7 +220,9 @@ func TestLeastRights(t *testing.T) {
 	w.equal("UID", w.uid(webDeployment), uid)
 	stacks, err := inventory.List(t.Context(), w.stack().State, "", w.reader(w.proxy.Kubeconfig))
 	w.must(err)
-	w.equal("stacks", stacks, "[{shop default NS 1 3 }]")
+	w.equal("stacks", len(stacks), 1)
+	s := stacks[0]
+	w.equal("the stack, its latest revision and who made it", fmt.Sprintln(s.Stack, s.Stage, s.Namespace, s.Resources, s.Objects, s.Revision, s.Status, s.User), "shop default NS 1 3 3 deployed NS\n")
 	w.equal("drift", w.drift(applier.DriftOptions{}, "web: {kind: Deployment, image: web2}"), "")
 	w.destroy()
 	w.equal("what is left", w.inventory(), []string{})

@@ -50,7 +50,7 @@ func (r *Resolver) isApplied(d *draft) bool {
 	if !r.Values.SameAsApplied(d.Spec) || d.Replaces() {
 		return false
 	}
-	return !d.Changed() || d.Fingerprint == "" || d.Record.Fingerprint == r.withLiveSecrets(d)
+	return !d.Changed() || d.Fingerprint == "" || d.Record.Fingerprint == withLiveSecrets(d, r.Values)
 }
 
 // loadOutputs takes the late values of a resource that is not applied from its record.

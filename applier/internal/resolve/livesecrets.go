@@ -25,7 +25,7 @@ func (r *Resolver) keepsLiveSecrets(d *draft) bool {
 }
 
 // withLiveSecrets is the fingerprint of a resource that was applied so. An apply that has the secrets sees a change in it.
-func (r *Resolver) withLiveSecrets(d *draft) string { return r.Values.SpecFingerprint(d.Spec) + "live" }
+func withLiveSecrets(d *draft, values *late.Values) string { return values.SpecFingerprint(d.Spec) + "live" }
 
 func (r *Resolver) fingerprint(d *draft) string {
 	fromOthers := func(part schema.Part) bool { return part.Kind == schema.PartUID || part.Kind == schema.PartAddress }
@@ -35,7 +35,7 @@ func (r *Resolver) fingerprint(d *draft) string {
 	case r.Values.SameAsApplied(d.Spec) && !slices.ContainsFunc(late.Parts(d.Spec), fromOthers):
 		return d.Record.Fingerprint // only its secrets could differ, and they stay
 	}
-	return r.withLiveSecrets(d)
+	return withLiveSecrets(d, r.Values)
 }
 
 // keepLiveSecrets gives each field that depends on a secret which cannot be had its live value. It fails if one has none.

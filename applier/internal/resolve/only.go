@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/object"
@@ -65,11 +66,11 @@ func (d *draft) isNamedBy(pattern string) bool {
 	})
 }
 
-// reserved is what the unselected resources may be about to take.
-func (r *Resolver) reserved(drafts []*draft) model.Reserved {
+// reservedBy is what the unselected resources may be about to take.
+func reservedBy(drafts []*draft, values *late.Values) model.Reserved {
 	reserved := model.Reserved{Keys: map[object.Key]bool{}}
 	for _, d := range list.Filter(drafts, func(d *draft) bool { return !d.isSelected() }) {
-		reserved.All = reserved.All || (d.Spec.Chart != nil && !r.Values.SameAsApplied(d.Spec))
+		reserved.All = reserved.All || (d.Spec.Chart != nil && !values.SameAsApplied(d.Spec))
 		for _, made := range d.Sketch() {
 			reserved.Keys[made.Key] = true
 		}

@@ -74,7 +74,7 @@ func (r *Resolver) Resolve(ctx context.Context, plan *schema.Plan) (*model.Desir
 	if err := r.namespaces.merge(ctx, x); err != nil {
 		return nil, nil, err
 	}
-	desired := &model.Desired{Reserved: r.reserved(drafts)}
+	desired := &model.Desired{Reserved: reservedBy(drafts, r.Values)}
 	for _, d := range drafts {
 		desired.Resources = append(desired.Resources, d.DesiredResource)
 	}
