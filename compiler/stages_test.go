@@ -42,7 +42,7 @@ func TestStages(t *testing.T) {
 	}
 	prod := build(t, staged, compiler.Options{Stage: "prod"})
 	cluster := schema.Connection{EKS: schema.EKS{Name: "prod"}, Registry: "example.com"}
-	equal(t, prod.plan.Stack, schema.Stack{Name: "shop", Stage: "prod", Dir: prod.plan.Dir, Cluster: cluster, State: schema.StateLocation{Namespace: "states", Cluster: cluster}})
+	equal(t, prod.plan.Stack, schema.Stack{Name: "shop", Stage: "prod", Dir: prod.plan.Dir, Staged: true, Cluster: cluster, State: schema.StateLocation{Namespace: "states", Cluster: cluster}})
 	equal(t, prod.resource("extra").Cluster, cluster)
 	equal(t, len(prod.plan.Resources), 2)
 	equal(t, len(prod.resource("web").DependsOn), 0)
