@@ -79,7 +79,7 @@ func (a Applying) redefine() {
 	// A secret that it no longer takes may live on in an old ReplicaSet, and must stay masked.
 	record.Secrets = list.Union(record.Secrets, r.Secrets)
 	if r.Replaces() {
-		record.Release = nil
+		record.Release, record.Unready = nil, r.Awaited
 		for _, before := range r.Record.Objects {
 			if own := a.claim(model.IDOf(before)); own != nil {
 				own.Old = own.Old || !slices.Contains(r.HooksLeftOut, model.IDOf(own))

@@ -127,8 +127,8 @@ func (r *Resource) Replaces() bool {
 	return r.Record != nil && (r.Record.Identity != r.Spec.Identity || r.Record.Cluster != r.Cluster.Label)
 }
 
-// WasUnready reports whether the resource's last wait has yet to pass.
-func (r *Resource) WasUnready() bool { return r.Record != nil && r.Record.Unready }
+// WasUnready reports whether the resource's last wait has yet to pass. A replacement owes nothing for what it replaces.
+func (r *Resource) WasUnready() bool { return r.Record != nil && r.Record.Unready && !r.Replaces() }
 
 // AwaitedAgain reports whether the resource is awaited for that reason alone, even if it is unchanged.
 func (r *Resource) AwaitedAgain() bool { return r.Awaited && r.WasUnready() }
