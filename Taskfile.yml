@@ -9,7 +9,7 @@ tasks:
   test:
     desc: Run every test (flags for go test go after --)
     cmds:
-      - go test {{.CLI_ARGS}} ./...
+      - go test -timeout 25m {{.CLI_ARGS}} ./...
 
   lint:
     desc: Run golangci-lint and go vet

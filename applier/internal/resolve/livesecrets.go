@@ -25,7 +25,9 @@ func (r *Resolver) keepsLiveSecrets(d *draft) bool {
 }
 
 // withLiveSecrets is the fingerprint of a resource that was applied so. An apply that has the secrets sees a change in it.
-func withLiveSecrets(d *draft, values *late.Values) string { return values.SpecFingerprint(d.Spec) + "live" }
+func withLiveSecrets(d *draft, values *late.Values) string {
+	return values.SpecFingerprint(d.Spec) + "live"
+}
 
 func (r *Resolver) fingerprint(d *draft) string {
 	fromOthers := func(part schema.Part) bool { return part.Kind == schema.PartUID || part.Kind == schema.PartAddress }
