@@ -29,8 +29,6 @@ type scriptRun struct {
 	// paused is closed when the run has reached its pause, and resumed when the script lets it go on.
 	paused, resumed chan struct{}
 	ended           chan error
-	// cancel keeps a killed run from waiting on for what it can no longer see.
-	cancel context.CancelFunc
 
 	mu     sync.Mutex
 	output strings.Builder
@@ -103,8 +101,6 @@ func (s *script) start(pause string, words []string) *scriptRun {
 	plan, err := compiler.Compile(s.t.Context(), s.MkAbs(words[1]), compile)
 	s.Check(err)
 	r.stack = plan.Stack
-	var ctx context.Context
-	ctx, r.cancel = context.WithCancel(s.t.Context())
 	ctx, cancel := context.WithCancel(s.t.Context())
 	r.interrupt = cancel
 	go func() { r.ended <- r.do(ctx, applier.New(options), words[0], plan, drift) }()
@@ -201,7 +197,7 @@ func (s *script) interrupt(bool, []string) { s.paused.interrupt() }
 
 func (s *script) crash(bool, []string) {
 	s.paused.killed.Store(true)
-	s.paused.cancel()
+	s.paused.interrupt() // or it would wait on for what it can no longer see
 	close(s.paused.resumed)
 	s.expect(true, s.finish(s.paused))
 	s.Check(s.expireLease(s.paused.stack.State.Namespace, s.paused.stack.Name, s.paused.stack.Stage))
