@@ -65,7 +65,7 @@ func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookE
 
 func listHooks(r *model.ResourceChange) (notes []string) {
 	for _, phase := range []model.HookPhase{model.BeforeMain, model.AfterMain} {
-		if names := list.Map(r.HooksOf(phase), func(o *model.ObjectChange) string { return o.ID.Key.String() }); len(names) > 0 {
+		if names := list.Map(r.HooksOf(phase), func(o *model.ObjectChange) string { return o.ID.String() }); len(names) > 0 {
 			notes = append(notes, fmt.Sprintf("its %s hooks run: %s", r.Release.EventOf(phase), strings.Join(names, ", ")))
 		}
 	}
