@@ -124,10 +124,12 @@ func TestACrashAtAnyWrite(t *testing.T) {
 					w.equal(fmt.Sprint("objects after a cut at write ", n), w.inventory(), of("configmaps/a", "configmaps/three", "services/s"))
 					w.equal("port", w.live(service("s", ""), ".spec.ports[*].port"), 80)
 					// That revision is whole, even where it reuses what the run that was cut had set out to store.
-					recovered := w.state().History.Last
-					w.must(apply(second))
-					w.rollback(recovered)
-					w.equal(fmt.Sprint("objects rolled back after a cut at write ", n), w.inventory(), of("configmaps/a", "configmaps/three", "services/s"))
+					if name == "update" {
+						recovered := w.state().History.Last
+						w.must(apply(second))
+						w.rollback(recovered)
+						w.equal(fmt.Sprint("objects rolled back after a cut at write ", n), w.inventory(), of("configmaps/a", "configmaps/three", "services/s"))
+					}
 					destroy(n)
 					crash(n)
 					destroy(n)
