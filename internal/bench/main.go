@@ -18,9 +18,9 @@ import (
 var (
 	suites = map[string]func(*bench, context.Context) error{
 		"apply": (*bench).apply, "scale": (*bench).scale, "build": (*bench).build,
-		"chart": (*bench).chart, "vet": (*bench).vet, "stages": (*bench).stages, "serve": (*bench).serve,
+		"chart": (*bench).chart, "install": (*bench).install, "vet": (*bench).vet, "stages": (*bench).stages, "serve": (*bench).serve,
 	}
-	measuredSuites = []string{"apply", "scale", "build", "chart", "vet", "stages"}
+	measuredSuites = []string{"apply", "scale", "build", "chart", "install", "vet", "stages"}
 	allTools       = []string{"alchemy", "kubectl", "helm", "floor"}
 )
 
@@ -32,6 +32,8 @@ type bench struct {
 	// size is 0 for each suite's own default.
 	size               int
 	alchemy, chartPath string
+	// valuesPath and change are the install suite's.
+	valuesPath, change string
 	// dir holds all that the run writes.
 	dir string
 }
@@ -82,7 +84,9 @@ func parseFlags(args []string) (*bench, error) {
 	flags.IntVar(&b.rounds, "rounds", 5, "how often to measure each case")
 	flags.IntVar(&b.size, "size", 0, "resources for apply and serve (100) and build (1000), objects for scale (1000), templates for chart (300), stages for stages (24)")
 	flags.StringVar(&b.alchemy, "alchemy", "", "the alchemy program to measure (default: build ./cmd/alchemy)")
-	flags.StringVar(&b.chartPath, "chart", "", "the chart for the chart suite (default: a generated one)")
+	flags.StringVar(&b.chartPath, "chart", "", "the chart for the chart and install suites (default: a generated one)")
+	flags.StringVar(&b.valuesPath, "values", "", "a values file for the install suite's chart")
+	flags.StringVar(&b.change, "change", "logLevel=debug", "the value that the install suite changes, as for helm --set")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}

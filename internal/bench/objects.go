@@ -2,18 +2,24 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/alchemy/alchemy/internal/fields"
 )
 
 // resources has the kinds that a Deployment resource makes.
@@ -62,6 +68,43 @@ func (s *server) holds(ctx context.Context, want []unstructured.Unstructured) er
 		live = append(live, list.Items...)
 	}
 	return compare(want, live)
+}
+
+// holdsRelease checks that the server has each of a chart's objects, and what has changed in them since the first release.
+// The rest is not compared, since a real chart's fields come back in other forms.
+func (s *server) holdsRelease(ctx context.Context, want, first []unstructured.Unstructured, mustDiffer bool) error {
+	groups, err := restmapper.GetAPIGroupResources(s.client.Discovery())
+	if err != nil {
+		return err
+	}
+	mapper, differs := restmapper.NewDiscoveryRESTMapper(groups), false
+	for n, o := range want {
+		mapping, err := mapper.RESTMapping(o.GroupVersionKind().GroupKind(), o.GroupVersionKind().Version)
+		if err != nil {
+			return err
+		}
+		in := ""
+		if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
+			in = cmp.Or(o.GetNamespace(), namespace)
+		}
+		live, err := s.dynamic.Resource(mapping.Resource).Namespace(in).Get(ctx, o.GetName(), metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if n >= len(first) || o.GetKind() == "Secret" {
+			continue // a Secret may be drawn at random
+		}
+		for _, change := range fields.Compare(first[n].Object, o.Object) {
+			differs = true
+			if slices.ContainsFunc(fields.Compare(live.Object, o.Object), func(d fields.Difference) bool { return d.Path == change.Path }) {
+				return fmt.Errorf("%s %s does not have the new %s", o.GetKind(), o.GetName(), change.Path)
+			}
+		}
+	}
+	if mustDiffer && !differs {
+		return errors.New("-change changes no object of the chart")
+	}
+	return nil
 }
 
 func compare(want, live []unstructured.Unstructured) error {

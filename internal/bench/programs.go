@@ -12,11 +12,13 @@ import (
 
 // peers are the programs that Alchemy is compared with.
 var peers = map[string]struct {
-	condaPackage string
-	version      []string
+	find                  func(ctx context.Context, program, condaPackage string) (string, error)
+	program, condaPackage string
+	version               []string
 }{
-	"kubectl": {"kubernetes-client=1.34.3", []string{"version", "--client"}},
-	"helm":    {"kubernetes-helm=3.19.0", []string{"version", "--short"}},
+	"kubectl": {conda.Program, "kubectl", "kubernetes-client=1.34.3", []string{"version", "--client"}},
+	"helm":    {conda.Program, "helm", "kubernetes-helm=3.19.0", []string{"version", "--short"}},
+	"helm4":   {conda.Pinned, "helm", "kubernetes-helm=4.2.0", []string{"version", "--short"}},
 }
 
 func (b *bench) findAlchemy(ctx context.Context) (string, error) {
@@ -32,7 +34,7 @@ func (b *bench) findAlchemy(ctx context.Context) (string, error) {
 
 // findPeer also prints the program's version, which belongs with the figures.
 func (b *bench) findPeer(ctx context.Context, name string) (string, error) {
-	path, err := conda.Program(ctx, name, peers[name].condaPackage)
+	path, err := peers[name].find(ctx, peers[name].program, peers[name].condaPackage)
 	if err != nil {
 		return "", err
 	}

@@ -25,6 +25,8 @@ const namespace = "bench"
 // requestCounter counts the administrator's requests, and so leaves out those that the server makes to itself.
 var requestCounter = regexp.MustCompile(`(?m)^authenticated_user_requests\{username="admin"\} (\S+)$`)
 
+var cpuCounter = regexp.MustCompile(`(?m)^process_cpu_seconds_total (\S+)$`)
+
 // server is an API server with no controllers. The tools reach it through the relay, and the checks directly.
 type server struct {
 	plane   *sandbox.Throwaway
@@ -76,7 +78,7 @@ func (s *server) prepare(ctx context.Context, kubeconfig string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("kube-apiserver:", version)
+	progress("kube-apiserver " + version.String())
 	_, err = s.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
 	return err
 }
@@ -107,14 +109,30 @@ func (s *server) counted(ctx context.Context, run func() (sample, error)) (sampl
 func (s *server) requestsSoFar(ctx context.Context) (int, error) {
 	// The server counts a request after it has answered. The pause also lets it settle between runs.
 	time.Sleep(200 * time.Millisecond)
+	count, err := s.metric(ctx, requestCounter)
+	return int(count), err
+}
+
+// awaitIdle waits out what the server does after its start and after new CRDs, which would slow the next run down.
+func (s *server) awaitIdle(ctx context.Context) error {
+	const pause, idleShare = time.Second, 0.2
+	for before := -1.0; ; time.Sleep(pause) {
+		now, err := s.metric(ctx, cpuCounter)
+		if err != nil || now-before < idleShare*pause.Seconds() {
+			return err
+		}
+		before = now
+	}
+}
+
+func (s *server) metric(ctx context.Context, line *regexp.Regexp) (float64, error) {
 	metrics, err := s.client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {
 		return 0, err
 	}
-	match := requestCounter.FindSubmatch(metrics)
+	match := line.FindSubmatch(metrics)
 	if match == nil {
-		return 0, fmt.Errorf("the server's metrics have no line like %s", requestCounter)
+		return 0, fmt.Errorf("the server's metrics have no line like %s", line)
 	}
-	count, err := strconv.ParseFloat(string(match[1]), 64)
-	return int(count), err
+	return strconv.ParseFloat(string(match[1]), 64)
 }

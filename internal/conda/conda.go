@@ -15,6 +15,11 @@ func Program(ctx context.Context, name, spec string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
+	return Pinned(ctx, name, spec)
+}
+
+// Pinned is Program for when only the version in spec will do, so it does not look on PATH.
+func Pinned(ctx context.Context, name, spec string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -25,7 +30,7 @@ func Program(ctx context.Context, name, spec string) (string, error) {
 		return path, nil
 	}
 	if err := install(ctx, spec, prefix); err != nil {
-		return "", fmt.Errorf("%s is not on PATH, and cannot be installed from conda-forge: %w", name, err)
+		return "", fmt.Errorf("%s cannot be installed from conda-forge: %w", spec, err)
 	}
 	return exec.LookPath(program)
 }
