@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/cluster/eks"
-	"github.com/alchemy/alchemy/internal/cluster/sandbox"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
@@ -39,12 +37,11 @@ type Fleet struct {
 
 // New returns a fleet that has connected to nothing yet.
 func New(stack schema.Stack, o Options) (*Fleet, error) {
-	if c := stack.Cluster; o.Context != "" && !o.Sandbox {
-		if named := c.Context + c.Sandbox + c.EKS.Name; named != "" && c.Context != o.Context {
-			return nil, fmt.Errorf("--context %s contradicts the stack's cluster, which is %s; drop the flag, or change the stack", o.Context, named)
-		}
+	f := &Fleet{stack: stack, options: o, routes: map[route]func() (*Member, error){}, clouds: map[route]cluster.Cloud{}}
+	if named := f.formOf(stack.Cluster).name; named != "" && o.Context != "" && !o.Sandbox && stack.Cluster.Context != o.Context {
+		return nil, fmt.Errorf("--context %s contradicts the stack's cluster, which is %s; drop the flag, or change the stack", o.Context, named)
 	}
-	return &Fleet{stack: stack, options: o, routes: map[route]func() (*Member, error){}, clouds: map[route]cluster.Cloud{}}, nil
+	return f, nil
 }
 
 // Connect reaches a cluster that the stack names, and holds it to the connection's id.
@@ -70,7 +67,8 @@ func (f *Fleet) Home(ctx context.Context, connected func(*Member)) (*Member, *st
 	verified := make(chan error, 1)
 	go func() {
 		err := f.verify(ctx, home, f.stack.State.Cluster)
-		if verified <- err; err != nil {
+		verified <- err
+		if err != nil {
 			stop()
 		}
 	}()
@@ -109,19 +107,6 @@ func (f *Fleet) dial(ctx context.Context, r route) (*Member, error) {
 	dial := f.routes[r]
 	f.mu.Unlock()
 	return dial()
-}
-
-// adapter is the one place that knows the forms of connection.
-func (f *Fleet) adapter(r route) cluster.Adapter {
-	c := r.connection
-	switch {
-	case c.Sandbox != "":
-		return sandbox.Adapter(c.Sandbox, r.start, f.options.Progress)
-	case c.EKS.Name != "":
-		return eks.New(c, r.account)
-	}
-	c.Kubeconfig = r.kubeconfig
-	return cluster.Kubeconfig(c)
 }
 
 // Cloud is the platform around a recorded cluster, or nil if it offers nothing. The cluster may be gone.

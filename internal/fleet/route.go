@@ -21,7 +21,7 @@ type route struct {
 
 // named is the route of a connection in the stack.
 func (f *Fleet) named(c schema.Connection) route {
-	if c.Sandbox == "" && c.EKS.Name == "" && (c.Kubeconfig == "" || c.Kubeconfig == f.stack.Cluster.Kubeconfig) {
+	if f.formOf(c).usesKubeconfig && (c.Kubeconfig == "" || c.Kubeconfig == f.stack.Cluster.Kubeconfig) {
 		c.Context = cmp.Or(c.Context, f.options.Context)
 	}
 	r := f.route(c, f.stack.Dir)

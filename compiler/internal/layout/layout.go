@@ -193,7 +193,8 @@ func compareMade(a, b *Made) int {
 // cluster is equal for connections that are known, offline, to be the same.
 func (m *Made) cluster() string {
 	c := m.Resource.Cluster
-	return c.Context + "\x00" + c.Kubeconfig + "\x00" + c.Sandbox + "\x00" + c.EKS.Name + "\x00" + c.EKS.Region + "\x00" + c.EKS.Profile
+	c.Registry, c.ID = "", ""
+	return fmt.Sprintf("%q", c)
 }
 
 // position is the object's place in a user's file. A template has none, since the chart may be remote.

@@ -4,6 +4,7 @@ package settings
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
@@ -129,19 +130,14 @@ func (s *Settings) check(root *tree.Node, report *tree.Report) {
 	}
 }
 
-// Connection reads a cluster field.
-func Connection(n *tree.Node, report *tree.Report) schema.Connection {
+// Connection reads a cluster field, which has the names of schema.Connection's JSON.
+func Connection(n *tree.Node, report *tree.Report) (c schema.Connection) {
 	if n.Given() && n.Is(tree.Map) {
 		shape.Load().ConnectionJudge.Check(n, n, report)
 	}
-	return schema.Connection{
-		Context:    n.Get("context").String(),
-		Kubeconfig: n.Get("kubeconfig").String(),
-		Sandbox:    n.Get("sandbox").String(),
-		EKS:        schema.EKS{Name: n.Get("eks", "name").String(), Region: n.Get("eks", "region").String(), Profile: n.Get("eks", "profile").String()},
-		Registry:   n.Get("registry").String(),
-		ID:         n.Get("id").String(),
-	}
+	text, _ := json.Marshal(tree.Plain(n, tree.AsWritten)) // a tree holds only JSON's values
+	_ = json.Unmarshal(text, &c)                           // a value of the wrong type has been reported
+	return c
 }
 
 // Marked lists the resources in which a field such as retain is true, or gives nil. A pattern stands for the parts of a kind that was not expanded.
