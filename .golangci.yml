@@ -19,7 +19,7 @@ linters:
             - {pkg: github.com/alchemy/alchemy/compiler, desc: the plan is all that passes between compiler and applier}
             - {pkg: cuelang.org, desc: the applier knows no CUE}
         pure:
-          files: ["**/applier/internal/{model,wanted,keep,diff,managers,late}/*.go"]
+          files: ["**/applier/internal/{model,wanted,keep,diff,late}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/clusters, desc: &pure "this package works on values, and sends no request"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/neighbours, desc: *pure}
@@ -29,13 +29,13 @@ linters:
             - {pkg: github.com/alchemy/alchemy/internal/fleet, desc: *pure}
             - {pkg: github.com/alchemy/alchemy/internal/rollout, desc: *pure}
         values:
-          files: ["**/applier/internal/{model,managers,list,parallel,report}/*.go"]
+          files: ["**/applier/internal/{model,list,parallel,report}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/wanted, desc: &values "the stages build on this package"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/keep, desc: *values}
             - {pkg: github.com/alchemy/alchemy/applier/internal/late, desc: *values}
         read-only:
-          files: ["**/applier/internal/{model,wanted,keep,diff,managers,late,resolve,observe,advise,drift,neighbours,clusters,ssa}/*.go"]
+          files: ["**/applier/internal/{model,wanted,keep,diff,late,resolve,observe,advise,drift,neighbours,clusters,ssa}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/guard, desc: &read-only "only execute writes the state and deletes"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/journal, desc: *read-only}

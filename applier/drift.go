@@ -7,10 +7,10 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/drift"
 	"github.com/alchemy/alchemy/applier/internal/history"
-	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/resolve"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/schema"
 )
 

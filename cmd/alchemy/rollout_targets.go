@@ -124,11 +124,11 @@ func (s *selection) workload(ctx context.Context, patience time.Duration) (membe
 	default:
 		return member{}, nil, fmt.Errorf("%s has several workloads; name one of %s", s.subject, listMembers(found, func(m member) string { return m.address }))
 	}
-	access, err := s.stack.Connect(ctx, found[0].claim.Cluster)
+	connected, err := s.stack.Connect(ctx, found[0].claim.Cluster)
 	if err != nil {
 		return member{}, nil, err
 	}
-	workload, err := rollout.NewWorkload(access.Config, found[0].Target, patience)
+	workload, err := rollout.NewWorkload(connected.Access.Config, found[0].Target, patience)
 	return found[0], workload, err
 }
 
@@ -146,14 +146,14 @@ func (s *selection) judges(ctx context.Context, members []member) (clusters []on
 		grouped[m.claim.Cluster] = append(grouped[m.claim.Cluster], m)
 	}
 	for _, label := range slices.Sorted(maps.Keys(grouped)) {
-		access, connectErr := s.stack.Connect(ctx, label)
+		connected, connectErr := s.stack.Connect(ctx, label)
 		if connectErr != nil {
 			err = errors.Join(err, connectErr)
 			continue
 		}
-		judge, judgeErr := rollout.NewJudge(access.Config)
+		judge, judgeErr := rollout.NewJudge(connected.Access.Config, connected.Client)
 		if err = errors.Join(err, judgeErr); judgeErr == nil {
-			clusters = append(clusters, onCluster{judge, grouped[label], access.Sandbox})
+			clusters = append(clusters, onCluster{judge, grouped[label], connected.Access.Sandbox})
 		}
 	}
 	return clusters, err

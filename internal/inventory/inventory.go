@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/fleet"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/state"
@@ -70,10 +69,6 @@ func Open(ctx context.Context, stack schema.Stack, o Options) (*Inventory, error
 func (i *Inventory) Resource(id string) (*state.Resource, error) { return i.State.Resource(id) }
 
 // Connect reaches one of the state's clusters by its label.
-func (i *Inventory) Connect(ctx context.Context, label string) (*cluster.Access, error) {
-	member, err := i.fleet.Reach(ctx, i.State.Clusters[label])
-	if err != nil {
-		return nil, err
-	}
-	return member.Access, nil
+func (i *Inventory) Connect(ctx context.Context, label string) (*fleet.Member, error) {
+	return i.fleet.Reach(ctx, i.State.Clusters[label])
 }

@@ -28,8 +28,8 @@ type statusCheck struct {
 	row Row
 	// refused names the resources that the user may not list.
 	refused []string
-	// passing is a failure to read evidence that a later check may not meet.
-	passing error
+	// readErr is a failure to read the evidence, which may be gone by the next check.
+	readErr error
 }
 
 func (sc *statusCheck) verdict(ctx context.Context, found metav1.Object) Row {
@@ -128,7 +128,7 @@ func childrenOf[T metav1.Object](ctx context.Context, sc *statusCheck, resource 
 	})
 	switch {
 	case !apierrors.IsForbidden(err):
-		sc.passing = cmp.Or(sc.passing, err)
+		sc.readErr = cmp.Or(sc.readErr, err)
 	case !slices.Contains(sc.refused, resource.Resource):
 		sc.refused = append(sc.refused, resource.Resource)
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
@@ -80,6 +81,6 @@ func readConfig(ctx context.Context, client kubernetes.Interface, key object.Key
 // rewrittenAfter leaves out the write that created the object, which may follow its workload's in one release.
 func rewrittenAfter(config metav1.Object, moment time.Time) bool {
 	return slices.ContainsFunc(config.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == fieldManager && entry.Time != nil && entry.Time.After(latest(moment, config.GetCreationTimestamp().Time))
+		return entry.Manager == kube.FieldManager && entry.Time != nil && entry.Time.After(latest(moment, config.GetCreationTimestamp().Time))
 	})
 }

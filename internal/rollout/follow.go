@@ -69,7 +69,8 @@ func (j *Judge) follow(ctx context.Context, open []*subject, o AwaitOptions, set
 				rest = append(rest, s)
 			}
 		}
-		if open = rest; len(open) == 0 || waitForNews(ctx, news) != nil {
+		open = rest
+		if len(open) == 0 || waitForNews(ctx, news) != nil {
 			return open, nil
 		}
 	}
@@ -99,7 +100,7 @@ func (j *Judge) look(ctx context.Context, s *subject, o AwaitOptions) {
 	check := &statusCheck{judge: j, subject: s, options: o, now: j.clock.now()}
 	row := check.verdict(ctx, found)
 	if ctx.Err() == nil {
-		s.row, s.err = row, check.passing
+		s.row, s.err = row, check.readErr
 	}
 }
 

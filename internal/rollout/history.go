@@ -24,8 +24,6 @@ import (
 	"github.com/alchemy/alchemy/internal/object"
 )
 
-const fieldManager = kube.FieldManager
-
 // Workload is a Deployment, a StatefulSet or a DaemonSet in its cluster.
 type Workload struct {
 	target  Target
@@ -37,14 +35,10 @@ type Workload struct {
 func NewWorkload(config *rest.Config, t Target, patience time.Duration) (*Workload, error) {
 	config = rest.CopyConfig(config)
 	// kubectl's rollback names no field manager, so the server takes the user agent for it.
-	config.UserAgent = fieldManager
+	config.UserAgent = kube.FieldManager
 	config.Timeout = patience + requestTimeout
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return retrier{next, patience} })
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := dynamic.NewForConfig(config)
+	client, objects, err := newClients(config)
 	if err != nil {
 		return nil, err
 	}

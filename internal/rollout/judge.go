@@ -3,32 +3,33 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+
+	"github.com/alchemy/alchemy/internal/kube"
 )
 
 // Judge says whether the objects of one cluster are ready, and why not. It
 // keeps one watch for each kind and namespace, however many objects are awaited.
 type Judge struct {
-	client  kubernetes.Interface
-	dynamic dynamic.Interface
-	clock   *serverClock
+	client    kubernetes.Interface
+	dynamic   dynamic.Interface
+	discovery *kube.Client
+	clock     *serverClock
 	// life ends every watch.
 	life context.Context
 	stop context.CancelFunc
 
-	mu      sync.Mutex
-	feeds   map[feedKey]*feed
-	plurals map[schema.GroupVersionKind]string
-	tails   map[string][]string
+	mu    sync.Mutex
+	feeds map[feedKey]*feed
+	tails map[string][]string
 	// news is closed and replaced when any feed changes.
 	news chan struct{}
 }
@@ -38,22 +39,18 @@ type feedKey struct {
 	namespace string
 }
 
-// NewJudge makes no request. Close the judge when done.
-func NewJudge(config *rest.Config) (*Judge, error) {
+// NewJudge makes no request. It finds custom kinds through discovery, a client of the same cluster. Close the judge when done.
+func NewJudge(config *rest.Config, discovery *kube.Client) (*Judge, error) {
 	j := &Judge{
-		clock: &serverClock{}, news: make(chan struct{}),
-		feeds: map[feedKey]*feed{}, plurals: map[schema.GroupVersionKind]string{}, tails: map[string][]string{},
+		discovery: discovery, clock: &serverClock{}, news: make(chan struct{}),
+		feeds: map[feedKey]*feed{}, tails: map[string][]string{},
 	}
-	config = streaming(config)
+	config = rest.CopyConfig(config)
+	// These limits would cut a watch or a log short.
+	config.Timeout, config.QPS = 0, -1
 	config.Wrap(j.clock.wrap)
-	connection, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return nil, err
-	}
-	if j.client, err = kubernetes.NewForConfigAndClient(config, connection); err != nil {
-		return nil, err
-	}
-	if j.dynamic, err = dynamic.NewForConfigAndClient(config, connection); err != nil {
+	var err error
+	if j.client, j.dynamic, err = newClients(config); err != nil {
 		return nil, err
 	}
 	// The zero logger keeps client-go from printing about each broken watch.
@@ -63,13 +60,6 @@ func NewJudge(config *rest.Config) (*Judge, error) {
 
 // Close ends the watches.
 func (j *Judge) Close() { j.stop() }
-
-// streaming lifts the limits that would cut a watch or a log short.
-func streaming(config *rest.Config) *rest.Config {
-	config = rest.CopyConfig(config)
-	config.Timeout, config.QPS = 0, -1
-	return config
-}
 
 func (j *Judge) feed(resource schema.GroupVersionResource, namespace string) *feed {
 	j.mu.Lock()
@@ -101,31 +91,15 @@ func (j *Judge) feedOf(ctx context.Context, t Target) (*feed, error) {
 		resource, _ := meta.UnsafeGuessKindToResource(kind)
 		return j.feed(resource, t.Namespace), nil
 	}
-	j.mu.Lock()
-	plural := j.plurals[kind]
-	j.mu.Unlock()
-	if plural == "" {
-		var err error
-		if plural, err = j.discover(ctx, kind); err != nil {
+	// Any earlier answer will do if it has the kind. If not, the kind may be newer than the answer.
+	for _, since := range []time.Time{{}, time.Now().Add(-readGap)} {
+		apis, err := j.discovery.APIsSince(ctx, since)
+		if err != nil {
 			return nil, err
 		}
-		j.mu.Lock()
-		j.plurals[kind] = plural
-		j.mu.Unlock()
-	}
-	return j.feed(kind.GroupVersion().WithResource(plural), t.Namespace), nil
-}
-
-func (j *Judge) discover(ctx context.Context, kind schema.GroupVersionKind) (plural string, err error) {
-	var served metav1.APIResourceList
-	request := j.client.Discovery().RESTClient().Get().AbsPath("/apis", kind.Group, kind.Version).Timeout(requestTimeout)
-	if err := request.Do(ctx).Into(&served); err != nil {
-		return "", fmt.Errorf("looking up %s: %w", kind.GroupVersion(), err)
-	}
-	for _, resource := range served.APIResources {
-		if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
-			return resource.Name, nil
+		if resource, served := apis.Resource(kind); served {
+			return j.feed(kind.GroupVersion().WithResource(resource.Plural), t.Namespace), nil
 		}
 	}
-	return "", fmt.Errorf("the cluster does not serve %s in %s", kind.Kind, kind.GroupVersion())
+	return nil, fmt.Errorf("the cluster does not serve %s in %s", kind.Kind, kind.GroupVersion())
 }

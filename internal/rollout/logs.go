@@ -87,8 +87,8 @@ func (r *logReader) findRuns(ctx context.Context, subjects []*subject) (ended bo
 		if len(sc.refused) > 0 {
 			return false, fmt.Errorf("the list of %s in namespace %s: %w", sc.refused[0], s.Namespace, errRefused)
 		}
-		if sc.passing != nil {
-			return false, fmt.Errorf("reading the pods of %s: %w", s.Target, sc.passing)
+		if sc.readErr != nil {
+			return false, fmt.Errorf("reading the pods of %s: %w", s.Target, sc.readErr)
 		}
 		for _, pod := range pods {
 			r.addRuns(pod)

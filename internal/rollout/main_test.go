@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
+	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
 	"github.com/alchemy/alchemy/internal/testcluster"
@@ -124,7 +125,8 @@ func (s scene) job(name string) rollout.Target {
 }
 
 func (s scene) judgeWith(config *rest.Config) *rollout.Judge {
-	judge := must(rollout.NewJudge(config))
+	discovery := must(kube.New(config, kube.Options{Parallel: 1, Warn: func(string) {}}))
+	judge := must(rollout.NewJudge(config, discovery))
 	s.t.Cleanup(judge.Close)
 	return judge
 }

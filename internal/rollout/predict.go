@@ -81,7 +81,8 @@ func predictDeployment(before, after *appsv1.Deployment, sets replicaSets) (Pred
 			p.Effect, p.Revision = EffectRollback, revisionOf(old)
 		}
 	}
-	if p.Paused = after.Spec.Paused; p.Paused {
+	p.Paused = after.Spec.Paused
+	if p.Paused {
 		p.Summary += "; the Deployment is paused, so no pod is replaced until it is resumed"
 	}
 	return p, nil

@@ -28,7 +28,8 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err := sleep(request.Context(), delay()); err != nil {
 			return nil, err
 		}
-		if request = request.Clone(request.Context()); request.GetBody != nil {
+		request = request.Clone(request.Context())
+		if request.GetBody != nil {
 			if request.Body, err = request.GetBody(); err != nil {
 				return nil, err
 			}

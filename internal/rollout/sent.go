@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/managers"
 )
 
 // absent stands for the value of a field that a write removed.
@@ -24,7 +26,8 @@ func sentDigest(key []byte, before, written *unstructured.Unstructured) []byte {
 	whole := templateHash(key, podTemplate(typed(written.DeepCopy())))
 	digest, present := whole[:], map[hash]bool{}
 	for _, field := range templateFields(key, written) {
-		if present[field.id] = true; field.isOurs() {
+		present[field.id] = true
+		if field.isOurs() {
 			digest = append(append(digest, field.id[:]...), field.value[:]...)
 		}
 	}
@@ -46,16 +49,14 @@ type templateField struct {
 	managers  []string
 }
 
-func (f templateField) isOurs() bool { return slices.Contains(f.managers, fieldManager) }
+func (f templateField) isOurs() bool { return slices.Contains(f.managers, kube.FieldManager) }
 
 var restartPath = fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", restartedAt)
 
 func templateFields(key []byte, workload *unstructured.Unstructured) (found []templateField) {
-	entries := workload.GetManagedFields()
-	sets, all := make([]*fieldpath.Set, len(entries)), fieldpath.NewSet()
-	for i, entry := range entries {
-		sets[i], _ = fieldsOf(entry) // the server wrote them
-		all = all.Union(sets[i])
+	shares, all := managers.Of(workload), fieldpath.NewSet()
+	for _, share := range shares {
+		all = all.Union(share.Fields)
 	}
 	for path := range all.Leaves().All() {
 		value, spelt := fields.Follow(workload.Object, path)
@@ -65,9 +66,9 @@ func templateFields(key []byte, workload *unstructured.Unstructured) (found []te
 			continue
 		}
 		field := templateField{path: spelt, id: hashOf(key, path.String()), value: hashOf(key, path.String(), value)}
-		for i, set := range sets {
-			if set.Has(path) {
-				field.managers = append(field.managers, entries[i].Manager)
+		for _, share := range shares {
+			if share.Fields.Has(path) {
+				field.managers = append(field.managers, share.Manager)
 			}
 		}
 		found = append(found, field)
@@ -130,7 +131,7 @@ func (sc *statusCheck) checkSent(ctx context.Context, found metav1.Object) {
 		live, err = f.client.Get(ctx, s.Name, metav1.GetOptions{})
 	}
 	if err != nil {
-		sc.row.done, sc.passing = false, err
+		sc.row.done, sc.readErr = false, err
 		return
 	}
 	edits := t.edits(live)
@@ -140,7 +141,7 @@ func (sc *statusCheck) checkSent(ctx context.Context, found metav1.Object) {
 		sc.row.done = sc.row.done && s.checked == found.GetGeneration()
 		return
 	}
-	sc.row, sc.passing, sc.refused = s.editedRow(edits), nil, nil
+	sc.row, sc.readErr, sc.refused = s.editedRow(edits), nil, nil
 }
 
 func (t Target) editedRow(edits []string) Row {

@@ -35,7 +35,7 @@ func (sc *statusCheck) confirm(ctx context.Context, template corev1.PodTemplateS
 		}
 	}
 	if sc.row.done {
-		sc.refused, sc.passing = nil, nil
+		sc.refused, sc.readErr = nil, nil
 	}
 }
 

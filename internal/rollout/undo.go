@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -19,6 +17,8 @@ import (
 	"k8s.io/kubectl/pkg/polymorphichelpers"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
@@ -90,42 +90,20 @@ func (w *Workload) ownUndoneFields(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		entries, moved, err := joinApplyEntry(live)
-		if err != nil || !moved {
+		shares := managers.Of(live)
+		updated := shares.Named(kube.FieldManager, metav1.ManagedFieldsOperationUpdate, live.GetAPIVersion())
+		undone := undoneAmong(updated.Fields)
+		if undone.Empty() {
+			return nil
+		}
+		applied := shares.Ours(updated.APIVersion)
+		updated.Fields, applied.Fields = updated.Fields.Difference(undone), applied.Fields.Union(undone)
+		entries, err := shares.Entries()
+		if err != nil {
 			return err
 		}
 		return w.patch(ctx, map[string]any{"metadata": map[string]any{"resourceVersion": live.GetResourceVersion(), "managedFields": entries}})
 	})
-}
-
-func joinApplyEntry(live *unstructured.Unstructured) (entries []metav1.ManagedFieldsEntry, moved bool, err error) {
-	entries = live.GetManagedFields()
-	ours := func(operation metav1.ManagedFieldsOperationType) int {
-		return slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
-			return entry.Manager == fieldManager && entry.Operation == operation && entry.Subresource == ""
-		})
-	}
-	update, apply := ours(metav1.ManagedFieldsOperationUpdate), ours(metav1.ManagedFieldsOperationApply)
-	if update < 0 {
-		return nil, false, nil
-	}
-	if apply < 0 {
-		apply, entries = len(entries), append(entries, entries[update])
-		entries[apply].Operation, entries[apply].FieldsV1 = metav1.ManagedFieldsOperationApply, nil
-	}
-	updated, err := fieldsOf(entries[update])
-	if err != nil {
-		return nil, false, err
-	}
-	applied, err := fieldsOf(entries[apply])
-	if err != nil {
-		return nil, false, err
-	}
-	undone := undoneAmong(updated)
-	if err := setFields(&entries[update], updated.Difference(undone)); err != nil {
-		return nil, false, err
-	}
-	return entries, !undone.Empty(), setFields(&entries[apply], applied.Union(undone))
 }
 
 // undoneAmong is what a rollback writes, less restartedAt: removing that would roll the pods.
@@ -136,20 +114,6 @@ func undoneAmong(updated *fieldpath.Set) *fieldpath.Set {
 		fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", restartedAt),
 	)
 	return updated.Difference(updated.RecursiveDifference(written)).Difference(restart)
-}
-
-func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
-	fields := fieldpath.NewSet()
-	if entry.FieldsV1 == nil {
-		return fields, nil
-	}
-	return fields, fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes()))
-}
-
-func setFields(entry *metav1.ManagedFieldsEntry, fields *fieldpath.Set) error {
-	raw, err := fields.ToJSON()
-	entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
-	return err
 }
 
 // Restart replaces the pods. Its annotation belongs to an Update, so an apply leaves it, and rolls nothing.
@@ -171,6 +135,6 @@ func (w *Workload) patch(ctx context.Context, body map[string]any) error {
 	if err != nil {
 		return err
 	}
-	_, err = w.objects.Patch(ctx, w.target.Name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: fieldManager})
+	_, err = w.objects.Patch(ctx, w.target.Name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: kube.FieldManager})
 	return err
 }

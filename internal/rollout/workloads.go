@@ -126,11 +126,10 @@ func (sc *statusCheck) observed(item metav1.Object, generation int64) bool {
 	return true
 }
 
-func (sc *statusCheck) stuck(cause string) bool {
+func (sc *statusCheck) stuck(cause string) {
 	if cause != "" {
 		sc.row.State, sc.row.Cause = Stuck, cause
 	}
-	return cause != ""
 }
 
 // rolledOut is kubectl's verdict. A passed deadline, which it gives as an error, is read from the conditions.

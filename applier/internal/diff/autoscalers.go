@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/internal/object"
 )
 

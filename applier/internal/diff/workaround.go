@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/alchemy/alchemy/applier/internal/keep"
-	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/internal/object"
 )
 

@@ -124,7 +124,7 @@ func (b *background) judgeOf(c *clusters.Cluster) (*rollout.Judge, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.judges[c] == nil {
-		judge, err := rollout.NewJudge(c.Access.Config)
+		judge, err := rollout.NewJudge(c.Access.Config, c.Client)
 		if err != nil {
 			return nil, err
 		}

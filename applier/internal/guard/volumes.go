@@ -8,10 +8,10 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/internal/object"
 )
 

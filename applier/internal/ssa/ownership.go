@@ -11,10 +11,10 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/internal/object"
 )
 

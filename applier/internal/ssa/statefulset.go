@@ -8,10 +8,10 @@ import (
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/internal/normalize"
 	"github.com/alchemy/alchemy/internal/object"
 )

@@ -10,11 +10,11 @@ import (
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/applier/internal/managers"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/managers"
 	"github.com/alchemy/alchemy/internal/object"
 )
 

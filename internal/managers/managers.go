@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/kube"
 )
 
@@ -69,7 +68,10 @@ func (all *Shares) WeOwn(path fieldpath.Path) bool {
 // Entries encodes the shares that own anything.
 func (all *Shares) Entries() ([]metav1.ManagedFieldsEntry, error) {
 	var entries []metav1.ManagedFieldsEntry
-	for _, s := range list.Filter(*all, func(s *Share) bool { return !s.Fields.Empty() }) {
+	for _, s := range *all {
+		if s.Fields.Empty() {
+			continue
+		}
 		raw, err := s.Fields.ToJSON()
 		if err != nil {
 			return nil, err
