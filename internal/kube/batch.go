@@ -22,6 +22,14 @@ type Read struct {
 // listFrom is how many objects of one collection make a list cheaper than a read of each.
 const listFrom = 6
 
+// listLimit is how many objects a list may fetch for the sake of the wanted ones, so that others' objects do not set its cost.
+func listLimit(wanted int, detail Detail) int {
+	if detail == Metadata {
+		return max(4*wanted, 200) // small, and a cluster starts with some 70 ClusterRoles
+	}
+	return 4 * wanted
+}
+
 // ReadAll answers the reads in as few round trips as it can.
 func (c *Client) ReadAll(ctx context.Context, reads []*Read) {
 	collections := map[Collection][]*Read{}
@@ -51,7 +59,7 @@ func (c *Client) readByList(ctx context.Context, in Collection, reads []*Read) (
 		}
 	}
 	detail := Detail(bodies >= listFrom)
-	listed, err := c.Probing().List(ctx, in, "", detail)
+	listed, complete, err := c.Probing().ListUpTo(ctx, in, detail, listLimit(len(reads), detail))
 	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || apierrors.IsNotFound(err) {
 		return reads
 	}
@@ -61,7 +69,8 @@ func (c *Client) readByList(ctx context.Context, in Collection, reads []*Read) (
 	}
 	for _, read := range reads {
 		read.Object, read.Err = named[read.Ref.Name], err
-		if read.Object != nil && read.Detail == Whole && detail == Metadata {
+		unseen := read.Object == nil && err == nil && !complete
+		if lacksBody := read.Object != nil && read.Detail == Whole && detail == Metadata; unseen || lacksBody {
 			rest = append(rest, read)
 		}
 	}

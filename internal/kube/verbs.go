@@ -2,14 +2,17 @@ package kube
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -85,26 +88,40 @@ func (c *Client) Get(ctx context.Context, ref Ref, detail Detail) (*Object, erro
 
 // List returns the objects that match a label selector, each with its kind filled in.
 func (c *Client) List(ctx context.Context, in Collection, selector string, detail Detail) ([]*Object, error) {
-	r := request{method: http.MethodGet, path: in.path(), accept: detail.accept("PartialObjectMetadataList"), query: url.Values{"limit": {"1000"}}}
+	objects, _, err := c.list(ctx, in, selector, detail, math.MaxInt)
+	return objects, err
+}
+
+// ListUpTo lists a collection for the sake of a few of its objects. It stops once it
+// sees that there are more than most, and then returns only those that it has read.
+func (c *Client) ListUpTo(ctx context.Context, in Collection, detail Detail, most int) (objects []*Object, complete bool, err error) {
+	return c.list(ctx, in, "", detail, most)
+}
+
+const pageSize = 1000
+
+func (c *Client) list(ctx context.Context, in Collection, selector string, detail Detail, most int) (objects []*Object, complete bool, err error) {
+	r := request{method: http.MethodGet, path: in.path(), accept: detail.accept("PartialObjectMetadataList"), query: url.Values{}}
+	r.query.Set("limit", strconv.Itoa(min(most, pageSize)))
 	if selector != "" {
 		r.query.Set("labelSelector", selector)
 	}
-	var objects []*Object
 	for {
 		var page struct {
 			Metadata metav1.ListMeta  `json:"metadata"`
 			Items    []map[string]any `json:"items"`
 		}
 		if err := c.decode(ctx, r, &page); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		for _, item := range page.Items {
 			found := &Object{Object: item}
 			found.SetGroupVersionKind(in.GroupVersionKind)
 			objects = append(objects, found)
 		}
-		if page.Metadata.Continue == "" {
-			return objects, nil
+		remaining := int(ptr.Deref(page.Metadata.RemainingItemCount, 1))
+		if complete = page.Metadata.Continue == ""; complete || len(objects)+remaining > most {
+			return objects, complete, nil
 		}
 		r.query.Set("continue", page.Metadata.Continue)
 	}

@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,6 +32,8 @@ type Proxy struct {
 
 	target    *url.URL
 	transport http.RoundTripper
+
+	bytes atomic.Int64
 
 	mu        sync.Mutex
 	requests  []*Request
@@ -78,11 +81,15 @@ func (p *Proxy) Requests() []Request {
 	return requests
 }
 
+// Bytes is the size of the bodies that were passed on since the last Reset, both ways and unpacked.
+func (p *Proxy) Bytes() int { return int(p.bytes.Load()) }
+
 // Reset forgets the requests so far.
 func (p *Proxy) Reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests = nil
+	p.bytes.Store(0)
 }
 
 // Intercept has f decide each request's fate. f is called concurrently, and may block. nil clears it.
@@ -138,10 +145,15 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, answered func(status int)) {
 	(&httputil.ReverseProxy{
-		Rewrite:   func(out *httputil.ProxyRequest) { out.SetURL(p.target) },
+		Rewrite: func(out *httputil.ProxyRequest) {
+			out.SetURL(p.target)
+			out.Out.Header.Del("Accept-Encoding") // the transport then unpacks the answer
+		},
 		Transport: p.transport,
 		ErrorLog:  silent,
 		ModifyResponse: func(response *http.Response) error {
+			p.bytes.Add(max(r.ContentLength, 0))
+			response.Body = countedBody{response.Body, &p.bytes}
 			answered(response.StatusCode)
 			return nil
 		},
@@ -151,6 +163,17 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, answered func(st
 			}
 		},
 	}).ServeHTTP(w, r)
+}
+
+type countedBody struct {
+	io.ReadCloser
+	total *atomic.Int64
+}
+
+func (b countedBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	b.total.Add(int64(n))
+	return n, err
 }
 
 // breakConnection closes the socket under TLS, with no goodbye, and does not return.

@@ -27,7 +27,7 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 		// A rollback that keeps the live secrets knows its bodies.
 		predicted := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return hasPrediction(o) && (!r.LacksSecrets || r.Fingerprint != "") })
 		warnings := parallel.Map(predicted, func(o *model.ObjectChange) []string {
-			return predict(ctx, set.Of(r.ID), o, len(changed) >= manyChanges)
+			return predict(ctx, set.Of(r.ID), o, len(changed))
 		})
 		looking.Wait()
 		for _, warning := range slices.Concat(append(warnings, leftover)...) {

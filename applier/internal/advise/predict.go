@@ -2,6 +2,7 @@ package advise
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -19,12 +20,15 @@ import (
 // manyChanges is how many changed resources make one list of a namespace's ReplicaSets cheaper than one for each Deployment.
 const manyChanges = 6
 
+// setsPerChange bounds that list. A Deployment keeps up to 11 by default.
+const setsPerChange = 20
+
 func hasPrediction(o *model.ObjectChange) bool {
 	return o.ID.Is(object.Revisioned...) && (o.Result != nil || o.Action == model.Recreate)
 }
 
 // predict says what the change to a workload will do to its pods, and returns the warnings.
-func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, listAll bool) []string {
+func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, changed int) []string {
 	var causes []string
 	for _, d := range o.Differences {
 		if fields.Under(d.Path, "spec.template") {
@@ -36,7 +40,7 @@ func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, li
 		var sets []map[string]any
 		// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
 		if o.ID.Is(object.Deployment) && (len(causes) > 0 || object.Field[bool](o.Live.Object, "spec", "paused")) {
-			sets = replicaSetsOf(ctx, c, o.Live, listAll)
+			sets = replicaSetsOf(ctx, c, o.Live, changed)
 		}
 		var err error
 		if p, err = rollout.Predict(o.Live.Object, o.Result.Object, sets); err != nil {
@@ -59,7 +63,7 @@ func LookAhead(ctx context.Context, set *clusters.Set, desired *model.Desired, l
 			lists.Go(func() {
 				before := object.Field[map[string]any](live[o.ID].Object, "spec", "template")
 				if before != nil && len(fields.Compare(before, fields.Overlay(before, object.Field[map[string]any](o.Body.Content(), "spec", "template")))) > 0 {
-					replicaSetsOf(ctx, set.Of(r.ID), live[o.ID], len(changed) >= manyChanges)
+					replicaSetsOf(ctx, set.Of(r.ID), live[o.ID], len(changed))
 				}
 			})
 		}
@@ -67,12 +71,16 @@ func LookAhead(ctx context.Context, set *clusters.Set, desired *model.Desired, l
 	return lists.Wait
 }
 
-func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Object, listAll bool) (sets []map[string]any) {
-	selector := model.SelectorOf(deployment)
-	if listAll {
-		selector = ""
+func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Object, changed int) (sets []map[string]any) {
+	in := kube.ReplicaSets.In(deployment.GetNamespace())
+	var found []*kube.Object
+	var err error
+	if changed >= manyChanges {
+		found, err = c.CachedListUpTo(ctx, in, setsPerChange*changed)
 	}
-	found, _ := c.CachedList(ctx, kube.ReplicaSets.In(deployment.GetNamespace()), selector) // unseen, a rollback shows as a rollout
+	if changed < manyChanges || errors.Is(err, clusters.ErrTooMany) {
+		found, _ = c.CachedList(ctx, in, model.SelectorOf(deployment)) // unseen, a rollback shows as a rollout
+	}
 	for _, set := range found {
 		if slices.ContainsFunc(set.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == deployment.GetUID() }) {
 			sets = append(sets, set.Object)

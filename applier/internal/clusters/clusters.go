@@ -4,6 +4,7 @@ package clusters
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,9 +34,25 @@ func (c *Cluster) CachedList(ctx context.Context, in kube.Collection, selector s
 		in       kube.Collection
 		selector string
 	}
-	answer, _ := c.lists.LoadOrStore(question{in, selector}, sync.OnceValues(func() ([]*kube.Object, error) {
-		return c.Client.Probing().List(ctx, in, selector, kube.Whole)
-	}))
+	return c.once(question{in, selector}, func() ([]*kube.Object, error) { return c.Client.Probing().List(ctx, in, selector, kube.Whole) })
+}
+
+// ErrTooMany means that a collection is larger than its reader wants to fetch.
+var ErrTooMany = errors.New("too many objects to list")
+
+// CachedListUpTo is CachedList for all of a collection, or ErrTooMany if that has more than most objects.
+func (c *Cluster) CachedListUpTo(ctx context.Context, in kube.Collection, most int) ([]*kube.Object, error) {
+	return c.once(in, func() ([]*kube.Object, error) {
+		objects, complete, err := c.Client.Probing().ListUpTo(ctx, in, kube.Whole, most)
+		if err == nil && !complete {
+			return nil, ErrTooMany
+		}
+		return objects, err
+	})
+}
+
+func (c *Cluster) once(question any, read func() ([]*kube.Object, error)) ([]*kube.Object, error) {
+	answer, _ := c.lists.LoadOrStore(question, sync.OnceValues(read))
 	return answer.(func() ([]*kube.Object, error))()
 }
 
