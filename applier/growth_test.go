@@ -2,10 +2,12 @@ package applier_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
 // These tests hold a run's bytes to the size of its job.
@@ -62,10 +64,55 @@ func (w *world) chainOfSets(length int, suffixes ...string) (resources []string)
 	return resources
 }
 
-func chainOfSecrets(length int) []string {
-	resources := of("s0: {kind: Secret, data: {a: b}}")
-	for n := 1; n < length; n++ {
-		resources = append(resources, fmt.Sprintf(`s%d: {kind: Secret, data: {last: "${s%d.uid}"}}`, n, n-1))
+func TestAChainOfPrunesWritesAndReadsNoStateForEachLink(t *testing.T) {
+	w := newWorld(t)
+	const links = 30
+	other := w.neighbour("other")
+	other.apply(configMaps(0, 2)...)
+	w.apply(w.chainOfSets(links, "a", "b")...)
+
+	// Another stack comes to want the last link's object once that has been marked as leaving.
+	var adopted func() error
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.IsWrite() && describe(r) == "DELETE configmaps/s20-b" {
+			adopted = other.meanwhile(t.Context(), append(configMaps(0, 2), manifest("late", configMap("s29-b")))...)
+			other.eventually("the adoption waits", func() bool { return strings.Contains(other.said(), "to let go of") })
+		}
+		return testcluster.Fault{}
+	})
+	w.apply(w.chainOfSets(links, "a")...)
+	var writes, looks, wholeLists int
+	for _, r := range w.proxy.Requests() {
+		switch selector := r.Query.Get("labelSelector"); {
+		case describe(r) == "PUT secrets/alchemy.shop.default":
+			writes++
+		case selector == "alchemy/state=head":
+			looks++
+		case strings.HasPrefix(selector, "alchemy/state"):
+			wholeLists++
+		}
 	}
-	return resources
+	w.atMost("writes of the state", writes, 12)
+	w.atMost("lists of whole states", wholeLists, 2)
+	w.atMost("prunes, each with a look at the other stacks", links, looks)
+	w.must(adopted())
+	w.absent(configMap("s0-b"), configMap("s28-b"))
+	w.present(configMap("s29-a"), configMap("s29-b"))
+}
+
+func TestALongChainProtectsASharedObjectUntilItsTurn(t *testing.T) {
+	w := newWorld(t)
+	w.apply(w.chainOfSets(15, "a", "b")...)
+	other := w.neighbour("other")
+	other.apply(manifest("shared", configMap("s14-b")))
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.IsWrite() && describe(r) == "DELETE configmaps/s12-b" {
+			other.destroy()
+			return testcluster.Fault{Status: http.StatusBadRequest, Message: "not today"}
+		}
+		return testcluster.Fault{}
+	})
+	w.fails(w.chainOfSets(15, "a"), "not today")
+	w.present(configMap("s13-b"), configMap("s14-b"))
+	w.equal("the phase of a prune whose turn never came", w.state().Resources["s13"].Objects[1].Phase, "")
 }

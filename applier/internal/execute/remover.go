@@ -23,6 +23,7 @@ import (
 type remover struct {
 	Env
 	planned []*model.Removal
+	prunes  *prunes
 
 	mu       sync.Mutex
 	statuses map[removalKey]*removalStatus
@@ -47,7 +48,7 @@ type removalStatus struct {
 }
 
 func newRemover(env Env, changes *model.ChangeSet) *remover {
-	return &remover{Env: env, planned: changes.Removals(), statuses: map[removalKey]*removalStatus{}}
+	return &remover{Env: env, planned: changes.Removals(), prunes: prunesOf(changes), statuses: map[removalKey]*removalStatus{}}
 }
 
 func resourceOf(m *model.Removal) string { return m.Resource }
@@ -68,6 +69,9 @@ func (r *remover) statusLocked(m *model.Removal) *removalStatus {
 
 // remove gives up the claims, in the reverse of the kind order.
 func (r *remover) remove(ctx context.Context, removals []*model.Removal) error {
+	if err := r.preparePrunes(ctx, removals); err != nil {
+		return err
+	}
 	if err := r.announce(ctx, removals); err != nil {
 		return err
 	}

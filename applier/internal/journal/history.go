@@ -18,8 +18,18 @@ func (j *Journal) SetForms(forms map[string]*state.Form) {
 
 // Forms lists the forms that the state refers to now.
 func (j *Journal) Forms() (forms []*state.Form) {
-	for _, record := range j.State().Resources {
-		forms = append(forms, record.Form)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	holdsObjects := map[string]bool{}
+	for _, holders := range j.claims {
+		for id := range holders {
+			holdsObjects[id] = true
+		}
+	}
+	for id, record := range j.records {
+		if isSaved(id, record, holdsObjects[id]) {
+			forms = append(forms, record.Form)
+		}
 	}
 	return forms
 }

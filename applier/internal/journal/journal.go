@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -31,6 +32,7 @@ type Journal struct {
 
 	saving sync.Mutex
 	saved  int
+	writes atomic.Int64
 }
 
 // New starts from the state as it was read. It writes nothing until it is locked.
@@ -69,7 +71,14 @@ func (j *Journal) edit(change func()) {
 // Succeeded records the digest of an apply that has made all its changes.
 func (j *Journal) Succeeded(digest string) { j.edit(func() { j.digest = digest }) }
 
-// State assembles what is recorded now. A resource that holds nothing, and is not applied either, is left out.
+// isSaved is false for a resource that holds nothing, and is not applied either.
+func isSaved(id string, record *state.Resource, holdsObjects bool) bool {
+	// Other stacks go on reading the old outputs while new ones are applied.
+	isRead := id == schema.OutputsID && len(record.Outputs) > 0
+	return record.Fingerprint != "" || holdsObjects || len(record.Cloud) > 0 || isRead
+}
+
+// State assembles what is recorded now.
 func (j *Journal) State() *state.State {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -84,9 +93,7 @@ func (j *Journal) State() *state.State {
 		}
 	}
 	for id, record := range j.records {
-		// Other stacks go on reading the old outputs while new ones are applied.
-		isRead := id == schema.OutputsID && len(record.Outputs) > 0
-		if record.Fingerprint == "" && len(objects[id]) == 0 && len(record.Cloud) == 0 && !isRead {
+		if !isSaved(id, record, len(objects[id]) > 0) {
 			continue
 		}
 		resource := *record
@@ -121,10 +128,14 @@ func (j *Journal) Save(ctx context.Context) error {
 	err := j.store.Save(context.WithoutCancel(ctx), j.State())
 	if err == nil {
 		j.saved = edits
+		j.writes.Add(1)
 	}
 	j.gate.overtaken.Store(errors.Is(err, state.ErrChanged))
 	return err
 }
+
+// Writes is how often the run has written the state.
+func (j *Journal) Writes() int { return int(j.writes.Load()) }
 
 // SaveOrRemove is a destroy's last write: it deletes the state if that records nothing more, after its revisions.
 func (j *Journal) SaveOrRemove(ctx context.Context, removeRevisions func(context.Context)) error {

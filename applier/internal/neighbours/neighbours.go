@@ -4,6 +4,8 @@ package neighbours
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,10 +25,16 @@ type Reader struct {
 
 	mu   sync.Mutex
 	last *model.Others
+	// states and labels are what last was made from.
+	states []state.Found
+	labels ownLabels
 
 	watching sync.Mutex
 	runs     map[string]*run
 }
+
+// ownLabels has this stack's labels for each cluster that another stack records.
+type ownLabels map[state.Cluster][]string
 
 // New returns a reader of the states beside store's.
 func New(store *state.Store, set *clusters.Set, out *report.Reporter) *Reader {
@@ -40,8 +48,8 @@ func (r *Reader) Since(ctx context.Context, since time.Time) (*model.Others, err
 	if r.last != nil && r.last.ReadAt.After(since) {
 		return r.last, nil
 	}
-	others := &model.Others{Claims: map[model.ObjectID][]model.OtherClaim{}, ReadAt: time.Now()}
-	states, err := r.store.Others(ctx)
+	others := &model.Others{ReadAt: time.Now()}
+	states, err := r.read(ctx)
 	switch {
 	case apierrors.IsForbidden(err):
 		others.Forbidden = true
@@ -49,28 +57,47 @@ func (r *Reader) Since(ctx context.Context, since time.Time) (*model.Others, err
 	case err != nil:
 		return nil, err
 	}
+	var readable []state.Found
+	labels := ownLabels{}
 	for _, found := range states {
 		if found.Err != nil {
 			others.Unreadable = errors.Join(others.Unreadable, found.Err)
 			continue
 		}
-		r.index(found.State, others.Claims)
+		readable = append(readable, found)
+		for _, record := range found.State.Clusters {
+			labels[record] = r.clusters.LabelsOf(record)
+		}
 	}
-	r.last = others
+	if r.last != nil && slices.Equal(readable, r.states) && maps.EqualFunc(labels, r.labels, slices.Equal) {
+		others.Claims = r.last.Claims
+	} else {
+		others.Claims = index(readable, labels)
+	}
+	r.last, r.states, r.labels = others, readable, labels
 	return others, nil
 }
 
-func (r *Reader) index(other *state.State, claims map[model.ObjectID][]model.OtherClaim) {
-	ownLabels := map[string][]string{}
-	for label, record := range other.Clusters {
-		ownLabels[label] = r.clusters.LabelsOf(record)
+// read takes one request at first. Later, as before each prune, it fetches only what has changed.
+func (r *Reader) read(ctx context.Context) ([]state.Found, error) {
+	if r.last == nil {
+		return r.store.Others(ctx)
 	}
-	for _, resource := range other.Resources {
-		for _, claim := range resource.Objects {
-			for _, label := range ownLabels[claim.Cluster] {
-				id := model.ObjectID{Cluster: label, Key: claim.Key}
-				claims[id] = append(claims[id], model.OtherClaim{Stack: other.Stack, Stage: other.Stage, Claim: claim})
+	return r.store.OthersAgain(ctx, r.states)
+}
+
+func index(states []state.Found, labels ownLabels) map[model.ObjectID][]model.OtherClaim {
+	claims := map[model.ObjectID][]model.OtherClaim{}
+	for _, found := range states {
+		other := found.State
+		for _, resource := range other.Resources {
+			for _, claim := range resource.Objects {
+				for _, label := range labels[other.Clusters[claim.Cluster]] {
+					id := model.ObjectID{Cluster: label, Key: claim.Key}
+					claims[id] = append(claims[id], model.OtherClaim{Stack: other.Stack, Stage: other.Stage, Claim: claim})
+				}
 			}
 		}
 	}
+	return claims
 }
