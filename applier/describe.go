@@ -76,7 +76,7 @@ func (d describer) resource(r *model.ResourceChange) ResourceChange {
 	} else if r.Refused != nil {
 		c.Warnings = append(c.Warnings, d.masker.Text("this is tried again at its turn: "+r.Refused.Error()))
 	}
-	for _, o := range slices.SortedStableFunc(slices.Values(r.Objects), func(a, b *model.ObjectChange) int { return a.ID.Compare(b.ID.Key) }) {
+	for _, o := range inKeyOrder(r.Objects) {
 		c.Objects = append(c.Objects, d.object(o))
 	}
 	for _, o := range r.Left {
@@ -100,6 +100,10 @@ func (d describer) resource(r *model.ResourceChange) ResourceChange {
 	}
 	d.addLeaving(&c, r.Leaving)
 	return c
+}
+
+func inKeyOrder(objects []*model.ObjectChange) []*model.ObjectChange {
+	return slices.SortedStableFunc(slices.Values(objects), func(a, b *model.ObjectChange) int { return a.ID.Compare(b.ID.Key) })
 }
 
 func (d describer) object(o *model.ObjectChange) ObjectChange {

@@ -1,19 +1,18 @@
 package applier
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
-
-// unsteady matches a masked value and a time stamp. A chart's time stamp is masked only if the clock ticks between two renders.
-var unsteady = regexp.MustCompile(`\A"\(secret\)"\z|\A.*(\d{4}-?\d\d-?\d\d[T _-]?\d\d|\b1\d{9}\b).*`)
 
 // digestOf covers what each resource will be, and what that changes. It leaves out the values after
 // the change, which follow from the former, and which a chart may draw at random on each render.
@@ -38,11 +37,16 @@ func digestOf(c *Changes, planned map[string]*model.ResourceChange, secretFiles 
 			for _, file := range files {
 				write(file.Ciphertext)
 			}
+			for _, o := range inKeyOrder(r.Objects) {
+				if old := oldValues(o); len(old) > 0 {
+					write(old...)
+				}
+			}
 		}
 		for _, o := range list.Filter(resource.Objects, func(o ObjectChange) bool { return o.Action != None }) {
 			write(o.APIVersion, o.String(), string(o.Action))
 			for _, field := range o.Fields {
-				write(field.Path, unsteady.ReplaceAllString(string(field.Before), ""))
+				write(field.Path)
 			}
 			for _, taken := range o.Cascade {
 				write(taken.String())
@@ -53,4 +57,21 @@ func digestOf(c *Changes, planned map[string]*model.ResourceChange, secretFiles 
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// oldValues are the live values that a change overwrites, but for those known to be secret before this run.
+// They are not taken as shown, since a render masks a chart's time stamp only if the clock happens to tick during it.
+// The object's UID goes with them, so that the digest gives no way to guess one that is masked.
+func oldValues(o *model.ObjectChange) (values []string) {
+	if o.Live == nil || o.Action == model.None {
+		return nil
+	}
+	secret := mask.FieldsOf(o.Live.Object, o.Live.Object, cmp.Or(o.Claim, &state.Claim{}).Masked, nil)
+	for _, change := range o.Differences {
+		if old := secret.Live(change.Path, change.Before); old != nil && old != mask.Hidden {
+			encoded, _ := json.Marshal(old) // it came from JSON
+			values = append(values, string(o.Live.GetUID()), change.Path, string(encoded))
+		}
+	}
+	return values
 }
