@@ -17,13 +17,13 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// secretParams names the params whose values are found in a Secret's data. The state
+// secretParams names the params whose values are found in a Secret's data, as they are or hashed. The state
 // remembers them, since a later run renders a chart only if it has changed.
 func secretParams(in Input) (names []string) {
 	if len(in.Plan.Params) == 0 {
 		return nil
 	}
-	var data []string
+	var data, chartValues []string
 	for _, r := range in.Desired.Resources {
 		for _, o := range r.Spec.Objects {
 			data = append(data, secretData(o.Body)...)
@@ -31,16 +31,24 @@ func secretParams(in Input) (names []string) {
 		for _, o := range r.Objects {
 			data = append(data, secretData(o.Body.Content())...)
 		}
+		if r.Spec.Chart != nil && r.Writes() {
+			chartValues = append(chartValues, textsOf(r.Spec.Chart.Values)...)
+		}
 		// No run has seen what this chart does with its values, so any of them may be in one of its Secrets.
 		unseen := r.Spec.Chart != nil && (r.Pending || (!r.Writes() && r.Record.AppliedForm() == nil))
 		if unseen && (r.Pending || slices.ContainsFunc(r.Claims(), func(c *state.Claim) bool { return c.Is(object.Secret) })) {
 			data = append(data, textsOf(r.Spec.Chart.Values)...)
 		}
 	}
+	hashes := bcryptHashes(data)
+	isSecret := func(text string) bool {
+		// Only a chart's template can salt a hash, and each try takes some 50 ms.
+		return isIn(data, text) || hasDigestIn(data, text) || (slices.Contains(chartValues, text) && isBehind(hashes, text))
+	}
 	for name, value := range in.Plan.Params {
 		var decoded map[string]any
 		_ = utiljson.Unmarshal(fmt.Appendf(nil, `{"value":%s}`, value), &decoded) // it is JSON
-		if slices.ContainsFunc(textsOf(decoded), func(text string) bool { return isIn(data, text) }) {
+		if !slices.Contains(in.Recorded.History.SecretParams, name) && slices.ContainsFunc(textsOf(decoded), isSecret) {
 			names = append(names, name)
 		}
 	}
