@@ -138,7 +138,9 @@ func TestAFailureSkipsOnlyItsDependents(t *testing.T) {
 	}
 	w.equal("statuses", statuses, "map[after:skipped bad:failed free:done]")
 	w.equal("recorded", w.recorded(), of("free: ConfigMap free"))
-	w.equal("a 422 is sent once", strings.Count(fmt.Sprint(w.writes()), "services/bad"), 1)
+	// A busy server may answer 429 first, and that is rightly retried.
+	refused := slices.DeleteFunc(w.proxy.Requests(), func(r testcluster.Request) bool { return !r.IsWrite() || r.Status != http.StatusUnprocessableEntity })
+	w.equal("a 422 is sent once", len(refused), 1)
 }
 
 func TestInferredEdgesMakeNoCycle(t *testing.T) {
