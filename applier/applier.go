@@ -39,11 +39,23 @@ func New(o Options) *Applier {
 
 // Plan works out what Apply would do, and changes nothing. What would stop the
 // run or fail a resource is in the result, and is no error.
-func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (changes *Changes, err error) {
+func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (*Changes, error) {
+	return a.preview(ctx, plan, func(s *session) (*pipeline, error) { return s.plan(ctx, plan) })
+}
+
+// Apply makes the clusters match the plan. If some resources fail, it returns both a result and an error.
+func (a *Applier) Apply(ctx context.Context, plan *schema.Plan) (*Result, error) {
+	return a.apply(ctx, plan, func(s *session) (*pipeline, error) { return s.plan(ctx, plan) })
+}
+
+// planner works out the changes of an apply or a rollback.
+type planner func(*session) (*pipeline, error)
+
+func (a *Applier) preview(ctx context.Context, plan *schema.Plan, workOut planner) (changes *Changes, err error) {
 	request := a.options.request(plan, model.Apply)
 	request.Preview = true
 	err = a.inSession(ctx, request, func(s *session) error {
-		p, err := s.plan(ctx, plan)
+		p, err := workOut(s)
 		if err == nil {
 			changes = p.shown()
 		}
@@ -52,10 +64,9 @@ func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (changes *Changes
 	return changes, err
 }
 
-// Apply makes the clusters match the plan. If some resources fail, it returns both a result and an error.
-func (a *Applier) Apply(ctx context.Context, plan *schema.Plan) (result *Result, err error) {
+func (a *Applier) apply(ctx context.Context, plan *schema.Plan, workOut planner) (result *Result, err error) {
 	err = a.inSession(ctx, a.options.request(plan, model.Apply), func(s *session) error {
-		p, err := s.plan(ctx, plan)
+		p, err := workOut(s)
 		if err == nil {
 			result, _, err = p.carryOut(ctx)
 		}

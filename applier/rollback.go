@@ -28,29 +28,13 @@ type RollbackOptions struct {
 var ErrNoRollbackTarget = errors.New("there is no earlier deployed revision to go back to")
 
 // Rollback makes the clusters match an earlier revision. It needs only the stack's name and the place of its state.
-func (a *Applier) Rollback(ctx context.Context, stack schema.Stack, o RollbackOptions) (result *Result, err error) {
-	err = a.inSession(ctx, a.options.request(&schema.Plan{Stack: stack}, model.Apply), func(s *session) error {
-		p, err := planRollback(ctx, s, o)
-		if err == nil {
-			result, _, err = p.carryOut(ctx)
-		}
-		return err
-	})
-	return result, err
+func (a *Applier) Rollback(ctx context.Context, stack schema.Stack, o RollbackOptions) (*Result, error) {
+	return a.apply(ctx, &schema.Plan{Stack: stack}, func(s *session) (*pipeline, error) { return planRollback(ctx, s, o) })
 }
 
 // PlanRollback works out what Rollback would do, and changes nothing.
-func (a *Applier) PlanRollback(ctx context.Context, stack schema.Stack, o RollbackOptions) (changes *Changes, err error) {
-	request := a.options.request(&schema.Plan{Stack: stack}, model.Apply)
-	request.Preview = true
-	err = a.inSession(ctx, request, func(s *session) error {
-		p, err := planRollback(ctx, s, o)
-		if err == nil {
-			changes = p.shown()
-		}
-		return err
-	})
-	return changes, err
+func (a *Applier) PlanRollback(ctx context.Context, stack schema.Stack, o RollbackOptions) (*Changes, error) {
+	return a.preview(ctx, &schema.Plan{Stack: stack}, func(s *session) (*pipeline, error) { return planRollback(ctx, s, o) })
 }
 
 func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline, error) {
