@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/go-openapi/jsonpointer"
 )
 
 // earlier holds, by id, the resources that come before the one being validated.
@@ -135,22 +135,11 @@ func (e earlier) follows(r *Resource, part Part) bool {
 
 // isText reports whether the JSON pointer leads to a string that is not empty.
 func isText(body map[string]any, pointer string) bool {
-	steps := strings.Split(pointer, "/")
-	var value any = body
-	for _, step := range steps[1:] {
-		switch parent := value.(type) {
-		case map[string]any:
-			value = parent[strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")]
-		case []any:
-			i, err := strconv.Atoi(step)
-			if err != nil || i < 0 || i >= len(parent) {
-				return false
-			}
-			value = parent[i]
-		default:
-			return false
-		}
+	parsed, err := jsonpointer.New(pointer)
+	if err != nil {
+		return false
 	}
+	value, _, _ := parsed.Get(body)
 	text, _ := value.(string)
-	return steps[0] == "" && text != ""
+	return text != ""
 }
