@@ -9,8 +9,6 @@ import (
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
-	"k8s.io/apimachinery/pkg/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
@@ -34,12 +32,9 @@ func (r rules) check(root node) {
 	if r.validator() == nil {
 		return
 	}
-	body := runtime.DeepCopyJSON(root.fields())
-	defaulting.PruneNonNullableNullsWithoutDefaults(body, r.schema)
-	defaulting.Default(body, r.schema)
-	errs, _ := r.validator().Validate(context.Background(), nil, r.schema, body, nil, celconfig.RuntimeCELCostBudget)
+	errs, _ := r.validator().Validate(context.Background(), nil, r.schema, root.value, nil, celconfig.RuntimeCELCostBudget)
 	for _, err := range errs {
-		at := root.spelt("." + err.Field)
+		at, _ := root.follow("." + err.Field)
 		root.report.problems = append(root.report.problems, Problem{Path: at.path, Message: cmp.Or(err.Detail, err.Type.String())})
 	}
 }
@@ -57,7 +52,7 @@ func dropRulesOverLate(n node, s *structural.Structural) {
 	}
 	s.XValidations, s.ValueValidation = nil, nil
 	for _, child := range n.children() {
-		name := child.path[len(child.path)-1]
+		name := child.name()
 		if field, isKnown := s.Properties[name]; isKnown {
 			dropRulesOverLate(child, &field)
 			s.Properties[name] = field
@@ -67,17 +62,4 @@ func dropRulesOverLate(n node, s *structural.Structural) {
 			dropRulesOverLate(child, s.Items)
 		}
 	}
-}
-
-// spelt follows a path as the server writes it, such as .spec.items[0].name, as far as the object has it.
-func (n node) spelt(path string) node {
-	for _, child := range n.children() {
-		name := child.path[len(child.path)-1]
-		for _, step := range []string{"." + name, "[" + name + "]"} {
-			if rest, ok := strings.CutPrefix(path, step); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-				return child.spelt(rest)
-			}
-		}
-	}
-	return n
 }

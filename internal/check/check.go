@@ -25,6 +25,8 @@ type Problem struct {
 	// Path leads into the body, with list indexes as digits.
 	Path    []string
 	Message string
+	// InKey means that the last name of the path is at fault, and not its value.
+	InKey bool
 }
 
 // Objects checks all of one stack's objects for a release of Kubernetes, by default

@@ -1,102 +1,107 @@
 package check
 
 import (
+	"encoding/json"
+	"errors"
 	"maps"
-	"slices"
-	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/kube-openapi/pkg/validation/strfmt"
-	"k8s.io/kube-openapi/pkg/validation/validate"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/alchemy/alchemy/internal/object"
 )
 
-// conform checks a value against a CRD's schema, and returns it as the server would validate it: with
-// defaults, and without nulls. Unlike the server's own code, it passes late values and suggests
-// names. open is true inside a part that preserves unknown fields.
-func conform(n node, s *structural.Structural, open bool) any {
+// customSchema checks the objects of one version of a CRD, with the server's own code.
+// Those packages import each other, and are about a tenth of the program's start-up.
+type customSchema struct {
+	structure   *structural.Structural
+	constraints validation.SchemaValidator
+	rules       rules
+}
+
+// readSchema takes an entry of a CRD's versions. The release decides which formats are enforced.
+func readSchema(served map[string]any, release *version.Version) (*customSchema, error) {
+	written := object.Field[map[string]any](served, "schema", "openAPIV3Schema")
+	if written == nil {
+		return nil, errors.New("its CRD has no schema")
+	}
+	text, err := json.Marshal(written)
+	if err != nil {
+		return nil, err
+	}
+	var external apiextensionsv1.JSONSchemaProps
+	if err := json.Unmarshal(text, &external); err != nil {
+		return nil, err
+	}
+	var internal apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &internal, nil); err != nil {
+		return nil, err
+	}
+	structure, err := structural.NewStructural(&internal)
+	if err != nil {
+		return nil, err
+	}
+	// The root, like an embedded object, has apiVersion, kind and metadata whatever the schema says.
+	structure.XEmbeddedResource = true
+	constraints, _, err := validation.NewSchemaValidatorForVersion(&internal, version.MajorMinor(release.Major(), release.Minor()))
+	return &customSchema{structure, constraints, newRules(structure)}, err
+}
+
+// check takes the server's steps, in its order.
+func (s *customSchema) check(root node) {
+	checkStructure(root, s.structure, false)
+	body := runtime.DeepCopyJSON(root.fields())
+	pruning.Prune(body, s.structure, true)
+	defaulting.PruneNonNullableNullsWithoutDefaults(body, s.structure)
+	defaulting.Default(body, s.structure)
+	root.value = body
+	checkConstraints(root, s.constraints)
+	// The rest needs values of the right types.
+	if len(root.report.problems) > 0 {
+		return
+	}
+	for _, repeat := range listtype.ValidateListSetsAndMaps(nil, s.structure, body) {
+		if item, _ := root.follow("." + repeat.Field); !mayBeLate(item) {
+			item.fail("%s", repeat.ErrorBody())
+		}
+	}
+	s.rules.check(root)
+}
+
+// checkStructure finds the wrong types and unknown fields for which an apply is refused before anything is
+// pruned. open is true inside a part that preserves unknown fields.
+func checkStructure(n node, s *structural.Structural, open bool) {
 	if n.value == nil || s == nil {
-		return n.value
+		return
 	}
 	want := jsonType(s.Type)
 	if s.XIntOrString {
 		want = intOrString
 	}
 	if !n.is(want) {
-		return n.value
+		return
 	}
 	open = open || s.XPreserveUnknownFields
-	before := len(n.report.problems)
-	switch n.value.(type) {
-	case map[string]any:
-		n.value = conformFields(n, s, open)
-	case []any:
-		items := []any{}
-		for _, item := range n.items() {
-			items = append(items, conform(item, s.Items, open))
-		}
-		n.value = items
+	for _, item := range n.items() {
+		checkStructure(item, s.Items, open)
 	}
-	// A fault further in, such as a misspelt field, would be reported again here as a missing one.
-	if s.ValueValidation != nil && len(n.report.problems) == before {
-		checkConstraints(n, *s.ValueValidation)
-	}
-	return n.value
-}
-
-func conformFields(n node, s *structural.Structural, open bool) map[string]any {
-	fields := map[string]any{}
-	for name, value := range n.fields() {
-		field, known := s.Properties[name]
-		switch {
+	for name := range n.fields() {
+		switch field, known := s.Properties[name]; {
 		case s.XEmbeddedResource && (name == "apiVersion" || name == "kind" || name == "metadata"):
-			fields[name] = value
-		case known && value == nil && !field.Nullable:
 		case known:
-			fields[name] = conform(n.field(name), &field, open)
+			checkStructure(n.field(name), &field, open)
 		case s.AdditionalProperties != nil:
-			fields[name] = conform(n.field(name), s.AdditionalProperties.Structural, open)
+			checkStructure(n.field(name), s.AdditionalProperties.Structural, open)
 		// The server takes any field in an object that lists none.
-		case open || len(s.Properties) == 0:
-			fields[name] = value
-		default:
-			n.field(name).fail("unknown field%s", didYouMean(name, slices.Collect(maps.Keys(s.Properties))))
+		case !open && len(s.Properties) > 0:
+			n.field(name).failUnknown(maps.Keys(s.Properties))
 		}
-	}
-	for name, field := range s.Properties {
-		if _, given := fields[name]; !given && field.Default.Object != nil {
-			fields[name] = field.Default.Object
-		}
-	}
-	return fields
-}
-
-// checkedFormats are among those that every release of the server enforces.
-var checkedFormats = []string{"byte", "cidr", "date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "mac", "uri", "uuid"}
-
-// checkConstraints applies the keywords that bound one value, such as enum, pattern and oneOf.
-func checkConstraints(n node, constraints structural.ValueValidation) {
-	var missing []string
-	for _, name := range constraints.Required {
-		if _, given := n.fields()[name]; !given && n.fields() != nil {
-			missing = append(missing, name)
-		}
-	}
-	if len(missing) > 0 {
-		n.fail("needs %s", strings.Join(missing, ", "))
-		return
-	}
-	if n.isLate() {
-		return
-	}
-	only := structural.Structural{ValueValidation: &constraints}
-	if _, isText := n.value.(string); isText && slices.Contains(checkedFormats, constraints.Format) {
-		only.Type = "string"
-	} else {
-		constraints.Format = ""
-	}
-	const subject = "it"
-	if result := validate.NewSchemaValidator(only.ToKubeOpenAPI(), nil, subject, strfmt.Default).Validate(n.value); !result.IsValid() {
-		message := strings.TrimPrefix(result.Errors[0].Error(), subject+" in body ")
-		n.fail("%s", strings.TrimPrefix(message, `"`+subject+`" `))
 	}
 }

@@ -1,16 +1,14 @@
 package check
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -19,12 +17,11 @@ import (
 type definition struct {
 	*object.Definition
 	body    map[string]any
-	schemas map[string]*structural.Structural
-	rules   map[string]rules
+	schemas map[string]*customSchema
 }
 
 func newDefinition(defined *object.Definition, body map[string]any) *definition {
-	return &definition{defined, body, map[string]*structural.Structural{}, map[string]rules{}}
+	return &definition{defined, body, map[string]*customSchema{}}
 }
 
 // custom passes an object that any of its kind's CRDs accepts, since they may be on different clusters.
@@ -32,17 +29,18 @@ func (c *checker) custom(root node, kind kubeschema.GroupVersionKind, definition
 	var problems []Problem
 	for _, d := range definitions {
 		trial := node{value: root.value, report: &report{holes: root.report.holes}}
-		if err := d.check(trial, kind.Version); err != nil {
+		if err := d.check(trial, kind.Version, c.release); err != nil {
 			c.note("%s (%s) is not checked: %v", kind.Kind, kind.GroupVersion(), err)
 		}
-		if problems = trial.report.problems; len(problems) == 0 {
+		problems = trial.report.problems
+		if len(problems) == 0 {
 			return
 		}
 	}
 	root.report.problems = append(root.report.problems, problems...)
 }
 
-func (d *definition) check(root node, version string) error {
+func (d *definition) check(root node, version string, release *utilversion.Version) error {
 	if object.Field[string](d.body, "apiVersion") != apiextensionsv1.SchemeGroupVersion.String() {
 		return errors.New("its CRD has an old apiVersion")
 	}
@@ -53,11 +51,11 @@ func (d *definition) check(root node, version string) error {
 	versions := object.Items(d.body, "spec", "versions")
 	served := versions[slices.IndexFunc(versions, func(v map[string]any) bool { return object.Field[string](v, "name") == version })]
 	if d.schemas[version] == nil {
-		s, err := readSchema(served)
+		s, err := readSchema(served, release)
 		if err != nil {
 			return err
 		}
-		d.schemas[version], d.rules[version] = s, newRules(s)
+		d.schemas[version] = s
 	}
 	// The server drops a status that has its own subresource.
 	if object.Field[map[string]any](served, "subresources", "status") != nil {
@@ -65,35 +63,6 @@ func (d *definition) check(root node, version string) error {
 		delete(body, "status")
 		root.value = body
 	}
-	// As on the server, the rules need values of the right types.
-	if conform(root, d.schemas[version], false); len(root.report.problems) == 0 {
-		d.rules[version].check(root)
-	}
+	d.schemas[version].check(root)
 	return nil
-}
-
-func readSchema(version map[string]any) (*structural.Structural, error) {
-	written := object.Field[map[string]any](version, "schema", "openAPIV3Schema")
-	if written == nil {
-		return nil, errors.New("its CRD has no schema")
-	}
-	text, err := json.Marshal(written)
-	if err != nil {
-		return nil, err
-	}
-	var external apiextensionsv1.JSONSchemaProps
-	if err := json.Unmarshal(text, &external); err != nil {
-		return nil, err
-	}
-	var internal apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &internal, nil); err != nil {
-		return nil, err
-	}
-	s, err := structural.NewStructural(&internal)
-	if err != nil {
-		return nil, err
-	}
-	// The root, like an embedded object, has apiVersion, kind and metadata whatever the schema says.
-	s.XEmbeddedResource = true
-	return s, nil
 }

@@ -42,7 +42,7 @@ func (n node) must(rule textRule) {
 func (n node) keysMust(rule textRule) {
 	for key := range n.fields() {
 		if len(rule.faults(key)) > 0 {
-			n.field(key).fail("%q is not %s", key, rule.wants)
+			n.record(Problem{Path: n.field(key).path, Message: fmt.Sprintf("%q is not %s", key, rule.wants), InKey: true})
 		}
 	}
 }

@@ -2,13 +2,14 @@ package check
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/xrash/smetrics"
-
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -33,11 +34,7 @@ type hole struct {
 func rootOf(o schema.Object) node {
 	r := &report{}
 	for _, late := range o.Holes {
-		path := strings.Split(late.Pointer, "/")[1:]
-		for i, step := range path {
-			path[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-		}
-		r.holes = append(r.holes, hole{path, late.Type})
+		r.holes = append(r.holes, hole{object.PointerSteps(late.Pointer), late.Type})
 	}
 	return node{value: o.Body, report: r}
 }
@@ -45,6 +42,8 @@ func rootOf(o schema.Object) node {
 func (n node) child(step string, value any) node {
 	return node{value, append(slices.Clip(n.path), step), n.report}
 }
+
+func (n node) name() string { return n.path[len(n.path)-1] }
 
 func (n node) fields() map[string]any {
 	fields, _ := n.value.(map[string]any)
@@ -76,11 +75,26 @@ func (n node) children() []node {
 	return children
 }
 
+// follow takes a path as the server writes it, such as .spec.items[0].name, as far as the object has it.
+func (n node) follow(path string) (reached node, rest string) {
+	for _, child := range n.children() {
+		for _, step := range []string{"." + child.name(), "[" + child.name() + "]"} {
+			if rest, ok := strings.CutPrefix(path, step); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+				return child.follow(rest)
+			}
+		}
+	}
+	return n, path
+}
+
+// holds reports whether a path leads to the node, or into it.
+func (n node) holds(path []string) bool {
+	return len(path) >= len(n.path) && slices.Equal(path[:len(n.path)], n.path)
+}
+
 // isLate is true for a late value, and for a map or a list that has one in it.
 func (n node) isLate() bool {
-	return slices.ContainsFunc(n.report.holes, func(h hole) bool {
-		return len(h.path) >= len(n.path) && slices.Equal(h.path[:len(n.path)], n.path)
-	})
+	return slices.ContainsFunc(n.report.holes, func(h hole) bool { return n.holds(h.path) })
 }
 
 // willBe reports whether the node is a late value of that type.
@@ -104,21 +118,24 @@ func (n node) integer() (int64, bool) {
 
 // fail records a problem, unless the place has one already.
 func (n node) fail(format string, args ...any) {
-	if last := len(n.report.problems) - 1; last < 0 || !slices.Equal(n.report.problems[last].Path, n.path) {
-		n.report.problems = append(n.report.problems, Problem{Path: n.path, Message: fmt.Sprintf(format, args...)})
+	n.record(Problem{Path: n.path, Message: fmt.Sprintf(format, args...)})
+}
+
+// failUnknown records that the node's name is none of the known ones.
+func (n node) failUnknown(known iter.Seq[string]) {
+	n.record(Problem{Path: n.path, Message: "unknown field" + didYouMean(n.name(), slices.Collect(known)), InKey: true})
+}
+
+func (n node) record(p Problem) {
+	if last := len(n.report.problems) - 1; last < 0 || !slices.Equal(n.report.problems[last].Path, p.Path) {
+		n.report.problems = append(n.report.problems, p)
 	}
 }
 
 // didYouMean is the end of a message about a name that may be a slip for one of the known, or empty.
 func didYouMean(name string, known []string) string {
-	best, bestDistance := "", min(3, len(name)/3+1)
-	for _, candidate := range slices.Sorted(slices.Values(known)) {
-		if distance := smetrics.WagnerFischer(strings.ToLower(name), strings.ToLower(candidate), 1, 1, 1); distance < bestDistance {
-			best, bestDistance = candidate, distance
-		}
+	if nearest := suggest.Nearest(name, slices.Sorted(slices.Values(known))); nearest != "" {
+		return fmt.Sprintf("; did you mean %q?", nearest)
 	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
+	return ""
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -51,7 +50,7 @@ func (c *checker) fitsStruct(n node, known map[string]reflect.Type) {
 		if t, ok := known[name]; ok {
 			c.fits(n.field(name), t)
 		} else if !c.isAhead() {
-			n.field(name).fail("unknown field%s", didYouMean(name, slices.Collect(maps.Keys(known))))
+			n.field(name).failUnknown(maps.Keys(known))
 		}
 	}
 }
@@ -97,7 +96,7 @@ func checkBase64(n node) {
 
 // isBlankCABundle is true for the placeholder that the applier does not send.
 func isBlankCABundle(n node, text string) bool {
-	return n.path[len(n.path)-1] == "caBundle" && strings.TrimSpace(text) == ""
+	return n.name() == "caBundle" && strings.TrimSpace(text) == ""
 }
 
 func checkDecodes(n node, t reflect.Type) {

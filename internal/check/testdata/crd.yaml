@@ -41,6 +41,18 @@ spec:
                 port: {x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}
                 tags: {type: array, maxItems: 2, items: {type: string}}
                 limits: {type: object, additionalProperties: {type: integer}}
+                names: {type: array, x-kubernetes-list-type: set, items: {type: string}}
+                card: {type: string, format: hexcolor}
+                owner:
+                  type: object
+                  required: [team, mail]
+                  properties: {team: {type: string}, mail: {type: string}}
+                store:
+                  type: object
+                  properties: {type: {type: string}, disk: {type: string}, bucket: {type: string}}
+                  oneOf:
+                    - {properties: {type: {enum: [local]}}, required: [disk]}
+                    - {properties: {type: {enum: [remote]}}, required: [bucket]}
                 bare: {type: object}
                 free:
                   type: object

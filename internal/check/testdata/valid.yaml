@@ -85,6 +85,8 @@ spec:
   tags: [a]
   limits: {a: 1}
   bare: {}
+  names: [a, b]
+  store: {type: remote, bucket: b}
   free: {typed: true, other: [1], inner: {a: b}}
   embedded: {apiVersion: v1, kind: Thing, metadata: {name: x}, data: text}
   source: {url: x}
