@@ -25,10 +25,14 @@ type registries struct {
 
 // Resolve implements authn.Keychain.
 func (r registries) Resolve(resource authn.Resource) (authn.Authenticator, error) {
-	if r.auth != nil && resource.RegistryStr() == r.target.RegistryStr() {
+	if r.hasAuthFor(resource) {
 		return r.auth, nil
 	}
 	return dockerlogin.Keychain{}.Resolve(resource)
+}
+
+func (r registries) hasAuthFor(resource authn.Resource) bool {
+	return r.auth != nil && resource.RegistryStr() == r.target.RegistryStr()
 }
 
 func (r registries) pull(ctx context.Context, reference name.Reference, platform v1.Platform) (v1.Image, error) {
@@ -77,7 +81,7 @@ func Lost(ctx context.Context, reference string) bool {
 // explain adds the fix to a refusal of the user's own credentials.
 func (r registries) explain(err error, repository name.Repository) error {
 	refusal, ok := errors.AsType[*transport.Error](err)
-	if !ok || r.auth != nil || (refusal.StatusCode != http.StatusUnauthorized && refusal.StatusCode != http.StatusForbidden) {
+	if !ok || r.hasAuthFor(repository) || (refusal.StatusCode != http.StatusUnauthorized && refusal.StatusCode != http.StatusForbidden) {
 		return err
 	}
 	return fmt.Errorf("%w\nthe registry refused access: check the repository's name, and run `docker login %s`", err, repository.RegistryStr())
