@@ -16,8 +16,8 @@ var (
 	firstWord = regexp.MustCompile(`\A[^\w\n]+\w+`)
 )
 
-// context is how much of the text on each side of a span is compared.
-const context = 200
+// compared is how many bytes on each side of a span are looked at.
+const compared = 200
 
 // shortestUnlabelled is the least length of a text that is taken for a draw by its form alone.
 const shortestUnlabelled = 12
@@ -26,15 +26,15 @@ const shortestUnlabelled = 12
 // have changed. The score is 0 if there is none, and else grows with how much around it is the same.
 func (p place) locate(live string) (text string, score int) {
 	whole := p.before + p.span + p.after
-	before, after := p.before[max(0, len(p.before)-context):], p.after[:min(context, len(p.after))]
+	before, after := p.before[max(0, len(p.before)-compared):], p.after[:min(compared, len(p.after))]
 	label, trailer := lastWord.FindString(before), firstWord.FindString(after)
 	for start := range len(live) {
-		left := live[max(0, start-context):start]
+		left := live[max(0, start-compared):start]
 		if (left == "") != (before == "") || left != "" && left[len(left)-1] != before[len(before)-1] {
 			continue
 		}
 		for _, end := range p.ends(live, start) {
-			candidate, right := live[start:end], live[end:min(end+context, len(live))]
+			candidate, right := live[start:end], live[end:min(end+compared, len(live))]
 			labelled := strings.HasSuffix(left, label) && lastWord.FindString(left) == label
 			sameLength := len(candidate) == len(p.span)
 			switch {

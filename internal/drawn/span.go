@@ -117,13 +117,15 @@ func spanEnds(v variants) []int {
 		}
 		for n, text := range v {
 			from := min(max(at-nearby, 0), len(text))
-			if ends[n] = -1; len(rest) >= sameNearby {
+			ends[n] = -1
+			if len(rest) >= sameNearby {
 				if i := strings.Index(text[from:min(at+nearby+sameNearby, len(text))], rest[:sameNearby]); i >= 0 {
 					ends[n] = from + i
 				}
 			}
 		}
-		if ends[0] = at; slices.Min(ends) > 0 {
+		ends[0] = at
+		if slices.Min(ends) > 0 {
 			return ends
 		}
 	}

@@ -114,7 +114,8 @@ func drop(holder map[string]any, names ...string) {
 // dropFrom drops keys of the map in a field, and then the field if that leaves it empty.
 func dropFrom(holder map[string]any, field string, names ...string) {
 	inner := object.Field[map[string]any](holder, field)
-	if drop(inner, names...); len(inner) == 0 {
+	drop(inner, names...)
+	if len(inner) == 0 {
 		delete(holder, field)
 	}
 }
