@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -94,7 +95,7 @@ func newErrors(faults []tree.Fault) Errors {
 	for i, f := range faults {
 		if i == 0 || f.At.File != faults[i-1].At.File {
 			// A file that cannot be read has no line to show.
-			data, _ := tree.ReadText(f.At.File)
+			data, _ := userfile.ReadText(f.At.File)
 			lines = strings.Split(string(data), "\n")
 		}
 		f.At = narrow(lines, f)

@@ -9,6 +9,7 @@ import (
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -60,7 +61,7 @@ func (l loading) locate(ctx context.Context, d *helmchart.Dependency, lock *helm
 	case d.Repository == "" || isLocal && dir == "":
 		return nil, errors.New("found in Chart.yaml, but missing in charts/ directory")
 	case isLocal:
-		return l.local(ctx, resolvePath(dir, path))
+		return l.local(ctx, userfile.Path(dir, path))
 	}
 	repository, err := repositoryAddress(d.Repository)
 	if err != nil {

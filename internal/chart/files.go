@@ -14,12 +14,12 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/ignore"
 
-	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
 func readArchiveFile(name string) (*bundle, error) {
-	archive, err := manifest.ReadFile(name)
+	archive, err := userfile.Read(name)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func readFolder(root string) (*bundle, error) {
 	if _, err := os.Stat(filepath.Join(root, chartutil.ChartfileName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the folder has no Chart.yaml")
 	}
-	text, err := manifest.ReadFile(filepath.Join(root, ignore.HelmIgnore))
+	text, err := userfile.Read(filepath.Join(root, ignore.HelmIgnore))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -60,18 +61,11 @@ func (l loading) source(ctx context.Context, s Source) (*bundle, error) {
 	if s.Digest != "" {
 		return nil, fmt.Errorf("the chart %s is a path, so it takes no digest", s.Chart)
 	}
-	loaded, err := l.local(ctx, resolvePath(s.Dir, s.Chart))
+	loaded, err := l.local(ctx, userfile.Path(s.Dir, s.Chart))
 	if err == nil && s.Version != "" && !satisfies(loaded.outline.Metadata.Version, s.Version) {
 		return nil, fmt.Errorf("the chart %s has version %s, not %s", s.Chart, loaded.outline.Metadata.Version, s.Version)
 	}
 	return loaded, err
-}
-
-func resolvePath(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(dir, filepath.FromSlash(name))
 }
 
 func (l loading) local(ctx context.Context, name string) (*bundle, error) {

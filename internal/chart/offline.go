@@ -24,7 +24,8 @@ func RenderOffline(ctx context.Context, c schema.Chart, env Environment) (*Relea
 			release.Warnings = append(release.Warnings, s.warnings(c)...)
 			return release, nil
 		}
-		if first = cmp.Or(first, err); len(c.Holes) == 0 || errors.Is(err, limit.ErrExceeded) {
+		first = cmp.Or(first, err)
+		if len(c.Holes) == 0 || errors.Is(err, limit.ErrExceeded) {
 			break
 		}
 	}
@@ -51,7 +52,8 @@ var standInTexts = []string{
 func standInsFor(c schema.Chart) []standIn {
 	var all []standIn
 	for _, text := range append([]string{""}, standInTexts...) {
-		if all = append(all, standIn{text, true}); hasHole(c, schema.HoleBool) {
+		all = append(all, standIn{text, true})
+		if hasHole(c, schema.HoleBool) {
 			all = append(all, standIn{text, false})
 		}
 	}

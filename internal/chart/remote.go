@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 const (
@@ -88,16 +88,17 @@ func digestOf(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Su
 // receive reads a whole download, and reports after each MiB.
 func receive(body io.Reader, report func(received int)) ([]byte, error) {
 	var data []byte
-	for len(data) <= manifest.MaxSize {
+	for len(data) <= userfile.MaxSize {
 		const step = 1 << 20
 		more, err := io.ReadAll(io.LimitReader(body, step))
 		if err != nil {
 			return nil, fmt.Errorf("the download failed after %d bytes: %w", len(data)+len(more), err)
 		}
-		if data = append(data, more...); len(more) < step {
+		data = append(data, more...)
+		if len(more) < step {
 			return data, nil
 		}
 		report(len(data))
 	}
-	return nil, fmt.Errorf("the download is past the limit of %d MiB", manifest.MaxSize>>20)
+	return nil, fmt.Errorf("the download is past the limit of %d MiB", userfile.MaxSize>>20)
 }

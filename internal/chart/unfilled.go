@@ -2,12 +2,11 @@ package chart
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -18,11 +17,7 @@ type unfilled []any
 func unfilledIn(c *schema.Chart) unfilled {
 	var late unfilled
 	for _, hole := range c.Holes {
-		path := strings.Split(hole.Pointer, "/")[1:]
-		for i, step := range path {
-			path[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-		}
-		late = append(late, valueAt(c.Values, path))
+		late = append(late, object.At(c.Values, object.PointerSteps(hole.Pointer)...))
 	}
 	return late
 }
@@ -30,7 +25,7 @@ func unfilledIn(c *schema.Chart) unfilled {
 // excuses takes out of fault what the late values may yet meet, and reports whether that was all.
 func (u unfilled) excuses(fault *jsonschema.ValidationError, values map[string]any) bool {
 	if len(fault.Causes) == 0 {
-		value := valueAt(values, fault.InstanceLocation)
+		value := object.At(values, fault.InstanceLocation...)
 		_, wrongType := fault.ErrorKind.(*kind.Type)
 		return !wrongType && slices.ContainsFunc(u, func(late any) bool { return helmValue(late) == value })
 	}
@@ -41,16 +36,4 @@ func (u unfilled) excuses(fault *jsonschema.ValidationError, values map[string]a
 		return len(fault.Causes) < before
 	}
 	return len(fault.Causes) == 0
-}
-
-func valueAt(value any, path []string) any {
-	for _, step := range path {
-		list, _ := value.([]any)
-		fields, _ := value.(map[string]any)
-		value = fields[step]
-		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
-			value = list[i]
-		}
-	}
-	return value
 }

@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -32,7 +33,7 @@ func Values(files []string, inline map[string]any, edit Edit) (map[string]any, e
 }
 
 func readValues(file string, edit Edit) (map[string]any, error) {
-	data, err := manifest.ReadFile(file)
+	data, err := userfile.Read(file)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -61,11 +62,7 @@ func openMain(dir string, s schema.ImageSource, platform v1.Platform) (source, e
 // locate finds what a field names. The path that it returns is absolute, so no program takes it for a flag,
 // and free of links, so it is the same however the checkout was reached.
 func locate(dir, field, written string) (string, fs.FileInfo, error) {
-	path := written
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	path, err := filepath.Abs(path)
+	path, err := filepath.Abs(userfile.Path(dir, written))
 	if err != nil {
 		return "", nil, err
 	}

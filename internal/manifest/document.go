@@ -12,11 +12,9 @@ import (
 
 	"go.yaml.in/yaml/v2"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -49,10 +47,10 @@ func ObjectDocuments(name string, data []byte) ([]Document, error) {
 
 // fileText is a copy of data as UTF-8 with line feeds, if it is within the limits.
 func fileText(name string, data []byte) ([]byte, error) {
-	if len(data) > MaxSize {
-		return nil, &Error{schema.Position{File: name}, errTooLarge}
+	if len(data) > userfile.MaxSize {
+		return nil, &Error{schema.Position{File: name}, userfile.ErrTooLarge}
 	}
-	text, err := decodeText(data)
+	text, err := userfile.Decode(data)
 	if err == nil {
 		text = withLineFeeds(text)
 		err = new(Extent).Add(text)
@@ -81,10 +79,10 @@ func decodeAll(name string, text []byte) ([]Document, error) {
 		group.Go(func() error {
 			var c converter
 			documents[i], faults[i] = p.decode(name, &c)
-			if errors.Is(faults[i], errLimit) {
+			if errors.Is(faults[i], userfile.ErrLimit) {
 				return faults[i]
 			}
-			if size.Add(int64(c.size)) > MaxSize || values.Add(int64(c.values)) > maxFileValues {
+			if size.Add(int64(c.size)) > userfile.MaxSize || values.Add(int64(c.values)) > maxFileValues {
 				return &Error{documents[i].Source, errAliases}
 			}
 			return nil
@@ -94,11 +92,6 @@ func decodeAll(name string, text []byte) ([]Document, error) {
 		return nil, err
 	}
 	return slices.DeleteFunc(documents, func(d Document) bool { return d.Value == nil }), errors.Join(faults...)
-}
-
-func decodeText(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	return text, err
 }
 
 // withLineFeeds makes LF of the other line ends that YAML allows, so that lines can be counted.

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // guardedDisk shows kustomize only files that are within the limits and that
@@ -31,10 +32,10 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 	if d.refusal != nil {
 		return nil, d.refusal
 	}
-	data, err := ReadFile(path)
+	data, err := userfile.Read(path)
 	if err == nil {
 		d.refusal = d.inspect(path, data)
-	} else if errors.Is(err, errLimit) {
+	} else if errors.Is(err, userfile.ErrLimit) {
 		d.refusal = err
 	}
 	if err := errors.Join(err, d.refusal); err != nil {
@@ -45,7 +46,7 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 		return edited, d.refusal
 	}
 	if isManifest(path) || isKustomization(path) {
-		return decodeText(data)
+		return userfile.Decode(data)
 	}
 	return data, nil
 }
@@ -62,10 +63,11 @@ func (d *guardedDisk) showToReader(path string, data []byte) (edited []byte, err
 
 func (d *guardedDisk) inspect(path string, data []byte) error {
 	documents, err := Documents(path, data)
-	if d.lastFault = nil; isManifest(path) {
+	d.lastFault = nil
+	if isManifest(path) {
 		d.lastFault = err
 	}
-	if errors.Is(err, errLimit) || err != nil && isKustomization(path) {
+	if errors.Is(err, userfile.ErrLimit) || err != nil && isKustomization(path) {
 		return err
 	}
 	for _, document := range documents {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -126,12 +127,12 @@ func TestFaultsHaveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: b\n  c: d\n":                  "f.yaml:7: not valid YAML: mapping values are not allowed",
 		"a:\n  - b\n  c: d\n":             "f.yaml:8: not valid YAML: did not find expected '-' indicator",
-		"a:\n\tb: c\n":                    "f.yaml:7: not valid YAML: indent with spaces, not tabs",
+		"a:\n\tb: c\n":                    "f.yaml:7: not valid YAML: a tab in the indentation; indent with spaces",
 		"  a: b\nc: d\n":                  "f.yaml:7: not valid YAML",
 		"a: caf\xe9 x\n":                  "save the file as UTF-8",
 		"a: {{ .Values.a }}\n":            "f.yaml:6: a key is a map or a list",
-		"a:\u00a0b\nc: d\n":               "f.yaml:6: not valid YAML: this line has a no-break space",
-		"a: b\n```\n":                     "f.yaml:7: not valid YAML: remove the Markdown fence",
+		"a:\u00a0b\nc: d\n":               "f.yaml:6: not valid YAML: a no-break space",
+		"a: b\n```\n":                     "f.yaml:7: not valid YAML: a Markdown fence",
 		"// a\n{\"a\": 1}":                "f.yaml:6: not valid YAML: // starts no comment",
 		"a: .inf\n":                       "f.yaml:6: JSON has no .inf",
 		"{1: a, '1': b}":                  "is there twice",
@@ -173,8 +174,8 @@ func TestLimits(t *testing.T) {
 		return "a: &a " + strings.Repeat("x", 1<<18) + "\nb: [" + strings.Repeat("*a,", times) + "]\n"
 	}
 	for name, c := range map[string]struct{ text, want string }{
-		"size":                 {strings.Repeat(" ", MaxSize+1), "64 MiB"},
-		"nesting":              {nested(maxDepth + 1), "200 levels"},
+		"size":                 {strings.Repeat(" ", userfile.MaxSize+1), "64 MiB"},
+		"nesting":              {nested(userfile.MaxDepth + 1), "200 levels"},
 		"endless nesting":      {strings.Repeat("[", 1<<20), "200 levels"},
 		"nested aliases":       {aliasBomb(), "aliases expand"},
 		"one long alias":       {repeated(300), "aliases expand"},
@@ -188,7 +189,7 @@ func TestLimits(t *testing.T) {
 			wantError(t, err, c.want)
 		})
 	}
-	if _, err := Documents("f.yaml", []byte(nested(maxDepth))); err != nil {
+	if _, err := Documents("f.yaml", []byte(nested(userfile.MaxDepth))); err != nil {
 		t.Error(err)
 	}
 }

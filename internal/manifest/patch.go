@@ -10,12 +10,13 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
 func init() {
 	// Each copy operation can double an object. The library has only this global to stop that.
-	jsonpatch.AccumulatedCopySizeLimit = MaxSize / 8
+	jsonpatch.AccumulatedCopySizeLimit = userfile.MaxSize / 8
 }
 
 // Patch lays the patches over the objects in order, as a kustomization does.

@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -19,7 +20,7 @@ func (r Reader) Read(path string) ([]schema.Object, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, fileError(path, err)
+		return nil, userfile.CannotRead(path, err)
 	case !info.IsDir() && isKustomization(path):
 		return r.kustomize(path)
 	case !info.IsDir():
@@ -35,7 +36,7 @@ func (r Reader) Read(path string) ([]schema.Object, error) {
 }
 
 func (r Reader) readObjects(path string) ([]schema.Object, error) {
-	data, err := ReadFile(path)
+	data, err := userfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (r Reader) readFolder(root string) ([]schema.Object, error) {
 func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
 	resolved, err := realPath(folder)
 	if err != nil {
-		return nil, fileError(folder, err)
+		return nil, userfile.CannotRead(folder, err)
 	}
 	if seen[resolved] {
 		return nil, nil
@@ -75,7 +76,7 @@ func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
 	seen[resolved] = true
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return nil, fileError(folder, err)
+		return nil, userfile.CannotRead(folder, err)
 	}
 	var paths []string
 	for _, entry := range entries {
@@ -88,7 +89,7 @@ func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
 			// Whatever its name, it may have led to a folder, whose objects would now be pruned.
 			return nil, fmt.Errorf("%s is a link to something that does not exist: mend it or remove it", path)
 		case err != nil:
-			return nil, fileError(path, err)
+			return nil, userfile.CannotRead(path, err)
 		case info.IsDir():
 			inner, err := manifestsUnder(path, seen)
 			if err != nil {

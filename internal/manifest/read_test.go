@@ -148,7 +148,7 @@ func TestGitAddressesAreRemote(t *testing.T) {
 func TestKustomizationFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"resources: [absent.yaml]":              "kustomization.yaml:1: resources names absent.yaml, which does not exist",
-		"resources: [tabs.yaml]":                "tabs.yaml:2: not valid YAML: indent with spaces",
+		"resources: [tabs.yaml]":                "tabs.yaml:2: not valid YAML: a tab",
 		"resources: [bomb.yaml]":                "bomb.yaml:1: its aliases expand",
 		"resources:\n\t- a":                     "kustomization.yaml:2: not valid YAML",
 		"resource: []":                          "unknown field",

@@ -32,7 +32,8 @@ func split(text []byte) []piece {
 		number++
 		content := line
 		if rest, ok := cutSeparator(line); ok {
-			if finish(); len(pieces) > maxObjects {
+			finish()
+			if len(pieces) > maxObjects {
 				return pieces
 			}
 			current, start, content = piece{firstLine: number}, offset+len(line)-len(rest), rest

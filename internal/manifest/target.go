@@ -60,7 +60,8 @@ func noMatch(t schema.PatchTarget, objects []schema.Object) error {
 	var all, ofKind []string
 	for _, o := range objects {
 		key := object.KeyOf(o.Body)
-		if all = append(all, key.String()); strings.EqualFold(key.Kind, t.Kind) {
+		all = append(all, key.String())
+		if strings.EqualFold(key.Kind, t.Kind) {
 			ofKind = append(ofKind, key.String())
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // converter turns decoded YAML into what kubectl would send for it. It does in
@@ -39,8 +41,8 @@ func (c *converter) value(decoded any, depth int) (any, error) {
 }
 
 func convertMap[K comparable](c *converter, decoded map[K]any, depth int) (any, error) {
-	if depth > maxDepth {
-		return nil, errTooDeep
+	if depth > userfile.MaxDepth {
+		return nil, userfile.ErrTooDeep
 	}
 	fields := make(map[string]any, len(decoded))
 	for key, value := range decoded {
@@ -59,8 +61,8 @@ func convertMap[K comparable](c *converter, decoded map[K]any, depth int) (any, 
 }
 
 func (c *converter) list(decoded []any, depth int) (any, error) {
-	if depth > maxDepth {
-		return nil, errTooDeep
+	if depth > userfile.MaxDepth {
+		return nil, userfile.ErrTooDeep
 	}
 	for i, item := range decoded {
 		var err error
@@ -84,7 +86,7 @@ func (c *converter) key(decoded any) (string, error) {
 }
 
 func (c *converter) text(s string) (string, error) {
-	if c.size += len(s); c.size > MaxSize {
+	if c.size += len(s); c.size > userfile.MaxSize {
 		return "", errAliases
 	}
 	return strings.ToValidUTF8(s, "\uFFFD"), nil

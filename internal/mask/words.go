@@ -30,7 +30,8 @@ chart context convert could decode did directive do document does end error esca
 find float64 for found got has in int integer interface invalid is it json key length line map mapping match maximum maxLength meet
 minimum minLength missing must nil no not null number object of one parse pattern pointer properties property quoted range
 referenced rendered required scalar schema start stream string template templates that the this to token type unexpected unknown
-valid validation value values want was while with wrong yaml`
+valid validation value values want was while with wrong yaml
+after as bracket check close closed colon column holds indent indentation its mend neighbours never or quote quotes space spaces tab up write`
 
 func wordsIn(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })

@@ -3,11 +3,10 @@ package secrets
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
-	"github.com/alchemy/alchemy/internal/manifest"
 	"github.com/alchemy/alchemy/internal/sops"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -22,11 +21,7 @@ type File struct {
 func Open(dir string, planned schema.SecretFile) (*File, error) {
 	data := []byte(planned.Ciphertext)
 	if planned.Ciphertext == "" {
-		path := filepath.FromSlash(planned.Path)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		saved, err := manifest.ReadFile(path)
+		saved, err := userfile.Read(userfile.Path(dir, planned.Path))
 		if err != nil {
 			return nil, err
 		}

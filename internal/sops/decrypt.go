@@ -61,16 +61,10 @@ func run(ctx context.Context, ciphertext []byte) ([]byte, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, ErrNoProgram
 	case code == exitNoKey:
-		return nil, &NoKeyError{said}
+		return nil, fmt.Errorf("%w:\n%s", ErrNoKey, said)
 	case code == exitMACMismatch:
 		// Its own message has a hash of the plain values.
 		return nil, errors.New("its MAC is wrong, so it was changed without sops: restore it, and make the change with `sops edit`")
 	}
 	return nil, fmt.Errorf("sops: %w: %s", err, said)
 }
-
-// NoKeyError is ErrNoKey with the places where sops looked.
-type NoKeyError struct{ said string }
-
-func (e *NoKeyError) Error() string { return ErrNoKey.Error() + ":\n" + e.said }
-func (e *NoKeyError) Unwrap() error { return ErrNoKey }

@@ -9,8 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // Format is a file's type, as sops names it.
@@ -42,7 +41,7 @@ func FormatOf(text []byte) Format {
 // Text undoes what an editor or git on Windows does to a whole file, and sops cannot read: a
 // byte-order mark, UTF-16 and CRLF. No value changes, so the file's MAC still holds.
 func Text(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := userfile.Decode(data)
 	if bytes.HasSuffix(text, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}

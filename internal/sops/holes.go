@@ -10,9 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-openapi/jsonpointer"
-
 	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -94,35 +93,24 @@ func (h *Holes) Values(path string, data []byte, documents []manifest.Document) 
 	return err
 }
 
-// Dig replaces each token in body with the value as written, and lists the holes in order.
-func (h *Holes) Dig(body map[string]any) []schema.Hole {
+// Extract replaces each token in body with the value as written, and lists the holes in order.
+func (h *Holes) Extract(body map[string]any) []schema.Hole {
 	if len(h.values) == 0 {
 		return nil
 	}
 	var holes []schema.Hole
-	h.dig(body, "", &holes)
+	object.ReplaceLeaves(body, func(pointer string, leaf any) any {
+		text, _ := leaf.(string)
+		hole, written := h.hole(text)
+		if hole.Parts == nil {
+			return leaf
+		}
+		hole.Pointer = pointer
+		holes = append(holes, hole)
+		return written
+	})
 	slices.SortFunc(holes, func(a, b schema.Hole) int { return strings.Compare(a.Pointer, b.Pointer) })
 	return holes
-}
-
-func (h *Holes) dig(value any, pointer string, holes *[]schema.Hole) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for name, inner := range v {
-			v[name] = h.dig(inner, pointer+"/"+jsonpointer.Escape(name), holes)
-		}
-	case []any:
-		for i, item := range v {
-			v[i] = h.dig(item, pointer+"/"+strconv.Itoa(i), holes)
-		}
-	case string:
-		if hole, written := h.hole(v); hole.Parts != nil {
-			hole.Pointer = pointer
-			*holes = append(*holes, hole)
-			return written
-		}
-	}
-	return value
 }
 
 // hole has no parts if text has no token. Kustomize's replacements may have put other text around one.

@@ -49,8 +49,8 @@ func (h *Holes) Reader(scope Scope) manifest.Reader {
 	}
 }
 
-// DigObjects gives the objects that a Reader read their holes.
-func (h *Holes) DigObjects(objects []schema.Object) error {
+// ExtractFromObjects gives the objects that a Reader read their holes.
+func (h *Holes) ExtractFromObjects(objects []schema.Object) error {
 	if len(h.values) == 0 {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (h *Holes) DigObjects(objects []schema.Object) error {
 		if err := checkIdentity(o.Body, o.Source); err != nil {
 			return err
 		}
-		objects[i].Holes = h.Dig(o.Body)
+		objects[i].Holes = h.Extract(o.Body)
 	}
 	return nil
 }

@@ -53,7 +53,8 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	result.addSecretFiles(s)
 	for _, id := range c.ids {
 		r := c.resources[id]
-		if result.Warnings = append(result.Warnings, r.report.Warnings...); o.Tracing && r.expanded != nil {
+		result.Warnings = append(result.Warnings, r.report.Warnings...)
+		if o.Tracing && r.expanded != nil {
 			result.Written[id] = Written{r.id, r.spec, &r.plan, r.expanded.Origins}
 		}
 	}

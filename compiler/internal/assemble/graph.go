@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -36,7 +37,7 @@ func (c *compilation) order() []*resource {
 			if first := c.resources[id]; !seen[first] {
 				visit(first)
 			} else if first.place == 0 {
-				r.report.Add(edges[id], "a cycle: "+spell(visiting[slices.Index(visiting, first):]), cycleFix(r, first))
+				r.report.Add(edges[id], "a cycle: "+describeCycle(visiting[slices.Index(visiting, first):]), cycleFix(r, first))
 			}
 		}
 		ordered, visiting = append(ordered, r), visiting[:len(visiting)-1]
@@ -103,14 +104,14 @@ func (r *resource) checkDependsOn() {
 		switch {
 		case id.Broken || r.disabled[id.Text]:
 		case r.resources[id.Text] == nil:
-			r.report.Add(id, fmt.Sprintf("unknown resource %q", id.Text), tree.Suggest(id.Text, r.ids, "resources"))
+			r.report.Add(id, fmt.Sprintf("unknown resource %q", id.Text), suggest.Hint(id.Text, r.ids, "resources"))
 		case !slices.Contains(r.plan.DependsOn, id.Text):
 			r.report.Add(id, "dependsOn takes ids and params, not another resource's output", "write the id itself")
 		}
 	}
 }
 
-func spell(cycle []*resource) string {
+func describeCycle(cycle []*resource) string {
 	var ids []string
 	for _, r := range cycle {
 		ids = append(ids, r.plan.ID)

@@ -27,7 +27,8 @@ func (result *Result) addSecretFiles(s *settings.Settings) {
 		}
 		files, result.Plan.Secrets = append(files, file), append(result.Plan.Secrets, file.Planned)
 	}
-	if slices.Reverse(files); len(files) > 0 && len(files) == len(written.Elements()) {
+	slices.Reverse(files)
+	if len(files) > 0 && len(files) == len(written.Elements()) {
 		for _, name := range secretNames(result.Plan) {
 			i := slices.IndexFunc(files, func(f *secrets.File) bool { return f.Has(name) })
 			if i < 0 {

@@ -67,7 +67,8 @@ func Check(in Input, report *tree.Report) {
 // Expand takes a resource that has passed Check. It returns nil if it has reported a fault.
 func Expand(ctx context.Context, in Input, report *tree.Report) *Expanded {
 	r, before := newResource(in, report), len(report.Faults)
-	if kinds[in.Plan.Kind].expand(ctx, r); len(report.Faults) > before {
+	kinds[in.Plan.Kind].expand(ctx, r)
+	if len(report.Faults) > before {
 		return nil
 	}
 	return r.finish()

@@ -99,7 +99,8 @@ func (w *workload) addService(selector *tree.Node, ports []namedPort) {
 	serviceType := w.spec.Get("serviceType")
 	draft := w.object("v1", "Service", w.name, fields{"spec": fields{"type": serviceType, "selector": selector, "ports": servicePorts}})
 	setFilled(draft["metadata"].(fields), "annotations", spread(w.spec.Get("serviceAnnotations")))
-	if service := w.add(draft); serviceType.Text == loadBalancer {
+	service := w.add(draft)
+	if serviceType.Text == loadBalancer {
 		address := schema.Part{Kind: schema.PartAddress, Text: w.outputs["host"].Text, Resource: w.plan.ID, Object: service}
 		w.outputs["url"] = w.own("url", reference.TextPart("http://"), address, reference.TextPart(":"+w.outputs["port"].Text))
 	}

@@ -2,10 +2,10 @@ package builtin
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -36,38 +36,25 @@ func (r *resource) settleDraft(draft any) (map[string]any, []schema.Hole) {
 		return body, nil
 	}
 	r.meaning = append(r.meaning, r.anonymous(draft))
-	return body, digAll(body)
+	return body, extractHoles(body)
 }
 
-// digAll replaces each late string of a body with its text, and lists the holes.
-func digAll(body fields) []schema.Hole {
+// extractHoles replaces each late string of a body with its text, and lists the holes.
+func extractHoles(body fields) []schema.Hole {
 	var holes []schema.Hole
-	dig(body, "", &holes)
+	object.ReplaceLeaves(body, func(pointer string, leaf any) any {
+		late, isLate := leaf.(*tree.Node)
+		if !isLate {
+			return leaf
+		}
+		holes = append(holes, schema.Hole{Pointer: pointer, Type: schema.HoleString, Parts: late.Parts})
+		return late.Text
+	})
 	slices.SortFunc(holes, func(a, b schema.Hole) int { return strings.Compare(a.Pointer, b.Pointer) })
 	return holes
 }
 
 func keepLate(n *tree.Node) any { return n }
-
-var pointerEscape = strings.NewReplacer("~", "~0", "/", "~1")
-
-// dig replaces each late string under value with its text, and lists it as a hole.
-func dig(value any, pointer string, holes *[]schema.Hole) any {
-	switch v := value.(type) {
-	case fields:
-		for name, inner := range v {
-			v[name] = dig(inner, pointer+"/"+pointerEscape.Replace(name), holes)
-		}
-	case []any:
-		for i, item := range v {
-			v[i] = dig(item, pointer+"/"+strconv.Itoa(i), holes)
-		}
-	case *tree.Node:
-		*holes = append(*holes, schema.Hole{Pointer: pointer, Type: schema.HoleString, Parts: v.Parts})
-		return v.Text
-	}
-	return value
-}
 
 // copyFields adds to a draft the resource's fields of those names.
 func (r *resource) copyFields(draft fields, names ...string) fields {

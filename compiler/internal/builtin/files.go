@@ -7,9 +7,8 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
-	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 const (
@@ -41,7 +40,7 @@ func (w *workload) mountFiles() {
 func (w *workload) mountLocalFiles(files []tree.Field) {
 	text, binary, size := fields{}, fields{}, 0
 	for _, f := range files {
-		data, err := manifest.ReadFile(source.LocalPath(w.dir, f.Value.Text))
+		data, err := userfile.Read(userfile.Path(w.dir, f.Value.Text))
 		if err != nil {
 			w.fail(f.Value, err)
 			continue

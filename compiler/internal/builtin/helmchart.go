@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -30,7 +30,7 @@ func expandChart(ctx context.Context, r *resource) {
 	}
 	encrypted := r.encrypted()
 	if values := r.chartValues(encrypted.Values); len(values) > 0 {
-		holes := encrypted.Dig(values)
+		holes := encrypted.Extract(values)
 		c.Values, c.Holes = r.settleDraft(values)
 		if len(holes) > 0 {
 			c.Holes, r.meaning = append(c.Holes, holes...), append(r.meaning, holesMeaning(holes))
@@ -50,7 +50,7 @@ func expandChart(ctx context.Context, r *resource) {
 func (r *resource) chartValues(edit chart.Edit) fields {
 	var files []string
 	for _, file := range r.spec.Get("valuesFiles").Elements() {
-		files = append(files, source.LocalPath(r.dir, file.Text))
+		files = append(files, userfile.Path(r.dir, file.Text))
 	}
 	inline, _ := tree.Plain(r.spec.Get("values"), keepLate).(fields)
 	values, err := chart.Values(files, inline, edit)

@@ -4,21 +4,21 @@ import (
 	"context"
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
-	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/manifest"
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 func expandManifestSet(_ context.Context, r *resource) {
 	path := r.spec.Get("path")
 	encrypted := r.encrypted()
-	objects, err := encrypted.Reader(r.decryptScope()).Read(source.LocalPath(r.dir, path.Text))
+	objects, err := encrypted.Reader(r.decryptScope()).Read(userfile.Path(r.dir, path.Text))
 	if err == nil {
 		objects, err = manifest.Patch(objects, r.patches())
 	}
 	if err == nil {
-		err = encrypted.DigObjects(objects)
+		err = encrypted.ExtractFromObjects(objects)
 	}
 	if err != nil {
 		r.fail(path, err)

@@ -77,7 +77,8 @@ func (w *workload) patchObjects() {
 		return
 	}
 	for i, o := range objects {
-		objects[i].Holes = digAll(restoreHoles(o.Body, late).(fields))
+		restoreHoles(o.Body, late)
+		objects[i].Holes = extractHoles(o.Body)
 	}
 	w.plan.Objects, w.meaning = objects, append(w.meaning, patchesMeaning(patches)...)
 }
@@ -87,30 +88,26 @@ func markHoles(objects []schema.Object) (marked []schema.Object, late map[string
 	late = map[string]*tree.Node{}
 	for _, o := range objects {
 		o.Body = runtime.DeepCopyJSON(o.Body)
-		for _, hole := range o.Holes {
-			mark := "late-" + digest.Of([]any{len(late), hole})
-			late[mark] = reference.Late(tree.SetAt(o.Body, hole.Pointer, mark), hole.Parts...)
-		}
+		object.ReplaceLeaves(o.Body, func(pointer string, leaf any) any {
+			i := slices.IndexFunc(o.Holes, func(hole schema.Hole) bool { return hole.Pointer == pointer })
+			if i < 0 {
+				return leaf
+			}
+			mark := "late-" + digest.Of([]any{len(marked), o.Holes[i]})
+			late[mark] = reference.Late(leaf.(string), o.Holes[i].Parts...)
+			return mark
+		})
 		marked = append(marked, o)
 	}
 	return marked, late
 }
 
 // restoreHoles puts the late strings back, wherever their marks are now.
-func restoreHoles(value any, late map[string]*tree.Node) any {
-	switch v := value.(type) {
-	case fields:
-		for name, inner := range v {
-			v[name] = restoreHoles(inner, late)
+func restoreHoles(body fields, late map[string]*tree.Node) {
+	object.ReplaceLeaves(body, func(_ string, leaf any) any {
+		if text, _ := leaf.(string); late[text] != nil {
+			return late[text]
 		}
-	case []any:
-		for i, item := range v {
-			v[i] = restoreHoles(item, late)
-		}
-	case string:
-		if late[v] != nil {
-			return late[v]
-		}
-	}
-	return value
+		return leaf
+	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -39,11 +40,7 @@ func (m *Made) IsRenderedLate(path []string) bool {
 	if m.Index != Rendered || len(m.Resource.Chart.Holes) == 0 {
 		return false
 	}
-	var value any = m.Body
-	for _, name := range path {
-		value = tree.BodyStep(value, name)
-	}
 	// A template may have changed the case, or cut the end off.
-	text, isText := value.(string)
+	text, isText := object.At(m.Body, path...).(string)
 	return isText && strings.Contains(text, "${") || len(path) > 0 && strings.Contains(path[len(path)-1], "${")
 }

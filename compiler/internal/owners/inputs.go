@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/userkind"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // newCandidate finds the files and folders that a stack reads in any stage. For
@@ -45,19 +46,19 @@ func (c *candidate) readInputs(ctx context.Context) error {
 		}
 		c.inputs, c.patterns = append(c.inputs, s.Files.Own...), s.Files.Patterns
 		for _, file := range s.Root.Get("secrets").Elements() {
-			c.inputs = append(c.inputs, source.LocalPath(src.Dir, s.Files.FromStack(file).Text))
+			c.inputs = append(c.inputs, userfile.Path(src.Dir, s.Files.FromStack(file).Text))
 		}
 		kinds := userkind.Expand(ctx, s)
 		c.inputs = slices.Concat(c.inputs, kinds.Files, policy.Read(ctx, s).Files)
 		// A package's folder counts as a whole, for the file that is new or does not compile.
 		for _, entry := range slices.Concat(s.Root.Get("kinds").Elements(), s.Root.Get("policies").Elements()) {
-			if folder := source.LocalPath(src.Dir, entry.Text); !isUnder(src.Dir, folder) {
+			if folder := userfile.Path(src.Dir, entry.Text); !isUnder(src.Dir, folder) {
 				c.inputs = append(c.inputs, folder)
 			}
 		}
 		for _, r := range kinds.Resources {
 			for _, name := range s.Paths(r.Spec) {
-				c.inputs = withLinked(c.inputs, source.LocalPath(src.Dir, name))
+				c.inputs = withLinked(c.inputs, userfile.Path(src.Dir, name))
 			}
 		}
 	}
@@ -75,7 +76,7 @@ func withLinked(inputs []string, path string) []string {
 		dir = filepath.Dir(path)
 	}
 	for _, name := range append(konfig.RecognizedKustomizationFileNames(), "Chart.yaml") {
-		data, _ := tree.ReadText(filepath.Join(dir, name))
+		data, _ := userfile.ReadText(filepath.Join(dir, name))
 		index, _ := tree.ParseYAML(name, data)
 		index.Each(func(n *tree.Node) {
 			// A generator's file may be written key=path.

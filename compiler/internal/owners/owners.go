@@ -15,6 +15,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // Of returns the stacks that the files or folders belong to, each once.
@@ -175,7 +176,7 @@ func stackOfFile(path string) string {
 	if !slices.Contains([]string{".yaml", ".yml", ".json", ".cue"}, extension) {
 		return ""
 	}
-	data, _ := tree.ReadText(path)
+	data, _ := userfile.ReadText(path)
 	switch {
 	case extension == ".cue" && cueStack.Match(data) && usercue.PackageOf(path) != "":
 		return filepath.Dir(path)

@@ -13,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -34,7 +35,8 @@ func Read(ctx context.Context, s *settings.Settings) Set {
 			continue
 		}
 		address, faults := usercue.Find(s.Stack.Dir, entry)
-		if set.Faults = append(set.Faults, faults...); len(faults) > 0 {
+		set.Faults = append(set.Faults, faults...)
+		if len(faults) > 0 {
 			continue
 		}
 		a := ask(ctx, question{Package: address})
@@ -75,7 +77,7 @@ func (s Set) UnknownExemptions(plan *schema.Plan) []tree.Fault {
 	for _, r := range plan.Resources {
 		for _, name := range r.Exempt {
 			if _, isKnown := s.rules[name]; !isKnown && len(s.Faults) == 0 {
-				hint := tree.Suggest(name, slices.Sorted(maps.Keys(s.rules)), "rules")
+				hint := suggest.Hint(name, slices.Sorted(maps.Keys(s.rules)), "rules")
 				warnings = append(warnings, tree.Fault{At: r.Source, Path: tree.Path{"resources", r.ID, "exempt"},
 					Message: strings.TrimSuffix(fmt.Sprintf("unknown rule %q: %s", name, hint), ": ")})
 			}

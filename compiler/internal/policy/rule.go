@@ -10,6 +10,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -70,7 +71,7 @@ func (r *rule) read(p *usercue.Package, v cue.Value) (faults []tree.Fault) {
 		case slices.Contains(ruleFields, name):
 			fail(value, "must be a struct, shaped like an object", "", name)
 		default:
-			fail(value, "unknown field", tree.Suggest(name, ruleFields, "fields here"), name)
+			fail(value, "unknown field", suggest.Hint(name, ruleFields, "fields here"), name)
 		}
 	}
 	if len(faults) == 0 && !r.require.Exists() {

@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
 	"github.com/alchemy/alchemy/internal/limit"
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -78,14 +79,14 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 			if slices.Contains(s.Exempt, r.name) || !r.mayChoose(s.Kind) {
 				continue
 			}
-			object, err := read()
+			body, err := read()
 			if err != nil {
 				return answer{}, err
 			}
-			if !r.isByKind && len(object.against(r.match)) > 0 {
+			if !r.isByKind && len(body.against(r.match)) > 0 {
 				continue
 			}
-			if reasons := object.against(r.require); len(reasons) > 0 {
+			if reasons := body.against(r.require); len(reasons) > 0 {
 				a.Breaches = append(a.Breaches, breach{i, r.name, r.message, r.isWarning, reasons})
 			}
 		}
@@ -102,7 +103,7 @@ func (s subject) read(p *usercue.Package, evaluator *cue.Context) (data, error) 
 	late := map[*tree.Node]bool{}
 	for _, pointer := range s.Holes {
 		value := root
-		for _, step := range tree.PointerSteps(pointer) {
+		for _, step := range object.PointerSteps(pointer) {
 			if i, err := strconv.Atoi(step); err == nil && value.Is(tree.List) {
 				step = tree.Index(i)
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/suggest"
 )
 
 // filling is the params while their own references are filled in, in whatever order they need each other.
@@ -68,7 +69,7 @@ func (s Scope) lacking(p Piece) string {
 	if depth > 0 {
 		reason = fmt.Sprintf("params.%s has no key %q", strings.Join(steps[:depth], "."), steps[depth])
 	}
-	if nearest := tree.Nearest(steps[depth], found.Value.Keys()); nearest != "" {
+	if nearest := suggest.Nearest(steps[depth], found.Value.Keys()); nearest != "" {
 		reason += fmt.Sprintf(": did you mean %q?", nearest)
 	}
 	return reason

@@ -32,7 +32,8 @@ func Split(text string) []Piece {
 			pieces = append(pieces, Piece{Text: text[end:m[0]]})
 		}
 		p := Piece{Text: text[m[3]:m[1]], escaped: m[3] > m[2]}
-		if p.Source, p.Output, _ = strings.Cut(text[m[4]:m[5]], "."); p.escaped && !p.reachesIn() {
+		p.Source, p.Output, _ = strings.Cut(text[m[4]:m[5]], ".")
+		if p.escaped && !p.reachesIn() {
 			p = Piece{Text: p.Text}
 		}
 		pieces, end = append(pieces, p), m[1]

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -35,9 +37,10 @@ type Miss struct{ Message, Fix string }
 
 // Unknown is the Miss for a name that is none of the names, which are called what.
 func Unknown(p Piece, what, name string, names []string) *Miss {
-	fix := "for plain text, write $" + p.Text
-	if hint := tree.Suggest(name, names, what+"s"); strings.HasSuffix(hint, "?") {
-		fix = hint + " F" + fix[1:]
+	escape := "plain text, write $" + p.Text
+	fix := "for " + escape
+	if hint := suggest.Hint(name, names, what+"s"); strings.HasSuffix(hint, "?") {
+		fix = hint + " For " + escape
 	} else if hint != "" {
 		fix = hint + "; " + fix
 	}
@@ -155,9 +158,9 @@ func (s Scope) value(p Piece, scalar *tree.Node, alone bool, report *tree.Report
 	}
 	size := int64(value.Size())
 	switch total := s.added.Add(size); {
-	case total <= tree.MaxSize:
+	case total <= userfile.MaxSize:
 		return value
-	case total-size <= tree.MaxSize:
+	case total-size <= userfile.MaxSize:
 		return report.Add(scalar, "references expand the stack past the limit of 64 MiB", "")
 	}
 	return tree.NewInvalid(scalar.At)

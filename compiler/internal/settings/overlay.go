@@ -6,6 +6,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/suggest"
 )
 
 // overlay lays a stage's overrides, other than its params, over the stack.
@@ -34,7 +35,7 @@ func dropStrays(root, overrides *tree.Node) (*tree.Node, []tree.Fault) {
 	kept := slices.DeleteFunc(slices.Clone(patches.Fields), func(f tree.Field) bool {
 		isStray := !ids[f.Key.Text] && f.Value.Get("kind") == nil && !f.Value.Broken
 		if isStray {
-			hint := cmp.Or(tree.Suggest(f.Key.Text, resources.Keys(), "resources"), "a resource that only this stage has needs a kind")
+			hint := cmp.Or(suggest.Hint(f.Key.Text, resources.Keys(), "resources"), "a resource that only this stage has needs a kind")
 			report.Add(f.Key, "the stack has no such resource to override", hint)
 		}
 		return isStray

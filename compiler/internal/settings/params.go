@@ -7,6 +7,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -31,7 +32,7 @@ func (o overriding) apply(defaults *tree.Node, values reference.Scope, report *t
 	report.Path, report.Root = tree.Path{"params"}, params
 	for _, f := range params.Fields {
 		if defaults.Get(f.Key.Text) == nil {
-			report.Add(f.Key, "a stage sets a param that the stack does not have", tree.Suggest(f.Key.Text, defaults.Keys(), "params"))
+			report.Add(f.Key, "a stage sets a param that the stack does not have", suggest.Hint(f.Key.Text, defaults.Keys(), "params"))
 		}
 	}
 	var literal []*tree.Node
@@ -57,7 +58,7 @@ func parseSet(assignment string, defaults *tree.Node) (steps []string, value *tr
 	steps = strings.Split(name, ".")
 	found, depth := defaults.Reach(steps)
 	if depth < len(steps) {
-		hint := tree.Suggest(steps[depth], found.Value.Keys(), "params")
+		hint := suggest.Hint(steps[depth], found.Value.Keys(), "params")
 		return nil, nil, fmt.Errorf("--set %s: unknown param: %s", name, strings.TrimSpace(hint+" Params are declared under `params`."))
 	}
 	if value, err = parseAs(found.Value, text); err != nil {

@@ -145,7 +145,8 @@ func (s *Settings) Marked(resources []tree.Field, field string) *schema.Retained
 	var ids []string
 	for _, f := range resources {
 		if s.Values.Early(f.Value.Get(field)).True() {
-			if ids = append(ids, f.Key.Text); s.Root.Get("kinds") != nil && shape.Load().Kinds[f.Value.Get("kind").String()] == nil {
+			ids = append(ids, f.Key.Text)
+			if s.Root.Get("kinds") != nil && shape.Load().Kinds[f.Value.Get("kind").String()] == nil {
 				ids = append(ids, f.Key.Text+"-*")
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/suggest"
 )
 
 // written is a stack's files, joined, before any stage is applied.
@@ -35,7 +36,8 @@ func readWritten(ctx context.Context, src *source.Source, stage string, params *
 	w.files = Files{dir: src.Dir, Own: own.Files, Patterns: included.Patterns, included: map[string]bool{}}
 	var parts []*tree.Node
 	for _, file := range included.Files {
-		if w.files.included[file.Name] = true; file.Root != nil {
+		w.files.included[file.Name] = true
+		if file.Root != nil {
 			parts = append(parts, w.checkIncluded(withoutAnchors(file.Root)))
 		}
 	}
@@ -79,7 +81,7 @@ func (w *written) checkIncluded(file *tree.Node) *tree.Node {
 			for _, f := range stage.Value.Get(section).Entries() {
 				isAdded := section == "resources" && f.Value.Get("kind") != nil
 				if file.Get(section, f.Key.Text) == nil && !isAdded {
-					report.Add(f.Key, "an included file overrides only its own "+section, tree.Suggest(f.Key.Text, file.Get(section).Keys(), section+" of this file"))
+					report.Add(f.Key, "an included file overrides only its own "+section, suggest.Hint(f.Key.Text, file.Get(section).Keys(), section+" of this file"))
 				}
 			}
 		}

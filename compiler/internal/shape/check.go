@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -97,9 +98,9 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 		case known != nil:
 			fields = append(fields, tree.Field{Key: f.Key, Value: c.paths(known, c.value(known.Type, f.Key, f.Value, cmp.Or(known.Late, late)))})
 		case m.Other == nil:
-			invalid := c.Report.Add(f.Key, "unknown field", m.suggest(f.Key.Text))
+			invalid := c.Report.Add(f.Key, "unknown field", m.hintFor(f.Key.Text))
 			// The field that was meant is not reported as missing too.
-			if meant := tree.Nearest(f.Key.Text, m.Names); meant != "" && n.Get(meant) == nil {
+			if meant := suggest.Nearest(f.Key.Text, m.Names); meant != "" && n.Get(meant) == nil {
 				fields = append(fields, tree.Field{Key: tree.NewString(f.Key.At, meant), Value: invalid})
 			}
 		default:
@@ -128,12 +129,12 @@ func (c Checker) paths(f *Field, value *tree.Node) *tree.Node {
 	return value.Rewrite(c.Path)
 }
 
-func (m *Map) suggest(unknown string) string {
+func (m *Map) hintFor(unknown string) string {
 	listed := "`alchemy schema` lists the fields"
 	if m.ByName["podTemplate"] != nil {
 		listed += "; any other field of a pod goes under podTemplate"
 	}
-	return cmp.Or(tree.Suggest(unknown, m.Names, "fields here"), listed)
+	return cmp.Or(suggest.Hint(unknown, m.Names, "fields here"), listed)
 }
 
 // absent gives the value of a field that was left out.

@@ -108,7 +108,8 @@ func describeMap(m *Map, depth int) *jsonSchema {
 		property := describe(f.Type, depth+1)
 		property.Description = f.doc()
 		property.Default = f.defaultJSON()
-		if j.Properties[f.Name] = property; f.Required {
+		j.Properties[f.Name] = property
+		if f.Required {
 			j.Required = append(j.Required, f.Name)
 		} else if !f.isAny() && !f.takes(tree.Null) {
 			property.AnyOf = append(property.AnyOf, &jsonSchema{Type: "null"})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // Included is a file that a stack includes, directly or through another.
@@ -52,7 +53,7 @@ func (w *includer) follow(dir string, file *tree.Node, chain []string) {
 		if !entry.Is(tree.String) || entry.Text == "" {
 			continue
 		}
-		w.Patterns = append(w.Patterns, LocalPath(quoteGlob(dir), entry.Text))
+		w.Patterns = append(w.Patterns, userfile.Path(quoteGlob(dir), entry.Text))
 		names, err := matching(dir, entry.Text, chain[len(chain)-1])
 		if err != nil {
 			fail(err.Error(), "")
@@ -100,13 +101,13 @@ func parseIncluded(name string) (usercue.Data, error) {
 
 // matching lists the files that an entry names. A glob passes over the file that has it and, as in a shell, hidden files.
 func matching(dir, entry, self string) ([]string, error) {
-	if name := LocalPath(dir, entry); !strings.ContainsAny(entry, "*?[") {
+	if name := userfile.Path(dir, entry); !strings.ContainsAny(entry, "*?[") {
 		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("there is no file %s", name)
 		}
 		return []string{name}, nil
 	}
-	names, err := filepath.Glob(LocalPath(quoteGlob(dir), entry))
+	names, err := filepath.Glob(userfile.Path(quoteGlob(dir), entry))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", entry, err)
 	}
@@ -114,7 +115,7 @@ func matching(dir, entry, self string) ([]string, error) {
 		return realPath(name) == realPath(self) || strings.HasPrefix(filepath.Base(name), ".") && !strings.HasPrefix(path.Base(entry), ".")
 	})
 	if len(names) == 0 {
-		return nil, fmt.Errorf("no file matches %s", LocalPath(dir, entry))
+		return nil, fmt.Errorf("no file matches %s", userfile.Path(dir, entry))
 	}
 	return names, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // FileNames are the names that a stack file in a folder may have.
@@ -66,7 +67,7 @@ func ofCUE(stack usercue.Stack) *Source {
 
 // parse reads a YAML or JSON file.
 func parse(path string) (usercue.Data, error) {
-	text, err := tree.ReadText(path)
+	text, err := userfile.AwaitText(path)
 	if err != nil {
 		return usercue.Data{}, err
 	}
@@ -125,12 +126,4 @@ func (src *Source) ForSettings() *Source {
 		return data
 	}
 	return &bare
-}
-
-// LocalPath is where a path in the stack leads.
-func LocalPath(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(dir, filepath.FromSlash(name))
 }

@@ -11,9 +11,10 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
-	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/check"
+	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 // Tracer places the faults of one stage's objects.
@@ -50,7 +51,8 @@ func (t Tracer) ObjectFault(m *layout.Made, p check.Problem) tree.Fault {
 		}
 		report := tree.Report{Path: f.Path, Root: r.Spec}
 		f.At, f.Path = blame(best, p).At, report.PathOf(best.Value)
-		if f.Message = p.Message; best.depth < len(p.Path) {
+		f.Message = p.Message
+		if best.depth < len(p.Path) {
 			f.Message = tree.BodyPath(m.Body, p.Path)[best.depth:].String() + ": " + p.Message
 		}
 	}
@@ -65,7 +67,7 @@ type reached struct {
 
 // blame picks the key where the key is at fault, or where the value starts on another line.
 func blame(r reached, p check.Problem) *tree.Node {
-	if r.Key != nil && (r.Value.Is(tree.Map) || r.Value.Is(tree.List) || strings.HasPrefix(p.Message, "unknown field")) {
+	if r.Key != nil && (r.Value.Is(tree.Map) || r.Value.Is(tree.List) || p.InKey) {
 		return r.Key
 	}
 	return r.Value
@@ -85,13 +87,13 @@ func follow(draft any, body any, path []string) reached {
 		name := path[depth]
 		if items, isList := body.([]any); isList {
 			i, _ := strconv.Atoi(name)
-			draft, body = sameItem(draft, items, i), tree.BodyStep(body, name)
+			draft, body = sameItem(draft, items, i), object.At(body, name)
 			continue
 		}
 		if f := n.Field(name); f.Value != nil {
 			last = reached{f, depth + 1}
 		}
-		draft, body = tree.Step(draft, name), tree.Step(body, name)
+		draft, body = tree.Step(draft, name), object.At(body, name)
 	}
 }
 
@@ -119,7 +121,7 @@ func sameItem(draft any, items []any, i int) any {
 // documents reads a file that has been read once without fault.
 func (t Tracer) documents(name string) []*tree.Node {
 	if _, read := t.files[name]; !read {
-		data, _ := tree.ReadText(name)
+		data, _ := userfile.ReadText(name)
 		t.files[name], _ = tree.ParseDocuments(name, data)
 	}
 	return t.files[name]
@@ -145,10 +147,10 @@ func (t Tracer) ValuesFault(f tree.Fault) tree.Fault {
 	}
 	sources := []*tree.Node{r.Spec.Get("values")}
 	for _, file := range slices.Backward(r.Spec.Get("valuesFiles").Elements()) {
-		sources = append(sources, t.documents(source.LocalPath(t.Plan.Dir, file.Text))...)
+		sources = append(sources, t.documents(userfile.Path(t.Plan.Dir, file.Text))...)
 	}
 	for _, cause := range causePattern.FindAllStringSubmatch(f.Message, -1) {
-		path := tree.PointerSteps(cause[1])
+		path := object.PointerSteps(cause[1])
 		if extra := extraProperty.FindStringSubmatch(cause[2]); extra != nil {
 			path = append(path, extra[1])
 		}

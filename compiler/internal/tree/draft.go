@@ -2,8 +2,8 @@ package tree
 
 import (
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/alchemy/alchemy/internal/object"
 )
 
 // NameOf is the name of a list's entry, in a body or a draft.
@@ -30,26 +30,6 @@ func Step(value any, name string) any {
 	return nil
 }
 
-var pointerUnescape = strings.NewReplacer("~1", "/", "~0", "~")
-
-// PointerSteps takes a JSON pointer apart.
-func PointerSteps(pointer string) []string {
-	steps := strings.Split(pointer, "/")[1:]
-	for i, name := range steps {
-		steps[i] = pointerUnescape.Replace(name)
-	}
-	return steps
-}
-
-// BodyStep is a map's field or a list's item in a body, or nil.
-func BodyStep(body any, name string) any {
-	items, _ := body.([]any)
-	if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(items) {
-		return items[i]
-	}
-	return Step(body, name)
-}
-
 // BodyPath marks the steps into a body that are list indexes.
 func BodyPath(body any, steps []string) Path {
 	path := slices.Clone(steps)
@@ -57,25 +37,7 @@ func BodyPath(body any, steps []string) Path {
 		if _, isList := body.([]any); isList {
 			path[i] = "[" + name + "]"
 		}
-		body = BodyStep(body, name)
+		body = object.At(body, name)
 	}
 	return path
-}
-
-// SetAt replaces the string that a hole's pointer leads to, and returns it.
-func SetAt(body any, pointer string, value any) (before string) {
-	steps := PointerSteps(pointer)
-	last := steps[len(steps)-1]
-	for _, name := range steps[:len(steps)-1] {
-		body = BodyStep(body, name)
-	}
-	before, _ = BodyStep(body, last).(string)
-	switch parent := body.(type) {
-	case map[string]any:
-		parent[last] = value
-	case []any:
-		i, _ := strconv.Atoi(last)
-		parent[i] = value
-	}
-	return before
 }

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/xrash/smetrics"
-
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -98,37 +96,4 @@ func (n *Node) find(wanted *Node) (Path, bool) {
 		}
 	}
 	return nil, false
-}
-
-// Nearest is the name that the user most likely meant, or "" if none is close.
-func Nearest(wrong string, names []string) string {
-	best, least := "", min(len(wrong)/4+2, len(wrong), 4)
-	for _, name := range names {
-		a, b := strings.ToLower(wrong), strings.ToLower(name)
-		if max(len(a)-len(b), len(b)-len(a)) >= least {
-			continue
-		}
-		edits := smetrics.WagnerFischer(a, b, 1, 1, 1)
-		if edits == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
-			edits = 1 // two letters swapped
-		}
-		if edits < least {
-			best, least = name, edits
-		}
-	}
-	return best
-}
-
-// Suggest offers the nearest name, or else lists the names, which are called what.
-func Suggest(wrong string, names []string, what string) string {
-	const mostListed = 12
-	switch nearest := Nearest(wrong, names); {
-	case nearest != "":
-		return "did you mean " + strconv.Quote(nearest) + "?"
-	case len(names) == 0:
-		return "there are no " + what
-	case len(names) > mostListed:
-		return ""
-	}
-	return "the " + what + " are " + strings.Join(names, ", ")
 }

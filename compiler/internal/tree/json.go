@@ -8,22 +8,23 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // ParseJSON reads a JSON file. The tree is nil if nothing could be read.
 func ParseJSON(name string, data []byte) (*Node, []Fault) {
 	if !utf8.Valid(data) {
-		return nil, []Fault{{At: locate(name, data, bytes.IndexRune(data, utf8.RuneError)), Message: "not valid UTF-8", Fix: "save the file as UTF-8 text"}}
+		return nil, []Fault{{At: userfile.Locate(name, data, bytes.IndexRune(data, utf8.RuneError)), Message: "not valid UTF-8", Fix: "save the file as UTF-8 text"}}
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
-		f := Fault{At: locate(name, data, max(int(syntax.Offset)-1, 0)), Message: "not valid JSON: " + syntax.Error()}
+		f := Fault{At: userfile.Locate(name, data, max(int(syntax.Offset)-1, 0)), Message: "not valid JSON: " + syntax.Error()}
 		if strings.Contains(f.Message, "exceeded max depth") {
 			f.Message = tooDeep
 		}
 		return nil, []Fault{f}
 	}
-	r := jsonReader{data: data, decoder: json.NewDecoder(bytes.NewReader(data)), at: locate(name, data, 0)}
+	r := jsonReader{data: data, decoder: json.NewDecoder(bytes.NewReader(data)), at: userfile.Locate(name, data, 0)}
 	r.decoder.UseNumber()
 	return r.finish(r.read())
 }
@@ -40,7 +41,7 @@ type jsonReader struct {
 // next is the position of the next token.
 func (r *jsonReader) next() schema.Position {
 	start := len(r.data) - len(bytes.TrimLeft(r.data[r.decoder.InputOffset():], " \t\r\n,:"))
-	r.at, r.offset = advance(r.at, r.data[r.offset:start]), start
+	r.at, r.offset = userfile.Advance(r.at, r.data[r.offset:start]), start
 	return r.at
 }
 

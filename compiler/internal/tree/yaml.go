@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -34,10 +35,12 @@ func ParseDocuments(name string, data []byte) ([]*Node, []Fault) {
 	var documents []*Node
 	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
 			return documents, r.Faults
-		} else if err != nil {
-			return nil, []Fault{syntaxFault(name, data, decoder, err)}
+		case err != nil:
+			slip, _ := userfile.FindSyntaxError(name, data) // it uses the same parser
+			return nil, []Fault{{At: slip.At, Message: slip.Message, Fix: slip.Fix}}
 		}
 		root, faults := r.finish(r.read(document.Content[0]))
 		if root == nil {
@@ -131,8 +134,8 @@ func (r *yamlReader) inherit(fields []Field, sources []*Node) []Field {
 	}
 	for _, source := range sources {
 		// Merging copies fields, so it is counted as it goes.
-		if r.merged += source.Size(); r.merged > MaxSize {
-			r.stop(source.At, "once expanded, the data is "+errTooLarge.Error())
+		if r.merged += source.Size(); r.merged > userfile.MaxSize {
+			r.stop(source.At, tooExpanded)
 			break
 		}
 		for _, f := range source.Fields {

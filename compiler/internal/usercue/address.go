@@ -8,6 +8,7 @@ import (
 	"cuelang.org/go/cue/parser"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -33,10 +34,7 @@ func Find(dir string, entry *tree.Node) (Address, []tree.Fault) {
 	fail := func(message, fix string) (Address, []tree.Fault) {
 		return Address{}, []tree.Fault{{At: entry.At, Message: message, Fix: fix}}
 	}
-	argument, folder := entry.Text, filepath.FromSlash(entry.Text)
-	if !filepath.IsAbs(folder) {
-		folder = filepath.Join(dir, folder)
-	}
+	argument, folder := entry.Text, userfile.Path(dir, entry.Text)
 	first, _, _ := strings.Cut(entry.Text, "/")
 	switch info, err := os.Stat(folder); {
 	case err == nil && info.IsDir():
@@ -80,7 +78,7 @@ func folderArgument(dir string) string {
 
 // PackageOf is the package that a file says it is of, or "".
 func PackageOf(name string) string {
-	data, _ := tree.ReadText(name)
+	data, _ := userfile.ReadText(name)
 	file, _ := parser.ParseFile(name, data, parser.PackageClauseOnly)
 	if file == nil {
 		return ""

@@ -29,7 +29,8 @@ type evaluation struct {
 // evaluate unifies the stage and the overridden params into the stack, and exports it.
 func (s *loaded) evaluate(stage string, params *tree.Node) *evaluation {
 	e := &evaluation{stack: s, stage: stage, params: params, value: s.build(stage, params)}
-	if e.Root, e.Faults = s.export(e.value, params); s.isOnlyData() {
+	e.Root, e.Faults = s.export(e.value, params)
+	if s.isOnlyData() {
 		// judge will not need the value, which is large.
 		e.value = cue.Value{}
 	}

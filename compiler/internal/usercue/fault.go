@@ -13,6 +13,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -94,7 +95,8 @@ func (p *Package) fault(e errors.Error, fallback schema.Position) tree.Fault {
 	places := slices.DeleteFunc(errors.Positions(e), func(at token.Pos) bool { return !p.isUsers(at) })
 	if len(places) > 0 {
 		value := max(slices.IndexFunc(places, func(at token.Pos) bool { return !p.isRule(at) }), 0)
-		if f.At = p.Position(places[value]); slices.ContainsFunc(places, p.isRule) {
+		f.At = p.Position(places[value])
+		if slices.ContainsFunc(places, p.isRule) {
 			f.Fix = RuleAt(p.Position(places[slices.IndexFunc(places, p.isRule)]))
 		}
 		if f.Fix == RuleAt(f.At) {
@@ -116,7 +118,7 @@ func (p *Package) fault(e errors.Error, fallback schema.Position) tree.Fault {
 		for _, kind := range shape.Load().KindNames {
 			outputs = append(outputs, shape.Load().Outputs[kind]...)
 		}
-		if nearest := tree.Nearest(name, outputs); nearest != "" && nearest != name {
+		if nearest := suggest.Nearest(name, outputs); nearest != "" && nearest != name {
 			f.Fix = fmt.Sprintf("did you mean %q?", nearest)
 		}
 	}

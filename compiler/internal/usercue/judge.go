@@ -18,7 +18,7 @@ func (e *evaluation) judge(final *tree.Node) []tree.Fault {
 	c := changes{stack: e.stack, replaced: map[ast.Node]bool{}}
 	given := ast.NewStruct()
 	judged := e.value
-	e.eachjudged(final, func(path tree.Path, written, final *tree.Node) {
+	e.eachJudged(final, func(path tree.Path, written, final *tree.Node) {
 		if change := c.between(path, judged.LookupPath(cuePath(path)), written, final); change != nil {
 			for _, name := range slices.Backward(path) {
 				change = ast.NewStruct(ast.NewString(name), change)
@@ -32,14 +32,14 @@ func (e *evaluation) judge(final *tree.Node) []tree.Fault {
 		restore()
 	}
 	faults := append(c.faults, e.stack.Conflicts(judged, final.At)...)
-	e.eachjudged(final, func(path tree.Path, _, final *tree.Node) {
+	e.eachJudged(final, func(path tree.Path, _, final *tree.Node) {
 		faults = append(faults, e.stack.unmet(path, judged.LookupPath(cuePath(path)), final)...)
 	})
 	return place(faults, final)
 }
 
-// eachjudged visits each resource, and each other top-level field.
-func (e *evaluation) eachjudged(final *tree.Node, visit func(path tree.Path, written, final *tree.Node)) {
+// eachJudged visits each resource, and each other top-level field.
+func (e *evaluation) eachJudged(final *tree.Node, visit func(path tree.Path, written, final *tree.Node)) {
 	written := map[string]*tree.Node{}
 	for _, f := range e.Root.Get("resources").Entries() {
 		written[f.Key.Text] = f.Value
@@ -89,7 +89,8 @@ func (s *loaded) unmet(path tree.Path, v cue.Value, final *tree.Node) []tree.Fau
 func (s *loaded) refusals(path tree.Path, constraint cue.Value, value *tree.Node) []tree.Fault {
 	faults := s.Faults(constraint.Unify(valueContext().BuildExpr(Expression(value))).Validate(), value.At)
 	for i := range faults {
-		if faults[i].Path = path; value.Default {
+		faults[i].Path = path
+		if value.Default {
 			faults[i].Message = "the default breaks a rule: " + faults[i].Message
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -92,7 +93,7 @@ func (a Address) load(edit func(*Package, *ast.File)) (*Package, []tree.Fault) {
 // parse reads a user's file within the limits.
 func (p *Package) parse(name string, source any, config parser.Config) (*ast.File, error) {
 	if filepath.Dir(name) != p.schemaDir {
-		data, err := tree.ReadText(name)
+		data, err := userfile.ReadText(name)
 		if err != nil {
 			return nil, err
 		}

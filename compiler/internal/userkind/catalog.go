@@ -36,7 +36,8 @@ func Read(ctx context.Context, dir string, entries *tree.Node, withSchemas bool)
 			continue
 		}
 		address, faults := usercue.Find(dir, entry)
-		if c.Faults = append(c.Faults, faults...); len(faults) > 0 {
+		c.Faults = append(c.Faults, faults...)
+		if len(faults) > 0 {
 			continue
 		}
 		a := ask(ctx, question{Package: address, WithSchemas: withSchemas})

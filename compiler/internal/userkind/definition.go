@@ -12,6 +12,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -100,7 +101,7 @@ func (d *definition) inputFaults(filled cue.Value, id, input *tree.Node) []tree.
 			f.Message, f.Fix, path = fmt.Sprintf("the field %q is required", strings.Join(path[depth:], ".")), rule, path[:depth]
 		case depth == len(path) && found.Key != nil && usercue.IsUnknownField(f):
 			at, f.Message = found.Key.At, "unknown field"
-			f.Fix = cmp.Or(tree.Suggest(found.Key.Text, d.input.Names(path[:depth-1]), "fields here"), "the kind is at "+d.At.String())
+			f.Fix = cmp.Or(suggest.Hint(found.Key.Text, d.input.Names(path[:depth-1]), "fields here"), "the kind is at "+d.At.String())
 		case mismatch != "":
 			f.Message, f.Fix = mismatch, cmp.Or(fix, rule)
 		default:

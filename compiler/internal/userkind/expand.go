@@ -140,7 +140,8 @@ func (x *expander) prepare(e *entry) bool {
 	}
 	kinds := []string{name}
 	for outer := e.within; outer != nil; outer = outer.within {
-		if kinds = slices.Insert(kinds, 0, outer.kind()); outer.kind() == name {
+		kinds = slices.Insert(kinds, 0, outer.kind())
+		if outer.kind() == name {
 			x.fail(e, tree.Fault{At: e.site, Message: "a kind uses itself: " + strings.Join(kinds, " -> "), Fix: "the resource is at " + e.id.At.String()})
 			return false
 		}

@@ -1,46 +1,17 @@
 package tree
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
-// The limits on a file.
-const (
-	MaxSize  = 64 << 20
-	MaxDepth = 200
-)
-
 var (
-	errTooLarge = errors.New("larger than the limit of 64 MiB")
-	tooDeep     = fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)
+	tooDeep     = userfile.ErrTooDeep.Error()
+	tooExpanded = "once expanded, " + userfile.ErrTooLarge.Error()
 )
-
-// ReadText reads a file as UTF-8, whatever its byte-order mark says it is.
-func ReadText(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
-}
 
 // Builder holds what the readers of all languages share: the path to the value
 // being read, the faults, and the limits.
@@ -68,7 +39,7 @@ func (b *Builder) stop(at schema.Position, message string) *Node {
 
 // Child reads the value one step down, within the limits.
 func (b *Builder) Child(step string, at schema.Position, read func() *Node) *Node {
-	if b.Stopped || len(b.Path) >= MaxDepth {
+	if b.Stopped || len(b.Path) >= userfile.MaxDepth {
 		return b.stop(at, tooDeep)
 	}
 	b.Path = append(b.Path, step)
@@ -78,9 +49,9 @@ func (b *Builder) Child(step string, at schema.Position, read func() *Node) *Nod
 
 func (b *Builder) limit(n *Node, at schema.Position) *Node {
 	switch {
-	case n.Size() > MaxSize:
-		return b.stop(at, "once expanded, the data is "+errTooLarge.Error())
-	case len(b.Path)+n.Depth > MaxDepth:
+	case n.Size() > userfile.MaxSize:
+		return b.stop(at, tooExpanded)
+	case len(b.Path)+n.Depth > userfile.MaxDepth:
 		return b.stop(at, tooDeep)
 	}
 	return n
@@ -104,7 +75,8 @@ func (b *Builder) distinct(fields []Field) []Field {
 
 // finish gives no tree for a file past a limit.
 func (b *Builder) finish(root *Node) (*Node, []Fault) {
-	if root = b.limit(root, root.At); b.Stopped {
+	root = b.limit(root, root.At)
+	if b.Stopped {
 		return nil, b.Faults
 	}
 	return root, b.Faults
