@@ -1,6 +1,12 @@
 package applier_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 var (
 	moreNamespace = manifest("ns", namespace("NS-more"))
@@ -50,6 +56,19 @@ func TestACRDWithForeignInstancesIsNotDeleted(t *testing.T) {
 	w.refusesDataLoss(of(anchor), "not this stack's: Widget NS/theirs (")
 }
 
+func TestAClusterScopedInstanceIsTracedToItsNamespacedOwner(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("crd", strings.Replace(crd("v1"), "Namespaced", "Cluster", 1)), anchor)
+	w.create("someone", configMap("theirs"))
+	widgets := w.cluster.Dynamic.Resource(kubeschema.GroupVersionResource{Group: w.ns + ".test", Version: "v1", Resource: "widgets"})
+	for _, owner := range of("anchor", "theirs") {
+		_, child := w.api(widget("v1", "of-"+owner+", ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: "+owner+", uid: '"+w.uid(configMap(owner))+"'}]"))
+		_, err := widgets.Create(t.Context(), child, metav1.CreateOptions{})
+		w.must(err)
+	}
+	w.refusesDataLoss(of(anchor), "not this stack's: Widget of-theirs (")
+}
+
 func statefulSet(name, rest string) string {
 	return doc("apps/v1", "StatefulSet", name, "spec: {serviceName: db, "+podTemplate("db", "")+
 		", volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}], "+rest+"}")
@@ -61,6 +80,12 @@ func TestAnApplyDeletesNoVolumeClaim(t *testing.T) {
 		"through whenDeleted": {of(manifest("db", statefulSet("db", "replicas: 0, persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}"))), nil},
 		"through whenScaled": {
 			of(manifest("db", statefulSet("db", "replicas: 2, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"))),
+			of(manifest("db", statefulSet("db", "replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")))},
+		"through a later first ordinal": {
+			of(manifest("db", statefulSet("db", "replicas: 2, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"))),
+			of(manifest("db", statefulSet("db", "replicas: 2, ordinals: {start: 2}, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")))},
+		"through a first ordinal that is no longer sent": {
+			of(manifest("db", statefulSet("db", "replicas: 1, ordinals: {start: 1}, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"))),
 			of(manifest("db", statefulSet("db", "replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")))},
 	} {
 		t.Run(name, func(t *testing.T) {

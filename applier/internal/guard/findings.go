@@ -30,7 +30,7 @@ func (g Guard) inspect(ctx context.Context, d Deletion) (findings, error) {
 		return cascade{g, d}.ofCRD(ctx)
 	case object.StatefulSet:
 		if retentionPolicy(d.Live.Object, "whenDeleted") == "Delete" {
-			return g.inspectVolumes(ctx, d.Cluster, d.Live, 0)
+			return g.inspectVolumes(ctx, d.Cluster, d.Live, ordinals{})
 		}
 	case object.VolumeClaim:
 		if g.Request.Goal != model.Destroy {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -57,7 +58,7 @@ func (l *lineage) makers(ctx context.Context, o *kube.Object) ([]*kube.Object, e
 	}
 	var makers []*kube.Object
 	for _, ref := range o.GetOwnerReferences() {
-		if l.known[ref.UID] == nil {
+		if _, read := l.known[ref.UID]; !read {
 			l.known[ref.UID] = l.readOwner(ctx, apis, o.GetNamespace(), ref)
 		}
 		if owner := l.known[ref.UID]; owner != nil {
@@ -78,7 +79,7 @@ func (l *lineage) readOwner(ctx context.Context, apis *kube.APIs, namespace stri
 	kind := kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 	owner := &kube.Object{Object: map[string]any{}}
 	if resource, served := apis.Served(kind); served {
-		if read, err := l.cascade.Cluster.Client.Probing().Get(ctx, resource.In(namespace).Named(ref.Name), kube.Metadata); err == nil {
+		if read, err := l.find(ctx, resource.In(namespace), ref); err == nil {
 			owner = read
 		}
 	}
@@ -86,6 +87,20 @@ func (l *lineage) readOwner(ctx context.Context, apis *kube.APIs, namespace stri
 		owner.SetGroupVersionKind(kind)
 	}
 	return owner
+}
+
+// find searches every namespace if an object that has none names a namespaced owner.
+// Kubernetes cannot resolve such a reference, so it never collects the object.
+func (l *lineage) find(ctx context.Context, in kube.Collection, ref metav1.OwnerReference) (*kube.Object, error) {
+	client := l.cascade.Cluster.Client.Probing()
+	if !in.Namespaced || in.Namespace != "" {
+		return client.Get(ctx, in.Named(ref.Name), kube.Metadata)
+	}
+	all, err := client.List(ctx, in, "", kube.Metadata)
+	if n := slices.IndexFunc(all, func(o *kube.Object) bool { return o.GetUID() == ref.UID }); n >= 0 {
+		return all[n], nil
+	}
+	return nil, err
 }
 
 func (l *lineage) setsIn(ctx context.Context, namespace string) []*kube.Object {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -38,19 +39,35 @@ func (g Guard) CheckScaleDown(ctx context.Context, o *model.ObjectChange) error 
 
 func (g Guard) inspectScaleDown(ctx context.Context, o *model.ObjectChange, live *kube.Object) (findings, error) {
 	next := fields.Overlay(live.Object, o.Body.Content())
-	replicas := object.Field[int64](next, "spec", "replicas")
-	// With replicas no longer sent, the count may fall to the default.
+	before, after := ordinalsOf(live.Object), ordinalsOf(next)
+	// A field that is no longer sent may fall to its default.
 	if !model.HasReplicas(o.Body.Content()) && managers.OwnsReplicas(live) {
-		replicas = min(replicas, 1)
+		after.count = min(after.count, 1)
 	}
-	if retentionPolicy(next, "whenScaled") != "Delete" || replicas >= object.Field[int64](live.Object, "spec", "replicas") {
+	if owners := managers.Of(live); owners.WeOwn(fieldpath.MakePathOrDie("spec", "ordinals", "start")) {
+		after.start = ordinalsOf(o.Body.Content()).start
+	}
+	if retentionPolicy(next, "whenScaled") != "Delete" || after.covers(before) {
 		return findings{}, nil
 	}
-	return g.inspectVolumes(ctx, g.Clusters.Of(o.Resource), live, replicas+object.Field[int64](next, "spec", "ordinals", "start"))
+	return g.inspectVolumes(ctx, g.Clusters.Of(o.Resource), live, after)
 }
 
-// inspectVolumes lists a StatefulSet's claims from an ordinal on, which its retention policy deletes.
-func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kube.Object, from int64) (found findings, err error) {
+// ordinals are the numbers of a StatefulSet's pods. One that falls outside them, at either end, is scaled down.
+type ordinals struct{ start, count int64 }
+
+func ordinalsOf(set map[string]any) ordinals {
+	return ordinals{object.Field[int64](set, "spec", "ordinals", "start"), object.Field[int64](set, "spec", "replicas")}
+}
+
+func (o ordinals) has(n int64) bool { return o.start <= n && n < o.start+o.count }
+
+func (o ordinals) covers(other ordinals) bool {
+	return other.count == 0 || o.has(other.start) && o.has(other.start+other.count-1)
+}
+
+// inspectVolumes lists the claims that a StatefulSet's retention policy deletes: all but those of the pods that stay.
+func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kube.Object, staying ordinals) (found findings, err error) {
 	volumes, err := c.Client.Probing().List(ctx, kube.VolumeClaims.In(set.GetNamespace()), "", kube.Metadata)
 	if apierrors.IsForbidden(err) {
 		found.cannotList("PersistentVolumeClaims")
@@ -58,7 +75,7 @@ func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kub
 	}
 	found.cascade = list.Filter(volumes, func(volume *kube.Object) bool {
 		origin, made := model.OriginOf(volume, set)
-		return made && origin.Ordinal >= from
+		return made && !staying.has(origin.Ordinal)
 	})
 	lost := found.cascade
 	if g.Request.Goal == model.Destroy {
