@@ -34,9 +34,10 @@ func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 			delay = time.Duration(seconds) * time.Second
 		}
 		if delay <= 0 || time.Until(deadline) < delay-time.Second {
-			return nil, fmt.Errorf("%w (retried for %s)", err, c.options.RetryTimeout)
+			return nil, gaveUp{fmt.Errorf("%w (retried for %s)", err, c.options.RetryTimeout)}
 		}
-		if retries++; c.retries.add(err, retries == 1) {
+		retries++
+		if c.retries.add(err, retries == 1) {
 			c.options.Retrying(err.Error())
 		}
 		if err := sleep(ctx, delay); err != nil {
@@ -44,6 +45,14 @@ func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 		}
 	}
 }
+
+// gaveUp is the error of a request that failed for all of the retry time.
+type gaveUp struct{ error }
+
+func (e gaveUp) Unwrap() error { return e.error }
+
+// WasRetried reports whether err has lasted for all of the retry time.
+func WasRetried(err error) bool { return errors.As(err, &gaveUp{}) }
 
 func (c *Client) endRetries(retries int) {
 	if retries == 0 {

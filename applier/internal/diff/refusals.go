@@ -12,7 +12,7 @@ import (
 
 // judge decides what the refused dry runs mean for the resource.
 func (p preflight) judge() {
-	r, risky := p.resource, isRisky(p.resource)
+	r, risky, stuck := p.resource, isRisky(p.resource), isStuck(p.resource)
 	var errs []error
 	skippable := false
 	for _, o := range r.Objects {
@@ -26,6 +26,8 @@ func (p preflight) judge() {
 			o.Unverified = true
 		case kube.IsFinal(err), kube.IsNamespaceTerminating(err), risky && p.Turn != nil:
 			errs, skippable = append(errs, o.Wrap(model.Explain(err))), risky
+		case stuck:
+			errs = append(errs, o.Wrap(err))
 		default:
 			// It may pass, as a right that is still on its way does. The real request is retried.
 			o.Unverified = true
@@ -38,6 +40,12 @@ func (p preflight) judge() {
 	}
 	existsUntried := slices.ContainsFunc(r.Objects, func(o *model.ObjectChange) bool { return o.Unverified && o.Action != model.Create })
 	r.Tentative = r.Tentative || (r.Refused == nil && r.Unverified() && (risky || existsUntried))
+}
+
+// isStuck reports whether each write that the resource needs has failed its dry run for all of the retry time.
+// The real requests would only wait as long again. Any other write might mend the cause, such as a webhook's own Deployment.
+func isStuck(r *model.ResourceChange) bool {
+	return !slices.ContainsFunc(r.Objects, func(o *model.ObjectChange) bool { return o.Action != model.None && !kube.WasRetried(o.DryRunErr) })
 }
 
 // mayPassLater reports whether a refusal may be owed to something that this run has yet to make, change or learn.
