@@ -64,7 +64,7 @@ func lastApplied(ctx context.Context, s *session, files *schema.Plan) *schema.Pl
 	if restored == nil {
 		return cmp.Or(files, &schema.Plan{Stack: s.request.Stack})
 	}
-	s.use(restored)
+	s.useStoredPlan(restored)
 	return restored.Plan
 }
 

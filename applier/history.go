@@ -53,7 +53,7 @@ type RevisionDetail struct {
 
 // History lists the revisions that are kept, the newest last.
 func (a *Applier) History(ctx context.Context, stack schema.Stack) (revisions []Revision, err error) {
-	err = a.reading(ctx, stack, func(s *session) error {
+	err = a.inReadOnlySession(ctx, stack, func(s *session) error {
 		revisions = parallel.Map(s.recorded.History.Revisions, func(entry state.Revision) Revision {
 			header, err := s.revisions().Revision(ctx, &entry)
 			return revisionOf(&entry, header, err)
@@ -65,7 +65,7 @@ func (a *Applier) History(ctx context.Context, stack schema.Stack) (revisions []
 
 // Revision returns one revision, and how its objects differ from those of the one before.
 func (a *Applier) Revision(ctx context.Context, stack schema.Stack, number int) (detail *RevisionDetail, err error) {
-	err = a.reading(ctx, stack, func(s *session) error {
+	err = a.inReadOnlySession(ctx, stack, func(s *session) error {
 		index := s.recorded.History
 		entry, err := index.Find(number)
 		if err != nil {
@@ -94,8 +94,8 @@ func (a *Applier) Revision(ctx context.Context, stack schema.Stack, number int) 
 	return detail, err
 }
 
-// reading is a session that only reads a deployed stack.
-func (a *Applier) reading(ctx context.Context, stack schema.Stack, work func(*session) error) error {
+// inReadOnlySession is inSession for work that only reads a deployed stack.
+func (a *Applier) inReadOnlySession(ctx context.Context, stack schema.Stack, work func(*session) error) error {
 	request := a.options.request(&schema.Plan{Stack: stack}, model.Repair)
 	return a.inSession(ctx, request, func(s *session) error {
 		if err := s.mustBeDeployed(); err != nil {

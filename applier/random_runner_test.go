@@ -327,7 +327,7 @@ func (r *runner) snapshot() snapshot {
 		}
 		r.must(err)
 		for _, o := range list.Items {
-			if state.Holds(&o) != "" {
+			if state.NameOf(&o) != "" {
 				r.readState(&o, now)
 			} else if labels := o.GetLabels(); labels["alchemy/pack"] != "" {
 				r.unpack(&o, "pack")

@@ -49,7 +49,7 @@ func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline
 	if err != nil {
 		return nil, fmt.Errorf("%w\n`%s` lists the others", err, s.request.Suggest("history"))
 	}
-	s.use(restored)
+	s.useStoredPlan(restored)
 	s.request.Rollback = &model.Rollback{To: target.Number, RerunJobs: o.RerunJobs}
 	s.request.Refresh = s.request.Refresh || restored.Plan.Refresh
 	return s.plan(ctx, restored.Plan)
@@ -69,8 +69,8 @@ func rollbackTarget(index state.History, o RollbackOptions) (*state.Revision, er
 	return index.RollbackTarget(), nil
 }
 
-// use has the session work from a stored plan.
-func (s *session) use(restored *history.Restored) {
+// useStoredPlan has the session work from a plan that comes from the history.
+func (s *session) useStoredPlan(restored *history.Restored) {
 	s.restored, s.request.Stored, s.request.Stack = restored, restored.Stored, restored.Plan.Stack
 }
 

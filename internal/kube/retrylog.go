@@ -22,7 +22,8 @@ func (l *retryLog) add(reason error, first bool) bool {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.retries++; first {
+	l.retries++
+	if first {
 		l.waiting++
 		l.requests++
 	}
@@ -35,7 +36,8 @@ func (l *retryLog) add(reason error, first bool) bool {
 func (l *retryLog) end() (summary string, last bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.waiting--; l.waiting > 0 {
+	l.waiting--
+	if l.waiting > 0 {
 		return "", false
 	}
 	summary = fmt.Sprintf("retried %s, %s in all", count(l.requests, "request"), count(l.retries, "time"))

@@ -34,8 +34,8 @@ const (
 
 	// chunkSize leaves room under the 1 MiB limit of a Secret.
 	chunkSize = 900 << 10
-	// side bounds the packs, or parts of one, that are in memory on their way.
-	side = 16
+	// maxInFlight bounds the packs, or parts of one, that are in memory on their way.
+	maxInFlight = 16
 )
 
 // Store reads and writes one stack's packs.
@@ -74,7 +74,7 @@ func (s Store) Write(ctx context.Context, name, holds string, p Pack) error {
 	}
 	chunks := slices.Collect(slices.Chunk(packed, chunkSize))
 	var group errgroup.Group
-	group.SetLimit(side)
+	group.SetLimit(maxInFlight)
 	for n, chunk := range chunks {
 		group.Go(func() error {
 			secret := &kube.Object{Object: map[string]any{"type": secretType, "data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(chunk)}}}
@@ -96,7 +96,7 @@ func (s Store) Read(ctx context.Context, names ...string) (map[string]*Pack, err
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	read := make([]*Pack, len(names))
 	var group errgroup.Group
-	group.SetLimit(side)
+	group.SetLimit(maxInFlight)
 	for n, name := range names {
 		group.Go(func() (err error) {
 			read[n], err = s.read(ctx, name)
@@ -180,7 +180,7 @@ func (l Listing) Holdings() map[string]string {
 // Remove deletes the listed packs.
 func (s Store) Remove(ctx context.Context, packs Listing) error {
 	var group errgroup.Group
-	group.SetLimit(side)
+	group.SetLimit(maxInFlight)
 	for _, secret := range slices.Concat(slices.Collect(maps.Values(packs))...) {
 		group.Go(func() error {
 			_, err := s.client.Delete(ctx, s.secrets.Named(secret.GetName()), metav1.Preconditions{}, metav1.DeletePropagationBackground)

@@ -38,7 +38,7 @@ type Lease struct {
 	lost    error
 }
 
-func (l *Lease) keep() {
+func (l *Lease) keepRenewing() {
 	ctx, stop := context.WithCancel(context.Background())
 	l.stop, l.stopped, l.renewed = stop, make(chan struct{}), l.written
 	go func() {

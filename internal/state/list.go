@@ -78,7 +78,7 @@ func list(ctx context.Context, client *kube.Client, namespace, selector, except 
 	}
 	var all []Found
 	for _, head := range secrets {
-		if name := Holds(head); name != "" && name != except {
+		if name := NameOf(head); name != "" && name != except {
 			found := Found{Stack: head.GetLabels()[stackLabel], Stage: head.GetLabels()[stageLabel], Namespace: head.GetNamespace()}
 			found.name, found.resourceVersion = name, head.GetResourceVersion()
 			found.State, found.Err = assemble(head, parts[head.GetNamespace()])

@@ -25,7 +25,7 @@ const (
 // Lock takes the stack's Lease, waiting up to timeout for its holder. It creates a missing state namespace.
 func (s *Store) Lock(ctx context.Context, timeout time.Duration, waiting func(string)) (*Lease, error) {
 	l := &Lease{store: s, client: s.client.Ungated(), ref: s.lease(s.Name()), holder: holderName(s.writer), acquired: time.Now()}
-	var holder Observer
+	var holder LeaseWatch
 	var obstacle string
 	err := kube.Poll(ctx, timeout, func() (taken bool, err error) {
 		was := obstacle
@@ -41,7 +41,7 @@ func (s *Store) Lock(ctx context.Context, timeout time.Duration, waiting func(st
 	if err != nil {
 		return nil, fmt.Errorf("locking the stack, Lease %s/%s: %w", l.ref.Namespace, l.ref.Name, err)
 	}
-	l.keep()
+	l.keepRenewing()
 	return l, nil
 }
 
@@ -57,7 +57,7 @@ func holderName(writer string) string {
 }
 
 // take makes one try, and says what stood in the way.
-func (l *Lease) take(ctx context.Context, holder *Observer) (obstacle string, err error) {
+func (l *Lease) take(ctx context.Context, holder *LeaseWatch) (obstacle string, err error) {
 	err = l.write(ctx)
 	if apierrors.IsNotFound(err) {
 		if err = l.createNamespace(ctx); err == nil {
@@ -128,24 +128,24 @@ func holderOf(lease *kube.Object) string {
 	return object.Field[string](lease.Object, "spec", "holderIdentity")
 }
 
-// Observer judges another run's Lease on its own clock, since the holder's may be wrong.
-type Observer struct {
+// LeaseWatch judges another run's Lease on its own clock, since the holder's may be wrong.
+type LeaseWatch struct {
 	resourceVersion string
 	since           time.Time
 }
 
-func (o *Observer) alive(lease *kube.Object) bool {
-	if lease.GetResourceVersion() != o.resourceVersion {
-		o.resourceVersion, o.since = lease.GetResourceVersion(), time.Now()
+func (w *LeaseWatch) alive(lease *kube.Object) bool {
+	if lease.GetResourceVersion() != w.resourceVersion {
+		w.resourceVersion, w.since = lease.GetResourceVersion(), time.Now()
 	}
 	duration := time.Duration(object.Field[int64](lease.Object, "spec", "leaseDurationSeconds")) * time.Second
-	return holderOf(lease) != "" && time.Since(o.since) < min(duration, leaseDuration)
+	return holderOf(lease) != "" && time.Since(w.since) < min(duration, leaseDuration)
 }
 
 // Running reports whether the named state's Lease exists and has not yet been seen to expire.
-func (s *Store) Running(ctx context.Context, name string, o *Observer) (bool, error) {
+func (s *Store) Running(ctx context.Context, name string, watch *LeaseWatch) (bool, error) {
 	lease, err := s.client.Get(ctx, s.lease(name), kube.Whole)
-	return lease != nil && o.alive(lease), err
+	return lease != nil && watch.alive(lease), err
 }
 
 // HasLease reports whether the stack's Lease exists, be its holder alive or not.

@@ -30,8 +30,8 @@ const (
 // Name is that of a stack's state Secret and of its Lease.
 func Name(stack, stage string) string { return "alchemy." + stack + "." + stage }
 
-// Holds reports whose state a Secret is the head of, or "" if it is none.
-func Holds(secret *kube.Object) string {
+// NameOf is the name of the state whose head the Secret is, or "" for any other Secret.
+func NameOf(secret *kube.Object) string {
 	if secret.GetLabels()[roleLabel] != headRole {
 		return ""
 	}

@@ -31,7 +31,7 @@ type Store struct {
 
 	// What the last read or write saw. The version is empty if there is no state.
 	resourceVersion string
-	spilled         bool
+	hasParts        bool
 }
 
 // NewStore returns the store of a stack's stage. It sends nothing yet.
@@ -62,10 +62,10 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 	for seen := ""; ; seen = s.resourceVersion {
 		head, err := s.client.Get(ctx, s.head(), kube.Whole)
 		if head == nil {
-			s.resourceVersion, s.spilled = "", false
+			s.resourceVersion, s.hasParts = "", false
 			return nil, s.failed("reading", err)
 		}
-		s.resourceVersion, s.spilled = head.GetResourceVersion(), len(partsOf(head)) > 0
+		s.resourceVersion, s.hasParts = head.GetResourceVersion(), len(partsOf(head)) > 0
 		parts, whole := map[string]*kube.Object{}, true
 		for _, name := range partsOf(head) {
 			if parts[name], err = s.client.Get(ctx, s.secrets.Named(name), kube.Whole); err != nil {
@@ -103,8 +103,9 @@ func (s *Store) Save(ctx context.Context, record *State) error {
 	if err := s.writeHead(ctx, head); err != nil {
 		return s.failed("saving", err)
 	}
-	wasSpilled := s.spilled
-	if s.spilled = len(parts) > 0; s.spilled || wasSpilled {
+	hadParts := s.hasParts
+	s.hasParts = len(parts) > 0
+	if s.hasParts || hadParts {
 		return s.failed("tidying", s.removeParts(ctx, parts))
 	}
 	return nil
@@ -160,7 +161,7 @@ func (s *Store) removeParts(ctx context.Context, keep []string) error {
 
 // Remove deletes a state that records nothing more.
 func (s *Store) Remove(ctx context.Context, empty *State) error {
-	if s.spilled {
+	if s.hasParts {
 		// The head must stop naming its parts before they go.
 		if err := s.Save(ctx, empty); err != nil {
 			return err

@@ -81,12 +81,17 @@ func Find(ctx context.Context, in Input) ([]Finding, error) {
 	return findings, nil
 }
 
-func selectedClaims(in Input) (holders []model.Holder) {
+// selection returns the test for a resource that --only lets through.
+func (in Input) selection() func(id string) bool {
 	selected := map[string]bool{}
 	for _, r := range in.Desired.Resources {
 		selected[r.ID] = r.Scope != model.Unselected
 	}
-	for _, id := range list.Filter(in.Recorded.IDs(), func(id string) bool { return selected[id] || len(in.Request.Only) == 0 }) {
+	return func(id string) bool { return selected[id] || len(in.Request.Only) == 0 }
+}
+
+func selectedClaims(in Input) (holders []model.Holder) {
+	for _, id := range list.Filter(in.Recorded.IDs(), in.selection()) {
 		for _, claim := range list.Filter(in.Recorded.Resources[id].Objects, (*state.Claim).IsApplied) {
 			holders = append(holders, model.Holder{Resource: id, Claim: claim})
 		}
@@ -140,18 +145,14 @@ func Unapplied(in Input, files *schema.Plan, sameAsApplied func(*schema.Resource
 	if files == nil {
 		return unchecked
 	}
-	selected, written := map[string]bool{}, map[string]bool{}
-	for _, r := range in.Desired.Resources {
-		selected[r.ID] = r.Scope != model.Unselected
-	}
-	all := len(in.Request.Only) == 0
+	isSelected, written := in.selection(), map[string]bool{}
 	for n, spec := range files.Resources {
 		written[spec.ID] = true
-		if (all || selected[spec.ID]) && (!sameAsApplied(&files.Resources[n]) || slices.Contains(unchecked, spec.ID)) {
+		if isSelected(spec.ID) && (!sameAsApplied(&files.Resources[n]) || slices.Contains(unchecked, spec.ID)) {
 			ids = append(ids, spec.ID)
 		}
 	}
-	return append(ids, list.Filter(in.Recorded.IDs(), func(id string) bool { return !written[id] && all })...)
+	return append(ids, list.Filter(in.Recorded.IDs(), func(id string) bool { return !written[id] && len(in.Request.Only) == 0 })...)
 }
 
 // Mending keeps of the changes only those that repair missing objects, or revert changed ones.

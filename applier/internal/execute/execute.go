@@ -164,7 +164,7 @@ func (r *run) applyResources(ctx context.Context) {
 			if blocker != "" || !t.resource.Awaited || !followed[id] {
 				return blocker == ""
 			}
-			err := t.checkGate(ctx)
+			err := t.checkNotUndone(ctx)
 			if err != nil {
 				r.outcomes.Finish(id, err)
 			}

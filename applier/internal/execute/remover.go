@@ -76,7 +76,7 @@ func (r *remover) remove(ctx context.Context, removals []*model.Removal) error {
 		return err
 	}
 	for _, level := range model.InDeleteOrder(removals) {
-		if err := parallel.Each(level, func(m *model.Removal) error { return r.release(ctx, m) }); err != nil {
+		if err := parallel.Each(level, func(m *model.Removal) error { return r.giveUp(ctx, m) }); err != nil {
 			return abridged(err)
 		}
 	}
@@ -91,8 +91,8 @@ func (r *remover) transferHookClaims(ctx context.Context, hooks []model.ObjectID
 	return r.remove(ctx, list.Filter(r.planned, func(m *model.Removal) bool { return slices.Contains(hooks, m.ID) }))
 }
 
-// mayDelete reports whether only a new finding can still keep the object. What the plan showed
-// as another stack's goes if that one lets go meanwhile, unless the plan would have had to show what goes with it.
+// mayDelete reports whether the object goes to the guard, which has the last word. One that the plan kept for another
+// stack's sake does too, in case that stack has let go since, unless it can hold data: the plan showed no such loss.
 func (r *remover) mayDelete(m *model.Removal) bool {
 	return m.Reached && m.Err == nil && !r.Guard.Reason(keep.ForRemoval(m), nil).Applies() && (!m.Kept.Applies() || !m.ID.CanLoseData())
 }
@@ -142,8 +142,8 @@ func (r *remover) announcedAt(status *removalStatus) time.Time {
 	return status.announced
 }
 
-// release gives up one claim, and deletes its object unless there is a reason not to.
-func (r *remover) release(ctx context.Context, m *model.Removal) error {
+// giveUp drops one claim, and deletes its object unless there is a reason not to.
+func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 	status := r.statusOf(m)
 	status.mu.Lock()
 	defer status.mu.Unlock()

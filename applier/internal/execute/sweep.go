@@ -24,14 +24,14 @@ type sweep struct {
 
 func (s sweep) run(ctx context.Context) {
 	open := list.Filter(s.changes.Removals(), s.remover.isOpen)
-	objects, cloud, departed := list.GroupBy(open, resourceOf), map[string][]model.CloudRemoval{}, map[string]bool{}
+	objects, cloud, departed := list.GroupBy(open, resourceOf), map[string][]model.CloudRemoval{}, map[string]*model.DepartedResource{}
 	for _, r := range s.changes.Resources {
 		cloud[r.ID] = r.CloudRemovals
 	}
 	for _, d := range s.changes.Departed {
-		cloud[d.ID], departed[d.ID] = d.CloudRemovals, true
+		cloud[d.ID], departed[d.ID] = d.CloudRemovals, d
 	}
-	hasWork := func(id string) bool { return len(objects[id]) > 0 || len(cloud[id]) > 0 || departed[id] }
+	hasWork := func(id string) bool { return len(objects[id]) > 0 || len(cloud[id]) > 0 || departed[id] != nil }
 	ids := list.Filter(s.Guard.Recorded.IDs(), hasWork)
 	if len(ids) == 0 {
 		return
@@ -55,13 +55,13 @@ func (s sweep) run(ctx context.Context) {
 			return false
 		}
 		s.Out.Emit(report.Started, id, "")
-		if departed[id] {
+		if departed[id] != nil {
 			s.Journal.Retire(id)
 		}
-		err := s.remove(ctx, id, objects[id])
+		err := s.remove(ctx, departed[id], objects[id])
 		// Pods that are still there need their rights and their images, unless their cluster cannot be reached at all.
 		if err == nil || !slices.ContainsFunc(objects[id], func(m *model.Removal) bool { return m.Reached }) {
-			err = errors.Join(err, s.removeCloud(ctx, id, cloud[id], departed[id]))
+			err = errors.Join(err, s.removeCloud(ctx, id, cloud[id], departed[id] != nil))
 		}
 		s.outcomes.Finish(id, err)
 		return err == nil
@@ -69,19 +69,19 @@ func (s sweep) run(ctx context.Context) {
 }
 
 // remove runs a chart's delete hooks around its removals, unless someone has taken its objects since the plan.
-func (s sweep) remove(ctx context.Context, id string, removals []*model.Removal) error {
-	n := slices.IndexFunc(s.changes.Departed, func(d *model.DepartedResource) bool { return d.ID == id && d.Hooks != nil })
-	if n < 0 {
+// d is nil for a resource that stays.
+func (s sweep) remove(ctx context.Context, d *model.DepartedResource, removals []*model.Removal) error {
+	if d == nil || d.Hooks == nil {
 		return s.remover.remove(ctx, removals)
 	}
 	others, err := s.Guard.Neighbours.Since(ctx, time.Now())
-	switch d := s.changes.Departed[n]; {
+	switch {
 	case err != nil:
 		return err
 	case s.Guard.Uninstalls(d.Removals, others):
 		return s.oneOff(d.Hooks).uninstall(ctx, removals)
 	}
-	s.Out.Warn(id, "its delete hooks are skipped, since its objects live on")
+	s.Out.Warn(d.ID, "its delete hooks are skipped, since its objects live on")
 	return s.remover.remove(ctx, removals)
 }
 

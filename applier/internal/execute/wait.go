@@ -87,9 +87,9 @@ func (t *turn) requireRecorded(ctx context.Context) error {
 	return t.resource.Wrap(errors.Join(failures...))
 }
 
-// checkGate is for an unchanged resource whose wait passed in an earlier run, and that changes in this one depend on.
-// It fails if a workload has been taken back since, as a bad canary is.
-func (t *turn) checkGate(ctx context.Context) error {
+// checkNotUndone fails if one of the resource's workloads has been taken back since its wait passed, as a bad canary is.
+// It is for an unchanged resource that others, which do change, depend on.
+func (t *turn) checkNotUndone(ctx context.Context) error {
 	client := t.Clusters.Of(t.resource.ID).Client
 	return t.resource.Wrap(parallel.Each(t.unwritten(), func(claim *state.Claim) error {
 		target := t.awaitTarget(model.IDOf(claim), claim.Version)

@@ -77,7 +77,7 @@ func (c cascade) ofNamespace(ctx context.Context) (findings, error) {
 // ofOtherStacks names the objects that other stacks record, and their states.
 func (c cascade) ofOtherStacks(contents []*kube.Object, others *model.Others) (theirs []string) {
 	for _, o := range contents {
-		if name := state.Holds(o); name != "" && c.idOf(o).Is(object.Secret) && !c.isOwnState(o) {
+		if name := state.NameOf(o); name != "" && c.idOf(o).Is(object.Secret) && !c.isOwnState(o) {
 			theirs = append(theirs, "the state "+name)
 		}
 		for _, other := range others.Protecting(c.idOf(o)) {

@@ -105,7 +105,7 @@ func (g Guard) judge(ctx context.Context, d Deletion) (model.KeepReason, error) 
 	if kept := g.Reason(d.Candidate, others); kept.Applies() {
 		return kept, nil
 	}
-	if refusal := g.protects(d.Candidate); refusal != nil {
+	if refusal := g.protectionOf(d.Candidate); refusal != nil {
 		return model.KeepReason{}, refusal
 	}
 	if err := others.Complete(d.ID); err != nil && d.Purpose != keep.Rerun {

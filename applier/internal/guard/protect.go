@@ -22,9 +22,9 @@ func (g Guard) isProtected(resource string) bool {
 	return record != nil && (record.Protect || g.Request.Protected.Has(resource))
 }
 
-// protects refuses to delete an object that a protected resource has, or a Namespace or a CRD that holds one.
+// protectionOf refuses to delete an object that a protected resource has, or a Namespace or a CRD that holds one.
 // A hook, and a Job that runs again, are made to be deleted.
-func (g Guard) protects(c keep.Candidate) *protection {
+func (g Guard) protectionOf(c keep.Candidate) *protection {
 	if c.Purpose != keep.Remove && c.Purpose != keep.Recreate {
 		return nil
 	}
@@ -68,7 +68,7 @@ func (g Guard) refuseProtected(changes *model.ChangeSet, removals []*model.Remov
 	}
 	refused := map[string]bool{}
 	for _, c := range candidates {
-		if p := g.protects(c); p != nil && !refused[p.resource] {
+		if p := g.protectionOf(c); p != nil && !refused[p.resource] {
 			refused[p.resource], changes.Refusals = true, append(changes.Refusals, p.Error())
 		}
 	}

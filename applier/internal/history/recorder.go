@@ -37,12 +37,15 @@ type Input struct {
 	Out      *report.Reporter
 }
 
-// patience keeps a history that cannot be written from holding a run up for long.
-const patience = 10 * time.Second
+// retryLimit keeps a history that cannot be written from holding a run up for long.
+const retryLimit = 10 * time.Second
 
-// StoreOf is the store of a stack's packs. It takes a refusal for an answer, and never queues behind the run's own requests.
+// impatient takes a refusal for an answer, and never queues behind the run's own requests.
+func impatient(home *kube.Client) *kube.Client { return home.Probing().Urgent().Within(retryLimit) }
+
+// StoreOf is the store of a stack's packs.
 func StoreOf(home *kube.Client, stack schema.Stack) revision.Store {
-	return revision.NewStore(home.Probing().Urgent().Within(patience), stack.State.Namespace, stack.Name, stack.Stage)
+	return revision.NewStore(impatient(home), stack.State.Namespace, stack.Name, stack.Stage)
 }
 
 // Recorder records one revision. Its requests go beside the run's own, so that it adds none in series,
@@ -81,7 +84,7 @@ func (r *Recorder) Prepare(ctx context.Context) {
 	}
 	r.work.Go(func() {
 		var err error
-		if r.user, err = r.in.Home.Probing().Urgent().Within(patience).User(ctx); err != nil && ctx.Err() == nil {
+		if r.user, err = impatient(r.in.Home).User(ctx); err != nil && ctx.Err() == nil {
 			r.in.Out.Warn("", "the revision will not say who ran it: %v", err)
 		}
 	})

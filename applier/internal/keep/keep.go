@@ -93,8 +93,8 @@ type facts struct {
 
 type rule func(facts) model.KeepReason
 
-// rules lists, for each purpose, the reasons that hold against it. What is made again at once
-// may be deleted although it is wanted, and a Job holds no data that its own resource could retain.
+// rules lists the reasons not to delete that count for each purpose. Being wanted is no reason
+// where the object is made again at once. Nor does its own resource's retain stop a rerun: a Job holds no data.
 var rules = map[Purpose][]rule{
 	Remove:   {stillWanted, retained, builtIn, holdsState, outlivesRollback, keepPolicy, neverAdopted, someoneElses, heldElsewhere},
 	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},

@@ -16,7 +16,7 @@ const (
 	Apply Goal = iota
 	// Destroy applies an empty plan, and may also delete the stack's own data and its state.
 	Destroy
-	// Repair compares what was applied with the clusters. It deletes nothing, and waits for nothing.
+	// Repair is drift's: it compares what was applied with the clusters. It deletes nothing, and waits for nothing.
 	Repair
 	// Forget only edits the state.
 	Forget

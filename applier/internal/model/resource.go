@@ -130,7 +130,7 @@ func (r *Resource) Replaces() bool {
 // WasUnready reports whether the resource's last wait has yet to pass. A replacement owes nothing for what it replaces.
 func (r *Resource) WasUnready() bool { return r.Record != nil && r.Record.Unready && !r.Replaces() }
 
-// AwaitedAgain reports whether the resource is awaited for that reason alone, even if it is unchanged.
+// AwaitedAgain reports whether the resource is awaited even if it is unchanged, because its last wait did not pass.
 func (r *Resource) AwaitedAgain() bool { return r.Awaited && r.WasUnready() }
 
 // HelmSelector selects Helm's own records of the resource's release.

@@ -41,7 +41,7 @@ func (r *Reader) AwaitRelease(ctx context.Context, o *model.DesiredObject, saved
 
 // run is what has been seen of another stack's lock.
 type run struct {
-	lease   state.Observer
+	lease   state.LeaseWatch
 	checked time.Time
 	running bool
 }

@@ -58,7 +58,8 @@ func (l *lookups) find(ctx context.Context, q question, how late.Filling) (map[s
 	for _, o := range list.Filter(found, func(o *kube.Object) bool { return !l.hides(object.KeyOf(o.Object)) }) {
 		if q.kind.GroupKind() == object.Secret {
 			l.foundSecret = true
-			if l.masker.AddSecret(o.Object); how.ForSecrets != "" {
+			l.masker.AddSecret(o.Object)
+			if how.ForSecrets != "" {
 				o = withStandIn(o, how.ForSecrets)
 			}
 		}

@@ -42,7 +42,8 @@ func (x *expansion) keepRandomValues(ctx context.Context, d *draft) error {
 			// It made the same a moment ago, and its message may quote a secret.
 			return cmp.Or(context.Cause(ctx), errors.New("the chart failed when it was rendered again, to find the random values that must be kept"))
 		}
-		if renders = append(renders, bodiesOf(again.objects)); !drawn.InSecrets(renders[0], renders[1]) {
+		renders = append(renders, bodiesOf(again.objects))
+		if !drawn.InSecrets(renders[0], renders[1]) {
 			return nil
 		}
 	}

@@ -32,9 +32,14 @@ func (r *Resolver) findRelease(ctx context.Context, d *draft) (err error) {
 }
 
 func (r *Resolver) recordOfRelease(d *draft) *state.Resource {
-	for _, id := range append([]string{d.ID}, r.Recorded.IDs()...) {
-		record := r.Recorded.Resources[id]
-		if record != nil && record.Release != nil && record.Identity == d.Spec.Identity && record.Cluster == d.Cluster.Label {
+	isRelease := func(record *state.Resource) bool {
+		return record != nil && record.Release != nil && record.Identity == d.Spec.Identity && record.Cluster == d.Cluster.Label
+	}
+	if own := r.Recorded.Resources[d.ID]; isRelease(own) {
+		return own
+	}
+	for _, id := range r.Recorded.IDs() {
+		if record := r.Recorded.Resources[id]; isRelease(record) {
 			return record
 		}
 	}

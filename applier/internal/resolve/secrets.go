@@ -55,7 +55,8 @@ func (r *Resolver) readSecret(ctx context.Context, d *draft, part schema.Part) e
 	} else if value != "false" {
 		r.Out.Masker.AddLikely(value)
 	}
-	if r.Values.Set(part, value); warning != "" {
+	r.Values.Set(part, value)
+	if warning != "" {
 		r.Out.Warn("", "%s", warning)
 	}
 	return nil

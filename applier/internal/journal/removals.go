@@ -54,7 +54,8 @@ func (j *Journal) ClearLeaving() {
 // Retire marks a resource as no longer applied, so that its record goes with its last claim.
 func (j *Journal) Retire(resource string) {
 	j.edit(func() {
-		if j.records[resource].Fingerprint = ""; resource == schema.OutputsID {
+		j.records[resource].Fingerprint = ""
+		if resource == schema.OutputsID {
 			j.records[resource].Outputs = nil
 		}
 	})
