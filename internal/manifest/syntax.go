@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/alchemy/alchemy/internal/userfile"
@@ -20,12 +19,11 @@ func (p piece) explain(at schema.Position, err error) error {
 	case !strings.HasPrefix(message, "yaml: "):
 		return &Error{at, err}
 	}
-	// The empty lines give the piece the numbers that it has in its file.
-	slip, found := userfile.FindSyntaxError(at.File, append(bytes.Repeat([]byte("\n"), p.firstLine-1), p.text...))
+	slip, found := userfile.FindSyntaxError(at.File, p.text, p.firstLine-1)
 	if !found {
 		return errorAt(at, "not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	at.Line = max(slip.At.Line, p.firstLine)
+	at.Line = slip.At.Line
 	if slip.Fix == "" {
 		return errorAt(at, "%s", slip.Message)
 	}

@@ -22,13 +22,14 @@ type SyntaxError struct {
 }
 
 // FindSyntaxError parses text that a YAML parser has refused, to say where and why. It reports false if the syntax is sound.
-func FindSyntaxError(name string, text []byte) (SyntaxError, bool) {
+// linesAbove is how many lines of the file come before text.
+func FindSyntaxError(name string, text []byte, linesAbove int) (SyntaxError, bool) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		switch err := decoder.Decode(new(yaml.Node)); {
 		case errors.Is(err, io.EOF):
 			return SyntaxError{}, false
 		case err != nil:
-			return explain(name, text, decoder, err), true
+			return explain(name, text, linesAbove, decoder, err), true
 		}
 	}
 }
@@ -39,7 +40,7 @@ var (
 )
 
 // explain goes by the parser's words, since its errors have no codes.
-func explain(name string, text []byte, decoder *yaml.Decoder, err error) SyntaxError {
+func explain(name string, text []byte, linesAbove int, decoder *yaml.Decoder, err error) SyntaxError {
 	problem := yamlPrefix.ReplaceAllString(err.Error(), "")
 	at, opened, offset := marks(name, decoder)
 	// The parser may stop at the file's end, past the last line that can be shown.
@@ -72,7 +73,7 @@ func explain(name string, text []byte, decoder *yaml.Decoder, err error) SyntaxE
 	case strings.Contains(problem, "end of stream"), strings.Contains(problem, "document indicator"):
 		f.At, f.Message = opened, "not valid YAML: this quote is never closed"
 	case strings.Contains(problem, "expected ',' or"):
-		f.At, f.Fix = opened, fmt.Sprintf("close this bracket, or mend line %d, column %d", at.Line, at.Column)
+		f.At, f.Fix = opened, fmt.Sprintf("close this bracket, or mend line %d, column %d", linesAbove+at.Line, at.Column)
 	case strings.Contains(problem, "mapping values are not allowed"):
 		f.Fix = `line it up with its neighbours, or quote a value that holds ": "`
 	case strings.Contains(problem, "expected key"), strings.Contains(problem, "expected '-'"):
@@ -80,6 +81,7 @@ func explain(name string, text []byte, decoder *yaml.Decoder, err error) SyntaxE
 	case strings.Contains(problem, "alphabetic or numeric"), strings.Contains(problem, "cannot start any token"):
 		f.Fix = "quote the value"
 	}
+	f.At.Line += linesAbove
 	return f
 }
 

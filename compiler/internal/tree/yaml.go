@@ -39,7 +39,7 @@ func ParseDocuments(name string, data []byte) ([]*Node, []Fault) {
 		case errors.Is(err, io.EOF):
 			return documents, r.Faults
 		case err != nil:
-			slip, _ := userfile.FindSyntaxError(name, data) // it uses the same parser
+			slip, _ := userfile.FindSyntaxError(name, data, 0) // it uses the same parser
 			return nil, []Fault{{At: slip.At, Message: slip.Message, Fix: slip.Fix}}
 		}
 		root, faults := r.finish(r.read(document.Content[0]))
