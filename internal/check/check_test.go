@@ -62,6 +62,7 @@ var mistakes = []struct{ kind, pointer, value, want string }{
 	{"Widget", "/spec/port", "true", "spec.port: must be a whole number or a string"},
 	{"Widget", "/spec/tags", "[a, b, c]", "spec.tags: should have at most 2 items"},
 	{"Widget", "/spec/names", "[a, b, a]", `spec.names.2: Duplicate value: "a"`},
+	{"Widget", "/spec/hosts/a.b", "X", "spec.hosts.a.b: should match"},
 	{"Widget", "/spec/card", "red", "spec.card: must be of type hexcolor"},
 	{"Widget", "/spec/owner", "{}", "spec.owner: needs team, mail"},
 	{"Widget", "/spec/limits/a", "x", "spec.limits.a: must be a whole number"},
@@ -87,7 +88,7 @@ func TestLateValuesAreNotJudged(t *testing.T) {
 		"Deployment": {"/metadata/labels/a.io~1b", "/spec/selector/matchLabels/app", "/spec/template/metadata/labels/app", podSpec + "/containers/0/resources/limits/cpu"},
 		"Secret":     {"/data/a.txt"},
 		"CronJob":    {"/spec/schedule"},
-		"Widget":     {"/spec/mode", "/spec/host", "/spec/store/type"},
+		"Widget":     {"/spec/mode", "/spec/host", "/spec/store/type", "/spec/hosts/a.b"},
 	} {
 		for _, pointer := range pointers {
 			o := with(valid(t, kind), pointer, "${secret.X}")

@@ -77,7 +77,8 @@ func (n node) children() []node {
 
 // follow takes a path as the server writes it, such as .spec.items[0].name, as far as the object has it.
 func (n node) follow(path string) (reached node, rest string) {
-	for _, child := range n.children() {
+	// The server does not quote a name with dots. Going backwards tries a.b before a.
+	for _, child := range slices.Backward(n.children()) {
 		for _, step := range []string{"." + child.name(), "[" + child.name() + "]"} {
 			if rest, ok := strings.CutPrefix(path, step); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
 				return child.follow(rest)

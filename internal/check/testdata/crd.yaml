@@ -42,6 +42,7 @@ spec:
                 tags: {type: array, maxItems: 2, items: {type: string}}
                 limits: {type: object, additionalProperties: {type: integer}}
                 names: {type: array, x-kubernetes-list-type: set, items: {type: string}}
+                hosts: {type: object, additionalProperties: {type: string, pattern: "^[a-z]+$"}}
                 card: {type: string, format: hexcolor}
                 owner:
                   type: object

@@ -86,6 +86,7 @@ spec:
   limits: {a: 1}
   bare: {}
   names: [a, b]
+  hosts: {a: x, a.b: z}
   store: {type: remote, bucket: b}
   free: {typed: true, other: [1], inner: {a: b}}
   embedded: {apiVersion: v1, kind: Thing, metadata: {name: x}, data: text}
