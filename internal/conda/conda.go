@@ -1,4 +1,4 @@
-// Package conda finds the real programs that tests and benchmarks compare Alchemy with, or that it works with.
+// Package conda installs programs from conda-forge: the sandbox's servers, and those that tests and benchmarks run.
 package conda
 
 import (
@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // Program returns the path of a program. If it is not on PATH, micromamba installs spec, such as
@@ -39,13 +40,20 @@ func Pinned(ctx context.Context, name, spec string) (string, error) {
 func install(ctx context.Context, spec, prefix string) error {
 	partial := fmt.Sprint(prefix, ".", os.Getpid())
 	defer os.RemoveAll(partial)
-	output, err := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", partial,
-		"--override-channels", "--channel", "conda-forge", spec).CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
+	if err := Create(ctx, partial, spec); err != nil {
+		return err
 	}
 	if err := os.Rename(partial, prefix); err != nil && !os.IsExist(err) {
 		return err
+	}
+	return nil
+}
+
+// Create has micromamba install the specs into a new folder.
+func Create(ctx context.Context, prefix string, specs ...string) error {
+	args := append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge"}, specs...)
+	if output, err := exec.CommandContext(ctx, "micromamba", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("micromamba: %w: %s", err, strings.TrimSpace(string(output)))
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func fileText(name string, data []byte) ([]byte, error) {
 
 func decodeAll(name string, text []byte) ([]Document, error) {
 	pieces := split(text)
-	if len(pieces) > maxObjects {
+	if len(pieces) > userfile.MaxObjects {
 		return nil, &Error{schema.Position{File: name}, errTooMany}
 	}
 	documents := make([]Document, len(pieces))

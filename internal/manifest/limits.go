@@ -8,15 +8,12 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-const (
-	maxObjects = 100_000
-	// A value takes a hundred times the memory of its shortest text, so size alone bounds too little.
-	maxFileValues, maxDocumentValues = 8_000_000, 2_000_000
-)
+// A value takes a hundred times the memory of its shortest text, so size alone bounds too little.
+const maxFileValues, maxDocumentValues = 8_000_000, 2_000_000
 
 var (
 	errAliases = fmt.Errorf("its aliases expand the file %w", userfile.ErrLimit)
-	errTooMany = fmt.Errorf("the number of objects is %w of %d", userfile.ErrLimit, maxObjects)
+	errTooMany = fmt.Errorf("the number of objects is %w of %d", userfile.ErrLimit, userfile.MaxObjects)
 
 	errFileValues     = fmt.Errorf("the number of values is %w of %d million for a file", userfile.ErrLimit, maxFileValues/1_000_000)
 	errDocumentValues = fmt.Errorf("the number of values is %w of %d million for a document", userfile.ErrLimit, maxDocumentValues/1_000_000)
@@ -45,7 +42,7 @@ func countValues(text []byte) (count int) {
 }
 
 func limitObjects(name string, objects []schema.Object) error {
-	if len(objects) > maxObjects {
+	if len(objects) > userfile.MaxObjects {
 		return &Error{schema.Position{File: name}, errTooMany}
 	}
 	return nil

@@ -182,7 +182,7 @@ func TestLimits(t *testing.T) {
 		"several documents":    {strings.Repeat(repeated(100)+"---\n", 3), "aliases expand"},
 		"values in a document": {"[" + strings.Repeat("1,", maxDocumentValues) + "1]", "2 million for a document"},
 		"values in a file":     {strings.Repeat("["+strings.Repeat("1,", 1<<20)+"1]\n---\n", 8), "8 million for a file"},
-		"documents":            {strings.Repeat("a: b\n---\n", maxObjects+1), "100000"},
+		"documents":            {strings.Repeat("a: b\n---\n", userfile.MaxObjects+1), "100000"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Documents("f.yaml", []byte(c.text))

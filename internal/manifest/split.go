@@ -3,6 +3,8 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/alchemy/alchemy/internal/userfile"
 )
 
 var byteOrderMark = []byte("\uFEFF")
@@ -33,7 +35,7 @@ func split(text []byte) []piece {
 		content := line
 		if rest, ok := cutSeparator(line); ok {
 			finish()
-			if len(pieces) > maxObjects {
+			if len(pieces) > userfile.MaxObjects {
 				return pieces
 			}
 			current, start, content = piece{firstLine: number}, offset+len(line)-len(rest), rest
@@ -73,7 +75,7 @@ func splitJSON(text []byte) (pieces []piece, ok bool) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	line, counted := 1, 0
-	for len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 && len(pieces) <= maxObjects {
+	for len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 && len(pieces) <= userfile.MaxObjects {
 		var value json.RawMessage
 		if decoder.Decode(&value) != nil {
 			return nil, false

@@ -20,6 +20,8 @@ const (
 	MaxSize = 64 << 20
 	// MaxDepth is the most levels of maps and lists.
 	MaxDepth = 200
+	// MaxObjects is the most objects that a file may hold, or a stack may make.
+	MaxObjects = 100_000
 )
 
 // ErrLimit is in the error for anything that is past a limit.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -18,7 +17,7 @@ import (
 func (c *compilation) order() []*resource {
 	c.resources, c.disabled = map[string]*resource{}, map[string]bool{}
 	for _, e := range c.kinds.Resources {
-		if enabled := c.Values.Early(e.Spec.Get("enabled")); enabled.Is(tree.Bool) && !enabled.True() {
+		if c.Values.Early(e.Spec.Get("enabled")).False() {
 			c.disabled[e.ID.Text] = true
 		} else {
 			c.resources[e.ID.Text] = newResource(c, e)
@@ -37,7 +36,7 @@ func (c *compilation) order() []*resource {
 			if first := c.resources[id]; !seen[first] {
 				visit(first)
 			} else if first.place == 0 {
-				r.report.Add(edges[id], "a cycle: "+describeCycle(visiting[slices.Index(visiting, first):]), cycleFix(r, first))
+				r.report.Add(edges[id], describeCycle(visiting[slices.Index(visiting, first):]), cycleFix(r, first))
 			}
 		}
 		ordered, visiting = append(ordered, r), visiting[:len(visiting)-1]
@@ -116,7 +115,7 @@ func describeCycle(cycle []*resource) string {
 	for _, r := range cycle {
 		ids = append(ids, r.plan.ID)
 	}
-	return strings.Join(append(ids, ids[0]), " -> ")
+	return tree.Cycle(ids)
 }
 
 func cycleFix(from, to *resource) string {

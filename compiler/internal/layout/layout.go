@@ -15,11 +15,12 @@ import (
 	"github.com/alchemy/alchemy/internal/kubeversion"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/sops"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // MaxObjects is the most objects that a stack may make.
-const MaxObjects = 100_000
+const MaxObjects = userfile.MaxObjects
 
 // TooManyObjects is the message for a stack that makes more.
 var TooManyObjects = fmt.Sprintf("the stack makes more objects than the limit of %d", MaxObjects)

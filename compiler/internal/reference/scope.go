@@ -161,7 +161,7 @@ func (s Scope) value(p Piece, scalar *tree.Node, alone bool, report *tree.Report
 	case total <= userfile.MaxSize:
 		return value
 	case total-size <= userfile.MaxSize:
-		return report.Add(scalar, "references expand the stack past the limit of 64 MiB", "")
+		return report.Add(scalar, fmt.Sprintf("references expand the stack past the limit of %d MiB", userfile.MaxSize>>20), "")
 	}
 	return tree.NewInvalid(scalar.At)
 }

@@ -3,7 +3,6 @@ package settings
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -78,7 +77,7 @@ func (s Stages) Follows(name string) ([]string, []tree.Fault) {
 				case first == stage && entry.Text != stage:
 					// A pattern does not stand for the stage that has it.
 				case start >= 0:
-					fail("a cycle: " + strings.Join(append(slices.Clone(chain[start:]), first), " -> "))
+					fail(tree.Cycle(chain[start:]))
 				case !slices.Contains(before, first):
 					before = append(before, first)
 					visit(append(slices.Clip(chain), first))

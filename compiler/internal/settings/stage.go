@@ -133,7 +133,7 @@ func (s Stages) lineage(name string) ([]string, *tree.Fault) {
 			return fail(err.Error())
 		}
 		if start := slices.Index(keys, key); start >= 0 {
-			return fail("a cycle: " + strings.Join(append(slices.Clone(keys[start:]), key), " -> "))
+			return fail(tree.Cycle(keys[start:]))
 		}
 		keys = slices.Compact(append(keys, name, key))
 		if extends = s.entries.Get(key, "extends"); !extends.Is(tree.String) {

@@ -61,7 +61,7 @@ func (w *includer) follow(dir string, file *tree.Node, chain []string) {
 		for _, name := range names {
 			start := slices.IndexFunc(chain, func(other string) bool { return realPath(other) == realPath(name) })
 			if start >= 0 {
-				fail("a cycle: "+strings.Join(append(slices.Clone(chain[start:]), name), " -> "), "remove one of these includes")
+				fail(tree.Cycle(chain[start:]), "remove one of these includes")
 			} else if err := w.read(name, chain); err != nil {
 				fail(err.Error(), "")
 			}

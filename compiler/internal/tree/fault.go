@@ -1,11 +1,11 @@
 package tree
 
 import (
-	"regexp"
+	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/alchemy/alchemy/internal/manifest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -18,82 +18,52 @@ type Fault struct {
 	Near string
 }
 
-// Path leads to a value, by names and by list indexes such as "[0]".
-type Path []string
+// Faults is faults as an error. The compiler's exported functions turn it into their own Errors.
+type Faults []Fault
 
-// Index is the step to a list's item.
-func Index(i int) string { return "[" + strconv.Itoa(i) + "]" }
+func (f Faults) Error() string {
+	lines := make([]string, len(f))
+	for i, one := range f {
+		lines[i] = one.At.String() + ": " + one.Message
+	}
+	return strings.Join(lines, "\n")
+}
 
-var (
-	plainStep = regexp.MustCompile(`^[\w-]+$`)
-	indexStep = regexp.MustCompile(`^\[\d+\]$`)
-)
+// FaultKey is equal for a fault that an anchor, a loop or another stage shows again.
+type FaultKey struct {
+	at      schema.Position
+	message string
+}
 
-func (p Path) String() string {
-	var text strings.Builder
-	for _, step := range p {
-		switch {
-		case indexStep.MatchString(step):
-			text.WriteString(step)
-		case plainStep.MatchString(step):
-			text.WriteString("." + step)
-		default:
-			text.WriteString("." + strconv.Quote(step))
+// Key is the fault's place and message.
+func (f Fault) Key() FaultKey { return FaultKey{f.At, f.Message} }
+
+// Distinct gives each fault once.
+func Distinct(faults []Fault) []Fault {
+	seen := map[FaultKey]bool{}
+	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool {
+		repeated := seen[f.Key()]
+		seen[f.Key()] = true
+		return repeated
+	})
+}
+
+// Place puts each of the joined errors at its own position, or else at the fallback.
+func Place(err error, fallback schema.Position, path Path) []Fault {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var faults []Fault
+		for _, one := range joined.Unwrap() {
+			faults = append(faults, Place(one, fallback, path)...)
 		}
+		return faults
 	}
-	return strings.TrimPrefix(text.String(), ".")
+	if placed, ok := errors.AsType[*manifest.Error](err); ok && placed.Position.File != "" {
+		fallback, err = placed.Position, placed.Err
+	}
+	return []Fault{{At: fallback, Path: path, Message: err.Error()}}
 }
 
-// Report collects the faults of one part of a stack.
-type Report struct {
-	// Path leads to Root, within which the faulty values are looked for.
-	Path   Path
-	Root   *Node
-	Faults []Fault
-	// Warnings stop nothing.
-	Warnings []Fault
-}
-
-// Warn reports a doubt about n.
-func (r *Report) Warn(n *Node, message string) {
-	if len(r.Warnings) < mostFaults {
-		r.Warnings = append(r.Warnings, Fault{At: n.At, Path: r.PathOf(n), Message: message})
-	}
-}
-
-// Past this many, nobody reads on, and the search for each path would add up.
-const mostFaults = 200
-
-// Add reports a fault in n, a key or a value, and returns what stands for it from then on.
-func (r *Report) Add(n *Node, message, fix string) *Node { return r.AddNear(n, "", message, fix) }
-
-// AddNear is Add for a fault in one part of a string.
-func (r *Report) AddNear(n *Node, near, message, fix string) *Node {
-	if len(r.Faults) < mostFaults {
-		r.Faults = append(r.Faults, Fault{n.At, r.PathOf(n), message, fix, near})
-	}
-	return NewInvalid(n.At)
-}
-
-// PathOf is the path to a key or a value, or to Root if it is not under it.
-func (r *Report) PathOf(n *Node) Path {
-	path, _ := r.Root.find(n)
-	return slices.Concat(r.Path, path)
-}
-
-func (n *Node) find(wanted *Node) (Path, bool) {
-	if n == wanted {
-		return nil, true
-	}
-	for i, item := range n.Elements() {
-		if path, found := item.find(wanted); found {
-			return append(Path{Index(i)}, path...), true
-		}
-	}
-	for _, f := range n.Entries() {
-		if path, found := f.Value.find(wanted); found || f.Key == wanted {
-			return append(Path{f.Key.Text}, path...), true
-		}
-	}
-	return nil, false
+// Cycle is the message for names that each lead to the next, and the last to the first.
+func Cycle(names []string) string {
+	return "a cycle: " + strings.Join(names, " -> ") + " -> " + names[0]
 }

@@ -180,6 +180,9 @@ func (n *Node) String() string {
 // True reports whether the value is the boolean true.
 func (n *Node) True() bool { return n != nil && n.Scalar == true }
 
+// False reports whether the value is the boolean false.
+func (n *Node) False() bool { return n != nil && n.Scalar == false }
+
 // Int is a whole number's value.
 func (n *Node) Int() int64 {
 	if !n.Is(Int) {

@@ -130,8 +130,7 @@ func (x *expander) prepare(e *entry) bool {
 		}
 		return false
 	}
-	enabled := x.early(e.spec.Get("enabled"))
-	e.isDisabled = enabled.Is(tree.Bool) && !enabled.True()
+	e.isDisabled = x.early(e.spec.Get("enabled")).False()
 	report := e.report()
 	e.spec = values.Prefill(e.spec, report)
 	if e.spec.Broken || x.stack().Broken {

@@ -23,7 +23,7 @@ func (x *expander) link(e *entry) Resource {
 	if e.within != nil {
 		r.Site = fmt.Sprintf("the kind %s makes this, at %s", e.within.kind(), e.site)
 	}
-	if enabled := x.early(e.spec.Get("enabled")); !e.spec.Is(tree.Map) || enabled.Is(tree.Bool) && !enabled.True() {
+	if !e.spec.Is(tree.Map) || x.early(e.spec.Get("enabled")).False() {
 		return r
 	}
 	l := linker{expander: x, from: e, report: e.report()}

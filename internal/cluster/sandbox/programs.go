@@ -7,7 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+
+	"github.com/alchemy/alchemy/internal/conda"
 )
 
 const (
@@ -89,8 +90,8 @@ func lookUp(place func(name string) string) (Programs, bool) {
 // install fills prefix from the first source that works.
 func (i installer) install(ctx context.Context, prefix string) error {
 	var condaErr error
-	if micromamba, err := exec.LookPath("micromamba"); err == nil {
-		condaErr = fillWhole(prefix, func(dir string) error { return i.fromConda(ctx, micromamba, dir) })
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		condaErr = fillWhole(prefix, func(dir string) error { return i.fromConda(ctx, dir) })
 		if condaErr == nil || ctx.Err() != nil {
 			return condaErr
 		}
@@ -117,12 +118,7 @@ func fillWhole(prefix string, fill func(dir string) error) error {
 	return os.Rename(partial, prefix)
 }
 
-func (i installer) fromConda(ctx context.Context, micromamba, dir string) error {
+func (i installer) fromConda(ctx context.Context, dir string) error {
 	i.progress("installing Kubernetes " + condaKubernetes + " and etcd from conda-forge, once")
-	output, err := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", dir,
-		"--override-channels", "-c", "conda-forge", "kubernetes-server="+condaKubernetes, "etcd="+condaEtcd).CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("micromamba: %w: %s", err, strings.TrimSpace(string(output)))
-	}
-	return nil
+	return conda.Create(ctx, dir, "kubernetes-server="+condaKubernetes, "etcd="+condaEtcd)
 }
