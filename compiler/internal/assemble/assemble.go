@@ -75,12 +75,12 @@ type compilation struct {
 
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
-	c.SetHistory(plan)
+	c.CopyTo(plan)
 	ordered := c.order()
 	plan.Retained, plan.Protected = c.markedWhileDisabled("retain"), c.markedWhileDisabled("protect")
 	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.
 	for _, r := range ordered {
-		r.counted = builtin.Fewest(r.spec)
+		r.counted = builtin.MinObjects(r.spec)
 		c.objects.Add(int64(r.counted))
 	}
 	// Resources start in graph order, so one only ever waits for another that has started.

@@ -24,7 +24,7 @@ func (c *compilation) order() []*resource {
 		}
 	}
 	c.ids = slices.Sorted(maps.Keys(c.resources))
-	c.findCircles()
+	c.findMutualGroups()
 	var ordered, visiting []*resource
 	seen := map[*resource]bool{}
 	var visit func(r *resource)
@@ -35,12 +35,12 @@ func (c *compilation) order() []*resource {
 		for _, id := range r.plan.DependsOn {
 			if first := c.resources[id]; !seen[first] {
 				visit(first)
-			} else if first.place == 0 {
+			} else if first.rank == 0 {
 				r.report.Add(edges[id], describeCycle(visiting[slices.Index(visiting, first):]), cycleFix(r, first))
 			}
 		}
 		ordered, visiting = append(ordered, r), visiting[:len(visiting)-1]
-		r.place = len(ordered)
+		r.rank = len(ordered)
 	}
 	for _, id := range c.ids {
 		if r := c.resources[id]; !seen[r] {

@@ -35,7 +35,7 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 		if expanded, missed = r.earlyOutputs(from, p, asked); missed != nil {
 			return nil, missed
 		}
-	case from.place >= r.place:
+	case from.rank >= r.rank:
 		// The cycle has been reported.
 		return tree.NewInvalid(r.id.At), nil
 	default:
@@ -76,7 +76,7 @@ func (r *resource) earlyOutputs(from *resource, p reference.Piece, asked []strin
 // stackOutputs compiles the stack's own outputs, once all its resources are done, into a resource that makes nothing.
 func (c *compilation) stackOutputs() (schema.Resource, *tree.Report) {
 	r := newResource(c, *c.kinds.Outputs)
-	r.place, r.report.Path = len(c.resources)+1, tree.Path{"outputs"}
+	r.rank, r.report.Path = len(c.resources)+1, tree.Path{"outputs"}
 	r.plan.DependsOn = slices.Sorted(maps.Keys(r.referred()))
 	r.plan.Cluster, r.plan.Namespace = c.Stack.State.Cluster, c.Stack.State.Namespace
 	values := r.Values

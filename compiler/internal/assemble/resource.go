@@ -25,11 +25,11 @@ type resource struct {
 	referring *tree.Node
 	// site is set for a part of a user's kind.
 	site string
-	// circle is the same for workloads that use each other's early outputs.
-	circle *resource
-	// place counts from 1 in graph order. done is closed once the outputs are final.
-	place int
-	done  chan struct{}
+	// mutualGroup is the same for workloads that use each other's early outputs.
+	mutualGroup *resource
+	// rank counts from 1 in graph order. done is closed once the outputs are final.
+	rank int
+	done chan struct{}
 	// counted is how many of its objects count against the limit before it is compiled.
 	counted int
 

@@ -15,14 +15,14 @@ type kind struct {
 	check func(*resource)
 	// expand sets the resource's identity, objects and outputs.
 	expand func(context.Context, *resource)
-	// fewest is the least number of objects that a resource makes, as written.
-	fewest func(spec *tree.Node) int
+	// minObjects is the least number of objects that a resource makes, as written.
+	minObjects func(spec *tree.Node) int
 }
 
 var kinds = map[string]kind{
 	"Deployment":  {checkDeployment, expandDeployment, deploymentObjects},
-	"Job":         {expand: expandJob, fewest: func(*tree.Node) int { return 2 }},
-	"Manifest":    {expand: expandManifest, fewest: func(*tree.Node) int { return 1 }},
+	"Job":         {expand: expandJob, minObjects: func(*tree.Node) int { return 2 }},
+	"Manifest":    {expand: expandManifest, minObjects: func(*tree.Node) int { return 1 }},
 	"ManifestSet": {expand: expandManifestSet},
 	"HelmChart":   {expand: expandChart},
 	"Stack":       {expand: expandStack},
@@ -49,10 +49,10 @@ type Expanded struct {
 	Origins [][]any
 }
 
-// Fewest is the least number of objects that a resource makes, as written.
-func Fewest(spec *tree.Node) int {
-	if fewest := kinds[spec.Get("kind").String()].fewest; fewest != nil {
-		return fewest(spec)
+// MinObjects is the least number of objects that a resource makes, as written.
+func MinObjects(spec *tree.Node) int {
+	if minObjects := kinds[spec.Get("kind").String()].minObjects; minObjects != nil {
+		return minObjects(spec)
 	}
 	return 0
 }
@@ -77,14 +77,14 @@ func Expand(ctx context.Context, in Input, report *tree.Report) *Expanded {
 func (r *resource) finish() *Expanded {
 	r.plan.Outputs = make(map[string]schema.Output, len(r.outputs))
 	for name, value := range r.outputs {
-		r.plan.Outputs[name] = Output(value)
+		r.plan.Outputs[name] = planOutput(value)
 	}
 	r.plan.Fingerprint = r.fingerprint()
 	return &Expanded{Plan: r.plan, Outputs: r.outputs, Lacking: r.lacking, Origins: r.origins}
 }
 
-// Output is a value as the plan holds it.
-func Output(value *tree.Node) schema.Output {
+// planOutput is a value as the plan holds it.
+func planOutput(value *tree.Node) schema.Output {
 	if value.Parts != nil {
 		return schema.Output{Parts: value.Parts}
 	}

@@ -52,12 +52,12 @@ func expandDeployment(ctx context.Context, r *resource) {
 	if port.Is(tree.Int) {
 		preset = map[string]string{"PORT": strconv.FormatInt(port.Int(), 10)}
 	}
-	w := newWorkload(ctx, r, spread(r.spec.Get("labels"), selector), preset)
+	w := newWorkload(ctx, r, mergeMaps(r.spec.Get("labels"), selector), preset)
 	var containerPorts []any
 	for _, p := range ports {
 		containerPorts = append(containerPorts, fields{"name": p.name, "containerPort": p.number, "protocol": p.protocol})
 	}
-	setFilled(w.container, "ports", containerPorts)
+	setUnlessEmpty(w.container, "ports", containerPorts)
 	r.copyFields(w.container, "readinessProbe", "livenessProbe", "startupProbe")
 	if port.Is(tree.Int) {
 		w.addService(selector, ports)
@@ -98,11 +98,11 @@ func (w *workload) addService(selector *tree.Node, ports []namedPort) {
 	}
 	serviceType := w.spec.Get("serviceType")
 	draft := w.object("v1", "Service", w.name, fields{"spec": fields{"type": serviceType, "selector": selector, "ports": servicePorts}})
-	setFilled(draft["metadata"].(fields), "annotations", spread(w.spec.Get("serviceAnnotations")))
+	setUnlessEmpty(draft["metadata"].(fields), "annotations", mergeMaps(w.spec.Get("serviceAnnotations")))
 	service := w.add(draft)
 	if serviceType.Text == loadBalancer {
 		address := schema.Part{Kind: schema.PartAddress, Text: w.outputs["host"].Text, Resource: w.plan.ID, Object: service}
-		w.outputs["url"] = w.own("url", reference.TextPart("http://"), address, reference.TextPart(":"+w.outputs["port"].Text))
+		w.outputs["url"] = w.lateOutput("url", reference.TextPart("http://"), address, reference.TextPart(":"+w.outputs["port"].Text))
 	}
 }
 

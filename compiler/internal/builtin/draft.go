@@ -16,7 +16,7 @@ type fields = map[string]any
 // add makes an object of a draft, and returns its index. If the draft is the
 // result of a merge, origins are what was merged.
 func (r *resource) add(draft any, origins ...any) int {
-	body, holes := r.settleDraft(draft)
+	body, holes := r.bodyOf(draft)
 	r.plan.Objects = append(r.plan.Objects, schema.Object{Body: body, Holes: holes, Source: r.id.At})
 	if r.tracing {
 		r.origins = append(r.origins, append(origins, draft))
@@ -24,8 +24,8 @@ func (r *resource) add(draft any, origins ...any) int {
 	return len(r.plan.Objects) - 1
 }
 
-// settleDraft gives a draft's plain values and its holes, and adds it to the resource's meaning.
-func (r *resource) settleDraft(draft any) (map[string]any, []schema.Hole) {
+// bodyOf gives a draft's plain values and its holes, and adds it to the resource's meaning.
+func (r *resource) bodyOf(draft any) (map[string]any, []schema.Hole) {
 	isLate := false
 	body := tree.Plain(draft, func(n *tree.Node) any {
 		isLate = true
@@ -35,7 +35,7 @@ func (r *resource) settleDraft(draft any) (map[string]any, []schema.Hole) {
 		r.meaning = append(r.meaning, body)
 		return body, nil
 	}
-	r.meaning = append(r.meaning, r.anonymous(draft))
+	r.meaning = append(r.meaning, r.withoutOwnID(draft))
 	return body, extractHoles(body)
 }
 
@@ -66,8 +66,8 @@ func (r *resource) copyFields(draft fields, names ...string) fields {
 	return draft
 }
 
-// spread turns maps from the stack into one draft. A later one wins.
-func spread(maps ...*tree.Node) fields {
+// mergeMaps turns maps from the stack into one draft. A later one wins.
+func mergeMaps(maps ...*tree.Node) fields {
 	draft := fields{}
 	for _, m := range maps {
 		for _, f := range m.Entries() {
@@ -77,8 +77,8 @@ func spread(maps ...*tree.Node) fields {
 	return draft
 }
 
-// setFilled sets a field, unless the list or map is empty.
-func setFilled[T []any | fields](draft fields, name string, value T) {
+// setUnlessEmpty sets a field, unless the list or map is empty.
+func setUnlessEmpty[T []any | fields](draft fields, name string, value T) {
 	if len(value) > 0 {
 		draft[name] = value
 	}

@@ -42,7 +42,7 @@ func (w *workload) setEnv(preset map[string]string) {
 			env = append(env, fields{"name": name, "value": value})
 		}
 	}
-	setFilled(w.container, "env", env)
+	setUnlessEmpty(w.container, "env", env)
 }
 
 func (w *workload) secretName() string { return w.name.Text + "-env" }
@@ -51,7 +51,7 @@ func (w *workload) secretName() string { return w.name.Text + "-env" }
 func (w *workload) addSecret() {
 	if len(w.secrets) > 0 {
 		secret := w.add(w.object("v1", "Secret", w.text(w.secretName()), fields{"type": "Opaque", "stringData": w.secrets}))
-		w.annotations[envAnnotation] = w.own("envDigest", schema.Part{Kind: schema.PartDigest, Resource: w.plan.ID, Object: secret})
+		w.annotations[envAnnotation] = w.lateOutput("envDigest", schema.Part{Kind: schema.PartDigest, Resource: w.plan.ID, Object: secret})
 	}
 }
 

@@ -60,8 +60,8 @@ func (w *workload) mountLocalFiles(files []tree.Field) {
 		return
 	}
 	name, content := w.name.Text+"-files", fields{}
-	setFilled(content, "data", text)
-	setFilled(content, "binaryData", binary)
+	setUnlessEmpty(content, "data", text)
+	setUnlessEmpty(content, "binaryData", binary)
 	w.annotations[filesAnnotation] = digest.Of(content)
 	w.add(w.object("v1", "ConfigMap", w.text(name), content))
 	addItem(w.pod, "volumes", fields{"name": filesVolume, "configMap": fields{"name": name}})

@@ -18,8 +18,8 @@ func (r *resource) fingerprint() string {
 	return digest.Of([]any{p.Kind, p.Identity, p.Namespace, p.DependsOn, p.Wait, p.Retain, p.Cluster.Registry, r.meaning})
 }
 
-// anonymous is a draft's plain values, with each late one as its parts, less the resource's own id.
-func (r *resource) anonymous(draft any) any {
+// withoutOwnID is a draft's plain values, with each late one as its parts, less the resource's own id.
+func (r *resource) withoutOwnID(draft any) any {
 	return tree.Plain(draft, func(n *tree.Node) any {
 		parts := slices.Clone(n.Parts)
 		for i := range parts {

@@ -31,7 +31,7 @@ func expandChart(ctx context.Context, r *resource) {
 	encrypted := r.encrypted()
 	if values := r.chartValues(encrypted.Values); len(values) > 0 {
 		holes := encrypted.Extract(values)
-		c.Values, c.Holes = r.settleDraft(values)
+		c.Values, c.Holes = r.bodyOf(values)
 		if len(holes) > 0 {
 			c.Holes, r.meaning = append(c.Holes, holes...), append(r.meaning, holesMeaning(holes))
 		}

@@ -34,7 +34,7 @@ func (w *workload) image(ctx context.Context) *tree.Node {
 	}
 	w.plan.Workload = &schema.Workload{Name: w.name.Text, Image: &source}
 	w.meaning = append(w.meaning, w.sourceFingerprint())
-	return w.own("image", schema.Part{Kind: schema.PartImage, Resource: w.plan.ID})
+	return w.lateOutput("image", schema.Part{Kind: schema.PartImage, Resource: w.plan.ID})
 }
 
 // sourceFingerprint is that of the image to build, if there is one.

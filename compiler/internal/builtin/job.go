@@ -13,11 +13,11 @@ const (
 )
 
 func expandJob(ctx context.Context, r *resource) {
-	w := newWorkload(ctx, r, spread(r.nameSelector(), r.spec.Get("labels")), nil)
+	w := newWorkload(ctx, r, mergeMaps(r.nameSelector(), r.spec.Get("labels")), nil)
 	defer w.patchObjects()
 	r.copyFields(w.pod, "restartPolicy")
 	// The pods do without the name label, or the Service of a Deployment of the same name would send them traffic.
-	generated := w.template(spread(r.spec.Get("labels")))
+	generated := w.template(mergeMaps(r.spec.Get("labels")))
 	patched := w.patched(generated)
 	spec := func(template any) fields {
 		return r.copyFields(fields{"template": template}, "backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished")
@@ -31,7 +31,7 @@ func expandJob(ctx context.Context, r *resource) {
 		}, generated, patched)
 		return
 	}
-	suffix := "-" + digest.Short(append([]any{r.anonymous(spec(patched)), w.sourceFingerprint()}, patchesMeaning(r.patches())...))
+	suffix := "-" + digest.Short(append([]any{r.withoutOwnID(spec(patched)), w.sourceFingerprint()}, patchesMeaning(r.patches())...))
 	name := r.text(digest.Fit(w.name.Text, longestJobName-len(suffix)) + suffix)
 	job := w.addWithTemplate(func(template any) fields {
 		return w.object("batch/v1", "Job", name, fields{"spec": spec(template)})

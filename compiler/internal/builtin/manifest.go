@@ -38,8 +38,8 @@ func expandManifest(_ context.Context, r *resource) {
 	r.plan.Identity = apiVersion.Text + " " + key.String()
 	r.outputs = map[string]*tree.Node{
 		"apiVersion": apiVersion, "kind": kind, "name": metadata.Get("name"), "namespace": r.text(key.Namespace),
-		"uid":    r.own("uid", schema.Part{Kind: schema.PartUID, Resource: r.plan.ID, Object: index}),
-		"digest": r.own("digest", schema.Part{Kind: schema.PartDigest, Resource: r.plan.ID, Object: index}),
+		"uid":    r.lateOutput("uid", schema.Part{Kind: schema.PartUID, Resource: r.plan.ID, Object: index}),
+		"digest": r.lateOutput("digest", schema.Part{Kind: schema.PartDigest, Resource: r.plan.ID, Object: index}),
 	}
 	// A Secret's digest is keyed at apply time, so that it gives no way to guess the content.
 	if len(made.Holes) == 0 && !key.Is(object.Secret) {

@@ -30,12 +30,12 @@ func newResource(in Input, report *tree.Report) *resource {
 // text is a string that the compiler worked out.
 func (r *resource) text(text string) *tree.Node { return tree.NewString(r.id.At, text) }
 
-// own is a late output of the resource itself.
-func (r *resource) own(name string, parts ...schema.Part) *tree.Node {
+// lateOutput is a late output of the resource itself.
+func (r *resource) lateOutput(name string, parts ...schema.Part) *tree.Node {
 	return reference.Late("${"+r.plan.ID+"."+name+"}", parts...)
 }
 
 // fail reports another package's error: in the file that it names, or else at the field.
 func (r *resource) fail(field *tree.Node, err error) {
-	r.report.Faults = append(r.report.Faults, tree.Place(err, field.At, r.report.PathOf(field))...)
+	r.report.Faults = append(r.report.Faults, tree.FaultsOf(err, field.At, r.report.PathOf(field))...)
 }

@@ -39,6 +39,6 @@ func StackOutputs(in Input, report *tree.Report) schema.Resource {
 		})
 		r.outputs[f.Key.Text] = f.Value
 	}
-	r.meaning = []any{r.anonymous(r.spec)}
+	r.meaning = []any{r.withoutOwnID(r.spec)}
 	return r.finish().Plan
 }

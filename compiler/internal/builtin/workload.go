@@ -35,7 +35,7 @@ func newWorkload(ctx context.Context, r *resource, labels fields, preset map[str
 	for _, name := range r.spec.Get("imagePullSecrets").Elements() {
 		pullSecrets = append(pullSecrets, fields{"name": name})
 	}
-	setFilled(w.pod, "imagePullSecrets", pullSecrets)
+	setUnlessEmpty(w.pod, "imagePullSecrets", pullSecrets)
 	r.add(w.object("v1", "ServiceAccount", w.name, fields{}))
 	w.mountFiles()
 	w.setEnv(preset)
@@ -54,10 +54,10 @@ func (w *workload) object(apiVersion, kind string, name *tree.Node, draft fields
 // template is the draft of the generated pod template.
 func (w *workload) template(labels fields) fields {
 	metadata := fields{}
-	setFilled(metadata, "labels", labels)
-	setFilled(metadata, "annotations", w.annotations)
+	setUnlessEmpty(metadata, "labels", labels)
+	setUnlessEmpty(metadata, "annotations", w.annotations)
 	template := fields{"spec": w.pod}
-	setFilled(template, "metadata", metadata)
+	setUnlessEmpty(template, "metadata", metadata)
 	return template
 }
 

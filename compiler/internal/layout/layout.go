@@ -44,9 +44,21 @@ type Made struct {
 	// Index is its place in the resource's Objects, or Rendered.
 	Index int
 	Key   object.Key
-	// phase is negative for a chart's pre hook, and positive for a post hook.
-	phase, hookOrder int
+	phase phase
+	// hookOrder is a hook's place among its chart's hooks.
+	hookOrder int
 }
+
+// phase is when, within its resource, an object is applied.
+type phase int
+
+const (
+	// beforeHooks is for the Namespaces and CRDs, which even a pre hook needs.
+	beforeHooks phase = iota - 2
+	preHook
+	noHook
+	postHook
+)
 
 // Rendered is the Index of a chart's object.
 const Rendered = -1
@@ -138,7 +150,7 @@ func (l *Layout) relate(plan *schema.Plan, all []*Made) {
 	for i, m := range all {
 		makes[i] = object.Made{Resource: m.Resource.ID, Cluster: m.cluster(), Key: m.Key, Defines: object.Defined(m.Body), Source: m.position(), Body: m.Body}
 		// A chart may make one object as several hooks.
-		if m.phase != 0 {
+		if m.phase != noHook {
 			makes[i].Body = nil
 		}
 	}

@@ -28,7 +28,8 @@ func (l *Layout) InOrder(plan *schema.Plan) []*Made {
 		}
 		for _, m := range append(early, slices.SortedStableFunc(slices.Values(l.Objects[id]), compareMade)...) {
 			at := placed{m.cluster(), m.Key}
-			if other := first[at]; other == nil || other.Resource == m.Resource && (m.phase != 0 || other.phase != 0) {
+			// Only a chart that makes one object as several hooks has it more than once.
+			if other := first[at]; other == nil || other.Resource == m.Resource && (m.phase != noHook || other.phase != noHook) {
 				first[at], ordered = m, append(ordered, m)
 			}
 		}
@@ -36,13 +37,13 @@ func (l *Layout) InOrder(plan *schema.Plan) []*Made {
 	return ordered
 }
 
-// compareMade is the order within a resource. Even a pre hook needs the Namespaces and CRDs.
+// compareMade is the order within a resource.
 func compareMade(a, b *Made) int {
-	phase := func(m *Made) int {
-		if m.phase == 0 && m.Key.Is(object.Namespace, object.CRD) {
-			return -2
+	phaseOf := func(m *Made) phase {
+		if m.phase == noHook && m.Key.Is(object.Namespace, object.CRD) {
+			return beforeHooks
 		}
 		return m.phase
 	}
-	return cmp.Or(cmp.Compare(phase(a), phase(b)), cmp.Compare(a.hookOrder, b.hookOrder), a.Key.Compare(b.Key))
+	return cmp.Or(cmp.Compare(phaseOf(a), phaseOf(b)), cmp.Compare(a.hookOrder, b.hookOrder), a.Key.Compare(b.Key))
 }

@@ -15,7 +15,7 @@ import (
 func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree.Fault) {
 	release, err := chart.RenderOffline(ctx, *r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion, APIs: o.APIs})
 	if err != nil {
-		return nil, tree.Place(err, r.Source, tree.Path{"resources", r.ID})
+		return nil, tree.FaultsOf(err, r.Source, tree.Path{"resources", r.ID})
 	}
 	for _, warning := range release.Warnings {
 		if o.Warn != nil {
@@ -26,9 +26,9 @@ func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree
 	for i, one := range release.Objects {
 		objects[i] = &Made{Object: one.Object, Resource: r, Index: Rendered}
 		if hook := one.Hook; hook != nil {
-			objects[i].phase, objects[i].hookOrder = 1, hook.Order
+			objects[i].phase, objects[i].hookOrder = postHook, hook.Order
 			if slices.ContainsFunc(hook.Events, func(event string) bool { return strings.HasPrefix(event, "pre-") }) {
-				objects[i].phase = -1
+				objects[i].phase = preHook
 			}
 		}
 	}

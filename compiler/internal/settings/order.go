@@ -39,7 +39,7 @@ func (s Stages) matching(pattern string) []string {
 	if s.exists(pattern) {
 		return []string{pattern}
 	}
-	return slices.DeleteFunc(s.declared(), func(name string) bool { return !Matches(pattern, name) })
+	return slices.DeleteFunc(s.declared(), func(name string) bool { return !matchesStage(pattern, name) })
 }
 
 // after is a stage's own list, or else that of the stage it extends. One of those that go first inherits no such list.
@@ -47,7 +47,7 @@ func (s Stages) after(name string) []*tree.Node {
 	keys, _ := s.lineage(name)
 	for _, key := range slices.Backward(keys) {
 		list := s.entries.Get(key, "after")
-		if key != name && slices.ContainsFunc(list.Elements(), func(n *tree.Node) bool { return Matches(n.Text, name) }) {
+		if key != name && slices.ContainsFunc(list.Elements(), func(n *tree.Node) bool { return matchesStage(n.Text, name) }) {
 			return nil
 		}
 		if list != nil {

@@ -20,9 +20,9 @@ func overlay(root, overrides *tree.Node) *tree.Node {
 	return tree.Merge(root, tree.NewMap(root.At, patch))
 }
 
-// dropStrays reports and removes the overrides of resources that the stack
+// dropUnknownOverrides reports and removes the overrides of resources that the stack
 // does not have. A misspelt id would otherwise disable or remove nothing.
-func dropStrays(root, overrides *tree.Node) (*tree.Node, []tree.Fault) {
+func dropUnknownOverrides(root, overrides *tree.Node) (*tree.Node, []tree.Fault) {
 	resources, patches := root.Get("resources"), overrides.Get("resources")
 	if !resources.Is(tree.Map) || !patches.Is(tree.Map) {
 		return overrides, nil
@@ -33,12 +33,12 @@ func dropStrays(root, overrides *tree.Node) (*tree.Node, []tree.Fault) {
 	}
 	report := tree.Report{Root: root}
 	kept := slices.DeleteFunc(slices.Clone(patches.Fields), func(f tree.Field) bool {
-		isStray := !ids[f.Key.Text] && f.Value.Get("kind") == nil && !f.Value.Broken
-		if isStray {
+		isUnknown := !ids[f.Key.Text] && f.Value.Get("kind") == nil && !f.Value.Broken
+		if isUnknown {
 			hint := cmp.Or(suggest.Hint(f.Key.Text, resources.Keys(), "resources"), "a resource that only this stage has needs a kind")
 			report.Add(f.Key, "the stack has no such resource to override", hint)
 		}
-		return isStray
+		return isUnknown
 	})
 	return overrides.With("resources", tree.NewMap(patches.At, kept)), report.Faults
 }

@@ -11,15 +11,15 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// overriding is what a run changes of a stack's params.
-type overriding struct {
+// paramOverrides is what a run changes of a stack's params.
+type paramOverrides struct {
 	// layers are the stage's overrides, in the order that they are laid on.
 	layers []*tree.Node
 	set    []string
 }
 
 // apply merges the defaults, the stage and --set, and fills in their references. The values of --set are only data.
-func (o overriding) apply(defaults *tree.Node, values reference.Scope, report *tree.Report) (*tree.Node, error) {
+func (o paramOverrides) apply(defaults *tree.Node, values reference.Scope, report *tree.Report) (*tree.Node, error) {
 	if !defaults.Is(tree.Map) {
 		defaults = tree.NewMap(schema.Position{}, nil)
 	}
@@ -79,7 +79,7 @@ func setAt(n, byDefault *tree.Node, steps []string, value *tree.Node) *tree.Node
 }
 
 // changed keeps the params, of those that the package declares, that the stage or --set names.
-func (o overriding) changed(params, declared *tree.Node) *tree.Node {
+func (o paramOverrides) changed(params, declared *tree.Node) *tree.Node {
 	return tree.NewMap(params.At, slices.DeleteFunc(slices.Clone(params.Fields), func(f tree.Field) bool {
 		name := f.Key.Text
 		isSet := slices.ContainsFunc(o.set, func(s string) bool { return strings.HasPrefix(s, name+"=") || strings.HasPrefix(s, name+".") })

@@ -38,7 +38,7 @@ func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Set
 	if err != nil {
 		return nil, err
 	}
-	params := overriding{layers, set}
+	params := paramOverrides{layers, set}
 	s, err := readSettings(w.root, name, params)
 	if err != nil {
 		return nil, err
@@ -72,11 +72,11 @@ func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Set
 	return s, nil
 }
 
-func readSettings(root *tree.Node, stageName string, params overriding) (*Settings, error) {
-	var strays []tree.Fault
+func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Settings, error) {
+	var unknown []tree.Fault
 	for _, layer := range params.layers {
-		layer, faults := dropStrays(root, layer)
-		root, strays = overlay(root, layer), append(strays, faults...)
+		layer, faults := dropUnknownOverrides(root, layer)
+		root, unknown = overlay(root, layer), append(unknown, faults...)
 	}
 	s := &Settings{Values: reference.NewScope(map[string]*tree.Node{"stage": tree.NewString(root.At, stageName), "name": tree.NewInvalid(root.At)})}
 	// The name may use params, and other params the name: so the params are read without it, and then with it.
@@ -99,7 +99,7 @@ func readSettings(root *tree.Node, stageName string, params overriding) (*Settin
 	}
 	s.Values.Params = resolved
 	s.check(root, &report)
-	s.Stack.Stage, s.Faults, s.Warnings = stageName, append(strays, report.Faults...), report.Warnings
+	s.Stack.Stage, s.Faults, s.Warnings = stageName, append(unknown, report.Faults...), report.Warnings
 	return s, nil
 }
 

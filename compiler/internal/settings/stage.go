@@ -103,7 +103,7 @@ func (s Stages) keyOf(name string) (string, error) {
 	if s.entries.Get(name) != nil || name == DefaultStage || !s.entries.Is(tree.Map) {
 		return name, nil
 	}
-	matching := slices.DeleteFunc(s.entries.Keys(), func(pattern string) bool { return !Matches(pattern, name) })
+	matching := slices.DeleteFunc(s.entries.Keys(), func(pattern string) bool { return !matchesStage(pattern, name) })
 	slices.SortFunc(matching, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	switch {
 	case len(matching) == 0:
@@ -114,8 +114,8 @@ func (s Stages) keyOf(name string) (string, error) {
 	return matching[0], nil
 }
 
-// Matches reports whether a stage's name fits a name or a pattern.
-func Matches(pattern, name string) bool {
+// matchesStage reports whether a stage's name fits a name or a pattern.
+func matchesStage(pattern, name string) bool {
 	matches, _ := path.Match(pattern, name)
 	return matches
 }

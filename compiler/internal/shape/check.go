@@ -33,11 +33,11 @@ func (c Checker) value(t *Type, owner, n *tree.Node, late string) *tree.Node {
 	case n.Is(tree.Invalid):
 		return n
 	case t.isAny():
-		return n.Rewrite(func(scalar *tree.Node) *tree.Node { return c.timing(scalar, late) })
-	case n.Scalar != nil && t.isText(), n.IsWord() && t.takes(tree.String):
+		return n.Rewrite(func(scalar *tree.Node) *tree.Node { return c.checkLate(scalar, late) })
+	case n.Scalar != nil && t.isText(), n.IsBoolWord() && t.takes(tree.String):
 		return c.value(t, owner, tree.NewString(n.At, n.Text), late)
 	case !t.takes(n.Kind):
-		return c.Report.Add(n, "must be "+t.wanted()+", not "+n.Describe(), retype(t, n))
+		return c.Report.Add(n, "must be "+t.wanted()+", not "+n.Describe(), typeFix(t, n))
 	case n.Is(tree.Map):
 		return c.fields(t.Map(), owner, n, late)
 	case n.Is(tree.List):
@@ -47,7 +47,7 @@ func (c Checker) value(t *Type, owner, n *tree.Node, late string) *tree.Node {
 		}
 		return tree.NewList(n.At, items)
 	case n.Parts != nil:
-		return c.timing(n, late)
+		return c.checkLate(n, late)
 	}
 	if wanted := t.Refuses(tree.Plain(n, tree.AsWritten)); wanted != "" {
 		return c.Report.Add(n, wanted+", not "+n.Describe(), "")
@@ -55,8 +55,8 @@ func (c Checker) value(t *Type, owner, n *tree.Node, late string) *tree.Node {
 	return n
 }
 
-// timing refuses a late value where the schema's @late does.
-func (c Checker) timing(n *tree.Node, late string) *tree.Node {
+// checkLate refuses a late value where the schema's @late does.
+func (c Checker) checkLate(n *tree.Node, late string) *tree.Node {
 	switch {
 	case n.Parts != nil && late == "none":
 		return c.Report.Add(n, n.Text+" is known only at apply time, and this field is needed before", "use a param, or an output that is known early")
@@ -71,8 +71,8 @@ func HoldsSecret(n *tree.Node) bool {
 	return slices.ContainsFunc(n.Parts, func(p schema.Part) bool { return p.Kind == schema.PartSecret })
 }
 
-// retype says how to write a value of the wrong kind.
-func retype(t *Type, n *tree.Node) string {
+// typeFix says how to write a value of the wrong kind.
+func typeFix(t *Type, n *tree.Node) string {
 	_, notNumber := strconv.Atoi(n.Text)
 	switch {
 	case n.Is(tree.Null) && t.takes(tree.String):
@@ -115,7 +115,7 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 			slices.ContainsFunc(fields, func(f tree.Field) bool { return f.Key.Text == known.Name }) {
 			continue
 		}
-		if value := c.absent(known, owner); value != nil {
+		if value := c.defaultOf(known, owner); value != nil {
 			fields = append(fields, tree.Field{Key: tree.NewString(owner.At, known.Name), Value: value})
 		}
 	}
@@ -137,8 +137,8 @@ func (m *Map) hintFor(unknown string) string {
 	return cmp.Or(suggest.Hint(unknown, m.Names, "fields here"), listed)
 }
 
-// absent gives the value of a field that was left out.
-func (c Checker) absent(f *Field, owner *tree.Node) *tree.Node {
+// defaultOf gives the value of a field that was left out.
+func (c Checker) defaultOf(f *Field, owner *tree.Node) *tree.Node {
 	if f.Required {
 		return c.Report.Add(owner, fmt.Sprintf("the field %q is required", f.Name), "")
 	}

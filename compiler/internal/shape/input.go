@@ -54,7 +54,7 @@ func (in Input) Mismatch(path tree.Path, n *tree.Node) (message, fix string) {
 		return "", ""
 	}
 	if !t.takes(n.Kind) {
-		return "must be " + t.wanted() + ", not " + n.Describe(), retype(t, n)
+		return "must be " + t.wanted() + ", not " + n.Describe(), typeFix(t, n)
 	}
 	_, alternatives := t.value.Eval().Expr()
 	if choices := t.choices(); len(choices) > 1 && len(choices) == len(alternatives) && !slices.Contains(choices, n.Text) {
@@ -70,7 +70,7 @@ func (in Input) Read(n *tree.Node) *tree.Node { return read(in.root, n) }
 func read(t *Type, n *tree.Node) *tree.Node {
 	switch {
 	case t == nil || t.isAny():
-	case n.IsWord() && t.takes(tree.String):
+	case n.IsBoolWord() && t.takes(tree.String):
 		return tree.NewString(n.At, n.Text)
 	case n.Is(tree.List):
 		items := make([]*tree.Node, len(n.Items))

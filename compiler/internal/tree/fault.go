@@ -48,12 +48,12 @@ func Distinct(faults []Fault) []Fault {
 	})
 }
 
-// Place puts each of the joined errors at its own position, or else at the fallback.
-func Place(err error, fallback schema.Position, path Path) []Fault {
+// FaultsOf puts each of the joined errors at its own position, or else at the fallback.
+func FaultsOf(err error, fallback schema.Position, path Path) []Fault {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var faults []Fault
 		for _, one := range joined.Unwrap() {
-			faults = append(faults, Place(one, fallback, path)...)
+			faults = append(faults, FaultsOf(one, fallback, path)...)
 		}
 		return faults
 	}

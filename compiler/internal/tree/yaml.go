@@ -153,8 +153,8 @@ var oldBooleans = map[string]bool{
 	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
 }
 
-// IsWord reports whether n is a boolean such as "no", which is a word where text is wanted.
-func (n *Node) IsWord() bool {
+// IsBoolWord reports whether n is a boolean such as "no", which is a word where text is wanted.
+func (n *Node) IsBoolWord() bool {
 	_, old := oldBooleans[n.Text]
 	return old && n.Kind == Bool
 }

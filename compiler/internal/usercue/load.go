@@ -19,7 +19,7 @@ type loaded struct {
 }
 
 func loadStack(a Address) (*loaded, []tree.Fault) {
-	p, faults := a.load(openUp)
+	p, faults := a.load(loosenStack)
 	if len(faults) > 0 {
 		return nil, faults
 	}
@@ -28,8 +28,8 @@ func loadStack(a Address) (*loaded, []tree.Fault) {
 	return s, nil
 }
 
-// openUp loosens #Stack. Each resource is validated later, by itself and with its stage, which is quicker and gives better errors.
-func openUp(p *Package, file *ast.File) {
+// loosenStack loosens #Stack. Each resource is validated later, by itself and with its stage, which is quicker and gives better errors.
+func loosenStack(p *Package, file *ast.File) {
 	if filepath.Dir(file.Filename) != p.schemaDir {
 		ast.Walk(file, allowRef, nil)
 		return

@@ -27,8 +27,8 @@ type definition struct {
 
 func field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePath(cue.Str(name))) }
 
-// make fills a call into the definition, and exports its resources and outputs.
-func (d *definition) make(c call, stack *tree.Node) made {
+// expand fills a call into the definition, and exports its resources and outputs.
+func (d *definition) expand(c call, stack *tree.Node) made {
 	own := d.input.Names(nil)
 	input := d.input.Read(tree.NewMap(c.Spec.At, slices.DeleteFunc(slices.Clone(c.Spec.Fields), func(f tree.Field) bool {
 		return (f.Key.Text == "kind" || isCommon(f.Key.Text)) && !slices.Contains(own, f.Key.Text)

@@ -15,7 +15,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// question asks a worker for a package's kinds, and for what they make of the uses.
+// question asks a worker for a package's kinds, and for what they make of the calls.
 type question struct {
 	Package     usercue.Address
 	WithSchemas bool
@@ -80,7 +80,7 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 		if d == nil {
 			return answer{}, errors.New("its files changed while they were read")
 		}
-		a.Made = append(a.Made, d.make(c, q.Stack))
+		a.Made = append(a.Made, d.expand(c, q.Stack))
 	}
 	return a, nil
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
-// findCircles groups the workloads that use each other's early outputs, directly or not. Within a circle, such references order nothing.
+// findMutualGroups groups the workloads that use each other's early outputs, directly or not. Within a group, such references order nothing.
 // It is Tarjan's search for strongly connected components.
-func (c *compilation) findCircles() {
+func (c *compilation) findMutualGroups() {
 	var open []*resource
 	reached := map[*resource]int{}
 	var visit func(r *resource) int
@@ -23,13 +23,13 @@ func (c *compilation) findCircles() {
 			case !to.isEarly(p.Output):
 			case reached[to] == 0:
 				lowest = min(lowest, visit(to))
-			case to.circle == nil:
+			case to.mutualGroup == nil:
 				lowest = min(lowest, reached[to])
 			}
 		})
 		if lowest == reached[r] {
 			for _, member := range open[start:] {
-				member.circle = r
+				member.mutualGroup = r
 			}
 			open = open[:start]
 		}
@@ -42,10 +42,10 @@ func (c *compilation) findCircles() {
 	}
 }
 
-// isMutual reports whether one of r's references is to an early output within its own circle.
+// isMutual reports whether one of r's references is to an early output within its own group.
 func (r *resource) isMutual(p reference.Piece) bool {
 	to := r.resources[p.Source]
-	return to.circle == r.circle && to.isEarly(p.Output)
+	return to.mutualGroup == r.mutualGroup && to.isEarly(p.Output)
 }
 
 // isEarly reports whether an output can be worked out from the resource's fields alone.

@@ -7,8 +7,8 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// SetHistory gives a plan what its revisions go by: how many are kept, the params, and whether to refresh.
-func (s *Settings) SetHistory(plan *schema.Plan) {
+// CopyTo gives a plan the settings that are not in its Stack: refresh, history and the params.
+func (s *Settings) CopyTo(plan *schema.Plan) {
 	plan.Refresh = s.Root.Get("refresh").True()
 	if kept := s.Root.Get("history"); kept.Is(tree.Int) {
 		plan.History = new(int(kept.Int()))
