@@ -76,19 +76,19 @@ func (c *checker) object(o schema.Object) []Problem {
 	switch removal := removalOf(kind, goType); {
 	case len(definitions) > 0:
 		namespaced = definitions[0].Namespaced
-		c.fits(root.field("metadata"), reflect.TypeFor[metav1.ObjectMeta]())
+		c.checkType(root.field("metadata"), reflect.TypeFor[metav1.ObjectMeta]())
 		root.field("metadata", "name").must(subdomain)
 		c.custom(root, kind, definitions)
 	case removal != nil && c.atLeast(removal.minor):
 		root.field("apiVersion").fail("%s", removal.explain(kind))
 	case goType != nil:
-		c.fits(root, goType)
+		c.checkType(root, goType)
 		root.field("metadata", "name").must(c.nameRule(kind.GroupKind()))
 		checkKind(root, kind.GroupKind())
 	case removal == nil && isReserved(kind.Group) && !c.isAhead():
 		noSuchKind(root, kind)
 	default:
-		c.fits(root.field("metadata"), reflect.TypeFor[metav1.ObjectMeta]())
+		c.checkType(root.field("metadata"), reflect.TypeFor[metav1.ObjectMeta]())
 		c.note("%s (%s) is not checked: its schema is not known, and the stack has no CRD for it", kind.Kind, kind.GroupVersion())
 	}
 	if namespace := root.field("metadata", "namespace"); namespaced && namespace.value != "" {

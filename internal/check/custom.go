@@ -85,7 +85,7 @@ func checkStructure(n node, s *structural.Structural, open bool) {
 	if s.XIntOrString {
 		want = intOrString
 	}
-	if !n.is(want) {
+	if !n.expect(want) {
 		return
 	}
 	open = open || s.XPreserveUnknownFields

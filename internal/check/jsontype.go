@@ -45,8 +45,8 @@ func jsonTypeOf(t reflect.Type) jsonType {
 	return ""
 }
 
-// is reports whether a value that is not null has the type, and records a problem if not.
-func (n node) is(want jsonType) bool {
+// expect reports whether a value that is not null has the type, and records a problem if not.
+func (n node) expect(want jsonType) bool {
 	have := jsonTypeOf(reflect.TypeOf(n.value))
 	if _, whole := n.integer(); whole || n.willBe(schema.HoleNumber) {
 		have = "integer"

@@ -12,31 +12,31 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// fits checks a value against the Go type that the server decodes it into. A null fits anywhere.
-func (c *checker) fits(n node, t reflect.Type) {
+// checkType checks a value against the Go type that the server decodes it into. A null fits anywhere.
+func (c *checker) checkType(n node, t reflect.Type) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	switch {
 	case n.value == nil:
 	case t == reflect.TypeFor[intstr.IntOrString]():
-		n.is(intOrString)
+		n.expect(intOrString)
 	case t == reflect.TypeFor[resource.Quantity]():
 		checkQuantity(n)
 	case t == reflect.TypeFor[[]byte]():
 		checkBase64(n)
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
 		checkDecodes(n, t)
-	case !n.is(jsonTypeOf(t)):
+	case !n.expect(jsonTypeOf(t)):
 	case t.Kind() == reflect.Struct:
-		c.fitsStruct(n, fieldsOf(t))
+		c.checkFields(n, fieldsOf(t))
 	case t.Kind() == reflect.Map:
 		for name := range n.fields() {
-			c.fits(n.field(name), t.Elem())
+			c.checkType(n.field(name), t.Elem())
 		}
 	case t.Kind() == reflect.Slice:
 		for _, item := range n.items() {
-			c.fits(item, t.Elem())
+			c.checkType(item, t.Elem())
 		}
 	case t.Kind() == reflect.Int32:
 		if i, _ := n.integer(); t.OverflowInt(i) {
@@ -45,10 +45,10 @@ func (c *checker) fits(n node, t reflect.Type) {
 	}
 }
 
-func (c *checker) fitsStruct(n node, known map[string]reflect.Type) {
+func (c *checker) checkFields(n node, known map[string]reflect.Type) {
 	for name := range n.fields() {
 		if t, ok := known[name]; ok {
-			c.fits(n.field(name), t)
+			c.checkType(n.field(name), t)
 		} else if !c.isAhead() {
 			n.field(name).failUnknown(maps.Keys(known))
 		}
@@ -77,7 +77,7 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 
 func checkQuantity(n node) {
 	if _, isText := n.value.(string); !isText {
-		n.is("number")
+		n.expect("number")
 	} else if text, known := n.text(); known {
 		if _, err := resource.ParseQuantity(strings.TrimSpace(text)); err != nil {
 			n.fail("%q is not a quantity, such as 250m, 1.5 or 512Mi", text)
@@ -87,7 +87,7 @@ func checkQuantity(n node) {
 
 // checkBase64 does not quote the value, which may be a Secret's.
 func checkBase64(n node) {
-	if text, known := n.text(); n.is("string") && known {
+	if text, known := n.text(); n.expect("string") && known {
 		if _, err := base64.StdEncoding.DecodeString(text); err != nil && !isBlankCABundle(n, text) {
 			n.fail("is not base64; a Secret takes plain text under stringData")
 		}

@@ -52,7 +52,7 @@ func parseBase(written string, platform v1.Platform) (base, error) {
 }
 
 // with adds p as one layer, and makes it the entrypoint.
-func (b base) with(ctx context.Context, w workshop, p program) (v1.Image, error) {
+func (b base) with(ctx context.Context, w buildEnv, p program) (v1.Image, error) {
 	img, err := b.pull(ctx, w)
 	if err != nil {
 		return nil, fmt.Errorf("baseImage %s: %w", b.written, err)
@@ -83,7 +83,7 @@ func (b base) with(ctx context.Context, w workshop, p program) (v1.Image, error)
 	return mutate.Config(img, config)
 }
 
-func (b base) pull(ctx context.Context, w workshop) (v1.Image, error) {
+func (b base) pull(ctx context.Context, w buildEnv) (v1.Image, error) {
 	if b.reference == nil {
 		return mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 			OS: b.platform.OS, Architecture: b.platform.Architecture, Variant: b.platform.Variant,

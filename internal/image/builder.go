@@ -18,7 +18,7 @@ import (
 
 const (
 	probeTimeout = 30 * time.Second
-	// These are in the workshop's folder, where the builder runs.
+	// These are in the build's own folder, where the builder runs.
 	idFile      = "image.id"
 	archiveFile = "image.tar"
 )
@@ -30,24 +30,24 @@ type builder struct {
 	flags   []string
 	// ignoreFlag names the ignore file to a builder that would choose another than Docker does.
 	ignoreFlag string
-	// make runs a build with the arguments, and writes its image to archiveFile in dir.
-	make func(ctx context.Context, dir string, args []string) error
+	// build runs a build with the arguments, and writes its image to archiveFile in dir.
+	build func(ctx context.Context, dir string, args []string) error
 }
 
 // builders are in the order in which they are tried. The OCI format, which the last two would write, has no SHELL.
 var builders = []builder{
-	{program: "docker", make: makeWithDocker},
-	{program: "podman", flags: []string{"--format", "docker"}, ignoreFlag: "--ignorefile", make: makeByID("podman", func(id string) []string {
+	{program: "docker", build: buildWithDocker},
+	{program: "podman", flags: []string{"--format", "docker"}, ignoreFlag: "--ignorefile", build: buildByID("podman", func(id string) []string {
 		return []string{"save", "--output", archiveFile, id}
 	})},
-	{program: "buildah", flags: []string{"--format", "docker", "--layers"}, ignoreFlag: "--ignorefile", make: makeByID("buildah", func(id string) []string {
+	{program: "buildah", flags: []string{"--format", "docker", "--layers"}, ignoreFlag: "--ignorefile", build: buildByID("buildah", func(id string) []string {
 		return []string{"push", id, "docker-archive:" + archiveFile}
 	})},
 }
 
-// makeWithDocker needs --load, or a container driver keeps the image to itself. It needs a
+// buildWithDocker needs --load, or a container driver keeps the image to itself. It needs a
 // tag, since the id that a build reports is not one by which the containerd store finds the image.
-func makeWithDocker(ctx context.Context, dir string, args []string) error {
+func buildWithDocker(ctx context.Context, dir string, args []string) error {
 	const unknownFlag = 125
 	tag := "alchemy-build:" + strings.ToLower(rand.Text())
 	err := run(ctx, command(ctx, dir, "docker", append([]string{"build", "--load", "--tag", tag}, args...)...))
@@ -66,8 +66,8 @@ func makeWithDocker(ctx context.Context, dir string, args []string) error {
 	return run(ctx, command(ctx, dir, "docker", "save", "--output", archiveFile, tag))
 }
 
-// makeByID is for a builder that reports the image's id. save gives the arguments that write that image to archiveFile.
-func makeByID(program string, save func(id string) []string) func(context.Context, string, []string) error {
+// buildByID is for a builder that reports the image's id. save gives the arguments that write that image to archiveFile.
+func buildByID(program string, save func(id string) []string) func(context.Context, string, []string) error {
 	return func(ctx context.Context, dir string, args []string) error {
 		if err := run(ctx, command(ctx, dir, program, append([]string{"build", "--iidfile", idFile}, args...)...)); err != nil {
 			return err
@@ -115,13 +115,13 @@ func (b builder) buildArguments(c buildContext) []string {
 	return append(args, c.dir)
 }
 
-func (c buildContext) build(ctx context.Context, w workshop) (v1.Image, error) {
+func (c buildContext) build(ctx context.Context, w buildEnv) (v1.Image, error) {
 	b, err := workingBuilder(ctx)
 	if err != nil {
 		return nil, err
 	}
 	w.progress("building " + c.written + " with " + b.program)
-	if err := b.make(ctx, w.dir, b.buildArguments(c)); err != nil {
+	if err := b.build(ctx, w.dir, b.buildArguments(c)); err != nil {
 		return nil, err
 	}
 	img, err := tarball.ImageFromPath(filepath.Join(w.dir, archiveFile), nil)

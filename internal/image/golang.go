@@ -50,7 +50,7 @@ func (g goProgram) command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (g goProgram) build(ctx context.Context, w workshop) (v1.Image, error) {
+func (g goProgram) build(ctx context.Context, w buildEnv) (v1.Image, error) {
 	w.progress("building " + g.written + " with go")
 	binary := filepath.Join(w.dir, "main")
 	// The build ID hashes the source, so it would make a new image out of a reworded comment.

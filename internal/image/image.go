@@ -47,7 +47,7 @@ func Push(ctx context.Context, dir string, s schema.ImageSource, to cluster.Repo
 	}
 	defer os.RemoveAll(scratch)
 
-	w := workshop{dir: scratch, registries: registries{repository, to.Auth}, progress: progress}
+	w := buildEnv{dir: scratch, registries: registries{repository, to.Auth}, progress: progress}
 	img, err := buildUnchanged(ctx, src, s.Fingerprint, w)
 	if err != nil {
 		return "", err
@@ -60,8 +60,8 @@ func Push(ctx context.Context, dir string, s schema.ImageSource, to cluster.Repo
 	return to.Address + "@" + digest.String(), nil
 }
 
-// workshop is what a build has to work with.
-type workshop struct {
+// buildEnv is what a build has to work with.
+type buildEnv struct {
 	// dir is empty at first, and lasts until the image is pushed.
 	dir        string
 	registries registries
@@ -69,7 +69,7 @@ type workshop struct {
 }
 
 // buildUnchanged looks again after the build, or an edit made during it would be recorded under the old fingerprint.
-func buildUnchanged(ctx context.Context, src source, want string, w workshop) (v1.Image, error) {
+func buildUnchanged(ctx context.Context, src source, want string, w buildEnv) (v1.Image, error) {
 	if err := checkUnchanged(ctx, src, want); err != nil {
 		return nil, err
 	}

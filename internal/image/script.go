@@ -47,7 +47,7 @@ func (s script) inputs(_ context.Context, in *inputs) error {
 	return in.addContent(p.name, bytes.NewReader(p.content))
 }
 
-func (s script) build(ctx context.Context, w workshop) (v1.Image, error) {
+func (s script) build(ctx context.Context, w buildEnv) (v1.Image, error) {
 	w.progress("bundling " + s.written)
 	p, err := s.bundle()
 	if err != nil {

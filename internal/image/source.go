@@ -19,7 +19,7 @@ import (
 type source interface {
 	// inputs adds all that build reads, by content and under names that do not depend on where the checkout is.
 	inputs(ctx context.Context, in *inputs) error
-	build(ctx context.Context, w workshop) (v1.Image, error)
+	build(ctx context.Context, w buildEnv) (v1.Image, error)
 }
 
 var scriptExtensions = []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}

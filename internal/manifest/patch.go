@@ -24,7 +24,7 @@ func init() {
 func Patch(objects []schema.Object, patches []schema.Patch) ([]schema.Object, error) {
 	var faults []error
 	for _, patch := range patches {
-		patched, err := lay(objects, patch)
+		patched, err := applyPatch(objects, patch)
 		if err != nil {
 			faults = append(faults, err)
 			continue
@@ -37,7 +37,7 @@ func Patch(objects []schema.Object, patches []schema.Patch) ([]schema.Object, er
 	return objects, nil
 }
 
-func lay(objects []schema.Object, patch schema.Patch) (_ []schema.Object, err error) {
+func applyPatch(objects []schema.Object, patch schema.Patch) (_ []schema.Object, err error) {
 	defer recoverKustomize(patch.Source, &err)
 	documents, err := Documents("", []byte(patch.Patch))
 	if fault, ok := errors.AsType[*Error](err); ok {
@@ -47,14 +47,14 @@ func lay(objects []schema.Object, patch schema.Patch) (_ []schema.Object, err er
 		return nil, errorAt(patch.Source, "the patch is empty")
 	}
 	for _, document := range documents {
-		if objects, err = layDocument(objects, patch.Target, document.Value); err != nil {
+		if objects, err = applyPatchDocument(objects, patch.Target, document.Value); err != nil {
 			return nil, &Error{patch.Source, err}
 		}
 	}
 	return objects, nil
 }
 
-func layDocument(objects []schema.Object, target schema.PatchTarget, content any) ([]schema.Object, error) {
+func applyPatchDocument(objects []schema.Object, target schema.PatchTarget, content any) ([]schema.Object, error) {
 	var edit func(body, patch []byte) ([]byte, error)
 	switch fields := content.(type) {
 	case []any:

@@ -83,7 +83,7 @@ func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
 		path := filepath.Join(folder, entry.Name())
 		info, err := os.Stat(path)
 		switch {
-		case err != nil && isLitter(path):
+		case err != nil && isEditorOrOSFile(path):
 			// Emacs's lock file is a link that leads nowhere.
 		case errors.Is(err, fs.ErrNotExist):
 			// Whatever its name, it may have led to a folder, whose objects would now be pruned.
@@ -116,11 +116,11 @@ func realPath(path string) (string, error) {
 }
 
 func isManifest(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !isLitter(path)
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !isEditorOrOSFile(path)
 }
 
-// isLitter recognises the files that macOS and Emacs leave beside the real ones.
-func isLitter(path string) bool {
+// isEditorOrOSFile recognises the files that macOS and Emacs leave beside the real ones.
+func isEditorOrOSFile(path string) bool {
 	name := filepath.Base(path)
 	return strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#")
 }

@@ -30,8 +30,8 @@ type AwaitOptions struct {
 	// Ended gets the last verdict on each object, however the wait ends.
 	Ended func(Row)
 
-	// glance is set for a single look, which cannot wait for pods to prove that they stay up.
-	glance bool
+	// singleLook is set for a single look, which cannot wait for pods to prove that they stay up.
+	singleLook bool
 }
 
 // Await returns once every target has been seen ready. Its error names the
@@ -42,8 +42,8 @@ func (j *Judge) Await(ctx context.Context, targets []Target, o AwaitOptions) err
 	defer cancel()
 	told := map[*subject]string{}
 	subjects := subjectsOf(targets, Target.HasReadiness)
-	late, err := j.follow(limited, subjects, o, func(s *subject) (bool, error) {
-		if s.excused() && told[s] == "" {
+	unfinished, err := j.follow(limited, subjects, o, func(s *subject) (bool, error) {
+		if s.isGoneAsPlanned() && told[s] == "" {
 			return true, nil
 		}
 		if s.row.hopeless && s.err == nil || o.FailFast && s.row.Cause != "" && !s.row.done {
@@ -63,14 +63,14 @@ func (j *Judge) Await(ctx context.Context, targets []Target, o AwaitOptions) err
 			o.Ended(row)
 		}
 	}
-	if len(late) == 0 {
+	if len(unfinished) == 0 {
 		return err
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	reports := make([]string, len(late))
-	for i, s := range late {
+	reports := make([]string, len(unfinished))
+	for i, s := range unfinished {
 		reports[i] = s.report()
 	}
 	return fmt.Errorf("not ready after %s: %s", timeout, strings.Join(reports, "\n"))
@@ -127,5 +127,5 @@ func (s *subject) report() string {
 	return strings.Join(text, "\n  ")
 }
 
-// excused is true of an object that was meant to go, and has.
-func (s *subject) excused() bool { return s.Transient && s.row.State == Missing }
+// isGoneAsPlanned is true of an object that was meant to go, and has.
+func (s *subject) isGoneAsPlanned() bool { return s.Transient && s.row.State == Missing }

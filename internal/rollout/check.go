@@ -37,7 +37,7 @@ func (sc *statusCheck) verdict(ctx context.Context, found metav1.Object) Row {
 	sc.row = t.newRow()
 	switch item := found.(type) {
 	case nil:
-		sc.row.missing(notInCluster)
+		sc.row.markMissing(notInCluster)
 		return sc.row
 	case *appsv1.Deployment:
 		sc.deployment(ctx, item)
@@ -59,7 +59,7 @@ func (sc *statusCheck) verdict(ctx context.Context, found metav1.Object) Row {
 	sc.checkSent(ctx, found)
 	sc.row.Created = found.GetCreationTimestamp().Time
 	if ended := sc.row.State == Complete || sc.row.State == Failed; !ended && sc.leaving(ctx, found) {
-		sc.row.missing("it was deleted")
+		sc.row.markMissing("it was deleted")
 	}
 	if len(sc.refused) > 0 {
 		sc.row.Note = fmt.Sprintf("this user may not list %s in namespace %s, so a cause may go unseen",

@@ -31,7 +31,7 @@ func (sc *statusCheck) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGrou
 		if end == nil {
 			return "is in a crash loop: container " + container.Name + " keeps exiting"
 		}
-		return lines("is in a crash loop: "+exitOf(container.Name, end), sc.killedBy(ctx, pod), sc.lastWords(ctx, pod, container, end))
+		return lines("is in a crash loop: "+exitOf(container.Name, end), sc.killedBy(ctx, pod), sc.exitOutput(ctx, pod, container, end))
 	}
 	return ""
 }
@@ -50,7 +50,7 @@ func (sc *statusCheck) looping(pod *corev1.Pod, container corev1.ContainerStatus
 		// It has recovered once it passes its probe, or outlives its last run.
 		vouchedFor := container.Ready && containerNamed(pod, container.Name).ReadinessProbe != nil
 		lastRun := shortLastRun(container)
-		return container.RestartCount >= 2 && !vouchedFor && lastRun > 0 && !sc.lasted(state.Running.StartedAt.Time, lastRun+trial)
+		return container.RestartCount >= 2 && !vouchedFor && lastRun > 0 && !sc.lasted(state.Running.StartedAt.Time, lastRun+minUptime)
 	}
 	return false
 }
@@ -83,8 +83,8 @@ func (sc *statusCheck) killedBy(ctx context.Context, pod *corev1.Pod) string {
 	return event.Message
 }
 
-// lastWords is the end of the log of the run that ended. Each run's log is fetched once.
-func (sc *statusCheck) lastWords(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus, end *corev1.ContainerStateTerminated) string {
+// exitOutput is the end of the log of the run that ended. Each run's log is fetched once.
+func (sc *statusCheck) exitOutput(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus, end *corev1.ContainerStateTerminated) string {
 	j, run := sc.judge, fmt.Sprint(pod.UID, container.Name, end.ContainerID, end.FinishedAt)
 	j.mu.Lock()
 	tail, fetched := j.tails[run]

@@ -14,8 +14,8 @@ import (
 
 func (sc *statusCheck) deployment(ctx context.Context, d *appsv1.Deployment) {
 	status := d.Status
-	sc.counts(ptr.Deref(d.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
-	sc.minReady(d.Spec.MinReadySeconds)
+	sc.setCounts(ptr.Deref(d.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
+	sc.explainMinReady(d.Spec.MinReadySeconds)
 	done := rolledOut(&polymorphichelpers.DeploymentStatusViewer{}, d)
 	switch {
 	case d.Spec.Paused && done:
@@ -24,12 +24,12 @@ func (sc *statusCheck) deployment(ctx context.Context, d *appsv1.Deployment) {
 	case d.Spec.Paused:
 		sc.row.State, sc.row.Cause = Paused, "the rollout goes on only when the Deployment is resumed"
 	case done:
-		sc.confirm(ctx, d.Spec.Template, func() []*corev1.Pod { return sc.podsOfDeployment(ctx, d).current })
+		sc.confirmReady(ctx, d.Spec.Template, func() []*corev1.Pod { return sc.podsOfDeployment(ctx, d).current })
 	default:
 		sc.unfinishedDeployment(ctx, d)
 	}
 	if sc.row.State == Stuck {
-		sc.deploymentWayBack(ctx, d)
+		sc.adviseDeploymentUndo(ctx, d)
 	}
 	if d.Spec.Paused {
 		sc.row.State = Paused
@@ -64,5 +64,5 @@ func (sc *statusCheck) unfinishedDeployment(ctx context.Context, d *appsv1.Deplo
 			cause = cmp.Or(cause, progress.Message)
 		}
 	}
-	sc.stuck(cause)
+	sc.markStuck(cause)
 }

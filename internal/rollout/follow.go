@@ -33,9 +33,9 @@ type subject struct {
 	lastRead time.Time
 	// checked is the last generation that was found to have the template that was sent.
 	checked int64
-	// config is what was found for the revision configOf, which is looked at only once.
-	config   StaleConfig
-	configOf int64
+	// config is what was found for the revision configRevision, which is looked at only once.
+	config         StaleConfig
+	configRevision int64
 	// finished is set, while reading logs, once the object can start no more pods.
 	finished bool
 }
@@ -54,7 +54,7 @@ func subjectsOf(targets []Target, wanted func(Target) bool) []*subject {
 // them all or has failed. It returns those that were not accepted.
 func (j *Judge) follow(ctx context.Context, open []*subject, o AwaitOptions, settled func(*subject) (bool, error)) ([]*subject, error) {
 	for {
-		news := j.nextNews()
+		changed := j.nextChange()
 		var rest []*subject
 		for _, s := range open {
 			j.look(ctx, s, o)
@@ -70,18 +70,18 @@ func (j *Judge) follow(ctx context.Context, open []*subject, o AwaitOptions, set
 			}
 		}
 		open = rest
-		if len(open) == 0 || waitForNews(ctx, news) != nil {
+		if len(open) == 0 || waitForChange(ctx, changed) != nil {
 			return open, nil
 		}
 	}
 }
 
-func waitForNews(ctx context.Context, news <-chan struct{}) error {
+func waitForChange(ctx context.Context, changed <-chan struct{}) error {
 	if err := sleep(ctx, lookGap); err != nil {
 		return err
 	}
 	select {
-	case <-news:
+	case <-changed:
 	case <-time.After(lookAtLeast):
 	case <-ctx.Done():
 	}

@@ -77,7 +77,7 @@ func (sc *statusCheck) pod(ctx context.Context, pod *corev1.Pod) {
 		sc.row.Ready, sc.row.Available = 1, 1
 		sc.row.pass(Ready)
 	default:
-		sc.stuck(sc.stall(ctx, podGroup{current: []*corev1.Pod{pod}}))
+		sc.markStuck(sc.stall(ctx, podGroup{current: []*corev1.Pod{pod}}))
 	}
 }
 
@@ -94,7 +94,7 @@ func (sc *statusCheck) lastExit(ctx context.Context, pods podGroup) string {
 func (sc *statusCheck) exit(ctx context.Context, pod *corev1.Pod) string {
 	for _, container := range containerStatuses(pod) {
 		if end := container.State.Terminated; end != nil && end.ExitCode != 0 {
-			return lines(pod.Name+" ended: "+exitOf(container.Name, end), pod.Status.Message, sc.lastWords(ctx, pod, container, end))
+			return lines(pod.Name+" ended: "+exitOf(container.Name, end), pod.Status.Message, sc.exitOutput(ctx, pod, container, end))
 		}
 	}
 	return lines(pod.Name+" ended: "+cmp.Or(pod.Status.Reason, "it failed"), pod.Status.Message)

@@ -30,8 +30,8 @@ type Judge struct {
 	mu    sync.Mutex
 	feeds map[feedKey]*feed
 	tails map[string][]string
-	// news is closed and replaced when any feed changes.
-	news chan struct{}
+	// changed is closed and replaced when any feed changes.
+	changed chan struct{}
 }
 
 type feedKey struct {
@@ -42,7 +42,7 @@ type feedKey struct {
 // NewJudge makes no request. It finds custom kinds through discovery, a client of the same cluster. Close the judge when done.
 func NewJudge(config *rest.Config, discovery *kube.Client) (*Judge, error) {
 	j := &Judge{
-		discovery: discovery, clock: &serverClock{}, news: make(chan struct{}),
+		discovery: discovery, clock: &serverClock{}, changed: make(chan struct{}),
 		feeds: map[feedKey]*feed{}, tails: map[string][]string{},
 	}
 	config = rest.CopyConfig(config)
@@ -74,14 +74,14 @@ func (j *Judge) feed(resource schema.GroupVersionResource, namespace string) *fe
 func (j *Judge) announce() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	close(j.news)
-	j.news = make(chan struct{})
+	close(j.changed)
+	j.changed = make(chan struct{})
 }
 
-func (j *Judge) nextNews() <-chan struct{} {
+func (j *Judge) nextChange() <-chan struct{} {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.news
+	return j.changed
 }
 
 // feedOf asks discovery only for a custom kind, whose plural cannot be guessed.

@@ -156,7 +156,7 @@ func (r *logReader) follow(ctx context.Context, subjects []*subject) error {
 	var streams sync.WaitGroup
 	defer streams.Wait()
 	for {
-		news := r.judge.nextNews()
+		changed := r.judge.nextChange()
 		ended, err := r.findRuns(ctx, subjects)
 		r.mu.Lock()
 		if err != nil && ctx.Err() == nil {
@@ -172,7 +172,7 @@ func (r *logReader) follow(ctx context.Context, subjects []*subject) error {
 		if ended {
 			return nil
 		}
-		if err := waitForNews(ctx, news); err != nil {
+		if err := waitForChange(ctx, changed); err != nil {
 			return err
 		}
 	}

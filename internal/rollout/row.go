@@ -106,7 +106,7 @@ func (r *Row) fail(state State, cause string) { r.State, r.Cause, r.hopeless = s
 
 const notInCluster = "it is not in the cluster"
 
-func (r *Row) missing(cause string) {
+func (r *Row) markMissing(cause string) {
 	r.done, r.outOfBand = false, true
 	advice := "apply with --refresh to put it back"
 	if r.Kind == object.Job.Kind {

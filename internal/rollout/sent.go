@@ -120,7 +120,7 @@ const mostNamed = 4
 // It reads the workload again, since a feed keeps no managers, and only if the template differs at all.
 func (sc *statusCheck) checkSent(ctx context.Context, found metav1.Object) {
 	s, t := sc.subject, sc.subject.Templates
-	if found.GetGeneration() == s.checked || t.vouchFor(found) {
+	if found.GetGeneration() == s.checked || t.match(found) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -156,10 +156,10 @@ func (t Target) editedRow(edits []string) Row {
 func (t Target) CheckSent(live *unstructured.Unstructured) error {
 	s := subject{Target: t, row: t.newRow()}
 	if live == nil {
-		s.row.missing(notInCluster)
+		s.row.markMissing(notInCluster)
 		return s.failure()
 	}
-	if t.Templates.vouchFor(typed(live.DeepCopy())) {
+	if t.Templates.match(typed(live.DeepCopy())) {
 		return nil
 	}
 	edits := t.Templates.edits(live)
@@ -170,7 +170,7 @@ func (t Target) CheckSent(live *unstructured.Unstructured) error {
 	return s.failure()
 }
 
-// vouchFor is true if the template is the very one that was sent, or if none is remembered.
-func (t Templates) vouchFor(workload metav1.Object) bool {
+// match is true if the template is the very one that was sent, or if none is remembered.
+func (t Templates) match(workload metav1.Object) bool {
 	return len(t.Sent)%(2*hashSize) != hashSize || templateHash(t.Key, podTemplate(workload)) == hash(t.Sent)
 }

@@ -37,7 +37,7 @@ func (w *Workload) Undo(ctx context.Context, number int64) (Undone, error) {
 	if err != nil {
 		return Undone{}, err
 	}
-	revision, err := pick(history, number)
+	revision, err := pickRevision(history, number)
 	if err != nil {
 		return Undone{}, fmt.Errorf("%s %w", w.target, err)
 	}
@@ -62,7 +62,7 @@ func (w *Workload) Undo(ctx context.Context, number int64) (Undone, error) {
 	return Undone{revision, staleConfig(ctx, w.client, w.target.Namespace, revision, left)}, nil
 }
 
-func pick(history []Revision, number int64) (Revision, error) {
+func pickRevision(history []Revision, number int64) (Revision, error) {
 	var kept []string
 	for _, revision := range slices.Backward(history) {
 		if revision.Number == number || number == 0 && !revision.Current {

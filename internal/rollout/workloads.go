@@ -20,19 +20,19 @@ const daemonGeneration = "pod-template-generation"
 
 func (sc *statusCheck) statefulSet(ctx context.Context, set *appsv1.StatefulSet) {
 	status := set.Status
-	sc.counts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
-	sc.minReady(set.Spec.MinReadySeconds)
+	sc.setCounts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
+	sc.explainMinReady(set.Spec.MinReadySeconds)
 	// kubectl's verdict knows neither OnDelete nor minReadySeconds.
 	done := status.AvailableReplicas >= sc.row.Desired && (isOnDelete(set) || rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set))
-	pods := sc.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	pods := sc.judgePodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		// In order, a broken pod of an old revision is not replaced, and holds up the rest.
 		blocks := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !podutils.IsPodReady(pod)
 		return blocks || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
 	})
 	if isOnDelete(set) {
-		sc.outdated(onDeleteReason)
+		sc.markOutdated(onDeleteReason)
 	} else {
-		sc.outdated("the partition keeps the others on their old template")
+		sc.markOutdated("the partition keeps the others on their old template")
 	}
 	if sc.row.State != Stuck {
 		return
@@ -43,36 +43,36 @@ func (sc *statusCheck) statefulSet(ctx context.Context, set *appsv1.StatefulSet)
 			return
 		}
 	}
-	sc.setWayBack(ctx, set, pods)
+	sc.adviseControllerUndo(ctx, set, pods)
 }
 
 func (sc *statusCheck) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 	status := set.Status
-	sc.counts(status.DesiredNumberScheduled, status.CurrentNumberScheduled, status.NumberReady, status.UpdatedNumberScheduled, status.NumberAvailable)
-	sc.minReady(set.Spec.MinReadySeconds)
+	sc.setCounts(status.DesiredNumberScheduled, status.CurrentNumberScheduled, status.NumberReady, status.UpdatedNumberScheduled, status.NumberAvailable)
+	sc.explainMinReady(set.Spec.MinReadySeconds)
 	done := status.NumberAvailable >= sc.row.Desired
 	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		done = rolledOut(&polymorphichelpers.DaemonSetStatusViewer{}, set)
 	}
 	generation := set.Annotations[appsv1.DeprecatedTemplateGeneration]
-	pods := sc.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	pods := sc.judgePodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		return pod.Labels[daemonGeneration] == generation
 	})
-	sc.outdated(onDeleteReason)
+	sc.markOutdated(onDeleteReason)
 	if sc.row.State == Stuck {
-		sc.setWayBack(ctx, set, pods)
+		sc.adviseControllerUndo(ctx, set, pods)
 	}
 }
 
 func (sc *statusCheck) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
 	status := set.Status
-	sc.counts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.Replicas, status.AvailableReplicas)
-	sc.minReady(set.Spec.MinReadySeconds)
-	sc.podOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= sc.row.Desired, func(*corev1.Pod) bool { return true })
+	sc.setCounts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.Replicas, status.AvailableReplicas)
+	sc.explainMinReady(set.Spec.MinReadySeconds)
+	sc.judgePodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= sc.row.Desired, func(*corev1.Pod) bool { return true })
 }
 
-// podOwner judges a workload that makes its pods itself. It returns them if it had to read them.
-func (sc *statusCheck) podOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
+// judgePodOwner judges a workload that makes its pods itself. It returns them if it had to read them.
+func (sc *statusCheck) judgePodOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
 	if !sc.observed(owner, observed) {
 		return pods
 	}
@@ -83,7 +83,7 @@ func (sc *statusCheck) podOwner(ctx context.Context, owner metav1.Object, templa
 		return pods.current
 	}
 	if done {
-		sc.confirm(ctx, template, readPods)
+		sc.confirmReady(ctx, template, readPods)
 		return pods
 	}
 	readPods()
@@ -91,11 +91,11 @@ func (sc *statusCheck) podOwner(ctx context.Context, owner metav1.Object, templa
 	if cause == "" && len(pods.current)+len(pods.old) < int(sc.row.Desired) {
 		cause = sc.failedCreate(ctx, owner, pods)
 	}
-	sc.stuck(cause)
+	sc.markStuck(cause)
 	return pods
 }
 
-func (sc *statusCheck) counts(desired, total, ready, upToDate, available int32) {
+func (sc *statusCheck) setCounts(desired, total, ready, upToDate, available int32) {
 	sc.row.Desired, sc.row.Ready, sc.row.UpToDate, sc.row.Available = desired, ready, upToDate, available
 	sc.row.Detail = fmt.Sprintf("%d of %d available", available, desired)
 	if total > upToDate {
@@ -103,15 +103,15 @@ func (sc *statusCheck) counts(desired, total, ready, upToDate, available int32) 
 	}
 }
 
-// minReady explains pods that are ready and not yet available.
-func (sc *statusCheck) minReady(seconds int32) {
+// explainMinReady explains pods that are ready and not yet available.
+func (sc *statusCheck) explainMinReady(seconds int32) {
 	if seconds > 0 && sc.row.Ready > sc.row.Available {
 		sc.row.Detail += fmt.Sprintf("; a pod counts once it has been ready for %ds (minReadySeconds)", seconds)
 	}
 }
 
-// outdated is for a workload that is as ready as it will get by itself, with pods of an old template.
-func (sc *statusCheck) outdated(reason string) {
+// markOutdated is for a workload that is as ready as it will get by itself, with pods of an old template.
+func (sc *statusCheck) markOutdated(reason string) {
 	if row := &sc.row; row.State == Ready && row.UpToDate < row.Desired {
 		row.State, row.Detail = Outdated, fmt.Sprintf("%d of %s up to date: %s", row.UpToDate, count(int(row.Desired), "pod"), reason)
 	}
@@ -126,7 +126,7 @@ func (sc *statusCheck) observed(item metav1.Object, generation int64) bool {
 	return true
 }
 
-func (sc *statusCheck) stuck(cause string) {
+func (sc *statusCheck) markStuck(cause string) {
 	if cause != "" {
 		sc.row.State, sc.row.Cause = Stuck, cause
 	}

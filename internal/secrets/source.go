@@ -149,14 +149,14 @@ func Parts(r *schema.Resource) (parts []schema.Part) {
 	return parts
 }
 
-// FileOf is the file that an encrypted part is in.
-func FileOf(plan *schema.Plan, part schema.Part) schema.SecretFile {
+// fileOf is the file that an encrypted part is in.
+func fileOf(plan *schema.Plan, part schema.Part) schema.SecretFile {
 	i := slices.IndexFunc(plan.Resources, func(r schema.Resource) bool { return r.ID == part.Resource })
 	return plan.Resources[i].Encrypted[part.Object]
 }
 
 func (s *Source) encrypted(ctx context.Context, part schema.Part) (string, error) {
-	file := FileOf(s.plan, part)
+	file := fileOf(s.plan, part)
 	plain, err := s.decrypt(ctx, file)
 	if err != nil {
 		return "", err

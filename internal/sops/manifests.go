@@ -40,7 +40,7 @@ func (h *Holes) Reader(scope Scope) manifest.Reader {
 			return h.replace(path, data, documents, scope.covers)
 		},
 		CheckGeneratorInput: func(path string, data []byte) error {
-			if scope == NoKinds || !HasCiphertext(string(data)) {
+			if scope == NoKinds || !textHasCiphertext(string(data)) {
 				return nil
 			}
 			return fmt.Errorf("%s is encrypted, and a kustomize generator would send its ciphertext: "+
@@ -66,7 +66,7 @@ func (h *Holes) ExtractFromObjects(objects []schema.Object) error {
 // checkIdentity refuses an object that could not be told from another without a key.
 func checkIdentity(body map[string]any, at schema.Position) error {
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
-		if text := object.Field[string](body, path...); HasCiphertext(text) || token.MatchString(text) {
+		if text := object.Field[string](body, path...); textHasCiphertext(text) || token.MatchString(text) {
 			return &manifest.Error{Position: at, Err: fmt.Errorf(
 				"its %s is encrypted, and is needed with no key: encrypt the file with --encrypted-regex '^(data|stringData)$'", strings.Join(path, "."))}
 		}

@@ -32,8 +32,8 @@ func TypeOf(text string) string {
 	return ""
 }
 
-// HasCiphertext reports whether there is an encrypted value anywhere in text.
-func HasCiphertext(text string) bool { return strings.Contains(text, valueStart) }
+// textHasCiphertext reports whether there is an encrypted value anywhere in text.
+func textHasCiphertext(text string) bool { return strings.Contains(text, valueStart) }
 
 // holdsCiphertext also finds it in base64, as in a Secret's data.
 func holdsCiphertext(value any) bool {
@@ -47,7 +47,7 @@ func holdsCiphertext(value any) bool {
 	case []any:
 		return slices.ContainsFunc(v, holdsCiphertext)
 	case string:
-		return HasCiphertext(v) || slices.ContainsFunc(inBase64, func(encoded string) bool { return strings.Contains(v, encoded) })
+		return textHasCiphertext(v) || slices.ContainsFunc(inBase64, func(encoded string) bool { return strings.Contains(v, encoded) })
 	}
 	return false
 }

@@ -15,7 +15,7 @@ import (
 type notInEKS = *types.ResourceNotFoundException
 
 func (s *session) ensureAssociation(ctx context.Context, w cluster.Workload, roleARN string) error {
-	return settle(ctx, associationLags, func() error {
+	return retryWhile(ctx, associationLags, func() error {
 		existing, err := s.associations(ctx, &w.Namespace, &w.Name)
 		if err != nil {
 			return err
@@ -59,7 +59,7 @@ func (s *session) associations(ctx context.Context, namespace, serviceAccount *s
 		for _, summary := range page.Associations { // a summary has neither tags nor role
 			described, err := s.eks.DescribePodIdentityAssociation(ctx,
 				&awseks.DescribePodIdentityAssociationInput{ClusterName: &s.cluster, AssociationId: summary.AssociationId})
-			if unless[notInEKS](err) != nil {
+			if ignore[notInEKS](err) != nil {
 				return nil, err
 			}
 			if err == nil && described.Association != nil {
@@ -84,7 +84,7 @@ func (s *session) removeAssociation(ctx context.Context, owner cluster.Owner, na
 	}
 	_, err = s.eks.DeletePodIdentityAssociation(ctx,
 		&awseks.DeletePodIdentityAssociationInput{ClusterName: &s.cluster, AssociationId: existing[0].AssociationId})
-	return s.unlessGone(ctx, unless[notInEKS](err))
+	return s.unlessGone(ctx, ignore[notInEKS](err))
 }
 
 func (s *session) findAssociations(ctx context.Context, owner cluster.Owner) ([]string, error) {

@@ -130,8 +130,8 @@ func (c cloud) Find(ctx context.Context, owner cluster.Owner) ([]cluster.CloudRe
 	return found, nil
 }
 
-// unless drops an error of type E, such as "not found" from a delete.
-func unless[E error](err error) error {
+// ignore drops an error of type E, such as "not found" from a delete.
+func ignore[E error](err error) error {
 	if is[E](err) {
 		return nil
 	}

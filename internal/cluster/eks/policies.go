@@ -65,7 +65,7 @@ func (s *session) attach(ctx context.Context, role, arn string) error {
 
 func (s *session) detach(ctx context.Context, role, arn string) error {
 	_, err := s.iam.DetachRolePolicy(ctx, &iam.DetachRolePolicyInput{RoleName: &role, PolicyArn: &arn})
-	return unless[noEntity](err)
+	return ignore[noEntity](err)
 }
 
 func (s *session) deleteInlinePolicies(ctx context.Context, role string) error {
@@ -79,7 +79,7 @@ func (s *session) deleteInlinePolicies(ctx context.Context, role string) error {
 	}
 	for _, name := range names {
 		_, err := s.iam.DeleteRolePolicy(ctx, &iam.DeleteRolePolicyInput{RoleName: &role, PolicyName: &name})
-		if unless[noEntity](err) != nil {
+		if ignore[noEntity](err) != nil {
 			return err
 		}
 	}

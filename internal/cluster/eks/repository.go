@@ -23,7 +23,7 @@ func (s *session) ensureRepository(ctx context.Context, w cluster.Workload) (add
 		wanted = append(wanted, types.Tag{Key: &key, Value: &value})
 	}
 	// "Already exists" is our own create, sent again after its answer was lost.
-	err = settle(ctx, is[*types.RepositoryAlreadyExistsException], func() error {
+	err = retryWhile(ctx, is[*types.RepositoryAlreadyExistsException], func() error {
 		repository, tags, err := s.readRepository(ctx, name)
 		if is[noRepository](err) {
 			created, err := s.ecr.CreateRepository(ctx, &ecr.CreateRepositoryInput{RepositoryName: &name, Tags: wanted})
@@ -89,13 +89,13 @@ func (s *session) pushCredentials(ctx context.Context) (authn.Authenticator, err
 func (s *session) removeRepository(ctx context.Context, owner cluster.Owner, name string) error {
 	_, tags, err := s.readRepository(ctx, name)
 	if err != nil {
-		return unless[noRepository](err)
+		return ignore[noRepository](err)
 	}
 	if err := s.checkOwner(tags, owner); err != nil {
 		return err
 	}
 	_, err = s.ecr.DeleteRepository(ctx, &ecr.DeleteRepositoryInput{RepositoryName: &name, Force: true})
-	return unless[noRepository](err)
+	return ignore[noRepository](err)
 }
 
 func (s *session) findRepositories(ctx context.Context, owner cluster.Owner) ([]string, error) {
@@ -111,7 +111,7 @@ func (s *session) findRepositories(ctx context.Context, owner cluster.Owner) ([]
 				continue
 			}
 			tags, err := s.repositoryTags(ctx, repository.RepositoryArn)
-			if unless[noRepository](err) != nil {
+			if ignore[noRepository](err) != nil {
 				return nil, err
 			}
 			if s.checkOwner(tags, owner) == nil {

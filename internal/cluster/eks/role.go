@@ -23,7 +23,7 @@ func (s *session) ensureRole(ctx context.Context, w cluster.Workload) (arn strin
 		wanted = append(wanted, types.Tag{Key: &key, Value: &value})
 	}
 	// "Already exists" is a role that reads do not show yet.
-	err = settle(ctx, is[*types.EntityAlreadyExistsException], func() error {
+	err = retryWhile(ctx, is[*types.EntityAlreadyExistsException], func() error {
 		var tags map[string]string
 		arn, tags, err = s.readRole(ctx, name)
 		if is[noEntity](err) {
@@ -46,7 +46,7 @@ func (s *session) ensureRole(ctx context.Context, w cluster.Workload) (arn strin
 	if err != nil {
 		return "", err
 	}
-	return arn, settle(ctx, is[noEntity], func() error { return s.setPolicies(ctx, name, w.Identity.ManagedPolicyARNs) })
+	return arn, retryWhile(ctx, is[noEntity], func() error { return s.setPolicies(ctx, name, w.Identity.ManagedPolicyARNs) })
 }
 
 func (s *session) readRole(ctx context.Context, name string) (arn string, tags map[string]string, err error) {
@@ -67,13 +67,13 @@ func (s *session) readRole(ctx context.Context, name string) (arn string, tags m
 func (s *session) removeRole(ctx context.Context, owner cluster.Owner, name string) error {
 	_, tags, err := s.readRole(ctx, name)
 	if err != nil {
-		return unless[noEntity](err)
+		return ignore[noEntity](err)
 	}
 	if err := s.checkOwner(tags, owner); err != nil {
 		return err
 	}
 	// IAM refuses to delete a role while it sees a policy on it.
-	return unless[noEntity](settle(ctx, is[*types.DeleteConflictException], func() error {
+	return ignore[noEntity](retryWhile(ctx, is[*types.DeleteConflictException], func() error {
 		if err := s.setPolicies(ctx, name, nil); err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (s *session) findRoles(ctx context.Context, owner cluster.Owner) ([]string,
 		for _, role := range page.Roles {
 			name := aws.ToString(role.RoleName)
 			_, tags, err := s.readRole(ctx, name) // a list leaves the tags out
-			if unless[noEntity](err) != nil {
+			if ignore[noEntity](err) != nil {
 				return nil, err
 			}
 			if s.checkOwner(tags, owner) == nil {

@@ -81,8 +81,8 @@ func (s *session) checkAccount(account string) error {
 	return nil
 }
 
-// settle repeats a step, for about a minute, while it fails only because AWS has not caught up with another call.
-func settle(ctx context.Context, lagging func(error) bool, step func() error) error {
+// retryWhile repeats a step, for about a minute, while it fails only because AWS has not caught up with another call.
+func retryWhile(ctx context.Context, lagging func(error) bool, step func() error) error {
 	var last error
 	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 10}
 	stopped := wait.ExponentialBackoffWithContext(ctx, backoff, func(context.Context) (bool, error) {

@@ -15,9 +15,9 @@ import (
 	"k8s.io/kubectl/pkg/util/podutils"
 )
 
-// offerWayBack advises on a stuck rollout. proven is the latest earlier revision that is known to have become
+// adviseUndo advises on a stuck rollout. proven is the latest earlier revision that is known to have become
 // ready: its pods still serve, or an apply found it rolled out. No other is recommended.
-func (sc *statusCheck) offerWayBack(ctx context.Context, current, proven *Revision) {
+func (sc *statusCheck) adviseUndo(ctx context.Context, current, proven *Revision) {
 	s := sc.subject
 	if proven != nil {
 		undo := cmp.Or(s.Undo, "alchemy rollout undo "+s.Address(s.among))
@@ -28,15 +28,15 @@ func (sc *statusCheck) offerWayBack(ctx context.Context, current, proven *Revisi
 	}
 	// With no way back, as after an undo, the configuration may be newer than the current pods.
 	of := cmp.Or(proven, current)
-	if s.configOf != of.Number {
-		s.configOf, s.config = of.Number, staleConfig(ctx, sc.judge.client, s.Namespace, *of, current.template)
+	if s.configRevision != of.Number {
+		s.configRevision, s.config = of.Number, staleConfig(ctx, sc.judge.client, s.Namespace, *of, current.template)
 	}
 	if s.config.Found() {
 		sc.row.StaleConfig, sc.row.Rollback = s.config, s.Rollback
 	}
 }
 
-func (sc *statusCheck) deploymentWayBack(ctx context.Context, d *appsv1.Deployment) {
+func (sc *statusCheck) adviseDeploymentUndo(ctx context.Context, d *appsv1.Deployment) {
 	sets := sc.replicaSets(ctx, d)
 	current := sets.with(d.Spec.Template)
 	old := slices.DeleteFunc(sets, func(set *appsv1.ReplicaSet) bool { return set == current })
@@ -55,7 +55,7 @@ func (sc *statusCheck) deploymentWayBack(ctx context.Context, d *appsv1.Deployme
 	for _, set := range old {
 		*sc.row.OldServing += int(set.Status.ReadyReplicas)
 	}
-	sc.offerWayBack(ctx, revisionOfSet(current), revisionOfSet(proven))
+	sc.adviseUndo(ctx, revisionOfSet(current), revisionOfSet(proven))
 }
 
 func revisionOfSet(set *appsv1.ReplicaSet) *Revision {
@@ -79,8 +79,8 @@ func (sc *statusCheck) onlyScaling(ctx context.Context, d *appsv1.Deployment) bo
 	return !slices.ContainsFunc(sc.podsOfDeployment(ctx, d).current, func(pod *corev1.Pod) bool { return sc.crashLoop(ctx, pod, podGroup{}) != "" })
 }
 
-// setWayBack is for the workloads that keep their history in ControllerRevisions.
-func (sc *statusCheck) setWayBack(ctx context.Context, set metav1.Object, pods podGroup) {
+// adviseControllerUndo is for the workloads that keep their history in ControllerRevisions.
+func (sc *statusCheck) adviseControllerUndo(ctx context.Context, set metav1.Object, pods podGroup) {
 	kept := childrenOf[*appsv1.ControllerRevision](ctx, sc, appsv1.SchemeGroupVersion.WithResource("controllerrevisions"), set)
 	slices.SortFunc(kept, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
 	if len(kept) > 1 || len(pods.old) > 0 {
@@ -95,7 +95,7 @@ func (sc *statusCheck) setWayBack(ctx context.Context, set metav1.Object, pods p
 	}); i >= 0 {
 		proven = revisionOfRecord(kept[1+i])
 	}
-	sc.offerWayBack(ctx, revisionOfRecord(kept[0]), proven)
+	sc.adviseUndo(ctx, revisionOfRecord(kept[0]), proven)
 }
 
 func revisionOfRecord(record *appsv1.ControllerRevision) *Revision {
