@@ -18,10 +18,23 @@ import (
 // archiveTime is fixed so that the same source gives the same checksums. Zip cannot hold a time before 1980.
 var archiveTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// member is a file that goes at the top of an archive.
+// member is a file that goes into an archive, where it has that name.
 type member struct {
-	path string
-	mode fs.FileMode
+	path, name string
+	mode       fs.FileMode
+}
+
+// documents are the files beside the program: the README, and the manual and examples that it links to.
+func documents() (members []member, err error) {
+	for _, root := range []string{"LICENSE", "README.md", "docs", "examples"} {
+		err = errors.Join(err, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				members = append(members, member{path, filepath.ToSlash(path), 0o644})
+			}
+			return err
+		}))
+	}
+	return members, err
 }
 
 func writeArchive(path string, pack func(io.Writer, []member) error, members []member) error {
@@ -40,7 +53,7 @@ func packTarGz(w io.Writer, members []member) error {
 		if err != nil {
 			return err
 		}
-		header := &tar.Header{Name: filepath.Base(m.path), Mode: int64(m.mode), Size: int64(len(content)), ModTime: archiveTime}
+		header := &tar.Header{Name: m.name, Mode: int64(m.mode), Size: int64(len(content)), ModTime: archiveTime}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
@@ -58,7 +71,7 @@ func packZip(w io.Writer, members []member) error {
 		if err != nil {
 			return err
 		}
-		header := &zip.FileHeader{Name: filepath.Base(m.path), Method: zip.Deflate, Modified: archiveTime}
+		header := &zip.FileHeader{Name: m.name, Method: zip.Deflate, Modified: archiveTime}
 		header.SetMode(m.mode)
 		file, err := archive.CreateHeader(header)
 		if err != nil {

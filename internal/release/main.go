@@ -50,6 +50,10 @@ func release(version, targetList, out string, compile func(t target, version, bi
 	if err != nil {
 		return err
 	}
+	docs, err := documents()
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
@@ -70,7 +74,7 @@ func release(version, targetList, out string, compile func(t target, version, bi
 			return fmt.Errorf("building for %s: %w", t, err)
 		}
 		archive := filepath.Join(out, fmt.Sprintf("alchemy_%s_%s_%s%s", version, t.os, t.arch, extension))
-		if err := writeArchive(archive, pack, []member{{binary, 0o755}, {"LICENSE", 0o644}, {"README.md", 0o644}}); err != nil {
+		if err := writeArchive(archive, pack, append([]member{{binary, program, 0o755}}, docs...)); err != nil {
 			return err
 		}
 		fmt.Println(archive)

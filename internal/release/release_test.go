@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 func compileSmall(t target, version, binary string) error {
@@ -33,16 +34,17 @@ func read(t *testing.T, path string) []byte {
 	return content
 }
 
-func describe(t *testing.T, info fs.FileInfo, r io.Reader) string {
+func describe(t *testing.T, name string, info fs.FileInfo, r io.Reader) string {
 	content, err := io.ReadAll(r)
 	must(t, err)
-	return fmt.Sprintf("%s %o %s", info.Name(), info.Mode(), content)
+	return fmt.Sprintf("%s %o %s", name, info.Mode(), content)
 }
 
 func TestRelease(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("LICENSE", []byte("terms"), 0o600))
 	must(t, os.WriteFile("README.md", []byte("words"), 0o600))
+	must(t, os.CopyFS(".", fstest.MapFS{"docs/ci.md": {Data: []byte("page")}, "examples/shop/alchemy.yaml": {Data: []byte("stack")}}))
 	must(t, release("v1.2.3", "", "dist", compileSmall))
 
 	var got []string
@@ -54,7 +56,7 @@ func TestRelease(t *testing.T) {
 			break
 		}
 		must(t, err)
-		got = append(got, describe(t, header.FileInfo(), archive))
+		got = append(got, describe(t, header.Name, header.FileInfo(), archive))
 	}
 	zipped, err := zip.OpenReader("dist/alchemy_v1.2.3_windows_amd64.zip")
 	must(t, err)
@@ -62,11 +64,11 @@ func TestRelease(t *testing.T) {
 	for _, file := range zipped.File {
 		content, err := file.Open()
 		must(t, err)
-		got = append(got, describe(t, file.FileInfo(), content))
+		got = append(got, describe(t, file.Name, file.FileInfo(), content))
 	}
 	want := []string{
-		"alchemy 755 darwin/arm64 v1.2.3", "LICENSE 644 terms", "README.md 644 words",
-		"alchemy.exe 755 windows/amd64 v1.2.3", "LICENSE 644 terms", "README.md 644 words",
+		"alchemy 755 darwin/arm64 v1.2.3", "LICENSE 644 terms", "README.md 644 words", "docs/ci.md 644 page", "examples/shop/alchemy.yaml 644 stack",
+		"alchemy.exe 755 windows/amd64 v1.2.3", "LICENSE 644 terms", "README.md 644 words", "docs/ci.md 644 page", "examples/shop/alchemy.yaml 644 stack",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("the archives hold %q, want %q", got, want)
