@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
@@ -32,6 +33,21 @@ func TestSeveralClusters(t *testing.T) {
 		there.present(configMap("a"))
 		w.destroy()
 		there.absent(configMap("a"))
+	})
+
+	t.Run("drift names the cluster", func(t *testing.T) {
+		w, there := both(t)
+		resources := of(manifest("a", configMap("a")), manifest("b", configMap("a"), onFar))
+		planned := w.apply(resources...).Changes.Resources
+		w.remove(configMap("a"))
+		there.remove(configMap("a"))
+		report, err := w.applier().Drift(t.Context(), w.stack(resources...), applier.DriftOptions{})
+		w.must(err)
+		w.equal("drifted objects", len(report.Objects), 2)
+		for i, found := range report.Objects {
+			w.equal("it is named", found.Cluster != "", true)
+			w.equal("the cluster of "+found.Resource, found.Cluster, planned[i].Cluster)
+		}
 	})
 
 	t.Run("cluster.id", func(t *testing.T) {

@@ -48,7 +48,11 @@ func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.P
 		var mended map[*model.DesiredObject]bool
 		drifted.Result, mended, err = mend(ctx, p, findings, o)
 		for _, f := range findings {
-			drifted.Objects = append(drifted.Objects, describer{&s.out.Masker}.drift(f, mended))
+			found := describer{&s.out.Masker}.drift(f, mended)
+			if len(s.recorded.Clusters) > 1 {
+				found.Cluster = s.clusters.Record(f.Claim.Cluster).Name
+			}
+			drifted.Objects = append(drifted.Objects, found)
 		}
 		return err
 	})

@@ -63,6 +63,8 @@ type DriftReport struct {
 // Drift is one object that differs from what was applied.
 type Drift struct {
 	Resource string `json:"resource"`
+	// Cluster names where it is, if the stack has several.
+	Cluster string `json:"cluster,omitempty"`
 	ObjectRef
 	Missing bool `json:"missing,omitempty"`
 	// Fields have the live value in Before and the stack's in After.

@@ -75,4 +75,4 @@ func Leaves(body map[string]any) map[string]any {
 var position = regexp.MustCompile(`\[\d+\]`)
 
 // WithoutPositions is the same for the paths of all entries of a list that has no names.
-func WithoutPositions(path string) string { return position.ReplaceAllString(path, "[]") }
+func WithoutPositions(path string) string { return position.ReplaceAllString(path, "[*]") }

@@ -31,8 +31,8 @@ func (i *Inventory) Masker(ctx context.Context) func(string) string {
 			}
 		}
 	}
-	for label, claims := range claims {
-		if hasSecrets {
+	if hasSecrets {
+		for label, claims := range claims {
 			i.learn(ctx, &masker, label, claims)
 		}
 	}
@@ -41,7 +41,7 @@ func (i *Inventory) Masker(ctx context.Context) func(string) string {
 
 func holdsSecrets(claim *state.Claim) bool { return claim.Is(object.Secret) || len(claim.Masked) > 0 }
 
-// learn passes over what cannot be read.
+// learn gives the masker the live values of one cluster's claims. It passes over what cannot be read.
 func (i *Inventory) learn(ctx context.Context, masker *mask.Masker, cluster string, claims []*state.Claim) {
 	member, err := i.fleet.Reach(ctx, i.State.Clusters[cluster])
 	if err != nil {

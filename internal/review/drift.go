@@ -14,8 +14,8 @@ func Drift(report *applier.DriftReport, o Options) Review {
 	if len(report.Objects) > 0 {
 		r.Title, r.Totals = line(0, Strong.of("Drift in "+name), Faint.of(" (live → stack)")), driftTotals(report.Objects)
 	}
-	for _, drifts := range groups(report.Objects, func(d applier.Drift) string { return d.Resource }) {
-		section := Section{Heading: line(0, Strong.of(drifts[0].Resource))}
+	for _, drifts := range groups(report.Objects, func(d applier.Drift) [2]string { return [2]string{d.Resource, d.Cluster} }) {
+		section := Section{Heading: withCluster(line(0, Strong.of(drifts[0].Resource)), drifts[0].Cluster)}
 		for _, d := range drifts {
 			section.Lines = append(section.Lines, driftLines(d, o)...)
 		}
@@ -31,14 +31,14 @@ func Drift(report *applier.DriftReport, o Options) Review {
 }
 
 func driftLines(d applier.Drift, o Options) []Line {
-	heading, cure := verbLine(changedMark, "changed", d.String()), " (reverted)"
+	heading, mended := verbLine(changedMark, "changed", d.String()), " (reverted)"
 	if d.Missing {
-		heading, cure = verbLine(removedMark, "missing", d.String()), " (recreated)"
+		heading, mended = verbLine(removedMark, "missing", d.String()), " (recreated)"
 	}
 	if d.Mended {
-		heading.Spans = append(heading.Spans, Added.of(cure))
+		heading.Spans = append(heading.Spans, Added.of(mended))
 	}
-	lines := append([]Line{heading}, Fields(fieldIndent, d.Fields, o)...)
+	lines := append([]Line{heading}, fieldLines(fieldIndent, d.Fields, o)...)
 	if d.Note != "" {
 		lines = append(lines, prose(fieldIndent, noteLabel, d.Note)...)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/alchemy/alchemy/internal/fields"
 )
 
-// inside parts a field's path from a path within its text.
-const inside = " › "
+// textSeparator stands between a field's path and a path within its text.
+const textSeparator = " › "
 
 // byKey turns a change to a string that holds JSON or YAML into changes to its keys.
 // It leaves any other as it is, and so too one in which keys would not show all that differs.
@@ -25,7 +25,7 @@ func byKey(f applier.FieldChange) []applier.FieldChange {
 	const root = "text" // Compare would skip an object's own fields, such as kind and status
 	var changes []applier.FieldChange
 	for _, d := range fields.Compare(map[string]any{root: before.value}, map[string]any{root: after.value}) {
-		path := strings.TrimSuffix(f.Path+inside+strings.TrimPrefix(strings.TrimPrefix(d.Path, root), "."), inside)
+		path := strings.TrimSuffix(f.Path+textSeparator+strings.TrimPrefix(strings.TrimPrefix(d.Path, root), "."), textSeparator)
 		changes = append(changes, applier.FieldChange{Path: path, Before: encode(d.Before), After: encode(d.After), Manager: f.Manager})
 	}
 	if len(changes) == 0 {

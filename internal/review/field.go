@@ -22,8 +22,8 @@ type field struct {
 	aside string
 }
 
-// Fields shows changes to one object's fields, with none folded or left out.
-func Fields(indent int, changed []applier.FieldChange, o Options) []Line {
+// fieldLines shows changes to one object's fields, with none folded or left out.
+func fieldLines(indent int, changed []applier.FieldChange, o Options) []Line {
 	var all []field
 	for _, c := range changed {
 		for _, f := range byKey(c) {
@@ -71,7 +71,7 @@ func (l layout) inlineForms(f applier.FieldChange) [][]Span {
 	default:
 		return nil
 	}
-	pairs := [][2]string{{oneLine(f.Before), oneLine(f.After)}}
+	pairs := [][2]string{{OneLine(f.Before), OneLine(f.After)}}
 	switch {
 	case l.Detail:
 	case wasText && isText:
@@ -96,8 +96,8 @@ func withoutName(path, entry string) string {
 	return entry
 }
 
-// oneLine is a value as compact JSON, with its text as it is.
-func oneLine(raw json.RawMessage) string {
+// OneLine is a value as compact JSON, with its text as it is.
+func OneLine(raw json.RawMessage) string {
 	if text, ok := asText(raw); ok {
 		return strconv.Quote(text)
 	}
@@ -119,13 +119,13 @@ func valueLines(raw json.RawMessage, entries bool) []string {
 	case isText && strings.Contains(text, "\n"):
 		return strings.Split(text, "\n")
 	case entries && json.Unmarshal(raw, &list) == nil:
-		return each(list, oneLine)
+		return each(list, OneLine)
 	case raw[0] == '{' || raw[0] == '[':
 		if tree, err := yaml.JSONToYAML(raw); err == nil {
 			return strings.Split(strings.TrimSuffix(string(tree), "\n"), "\n")
 		}
 	}
-	return []string{oneLine(raw)}
+	return []string{OneLine(raw)}
 }
 
 // isShortList is true of a list each of whose entries fits in room, and of an absent value.

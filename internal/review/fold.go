@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
@@ -29,8 +30,10 @@ type entry struct {
 	resource string
 	changes  []change
 	schema   schemaChange
-	// shares means that some of its changes are shown with other objects', and counted that it has no line of its own.
-	shares, counted bool
+	// shares means that some of its changes are shown with other objects'.
+	shares bool
+	// counted means that it has no line of its own.
+	counted bool
 }
 
 // change is a field's change. It stands for several of one object if times is above 1.
@@ -103,16 +106,15 @@ func newEntry(resource string, o applier.ObjectChange, detail bool) *entry {
 }
 
 var (
-	listIndex     = regexp.MustCompile(`\[\d+\]`)
 	containerName = regexp.MustCompile(`\.(?:initC|c)ontainers\[[^\]]*\]`)
-	dataKey       = regexp.MustCompile(`^data[.\[].*?` + inside)
+	dataKey       = regexp.MustCompile(`^data[.\[].*?` + textSeparator)
 )
 
 // pattern leaves out the parts of a path that differ between two places of the same change.
 func pattern(path string) string {
-	path = listIndex.ReplaceAllLiteralString(path, "[*]")
+	path = fields.WithoutPositions(path)
 	path = containerName.ReplaceAllLiteralString(path, ".containers[*]")
-	return dataKey.ReplaceAllLiteralString(path, "data.*"+inside)
+	return dataKey.ReplaceAllLiteralString(path, "data.*"+textSeparator)
 }
 
 // sameness is equal for two changes that count as the same.
@@ -122,8 +124,8 @@ func (c change) sameness() sameness {
 	return sameness{pattern(c.Path), string(c.Before), string(c.After)}
 }
 
-// standIn is one change that shows all of the same ones.
-func standIn(same []change) applier.FieldChange {
+// representative is one change that shows all of the same ones.
+func representative(same []change) applier.FieldChange {
 	f := same[0].FieldChange
 	key := dataKey.FindString(f.Path)
 	switch {
@@ -154,7 +156,7 @@ func takeShared(entries []*entry, many int) (shared []sharedChange) {
 		objects := slices.Compact(each(same, func(u use) *entry { return u.of }))
 		if len(objects) >= many && !isTemplateCopy(same[0].key, places) {
 			places[same[0].key] = len(shared)
-			shared = append(shared, sharedChange{FieldChange: standIn(each(same, func(u use) change { return u.change })), objects: objects})
+			shared = append(shared, sharedChange{FieldChange: representative(each(same, func(u use) change { return u.change })), objects: objects})
 		}
 	}
 	for _, e := range entries {
@@ -215,7 +217,7 @@ func (e *entry) pods() string {
 func joinRepeated(changes []change, many int) (joined []change) {
 	for _, same := range groups(changes, change.sameness) {
 		if len(same) >= many {
-			same = []change{{standIn(same), len(same)}}
+			same = []change{{representative(same), len(same)}}
 		}
 		joined = append(joined, same...)
 	}

@@ -39,12 +39,13 @@ func (l layout) sections(f folded) (sections []Section) {
 			continue
 		}
 		if r.unchanged > 0 {
-			lines = append(lines, marked(objectIndent, Faint.of("="), Faint.of(Count(r.unchanged, "object")+" unchanged")))
+			text := Count(r.unchanged, "object") + " unchanged"
+			if r.Action == applier.Update && len(lines) == 0 && len(r.Warnings) == 0 && r.Error == "" {
+				text += ": only its record in the state is updated"
+			}
+			lines = append(lines, marked(objectIndent, Faint.of("="), Faint.of(text)))
 		}
-		heading := marked(0, markOf(actionOf(r.ResourceChange)), Strong.of(r.ID), Faint.of(" ("+r.Kind+")"))
-		if r.Cluster != "" {
-			heading.Spans = append(heading.Spans, Faint.of(" on "+r.Cluster))
-		}
+		heading := withCluster(marked(0, markOf(actionOf(r.ResourceChange)), Strong.of(r.ID), Faint.of(" ("+r.Kind+")")), r.Cluster)
 		if r.Action == applier.Replace {
 			heading.Spans = append(heading.Spans, Removed.of(" is replaced"))
 		}
@@ -113,11 +114,18 @@ func (l layout) repeats(r repeats) (lines []Line) {
 // shortMetadata reads like "label helm.sh/chart".
 func shortMetadata(path string) string {
 	for _, noun := range []string{"label", "annotation"} {
-		if parent := "metadata." + noun + "s"; fields.Under(path, parent) && path != parent && !strings.Contains(path, inside) {
+		if parent := "metadata." + noun + "s"; fields.Under(path, parent) && path != parent && !strings.Contains(path, textSeparator) {
 			return noun + " " + strings.Trim(path[len(parent):], `.["]`)
 		}
 	}
 	return path
+}
+
+func withCluster(heading Line, cluster string) Line {
+	if cluster != "" {
+		heading.Spans = append(heading.Spans, Faint.of(" on "+cluster))
+	}
+	return heading
 }
 
 func withUnverified(heading Line, e *entry) Line {

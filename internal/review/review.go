@@ -42,7 +42,7 @@ type tightness struct{ many, objectHeight int }
 // tightnesses are tried in turn, until the plan is not long.
 var tightnesses = []tightness{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
 
-// Plan folds the changes, and leaves them as they are.
+// Plan is the review of the changes, which it does not alter.
 func Plan(changes *applier.Changes, o Options) Review {
 	r := Review{Title: line(0, Strong.of("Plan for "+Title(changes.Stack, changes.Stage))), Dangers: dangers(changes), Totals: totals(changes)}
 	if changes.RollbackTo != 0 {
@@ -59,8 +59,10 @@ func Plan(changes *applier.Changes, o Options) Review {
 	}
 	// A plan that is long even at the tightest is spared the steps between.
 	if !fits(tightnesses[0]) && fits(tightnesses[len(tightnesses)-1]) {
-		for i := 1; !fits(tightnesses[i]); {
-			i++
+		for _, t := range tightnesses[1:] {
+			if fits(t) {
+				break
+			}
 		}
 	}
 	return r

@@ -17,27 +17,20 @@ type Group struct {
 
 // SameChanges groups the stages of one stack, in the order of the first of each group.
 func SameChanges(all []*applier.Changes) []Group {
-	var groups []Group
-	index := map[string]int{}
-	for _, changes := range all {
-		shared := *changes
-		shared.Stage, shared.Digest = "", ""
-		key := shownOf(shared)
-		i, isKnown := index[key]
-		if !isKnown {
-			index[key], groups = len(groups), append(groups, Group{[]string{changes.Stage}, changes})
-			continue
+	return each(groups(all, shownOf), func(same []*applier.Changes) Group {
+		stages := each(same, func(c *applier.Changes) string { return c.Stage })
+		shared := *same[0]
+		if len(same) > 1 {
+			shared.Stage, shared.Digest = strings.Join(stages, ", "), ""
 		}
-		groups[i].Stages = append(groups[i].Stages, changes.Stage)
-		shared.Stage = strings.Join(groups[i].Stages, ", ")
-		groups[i].Changes = &shared
-	}
-	return groups
+		return Group{stages, &shared}
+	})
 }
 
-// shownOf leaves out the names of the objects that are only counted.
-func shownOf(c applier.Changes) string {
-	c.Resources = slices.Clone(c.Resources)
+// shownOf is equal for stages whose plans read the same. It leaves out the names of the objects that are only counted.
+func shownOf(changes *applier.Changes) string {
+	c := *changes
+	c.Stage, c.Digest, c.Resources = "", "", slices.Clone(c.Resources)
 	for i, r := range c.Resources {
 		c.Resources[i].Objects = slices.Clone(r.Objects)
 		for j, o := range r.Objects {
