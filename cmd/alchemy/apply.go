@@ -23,10 +23,10 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 			&cli.StringFlag{Name: "expect", Destination: &p.options.Expect, Usage: "refuse changes other than those that plan gave this `DIGEST`"},
 			p.timeoutFlag(),
 			p.messageFlag(),
-			switchFlag("rollback-on-failure", &p.rollsBack, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
+			switchFlag("rollback-on-failure", &p.rollbackOnFailure, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
 		),
 		Action: func(c *cli.Context) error {
-			p.options.Wait = p.options.Wait || p.rollsBack
+			p.options.Wait = p.options.Wait || p.rollbackOnFailure
 			if dryRun {
 				_, err := p.show(c)
 				return err
@@ -45,9 +45,9 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 
 func (p *planner) apply(ctx context.Context, plan *schema.Plan) (err error) {
 	var result *applier.Result
-	p.use(ctx, p.where(plan), "Apply these changes to", func(a *applier.Applier) { result, err = a.Apply(ctx, plan) })
-	if p.rollsBack && err != nil && result != nil && ctx.Err() == nil {
-		return p.rollBackFailure(ctx, p.where(plan), plan.Stack, result, err)
+	p.use(ctx, p.deployed(plan), "Apply these changes to", func(a *applier.Applier) { result, err = a.Apply(ctx, plan) })
+	if p.rollbackOnFailure && err != nil && result != nil && ctx.Err() == nil {
+		return p.rollBackFailure(ctx, p.deployed(plan), plan.Stack, result, err)
 	}
 	return p.end("apply", result, err, p.term.Applied)
 }

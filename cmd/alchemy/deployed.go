@@ -38,8 +38,8 @@ func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
 	return stack, nil
 }
 
-// retaining is locate with the stack's resources too, where they compile, so that what they retain is known.
-func (f *deployedFlags) retaining(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
+// planToDestroy is the located stack. If its resources compile it has them too, so that what they retain is known.
+func (f *deployedFlags) planToDestroy(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
 	stack, err := f.locate(term)
 	if err == nil && f.name == "" {
 		if plan, err := f.stack.inspect(ctx, term); err == nil {

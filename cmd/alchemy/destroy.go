@@ -22,7 +22,7 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 			s.noHooksFlag(), s.timeoutFlag(),
 		}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
-			plan, err := deployed.retaining(c.Context, term)
+			plan, err := deployed.planToDestroy(c.Context, term)
 			if err != nil {
 				return err
 			}

@@ -26,8 +26,8 @@ func alchemy(t *testing.T, words ...string) string {
 	t.Helper()
 	var printed bytes.Buffer
 	term := ui.New(nil, &printed, &printed)
-	if code := exitCode(term, run(t.Context(), term, words)); code != exitSuccess {
-		t.Fatalf("alchemy %s exits %d:\n%s", strings.Join(words, " "), code, &printed)
+	if err := run(t.Context(), term, words); err != nil {
+		t.Fatalf("alchemy %s: %v\n%s", strings.Join(words, " "), err, &printed)
 	}
 	return printed.String()
 }

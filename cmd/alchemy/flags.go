@@ -11,6 +11,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/kubeversion"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // stackFlags pick a stack's files, its stage and its params.
@@ -77,6 +78,8 @@ type deployedFlags struct {
 	stack           stackFlags
 	cluster         clusterFlags
 	name, namespace string
+	// found is the stack that the flags led to, if it has been compiled.
+	found *schema.Stack
 }
 
 func (f *deployedFlags) flags() []cli.Flag {
@@ -127,6 +130,8 @@ func (f *format) flag() cli.Flag {
 func (f *format) isJSON() bool { return f.chosen == "json" }
 
 func (f *format) isText() bool { return f.chosen == "text" }
+
+func (f *format) isMarkdown() bool { return f.chosen == "markdown" }
 
 func (f *format) String() string { return f.chosen }
 

@@ -3,9 +3,29 @@ package main
 import (
 	"regexp"
 	"strings"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/alchemy/alchemy/compiler"
 )
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// suggester is command, less any --set that is not needed to find the stack: `rollback --set tag=BROKEN` would mislead.
+// It reads the files again only once a command is asked for.
+func (f deployedFlags) suggester() func(words ...string) string {
+	needed := sync.OnceValue(func() *deployedFlags {
+		if f.found != nil && len(f.stack.set.Value()) > 0 {
+			without, err := compiler.Locate(f.stack.file(), compiler.Options{Stage: f.stack.stage})
+			if err == nil && without.Name == f.found.Name && without.Cluster == f.found.Cluster && without.State == f.found.State {
+				f.stack.set = cli.StringSlice{}
+			}
+		}
+		return &f
+	})
+	return func(words ...string) string { return needed().command(words...) }
+}
 
 // command spells out another command for the same stack, stage and cluster, so that it is safe to paste.
 func (f *deployedFlags) command(words ...string) string {

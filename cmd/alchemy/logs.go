@@ -14,7 +14,7 @@ import (
 )
 
 func newLogsCommand(term *ui.Terminal) *cli.Command {
-	var where deployedFlags
+	var deployed deployedFlags
 	var options rollout.LogOptions
 	var tail int64
 	output := newReportFormat()
@@ -23,7 +23,7 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 		Usage:       "Print the logs of a resource's pods, merged",
 		ArgsUsage:   "ID",
 		Description: "Where a resource has several workloads, ID/NAME picks one. With -o json, each line is one JSON object.",
-		Flags: append(where.flags(), output.flag(),
+		Flags: append(deployed.flags(), output.flag(),
 			switchFlag("follow", &options.Follow, "go on with new lines and new pods"),
 			switchFlag("previous", &options.Previous, "read each container's run before its last restart"),
 			&cli.Int64Flag{Name: "tail", Destination: &tail, Base: 10, Value: -1, DefaultText: "all", Usage: "start with each container's last `N` lines"},
@@ -32,11 +32,11 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 			if options.Follow && options.Previous {
 				return errors.New("--follow and --previous do not go together: a previous run writes no more")
 			}
-			options.Patience = where.cluster.retryTimeout
+			options.Patience = deployed.cluster.retryTimeout
 			if tail >= 0 {
 				options.Tail = &tail
 			}
-			s, err := selectMembers(c.Context, term, &where, c.Args().First())
+			s, err := selectMembers(c.Context, term, &deployed, c.Args().First())
 			if err != nil {
 				return err
 			}
@@ -57,7 +57,7 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 }
 
 func (s *selection) logs(ctx context.Context, term *ui.Terminal, options rollout.LogOptions, show func(rollout.LogLine)) error {
-	workloads := s.where(member.HasPods)
+	workloads := s.matching(member.HasPods)
 	if len(workloads) == 0 {
 		return fmt.Errorf("%s has no workloads, and so no logs", s.subject)
 	}

@@ -43,31 +43,33 @@ func main() {
 	ctx := interruptible(term)
 	prompt := func(question string) (string, error) { return term.Prompt(ctx, question) }
 	err := run(cluster.WithPrompt(ctx, prompt), term, os.Args[1:])
-	os.Exit(exitCode(term, cmp.Or(term.Err(), err)))
+	err = cmp.Or(term.Err(), err)
+	reportError(term, err)
+	os.Exit(exitCode(err))
 }
 
-// exitCode shows a command's error, and picks the code to exit with.
-func exitCode(term *ui.Terminal, err error) int {
+func exitCode(err error) int {
 	switch {
 	case err == nil:
 		return exitSuccess
 	case errors.Is(err, errDifferences):
 		return exitDifferences
-	case errors.Is(err, errReported):
-	case errors.Is(err, context.Canceled):
-		term.Error(errors.New("interrupted"))
-	default:
-		showError(term, err)
 	}
 	return exitFailure
 }
 
-func showError(term *ui.Terminal, err error) {
-	faults, ok := errors.AsType[compiler.Errors](err)
-	if !ok {
+// reportError shows an error, if there is one that has not been shown.
+func reportError(term *ui.Terminal, err error) {
+	faults, areFaults := errors.AsType[compiler.Errors](err)
+	switch {
+	case err == nil || errors.Is(err, errDifferences) || errors.Is(err, errReported):
+	case errors.Is(err, context.Canceled):
+		term.Error(errors.New("interrupted"))
+	case areFaults:
+		for _, fault := range faults {
+			term.Fault(fault)
+		}
+	default:
 		term.Error(err)
-	}
-	for _, fault := range faults {
-		term.Fault(fault)
 	}
 }

@@ -19,7 +19,7 @@ func newOutputCommand(term *ui.Terminal) *cli.Command {
 		Name:        "output",
 		Usage:       "Print the recorded outputs",
 		Description: "ID alone prints one resource's outputs. ID.OUTPUT prints one bare, for scripts.",
-		ArgsUsage:   "[ID.OUTPUT]",
+		ArgsUsage:   "[ID[.OUTPUT]]",
 		Flags:       append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
 			stack, err := deployed.open(c.Context, term)

@@ -22,22 +22,22 @@ type planner struct {
 	stack   stackFlags
 	cluster clusterFlags
 	stages  stagesFlags
-	saved   string
-	// rollsBack takes an apply that fails back.
-	rollsBack bool
+	// planFile is the saved plan to use in place of the stack's files.
+	planFile          string
+	rollbackOnFailure bool
 }
 
 func newPlanCommand(term *ui.Terminal) *cli.Command {
 	p := &planner{session: newSession(term)}
 	p.output = newReviewFormat()
-	var exitCode bool
+	var exitOnChanges bool
 	return &cli.Command{
 		Name:  "plan",
 		Usage: "Show what apply would do, field by field",
-		Flags: p.flags(switchFlag("exit-code", &exitCode, "exit 2 if there are changes")),
+		Flags: p.flags(switchFlag("exit-code", &exitOnChanges, "exit 2 if there are changes")),
 		Action: func(c *cli.Context) error {
 			differs, err := p.show(c)
-			if err == nil && exitCode && differs {
+			if err == nil && exitOnChanges && differs {
 				return errDifferences
 			}
 			return err
@@ -48,7 +48,7 @@ func newPlanCommand(term *ui.Terminal) *cli.Command {
 // flags puts a command's own flags among the shared ones.
 func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 	return slices.Concat(p.stack.flags(), p.stages.flags(), []cli.Flag{
-		&cli.StringFlag{Name: "plan", Destination: &p.saved, TakesFile: true, Usage: "read the `FILE` that build -o json wrote, in place of -f"},
+		&cli.StringFlag{Name: "plan", Destination: &p.planFile, TakesFile: true, Usage: "read the `FILE` that build -o json wrote, in place of -f"},
 		p.onlyFlag(),
 		p.detailFlag(),
 	}, own, []cli.Flag{
@@ -59,13 +59,13 @@ func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 
 // load compiles the stack, or reads the saved plan.
 func (p *planner) load(ctx context.Context) (*schema.Plan, error) {
-	if p.saved == "" {
+	if p.planFile == "" {
 		return p.stack.compile(ctx, p.term)
 	}
 	if p.stack.path != "" || len(p.stack.set.Value()) > 0 {
 		return nil, errors.New("--plan reads no stack file, so it cannot go with -f or --set")
 	}
-	file, err := os.Open(p.saved)
+	file, err := os.Open(p.planFile)
 	if err != nil {
 		return nil, err
 	}
@@ -76,22 +76,22 @@ func (p *planner) load(ctx context.Context) (*schema.Plan, error) {
 	}
 	plan, err := schema.ReadPlan(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w\n--plan takes the output of `alchemy build -o json`", p.saved, err)
+		return nil, fmt.Errorf("%s: %w\n--plan takes the output of `alchemy build -o json`", p.planFile, err)
 	}
 	if p.stack.stage != "" && p.stack.stage != plan.Stage {
-		return nil, fmt.Errorf("%s was built for the stage %q, not for %q", p.saved, plan.Stage, p.stack.stage)
+		return nil, fmt.Errorf("%s was built for the stage %q, not for %q", p.planFile, plan.Stage, p.stack.stage)
 	}
 	return plan, nil
 }
 
-// where is the flags by which another command finds the same deployment.
-func (p *planner) where(plan *schema.Plan) deployedFlags {
-	if p.saved == "" {
-		return deployedFlags{stack: p.stack, cluster: p.cluster}
+// deployed is the flags by which another command finds the same deployment.
+func (p *planner) deployed(plan *schema.Plan) deployedFlags {
+	if p.planFile == "" {
+		return deployedFlags{stack: p.stack, cluster: p.cluster, found: &plan.Stack}
 	}
-	where := deployedFlags{stack: stackFlags{stage: plan.Stage}, cluster: p.cluster, name: plan.Name, namespace: plan.State.Namespace}
-	where.cluster.context = cmp.Or(plan.State.Cluster.Context, p.cluster.context)
-	return where
+	deployed := deployedFlags{stack: stackFlags{stage: plan.Stage}, cluster: p.cluster, name: plan.Name, namespace: plan.State.Namespace}
+	deployed.cluster.context = cmp.Or(plan.State.Cluster.Context, p.cluster.context)
+	return deployed
 }
 
 // show prints the changes, reports whether there are any, and fails if an apply of them would.
@@ -104,7 +104,7 @@ func (p *planner) show(c *cli.Context) (differs bool, err error) {
 		return false, err
 	}
 	var changes *applier.Changes
-	p.use(c.Context, p.where(plan), "", func(a *applier.Applier) { changes, err = a.Plan(c.Context, plan) })
+	p.use(c.Context, p.deployed(plan), "", func(a *applier.Applier) { changes, err = a.Plan(c.Context, plan) })
 	if err != nil {
 		return false, err
 	}

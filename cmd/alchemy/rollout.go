@@ -33,9 +33,9 @@ type workloadReport struct {
 type picked struct {
 	*rollout.Workload
 	member
-	mask   func(string) string
-	where  *deployedFlags
-	isJSON bool
+	mask     func(string) string
+	deployed *deployedFlags
+	isJSON   bool
 }
 
 func (p picked) report() workloadReport {
@@ -43,22 +43,22 @@ func (p picked) report() workloadReport {
 }
 
 func newWorkloadCommand(term *ui.Terminal, name, usage string, action func(*cli.Context, picked) error, flags ...cli.Flag) *cli.Command {
-	var where deployedFlags
+	var deployed deployedFlags
 	output := newReportFormat()
 	return &cli.Command{
 		Name:        name,
 		Usage:       usage,
 		ArgsUsage:   "[ID]",
 		Description: "Where a resource has several workloads, ID/NAME picks one. A stack with one workload needs no ID.",
-		Flags:       slices.Concat(where.flags(), flags, []cli.Flag{output.flag()}),
+		Flags:       slices.Concat(deployed.flags(), flags, []cli.Flag{output.flag()}),
 		Action: func(c *cli.Context) error {
-			s, err := selectMembers(c.Context, term, &where, c.Args().First())
+			s, err := selectMembers(c.Context, term, &deployed, c.Args().First())
 			if err != nil {
 				return err
 			}
-			m, workload, err := s.workload(c.Context, where.cluster.retryTimeout)
+			m, workload, err := s.workload(c.Context, deployed.cluster.retryTimeout)
 			if err == nil {
-				err = action(c, picked{workload, m, s.mask, &where, output.isJSON()})
+				err = action(c, picked{workload, m, s.mask, &deployed, output.isJSON()})
 			}
 			return s.maskError(err)
 		},
@@ -92,7 +92,7 @@ func newUndoCommand(term *ui.Terminal) *cli.Command {
 			p.warnOfStaleConfig(term, revision.StaleConfig)
 			term.Note(fmt.Sprintf("this is an edit out of band: it stays until %s is next applied, and drift reports it.\n"+
 				"No ConfigMap or Secret was restored. To take the whole stack back: %s", p.Resource, p.Rollback))
-			term.Progress("To watch it: " + p.where.command("rollout", "status", p.address))
+			term.Progress("To watch it: " + p.deployed.command("rollout", "status", p.address))
 		}
 		return err
 	}, toRevision)
@@ -117,7 +117,7 @@ func newRestartCommand(term *ui.Terminal) *cli.Command {
 			return term.JSON(p.report())
 		}
 		term.Print(p.String() + " is replacing its pods.")
-		term.Progress("To watch it: " + p.where.command("rollout", "status", p.address))
+		term.Progress("To watch it: " + p.deployed.command("rollout", "status", p.address))
 		return nil
 	})
 }

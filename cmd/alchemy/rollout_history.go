@@ -33,7 +33,7 @@ func newRolloutHistoryCommand(term *ui.Terminal) *cli.Command {
 		case len(revisions) == 0:
 			term.Note(p.String() + " has no revisions yet")
 		default:
-			term.History(revisions, time.Now())
+			term.RolloutHistory(revisions, time.Now())
 		}
 		return nil
 	})

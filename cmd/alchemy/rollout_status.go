@@ -15,19 +15,19 @@ import (
 )
 
 func newRolloutStatusCommand(term *ui.Terminal) *cli.Command {
-	var where deployedFlags
+	var deployed deployedFlags
 	var options rollout.AwaitOptions
 	output := newReportFormat()
 	return &cli.Command{
 		Name:      "status",
 		Usage:     "Watch until every rollout is done",
 		ArgsUsage: "[ID]",
-		Flags: append(where.flags(), output.flag(),
+		Flags: append(deployed.flags(), output.flag(),
 			timeoutFlag("timeout", &options.Timeout, rollout.DefaultTimeout, "how long to watch"),
 			switchFlag("fail-fast", &options.FailFast, "exit as soon as a rollout is stuck"),
 		),
 		Action: func(c *cli.Context) error {
-			s, err := selectMembers(c.Context, term, &where, c.Args().First())
+			s, err := selectMembers(c.Context, term, &deployed, c.Args().First())
 			if err != nil {
 				return err
 			}
@@ -45,7 +45,7 @@ func newRolloutStatusCommand(term *ui.Terminal) *cli.Command {
 // await returns the last verdict on each object, however the wait ends.
 func (s *selection) await(ctx context.Context, term *ui.Terminal, options rollout.AwaitOptions) ([]rollout.Row, error) {
 	rows := []rollout.Row{}
-	clusters, err := s.judges(ctx, s.where(func(m member) bool { return m.HasReadiness() && !m.claim.Hook }))
+	clusters, err := s.judges(ctx, s.matching(func(m member) bool { return m.HasReadiness() && !m.claim.Hook }))
 	defer closeJudges(clusters)
 	if err != nil {
 		return rows, err

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/internal/inventory"
+	"github.com/alchemy/alchemy/internal/review"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/internal/ui"
@@ -37,12 +38,12 @@ type selection struct {
 }
 
 // selectMembers takes the whole stack if address is empty.
-func selectMembers(ctx context.Context, term *ui.Terminal, where *deployedFlags, address string) (*selection, error) {
-	stack, err := where.open(ctx, term)
+func selectMembers(ctx context.Context, term *ui.Terminal, deployed *deployedFlags, address string) (*selection, error) {
+	stack, err := deployed.open(ctx, term)
 	if err != nil {
 		return nil, err
 	}
-	s := &selection{stack: stack, subject: "stack " + stack.State.Stack}
+	s := &selection{stack: stack, subject: "stack " + review.Title(stack.State.Stack, stack.State.Stage)}
 	id, name, named := strings.Cut(address, "/")
 	ids := slices.Sorted(maps.Keys(stack.State.Resources))
 	if address != "" {
@@ -53,10 +54,10 @@ func selectMembers(ctx context.Context, term *ui.Terminal, where *deployedFlags,
 		if err != nil {
 			return nil, err
 		}
-		s.members = append(s.members, membersOf(id, resource, stack.Key, where)...)
+		s.members = append(s.members, membersOf(id, resource, stack.Key, deployed)...)
 	}
 	if named {
-		workloads := s.where(member.HasPods)
+		workloads := s.matching(member.HasPods)
 		s.members = slices.DeleteFunc(slices.Clone(workloads), func(m member) bool { return m.Name != name && m.FullAddress() != address })
 		if len(s.members) == 0 {
 			return nil, fmt.Errorf("%s has no workload %q; it has %s", id, name, listMembers(workloads, func(m member) string { return m.Name }))
@@ -66,7 +67,7 @@ func selectMembers(ctx context.Context, term *ui.Terminal, where *deployedFlags,
 	return s, nil
 }
 
-func membersOf(id string, resource *state.Resource, key []byte, where *deployedFlags) []member {
+func membersOf(id string, resource *state.Resource, key []byte, deployed *deployedFlags) []member {
 	var members []member
 	for _, claim := range resource.Objects {
 		// A Job that a rollback skipped was never made, and counts as done.
@@ -84,8 +85,8 @@ func membersOf(id string, resource *state.Resource, key []byte, where *deployedF
 	for i, m := range members {
 		if m.HasRevisions() {
 			members[i].address = m.Address(targets)
-			members[i].Undo = where.command("rollout", "undo", members[i].address)
-			members[i].Rollback = where.command("rollback")
+			members[i].Undo = deployed.command("rollout", "undo", members[i].address)
+			members[i].Rollback = deployed.command("rollback")
 		}
 	}
 	return members
@@ -110,13 +111,13 @@ func listMembers(members []member, name func(member) string) string {
 	return strings.Join(names, ", ")
 }
 
-func (s *selection) where(wanted func(member) bool) []member {
+func (s *selection) matching(wanted func(member) bool) []member {
 	return slices.DeleteFunc(slices.Clone(s.members), func(m member) bool { return !wanted(m) })
 }
 
 // workload is the selection's one Deployment, StatefulSet or DaemonSet.
-func (s *selection) workload(ctx context.Context, patience time.Duration) (member, *rollout.Workload, error) {
-	found := s.where(member.HasRevisions)
+func (s *selection) workload(ctx context.Context, retryTimeout time.Duration) (member, *rollout.Workload, error) {
+	found := s.matching(member.HasRevisions)
 	switch len(found) {
 	case 0:
 		return member{}, nil, fmt.Errorf("%s has no Deployment, StatefulSet or DaemonSet", s.subject)
@@ -128,7 +129,7 @@ func (s *selection) workload(ctx context.Context, patience time.Duration) (membe
 	if err != nil {
 		return member{}, nil, err
 	}
-	workload, err := rollout.NewWorkload(connected.Access.Config, found[0].Target, patience)
+	workload, err := rollout.NewWorkload(connected.Access.Config, found[0].Target, retryTimeout)
 	return found[0], workload, err
 }
 

@@ -56,7 +56,7 @@ func (s *session) detailFlag() cli.Flag {
 
 // view is how the command's report is shown, if not as JSON.
 func (s *session) view() ui.View {
-	return ui.View{Detail: s.detail, Markdown: s.output.chosen == "markdown"}
+	return ui.View{Detail: s.detail, Markdown: s.output.isMarkdown()}
 }
 
 func (s *session) onlyFlag() cli.Flag {
@@ -98,14 +98,14 @@ func (s *session) addressTimeoutFlag() cli.Flag {
 
 // use gives work an applier that shows its progress, and asks before it writes.
 // The question starts with action, such as "Destroy", and goes on with the stack.
-func (s *session) use(ctx context.Context, where deployedFlags, action string, work func(*applier.Applier)) {
+func (s *session) use(ctx context.Context, deployed deployedFlags, action string, work func(*applier.Applier)) {
 	defer surviveClosedPipe()()
 	progress := s.term.Follow()
 	defer progress.Close()
-	o, cluster := s.options, where.cluster
+	o, cluster := s.options, deployed.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
 	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
-	o.Suggest, o.Version = where.command, ownVersion()
+	o.Suggest, o.Version = deployed.suggester(), ownVersion()
 	o.Events = func(e applier.Event) {
 		if e.Type == applier.EventCluster {
 			if slices.Contains(s.clusters, e.Message) {
@@ -151,11 +151,14 @@ func (s *session) end(command string, result *applier.Result, err error, succeed
 	return s.explain(command, result, err)
 }
 
-// explain shows how far a failed run came, if it began at all.
+// explain shows how far a failed run came, if it began at all, and what to run next.
 func (s *session) explain(command string, result *applier.Result, err error) error {
-	if err == nil || result == nil || len(result.Resources) == 0 {
+	if err == nil || !hasStarted(result) {
 		return err
 	}
 	s.term.Stopped(command, result, err)
+	s.term.HowToGoOn(command, result)
 	return errReported
 }
+
+func hasStarted(result *applier.Result) bool { return result != nil && len(result.Resources) > 0 }

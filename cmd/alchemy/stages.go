@@ -86,13 +86,15 @@ func (s *stageRuns) each(ctx context.Context, inOrder bool, work func(*stageRun)
 	for _, r := range s.runs {
 		group.Go(func() {
 			defer close(done[r.Name])
+			// After also lists the stages before those, so a skipped stage need not pass its failure on.
 			for _, first := range r.After {
-				// After has those at any remove, so a failure is found without those that it has skipped.
-				if inOrder {
-					if <-done[first]; byName[first].err != nil {
-						r.skipped = "it follows " + first + ", which failed"
-						return
-					}
+				if !inOrder {
+					break
+				}
+				<-done[first]
+				if byName[first].err != nil {
+					r.skipped = "it follows " + first + ", which failed"
+					return
 				}
 			}
 			slots <- struct{}{}
@@ -122,7 +124,7 @@ func (s *stageRuns) show(r *stageRun) {
 	if !s.isJSON {
 		r.term.Flush()
 	}
-	exitCode(r.term.Terminal, r.err)
+	reportError(r.term.Terminal, r.err)
 }
 
 // end prints the JSON, with the digest if there is one, and gives the error of the worst stage.

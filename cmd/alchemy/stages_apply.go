@@ -17,10 +17,11 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// release is a plan or an apply of several stages.
-type release struct {
+// stagePlans is a plan or an apply of several stages.
+type stagePlans struct {
 	*stageRuns
-	whole *planner
+	// expected is the digest that --expect gave for them all.
+	expected string
 	// planned has what was worked out for each stage.
 	planned map[*stageRun]*plannedStage
 }
@@ -31,13 +32,13 @@ type plannedStage struct {
 	changes *applier.Changes
 }
 
-// newRelease works out every stage's changes, and shows them. forApply makes an unset secret an error.
-func (p *planner) newRelease(c *cli.Context, forApply bool) (*release, error) {
+// planStages works out every stage's changes, and shows them. forApply makes an unset secret an error.
+func (p *planner) planStages(c *cli.Context, forApply bool) (*stagePlans, error) {
 	runs, err := p.stages.open(c, p.term)
 	if err != nil {
 		return nil, err
 	}
-	r := &release{runs, p, map[*stageRun]*plannedStage{}}
+	r := &stagePlans{runs, p.options.Expect, map[*stageRun]*plannedStage{}}
 	for _, run := range r.runs {
 		one, s := *p, *p.session
 		s.term, s.options.Expect, s.options.NeedSecrets = run.term.Terminal, "", forApply
@@ -61,7 +62,7 @@ func (p *planner) newRelease(c *cli.Context, forApply bool) (*release, error) {
 	return r, nil
 }
 
-func (r *release) isFollowed(first *stageRun) bool {
+func (r *stagePlans) isFollowed(first *stageRun) bool {
 	return slices.ContainsFunc(r.runs, func(run *stageRun) bool { return slices.Contains(run.After, first.Name) })
 }
 
@@ -72,7 +73,7 @@ func (s *plannedStage) workOut(ctx context.Context, isFollowed bool) (err error)
 	}
 	inSandbox := s.cluster.sandbox || slices.ContainsFunc(s.plan.Resources, func(r schema.Resource) bool { return r.Cluster.Sandbox != "" })
 	s.options.Wait = s.options.Wait || isFollowed && !inSandbox
-	s.use(ctx, s.where(s.plan), "", func(a *applier.Applier) { s.changes, err = a.Plan(ctx, s.plan) })
+	s.use(ctx, s.deployed(s.plan), "", func(a *applier.Applier) { s.changes, err = a.Plan(ctx, s.plan) })
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (s *plannedStage) workOut(ctx context.Context, isFollowed bool) (err error)
 }
 
 // digest stands for the changes of all the stages. It is empty unless each of them could be applied.
-func (r *release) digest() string {
+func (r *stagePlans) digest() string {
 	hash := sha256.New()
 	for _, run := range r.runs {
 		if run.status() != applier.Done {
@@ -91,15 +92,15 @@ func (r *release) digest() string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-func (r *release) unexpected() error {
-	if expected, digest := r.whole.options.Expect, r.digest(); expected != "" && digest != "" && expected != digest {
-		return fmt.Errorf("the digest of these stages' changes is %s, not the expected %s", digest, expected)
+func (r *stagePlans) checkExpected() error {
+	if digest := r.digest(); r.expected != "" && digest != "" && r.expected != digest {
+		return fmt.Errorf("the digest of these stages' changes is %s, not the expected %s", digest, r.expected)
 	}
 	return nil
 }
 
 // changing names the stages that have changes.
-func (r *release) changing() (names []string) {
+func (r *stagePlans) changing() (names []string) {
 	for _, run := range r.runs {
 		if changes := r.planned[run].changes; changes != nil && !changes.Empty() {
 			names = append(names, run.Name)
@@ -110,7 +111,7 @@ func (r *release) changing() (names []string) {
 
 // showStages is plan --stages. It reports whether any stage has changes.
 func (p *planner) showStages(c *cli.Context) (differs bool, err error) {
-	r, err := p.newRelease(c, false)
+	r, err := p.planStages(c, false)
 	if err != nil {
 		return false, err
 	}
@@ -122,12 +123,12 @@ func (p *planner) showStages(c *cli.Context) (differs bool, err error) {
 	if digest := r.digest(); digest != "" && !r.isJSON && len(r.changing()) > 0 {
 		p.term.Print("\nDigest of all the stages: " + digest)
 	}
-	return len(r.changing()) > 0, cmp.Or(r.end(r.digest()), r.unexpected(), err)
+	return len(r.changing()) > 0, cmp.Or(r.end(r.digest()), r.checkExpected(), err)
 }
 
 // applyStages is apply --stages: one question, and then each stage when those that it follows are ready.
 func (p *planner) applyStages(c *cli.Context) error {
-	r, err := p.newRelease(c, true)
+	r, err := p.planStages(c, true)
 	if err != nil {
 		return err
 	}
@@ -141,7 +142,7 @@ func (p *planner) applyStages(c *cli.Context) error {
 		p.term.Error(errors.New("nothing was changed in any stage"))
 		return r.end("")
 	}
-	if err := cmp.Or(r.unexpected(), c.Err()); err != nil {
+	if err := cmp.Or(r.checkExpected(), c.Err()); err != nil {
 		return err
 	}
 	if names := r.changing(); len(names) > 0 && !p.yes {
@@ -170,7 +171,7 @@ func (p *planner) applyStages(c *cli.Context) error {
 }
 
 // question names each stage with its clusters.
-func (r *release) question(changing []string) string {
+func (r *stagePlans) question(changing []string) string {
 	var stack string
 	var stages []string
 	for _, run := range r.runs {

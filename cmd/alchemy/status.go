@@ -18,26 +18,26 @@ type statusReport struct {
 }
 
 func newStatusCommand(term *ui.Terminal) *cli.Command {
-	var where deployedFlags
+	var deployed deployedFlags
 	output := newReportFormat()
 	return &cli.Command{
 		Name:      "status",
 		Usage:     "Show each workload's pods, and why a rollout is stuck",
 		ArgsUsage: "[ID]",
-		Flags:     append(where.flags(), output.flag()),
+		Flags:     append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
-			s, err := selectMembers(c.Context, term, &where, c.Args().First())
+			s, err := selectMembers(c.Context, term, &deployed, c.Args().First())
 			if err != nil {
 				return err
 			}
-			clusters, err := s.judges(c.Context, s.where(member.HasPods))
+			clusters, err := s.judges(c.Context, s.matching(member.HasPods))
 			defer closeJudges(clusters)
 			rows := []rollout.Row{}
 			for _, cluster := range clusters {
 				if cluster.sandbox {
 					term.Note(noPodsInSandbox)
 				}
-				found, statusErr := cluster.judge.Status(c.Context, targetsOf(cluster.members), where.cluster.retryTimeout)
+				found, statusErr := cluster.judge.Status(c.Context, targetsOf(cluster.members), deployed.cluster.retryTimeout)
 				for _, row := range found {
 					if state := s.stack.State; len(state.Clusters) > 1 {
 						row.Cluster = state.Clusters[cluster.members[0].claim.Cluster].Name

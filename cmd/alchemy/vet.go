@@ -59,9 +59,7 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 				for _, note := range notes {
 					term.Note(note)
 				}
-				if err != nil {
-					showError(term, err)
-				}
+				reportError(term, err)
 			}
 			if output.isJSON() {
 				return errors.Join(term.JSON(map[string][]verdict{"stacks": verdicts}), failure)

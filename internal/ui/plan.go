@@ -25,9 +25,12 @@ type View struct {
 	Aside bool
 }
 
-// Plan shows changes.
+// Plan shows changes. A stage does not keep them back, as its progress may follow.
 func (t *Terminal) Plan(changes *applier.Changes, v View) {
 	t.review(v, func(o review.Options) review.Review { return review.Plan(changes, o) })
+	if t.stage != nil {
+		t.stage.Flush()
+	}
 }
 
 // Drift shows what was deleted or changed out of band, and what was mended.
@@ -45,7 +48,7 @@ func (t *Terminal) review(v View, fold func(review.Options) review.Review) {
 	}
 	o := review.Options{Width: widest, Detail: v.Detail}
 	if v.Markdown {
-		draw(func(p *page) { p.WriteString(markdown(fold(o), mostMarkdown/max(t.sharers, 1))) })
+		draw(func(p *page) { p.WriteString(markdown(fold(o), mostMarkdown/max(t.stageCount, 1))) })
 		return
 	}
 	if to.size != nil {

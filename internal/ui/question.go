@@ -2,8 +2,10 @@ package ui
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"strings"
 )
@@ -36,16 +38,7 @@ func (t *Terminal) ask(ctx context.Context, question string) error {
 		p.line(0, bold(question), plain(" [y/N] "))
 		p.Truncate(p.Len() - 1) // the answer ends the line
 	})
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(t.in).ReadString('\n')
-		answers <- answer
-	}()
-	var answer string
-	select {
-	case answer = <-answers:
-	case <-ctx.Done():
-	}
+	answer := t.readLine(ctx)
 	if !strings.HasSuffix(answer, "\n") {
 		t.aside(func(p *page) { p.line(0) })
 	}
@@ -53,4 +46,35 @@ func (t *Terminal) ask(ctx context.Context, question string) error {
 		return nil
 	}
 	return errDeclined
+}
+
+// Prompt asks someone at a terminal for a line of text. All other output waits for the answer.
+func (t *Terminal) Prompt(ctx context.Context, question string) (string, error) {
+	if !t.CanAsk() {
+		return "", errors.New("there is no terminal to ask on")
+	}
+	p := page{colour: t.err.colour}
+	p.line(0, bold(question), plain(" "))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, _ = io.WriteString(t.err, t.erase()+strings.TrimSuffix(p.String(), "\n"))
+	if answer := strings.TrimSpace(t.readLine(ctx)); answer != "" {
+		return answer, nil
+	}
+	return "", cmp.Or(context.Cause(ctx), errors.New("the answer was empty"))
+}
+
+// readLine returns a line of input with its newline, or nothing if ctx ends first.
+func (t *Terminal) readLine(ctx context.Context) string {
+	lines := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(t.in).ReadString('\n')
+		lines <- line
+	}()
+	select {
+	case line := <-lines:
+		return line
+	case <-ctx.Done():
+		return ""
+	}
 }

@@ -73,8 +73,7 @@ func (p *page) succeeded(heading string, result *applier.Result) {
 	p.line(0, slices.Concat([]span{green(heading + "."), plain(" Resources: ")}, spansOf(review.Done(result)...), []span{plain(".")})...)
 }
 
-// Stopped ends a run that did not finish: what was done, what failed and why, what
-// was skipped, and what to run next.
+// Stopped ends a run that did not finish: what was done, what failed and why, and what was skipped.
 func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 	t.aside(func(p *page) {
 		ids := map[applier.Status][]string{}
@@ -94,8 +93,14 @@ func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 		if rest := unexplained(err, result); rest != "" {
 			p.text(0, red("error:   "), plain(rest))
 		}
+	})
+}
+
+// HowToGoOn says what to run after a run that did not finish.
+func (t *Terminal) HowToGoOn(command string, result *applier.Result) {
+	t.aside(func(p *page) {
 		next := "Run"
-		if len(ids[applier.Failed]) > 0 {
+		if slices.ContainsFunc(result.Resources, func(o applier.Outcome) bool { return o.Status == applier.Failed }) {
 			next = "Fix what failed, then run"
 		}
 		p.line(0)

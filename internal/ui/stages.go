@@ -22,8 +22,8 @@ type Stage struct {
 	held bytes.Buffer
 }
 
-// Stages returns a terminal for each label. With bare, results are left as they are, as JSON and markdown must be.
-func (t *Terminal) Stages(labels []string, bare bool) []*Stage {
+// Stages returns a terminal for each label. With unlabelled, results are left as they are, as JSON and markdown must be.
+func (t *Terminal) Stages(labels []string, unlabelled bool) []*Stage {
 	width := 0
 	for _, label := range labels {
 		width = max(width, plain(label).width())
@@ -32,7 +32,7 @@ func (t *Terminal) Stages(labels []string, bare bool) []*Stage {
 	for i, label := range labels {
 		s := &Stage{whole: t, label: label + strings.Repeat(" ", width-plain(label).width()) + " |"}
 		out := stream{colour: t.out.colour, Writer: writerFunc(func(text []byte) {
-			if !bare {
+			if !unlabelled {
 				text = s.labelled(text, t.out.colour)
 			}
 			s.mu.Lock()
@@ -42,7 +42,7 @@ func (t *Terminal) Stages(labels []string, bare bool) []*Stage {
 		err := stream{colour: t.err.colour, Writer: writerFunc(func(text []byte) {
 			t.aside(func(p *page) { p.Write(s.labelled(text, p.colour)) })
 		})}
-		s.Terminal = &Terminal{in: t.in, began: t.began, out: out, err: err, warned: map[string]bool{}, stage: s, sharers: len(labels)}
+		s.Terminal = &Terminal{in: t.in, began: t.began, out: out, err: err, warned: map[string]bool{}, stage: s, stageCount: len(labels)}
 		stages[i] = s
 	}
 	return stages
@@ -80,11 +80,10 @@ func (s *Stage) Take() []byte {
 // Flush shows the results that were kept back.
 func (s *Stage) Flush() { _, _ = s.whole.Write(s.Take()) } // Err reports a failure
 
-// confirm shows what the question is about, and asks it when no other stage is asking.
+// confirm asks the question when no other stage is asking.
 func (s *Stage) confirm(ctx context.Context, question string) error {
 	s.whole.asking.Lock()
 	defer s.whole.asking.Unlock()
-	s.Flush()
 	return s.whole.Confirm(ctx, question)
 }
 
@@ -93,10 +92,10 @@ func (t *Terminal) StagePlans(all []*applier.Changes, v View) {
 	const longestLabel = 24
 	groups := review.SameChanges(all)
 	var labels []string
-	for _, names := range groups {
-		label := strings.Join(names.Stages, ", ")
-		if len(label) > longestLabel && len(names.Stages) > 1 {
-			label = fmt.Sprintf("%s +%d", names.Stages[0], len(names.Stages)-1)
+	for _, group := range groups {
+		label := strings.Join(group.Stages, ", ")
+		if len(label) > longestLabel && len(group.Stages) > 1 {
+			label = fmt.Sprintf("%s +%d", group.Stages[0], len(group.Stages)-1)
 		}
 		labels = append(labels, label)
 	}
@@ -105,7 +104,6 @@ func (t *Terminal) StagePlans(all []*applier.Changes, v View) {
 			t.Print("")
 		}
 		s.Plan(groups[i].Changes, v)
-		s.Flush()
 	}
 }
 

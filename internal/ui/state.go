@@ -51,13 +51,6 @@ func (p *page) record(s *state.State, id string) {
 	}
 }
 
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
 // marks joins the words that are not empty.
 func marks(words ...string) span {
 	return yellow(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), ", "))

@@ -27,9 +27,9 @@ type Terminal struct {
 	writeErr error
 	warned   map[string]bool
 
-	// stage is set for the terminal of one of several stages, and sharers is then how many there are.
-	stage   *Stage
-	sharers int
+	// stage is set for the terminal of one of several stages, and stageCount is then how many there are.
+	stage      *Stage
+	stageCount int
 	// asking is held while one of this terminal's stages asks a question.
 	asking sync.Mutex
 }

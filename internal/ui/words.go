@@ -12,6 +12,14 @@ var (
 	count = review.Count
 )
 
+// when is the text if the condition holds, and else empty.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
 // brief joins the first few names, and counts the rest.
 func brief(names []string) string {
 	const most = 10

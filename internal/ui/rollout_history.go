@@ -5,14 +5,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alchemy/alchemy/internal/review"
 	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 // mostHistoryChanges keeps a revision that adds a whole container from filling the screen.
 const mostHistoryChanges = 8
 
-// History shows a workload's revisions, each with what changed since the one before.
-func (t *Terminal) History(revisions []rollout.Revision, now time.Time) {
+// RolloutHistory shows a workload's revisions, each with what changed since the one before.
+func (t *Terminal) RolloutHistory(revisions []rollout.Revision, now time.Time) {
 	table := [][]span{styled(bold, []string{"REVISION", "AGE", "PODS", "CHANGES"})}
 	for _, revision := range revisions {
 		number, pods := plain(strconv.FormatInt(revision.Number, 10)), "-"
@@ -45,11 +46,11 @@ func revisionChanges(revision rollout.Revision) []span {
 		case i == mostHistoryChanges:
 			return append(lines, dim("and "+count(len(revision.Changes)-i, "more field")+"; -o json lists them all"))
 		case change.Before == nil:
-			lines = append(lines, green("+ "+path+": "+string(change.After)))
+			lines = append(lines, green("+ "+path+": "+review.OneLine(change.After)))
 		case change.After == nil:
-			lines = append(lines, red("- "+path+": "+string(change.Before)))
+			lines = append(lines, red("- "+path+": "+review.OneLine(change.Before)))
 		default:
-			lines = append(lines, yellow("~ "+path+": "+string(change.Before)+" → "+string(change.After)))
+			lines = append(lines, yellow("~ "+path+": "+review.OneLine(change.Before)+" → "+review.OneLine(change.After)))
 		}
 	}
 	return lines
