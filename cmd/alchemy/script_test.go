@@ -58,7 +58,7 @@ func scriptParams(dir string) testscript.Params {
 		Dir:           dir,
 		UpdateScripts: os.Getenv("UPDATE_GOLDEN") != "",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "capture": capture, "replace": replace, "hides": hides, "finally": finally,
+			"exits": exits, "capture": capture, "replace": replace, "hides": hides, "finally": finally, "follow": follow,
 		},
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
@@ -67,7 +67,9 @@ func scriptParams(dir string) testscript.Params {
 			env.Setenv("KUBECONFIG", os.DevNull)
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // or every command takes a second under -race
 			env.Setenv("KUBEBUILDER_ASSETS", os.Getenv("KUBEBUILDER_ASSETS"))
-			return os.Mkdir(home, 0o700)
+			docs, err := filepath.Abs("../../docs")
+			env.Setenv("DOCS", docs)
+			return errors.Join(err, os.Mkdir(home, 0o700))
 		},
 	}
 }
