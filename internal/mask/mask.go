@@ -29,8 +29,8 @@ const longestWord = 16
 type Masker struct {
 	mu        sync.Mutex
 	spellings map[string]*spelling
+	index     index
 	public    []publicText
-	replacer  *strings.Replacer
 }
 
 type publicText struct {
@@ -70,8 +70,8 @@ func (m *Masker) add(value string, always bool) {
 	for _, text := range spellings(value) {
 		m.spellings[text] = cmp.Or(m.spellings[text], &spelling{})
 		m.spellings[text].always = m.spellings[text].always || always && len(text) > longestWord
+		m.index.add(text)
 	}
-	m.replacer = nil
 }
 
 // AddPublic takes texts of the stack that depend on no secret.
@@ -85,25 +85,23 @@ func (m *Masker) AddProse(text string) { m.addPublic(longestWord, func() string 
 func (m *Masker) addPublic(longest int, text func() string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.public, m.replacer = append(m.public, publicText{sync.OnceValue(text), longest}), nil
+	m.public = append(m.public, publicText{sync.OnceValue(text), longest})
 }
 
 func (p publicText) has(text string) bool {
 	return len(text) <= p.longest && strings.Contains(p.text(), text)
 }
 
-// searched lists what to replace. The longest goes first, so that a secret that starts with another is hidden whole.
-func (m *Masker) searched() (texts []string) {
-	for text, s := range m.spellings {
-		for !s.always && s.checked < len(m.public) && !m.public[s.checked].has(text) {
-			s.checked++
-		}
-		if s.always || s.checked == len(m.public) {
-			texts = append(texts, text)
-		}
+// isSecret reports whether text is one of the spellings, and not excused by a public text.
+func (m *Masker) isSecret(text string) bool {
+	s := m.spellings[text]
+	if s == nil {
+		return false
 	}
-	slices.SortFunc(texts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return texts
+	for !s.always && s.checked < len(m.public) && !m.public[s.checked].has(text) {
+		s.checked++
+	}
+	return s.always || s.checked == len(m.public)
 }
 
 // AddSecret hides the values of a Secret object.
@@ -124,16 +122,32 @@ func (m *Masker) AddSecret(body map[string]any) {
 // Text returns text with every secret replaced by Hidden.
 func (m *Masker) Text(text string) string {
 	m.mu.Lock()
-	if m.replacer == nil {
-		var pairs []string
-		for _, text := range m.searched() {
-			pairs = append(pairs, text, Hidden)
+	defer m.mu.Unlock()
+	var masked strings.Builder
+	copied := 0
+	for at := 0; at < len(text); {
+		length := m.hiddenAt(text[at:])
+		if length > 0 {
+			masked.WriteString(text[copied:at] + Hidden)
+			copied = at + length
 		}
-		m.replacer = strings.NewReplacer(append(pairs, Hidden, Hidden)...)
+		at += max(length, 1)
 	}
-	replacer := m.replacer
-	m.mu.Unlock()
-	return replacer.Replace(text)
+	return masked.String() + text[copied:]
+}
+
+// hiddenAt is the length of the longest secret that text starts with, so that one which starts with another is hidden whole.
+// Hidden itself counts too, so that masking twice changes nothing.
+func (m *Masker) hiddenAt(text string) int {
+	for candidate := range m.index.candidates(text) {
+		if m.isSecret(candidate) {
+			return len(candidate)
+		}
+	}
+	if strings.HasPrefix(text, Hidden) {
+		return len(Hidden)
+	}
+	return 0
 }
 
 // Error returns err with its message masked. errors.Is and errors.As still see through it.

@@ -45,3 +45,26 @@ func TestText(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+// A chain of resources adds a secret between any two messages.
+func TestMaskingCostsNoMoreAsSecretsAreAdded(t *testing.T) {
+	allocations := func(secrets int) float64 {
+		var m Masker
+		next := 0
+		step := func() {
+			next++
+			value := fmt.Sprintf("password-%06d", next)
+			m.Add(value)
+			if got := m.Text("it has " + value + "."); got != "it has (secret)." {
+				t.Fatalf("got %q", got)
+			}
+		}
+		for range secrets {
+			step()
+		}
+		return testing.AllocsPerRun(20, step)
+	}
+	if few, many := allocations(10), allocations(1000); many > 2*few {
+		t.Errorf("a step allocates %v times beside 1,000 secrets, and %v times beside 10", many, few)
+	}
+}
