@@ -14,6 +14,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/collector"
 	"github.com/alchemy/alchemy/internal/ui"
 )
 
@@ -32,9 +33,7 @@ var (
 )
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		paceCollector()
-	}
+	collector.Pace()
 	// Libraries log past the masking of secrets and the live progress.
 	log.SetOutput(io.Discard)
 	klog.SetLogger(logr.Discard())

@@ -1,19 +1,32 @@
-package main
+// Package collector paces Go's garbage collector for the alchemy program. Setting GOGC switches it off.
+package collector
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
 
-// paceCollector sets how far the heap may grow before the next collection. Go's default,
+// This package needs next to nothing, so Go starts it before the libraries. They keep most of what
+// they allocate as they start, and collecting meanwhile would take a quarter of a short command's time.
+func init() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(growthPercent(0))
+	}
+}
+
+// Pace sets how far the heap may grow before the next collection. Go's default,
 // to let it double, collects all the time for a small stack and wastes memory on a large one.
-func paceCollector() {
+func Pace() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(growthPercent(int64(live[0].Value.Uint64())))
 	// The cleanup runs after the next collection.
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new(*byte), func(struct{}) { Pace() }, struct{}{})
 }
 
 // growthPercent allows 64 MiB or a third, whichever is more. Up to 224 MiB it allows
