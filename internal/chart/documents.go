@@ -19,16 +19,6 @@ import (
 
 const notesFile = "NOTES.txt"
 
-func crdDocuments(files map[string][]byte) ([]manifest.Document, error) {
-	return decodeEach(slices.Sorted(maps.Keys(files)), func(name string) ([]manifest.Document, error) {
-		documents, err := manifest.ObjectDocuments(name, files[name])
-		if err != nil {
-			return nil, inChart("", err)
-		}
-		return documents, nil
-	})
-}
-
 func templateDocuments(rendered map[string]string) ([]manifest.Document, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(rendered)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
 	var whole manifest.Extent

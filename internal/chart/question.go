@@ -1,14 +1,17 @@
 package chart
 
 import (
+	"bytes"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
+	"slices"
+	"sync"
 
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/alchemy/alchemy/internal/limit"
 	"github.com/alchemy/alchemy/internal/manifest"
-	"github.com/alchemy/alchemy/internal/object"
 )
 
 // question is what the engine's worker needs from its caller: to have CRDs read, or else a lookup.
@@ -32,10 +35,11 @@ func (c caller) readCRDs(files map[string][]byte) (apis []string, err error) {
 }
 
 func (c caller) ask(q question, into any) error {
-	text, err := json.Marshal(q)
-	if err == nil {
-		text, err = c(text)
+	var question bytes.Buffer
+	if err := gob.NewEncoder(&question).Encode(q); err != nil {
+		return err
 	}
+	text, err := c(question.Bytes())
 	if err != nil {
 		return err
 	}
@@ -44,13 +48,27 @@ func (c caller) ask(q question, into any) error {
 
 // answerer is the caller's end of the questions, for one render.
 type answerer struct {
-	env  Environment
-	crds []manifest.Document
+	env   Environment
+	cache *CRDCache
+	// guess says that the crds folders define nothing new, so that the templates run while those are decoded.
+	guess bool
+	// crds waits for their documents.
+	crds func() ([]manifest.Document, error)
+}
+
+func newAnswerer(env Environment, cache *CRDCache, guess bool) *answerer {
+	return &answerer{env, cache, guess, func() ([]manifest.Document, error) { return nil, nil }}
+}
+
+// guessedWrong reports whether the templates ran without an API that the crds folders define.
+func (a *answerer) guessedWrong() bool {
+	crds, _ := a.crds() // whoever takes the documents reports a fault
+	return a.guess && slices.ContainsFunc(definedAPIs(crds), func(api string) bool { return !slices.Contains(a.env.APIs, api) })
 }
 
 func (a *answerer) answer(text []byte) ([]byte, error) {
 	var q question
-	if err := json.Unmarshal(text, &q); err != nil {
+	if err := gob.NewDecoder(bytes.NewReader(text)).Decode(&q); err != nil {
 		return nil, err
 	}
 	if q.CRDs == nil {
@@ -58,21 +76,14 @@ func (a *answerer) answer(text []byte) ([]byte, error) {
 		text, err := json.Marshal(found)
 		return text, errors.Join(failed, err)
 	}
-	var err error
-	if a.crds, err = crdDocuments(q.CRDs); err != nil {
+	a.crds = sync.OnceValues(func() ([]manifest.Document, error) { return a.cache.documents(q.CRDs) })
+	if a.guess {
+		go a.crds() //nolint:errcheck // asked for again after the render
+		return json.Marshal([]string{})
+	}
+	crds, err := a.crds()
+	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(definedAPIs(a.crds))
-}
-
-func definedAPIs(documents []manifest.Document) (apis []string) {
-	for _, document := range documents {
-		objects, _ := document.Objects() // Release.fill reports a fault
-		for _, o := range objects {
-			if definition := object.Defined(o.Body); definition != nil {
-				apis = append(apis, definition.APIs()...)
-			}
-		}
-	}
-	return apis
+	return json.Marshal(definedAPIs(crds))
 }

@@ -2,6 +2,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,25 +38,39 @@ func Render(c *schema.Chart, values map[string]any, env Environment) (*Release, 
 // RenderContext renders c with values in place of c.Values, and lays its patches over
 // the result. It changes neither, never logs, and is safe to call in parallel.
 func RenderContext(ctx context.Context, c *schema.Chart, values map[string]any, env Environment) (*Release, error) {
+	return RenderCached(ctx, c, values, env, new(CRDCache))
+}
+
+// WarmUp gets ready for a render, in the background.
+func WarmUp() { engineJob.WarmUp() }
+
+// RenderCached is RenderContext for a chart that may be rendered again.
+func RenderCached(ctx context.Context, c *schema.Chart, values map[string]any, env Environment, cache *CRDCache) (*Release, error) {
 	if err := chartutil.ValidateReleaseName(c.ReleaseName); err != nil {
 		return nil, fmt.Errorf("the release name %q must be at most 53 lower-case letters, digits, '-' or '.': set releaseName", c.ReleaseName)
 	}
-	caller := answerer{env: env}
-	out, err := engineJob.Run(ctx, engineInput{
+	input := engineInput{
 		Files: c.Files, ReleaseName: c.ReleaseName, Values: values, Unfilled: unfilledIn(c),
 		Env: env, CanLookup: env.Lookup != nil, IncludeCRDs: c.IncludeCRDs,
-	}, caller.answer)
+	}
+	caller := newAnswerer(env, cache, env.IsUpgrade)
+	out, err := engineJob.Run(ctx, input, caller.answer)
+	if caller.guessedWrong() {
+		caller = newAnswerer(env, cache, false)
+		out, err = engineJob.Run(ctx, input, caller.answer)
+	}
 	if errors.Is(err, limit.ErrExceeded) {
 		return nil, fmt.Errorf("rendering the chart %w", err)
 	} else if err != nil {
 		return nil, err
 	}
+	crds, crdErr := caller.crds()
 	templates, err := templateDocuments(out.Templates)
-	if err != nil {
+	if err := cmp.Or(crdErr, err); err != nil {
 		return nil, err
 	}
 	release := &Release{Notes: out.Notes, Warnings: out.Warnings}
-	if err := release.fill(c, env, append(caller.crds, templates...)); err != nil {
+	if err := release.fill(c, env, append(crds, templates...)); err != nil {
 		return nil, err
 	}
 	slices.Sort(release.Warnings)

@@ -239,3 +239,22 @@ func TestRenderFaults(t *testing.T) {
 	_, err := Render(&schema.Chart{ReleaseName: "My_App"}, nil, Environment{})
 	wantError(t, err, "set releaseName")
 }
+
+func TestRendersThatShareCRDsDoNotChangeEachOther(t *testing.T) {
+	c := chartOf(tree{"crds/a.yaml": "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: bs.a.io}," +
+		" spec: {group: a.io, names: {kind: B, plural: bs}, versions: [{name: v1, served: true}]}}",
+		"templates/a.yaml": showing(`{{ .Capabilities.APIVersions.Has "a.io/v1/B" }}`)})
+	want := render(t, c, nil, Environment{})
+	equal(t, object.Field[string](want.Objects[1].Body, "data", "text"), "true")
+
+	var cache CRDCache
+	c.Patches = []schema.Patch{{Target: schema.PatchTarget{Name: "bs.a.io"}, Patch: "[{op: replace, path: /spec/versions/0/served, value: false}]"}}
+	patched, err := RenderCached(t.Context(), c, nil, Environment{}, &cache)
+	equal(t, err, nil)
+	object.Field[map[string]any](patched.Objects[0].Body, "metadata")["name"] = "edited"
+	c.Patches = nil
+	// An upgrade starts on the guess that the cluster has the chart's kinds already.
+	again, err := RenderCached(t.Context(), c, nil, Environment{IsUpgrade: true}, &cache)
+	equal(t, err, nil)
+	equal(t, again.Objects, want.Objects)
+}

@@ -81,6 +81,15 @@ func (j Job[In, Out]) Run(ctx context.Context, input In, answer Ask) (none Out, 
 	return last.Output, errorOf(last.Error)
 }
 
+// WarmUp starts a worker if there is none, so that it is ready by the first Run.
+func (j Job[In, Out]) WarmUp() {
+	j.pool.warmUp.Do(func() {
+		if w, err := j.pool.take(context.Background()); err == nil { // Run reports a worker that cannot start
+			j.pool.release(w, true)
+		}
+	})
+}
+
 // exchange sends a request, and answers the worker's questions until its last report.
 func exchange[Out any](w *worker, message any, answer Ask) (report[Out], error) {
 	for {

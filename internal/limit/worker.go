@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -20,13 +21,14 @@ const (
 
 // pool keeps a job's workers between runs, since starting one takes longer than most runs.
 type pool struct {
-	job  string
-	busy chan struct{}
-	idle chan *worker
+	job    string
+	busy   chan struct{}
+	idle   chan *worker
+	warmUp sync.Once
 }
 
 func newPool(job string) *pool {
-	return &pool{job, make(chan struct{}, maxWorkers), make(chan *worker, maxWorkers)}
+	return &pool{job: job, busy: make(chan struct{}, maxWorkers), idle: make(chan *worker, maxWorkers)}
 }
 
 func (p *pool) take(ctx context.Context) (*worker, error) {
