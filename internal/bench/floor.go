@@ -55,7 +55,7 @@ func applyRequest(ctx context.Context, host string, o unstructured.Unstructured)
 	if resource.Group == "" {
 		root = "api"
 	}
-	url := fmt.Sprintf("%s/%s/%s/namespaces/%s/%s/%s?fieldManager=floor&force=true", host, root, o.GetAPIVersion(), namespace, resource.Resource, o.GetName())
+	url := fmt.Sprintf("%s/%s/%s/namespaces/%s/%s/%s?fieldManager=floor&force=true&fieldValidation=Ignore", host, root, o.GetAPIVersion(), namespace, resource.Resource, o.GetName())
 	request, err := http.NewRequestWithContext(ctx, http.MethodPatch, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err

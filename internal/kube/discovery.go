@@ -79,7 +79,9 @@ type discoveryCache struct {
 	sync.Mutex
 	apis    *APIs
 	started time.Time
-	version string
+	// version has a lock of its own, so that both can be asked for at once.
+	versionLock sync.Mutex
+	version     string
 }
 
 // APIs returns what the server serves, asking only the first time.
@@ -151,8 +153,8 @@ func (a *APIs) add(group string, served apidiscovery.APIVersionDiscovery) {
 
 // Version returns the server's release, such as v1.34.3.
 func (c *Client) Version(ctx context.Context) (string, error) {
-	c.apis.Lock()
-	defer c.apis.Unlock()
+	c.apis.versionLock.Lock()
+	defer c.apis.versionLock.Unlock()
 	if c.apis.version == "" {
 		var info version.Info
 		if err := c.decode(ctx, request{method: http.MethodGet, path: "/version", accept: plainJSON}, &info); err != nil {

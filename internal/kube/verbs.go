@@ -145,6 +145,8 @@ func (c *Client) TryApply(ctx context.Context, ref Ref, body map[string]any) (*O
 func (c *Client) apply(ctx context.Context, ref Ref, body map[string]any, detail Detail, dryRun bool) (*Object, error) {
 	r := write(http.MethodPatch, ref.path(), string(types.ApplyYAMLPatchType), detail, dryRun)
 	r.query.Set("force", "true")
+	// An apply refuses unknown fields anyway. This only spares the server a second parse, for repeated keys, which a map cannot have.
+	r.query.Set("fieldValidation", metav1.FieldValidationIgnore)
 	return c.leniently(ctx, ref.Collection, body, func(body map[string]any) (*Object, error) { return c.exchange(ctx, r, body) })
 }
 
