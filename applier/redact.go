@@ -31,6 +31,9 @@ func (d describer) redactor(o *model.ObjectChange) redactor {
 }
 
 func (d describer) fieldChanges(o *model.ObjectChange) (changes []FieldChange) {
+	if len(o.Differences) == 0 {
+		return nil
+	}
 	r := d.redactor(o)
 	for _, change := range o.Differences {
 		shown := FieldChange{Path: change.Path, Before: r.show(r.secret.Live(change.Path, change.Before)), After: r.after(change.Path, change.After)}

@@ -129,6 +129,8 @@ type Claim struct {
 	Stale bool `json:"stale,omitempty"`
 	// Digest is a keyed digest of what was sent, which tells a shared object from a duplicate.
 	Digest string `json:"digest,omitempty"`
+	// Stamp is a keyed digest of Digest and of the object's metadata after that write. While it holds, the same body needs no dry run.
+	Stamp string `json:"stamp,omitempty"`
 	// SentTemplate and ReadyTemplate are a workload's: see rollout.Templates.
 	SentTemplate  []byte `json:"sentTemplate,omitempty"`
 	ReadyTemplate []byte `json:"readyTemplate,omitempty"`

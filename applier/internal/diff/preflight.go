@@ -49,6 +49,7 @@ func (p preflight) dryRun(o *model.ObjectChange, kind model.DryRunKind) (answer 
 	key := model.DryRunKey{Object: o.DesiredObject, Kind: kind}
 	answer, answered = p.Observed.DryRuns[key]
 	if answered {
+		o.HasUnknownFields = len(answer.Unknown) > 0
 		for _, path := range answer.Unknown {
 			p.resource.Warn("%s", o.UnknownFieldWarning(path))
 		}
@@ -94,7 +95,7 @@ func (p preflight) tryRecreation(o *model.ObjectChange) {
 }
 
 func (p preflight) tryExisting(o *model.ObjectChange) {
-	if p.Request.MissingOnly {
+	if p.Request.MissingOnly || (o.Untouched && o.Action == model.Update) {
 		o.Action = model.None
 		return
 	}

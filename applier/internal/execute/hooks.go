@@ -34,7 +34,7 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 		}
 	}
 	for n, o := range hooks {
-		if err := h.writer.write(ctx, h.writeOf(h.asItIsNow(o))); err != nil {
+		if err := h.writer.writeInKindOrder(ctx, []write{h.writeOf(h.asItIsNow(o))}); err != nil {
 			return err
 		}
 		delete(h.cleanedUp, o.ID)

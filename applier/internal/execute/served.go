@@ -8,10 +8,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/ssa"
 	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
 )
 
 // schemaLag is how long a server may go on judging objects by a CRD's previous schema.
@@ -55,16 +55,21 @@ func (w *writer) applyWhenServed(ctx context.Context, o write, body model.FinalB
 	return target, applied, err
 }
 
-// awaitServed waits until the cluster serves a CRD's kind, so that what follows can use it.
-func awaitServed(ctx context.Context, client *kube.Client, definition *object.Definition) error {
-	since := time.Time{}
-	err := kube.Poll(ctx, client.RetryTimeout(), func() (bool, error) {
-		apis, err := client.APIsSince(ctx, since)
-		since = time.Now()
-		return err == nil && apis.ServesAll(definition), err
-	})
-	if errors.Is(err, kube.ErrTimeout) {
-		return fmt.Errorf("the cluster still does not serve %s after %s; see the CRD's conditions", definition.Kind, client.RetryTimeout())
+// awaitServed waits until the cluster serves the kinds of the CRDs among the writes, so that what follows can use them.
+func (w *writer) awaitServed(ctx context.Context, writes []write) error {
+	for _, crd := range list.Filter(writes, func(o write) bool { return o.Defines != nil }) {
+		client, since := w.Clusters.Of(crd.Resource).Client, time.Time{}
+		err := kube.Poll(ctx, client.RetryTimeout(), func() (bool, error) {
+			apis, err := client.APIsSince(ctx, since)
+			since = time.Now()
+			return err == nil && apis.ServesAll(crd.Defines), err
+		})
+		if errors.Is(err, kube.ErrTimeout) {
+			err = fmt.Errorf("the cluster still does not serve %s after %s; see the CRD's conditions", crd.Defines.Kind, client.RetryTimeout())
+		}
+		if err != nil {
+			return crd.Wrap(err)
+		}
 	}
-	return err
+	return nil
 }

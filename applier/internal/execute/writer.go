@@ -43,6 +43,8 @@ type progress struct {
 	// sent is set before a request that the server may take, and applied after one that it took.
 	sent    atomic.Bool
 	applied atomic.Pointer[kube.Object]
+	// trimmed is set once a field that the server does not know has been left out.
+	trimmed atomic.Bool
 }
 
 func (w *writer) progressOf(id model.ObjectID) *progress {
@@ -67,13 +69,28 @@ func (w *writer) sent(r *model.ResourceChange) map[model.ObjectID]bool {
 }
 
 // writeInKindOrder applies the objects of each level of the kind order side by side.
+//
+// The server takes seconds to serve large CRDs, and what cannot need them goes meanwhile. A workload
+// can, though it is no instance: operators such as Prometheus's look for their kinds only when they start.
 func (w *writer) writeInKindOrder(ctx context.Context, writes []write) error {
-	for _, level := range list.ByLevel(writes, func(o write) int { return object.Level(o.ID.GroupKind()) }) {
-		if err := parallel.Each(level, func(o write) error { return w.write(ctx, o) }); err != nil {
-			return abridged(err)
+	levelOf := func(o write) int { return object.Level(o.ID.GroupKind()) }
+	mayNeedCRDs := func(o write) bool { return levelOf(o) >= object.Level(object.Deployment) }
+	writeLevels := func(writes []write) error {
+		for _, level := range list.ByLevel(writes, levelOf) {
+			if err := parallel.Each(level, func(o write) error { return w.write(ctx, o) }); err != nil {
+				return abridged(err)
+			}
 		}
+		return nil
 	}
-	return nil
+	parts := list.GroupBy(writes, mayNeedCRDs)
+	if err := writeLevels(parts[false]); err != nil {
+		return err
+	}
+	if err := w.awaitServed(ctx, parts[false]); err != nil {
+		return err
+	}
+	return writeLevels(parts[true])
 }
 
 var pastTense = map[model.Action]string{
@@ -95,12 +112,9 @@ func (w *writer) write(ctx context.Context, o write) error {
 	}
 	done.applied.Store(applied)
 	w.Wanted.MarkApplied(o.ID)
-	w.Journal.Applying(o.resource).Applied(o.ObjectChange, applied.GetUID())
+	w.Journal.Applying(o.resource).Applied(o.ObjectChange, applied, !o.HasUnknownFields && !done.trimmed.Load())
 	if o.Index != model.FromChart {
 		w.Values.Set(late.UID(o.Resource, o.Index), string(applied.GetUID()))
-	}
-	if o.Defines != nil {
-		return o.Wrap(awaitServed(ctx, w.Clusters.Of(o.Resource).Client, o.Defines))
 	}
 	return nil
 }
@@ -109,6 +123,7 @@ func (w *writer) targetOf(o write) ssa.Object {
 	target := ssa.Object{Client: w.Clusters.Of(o.Resource).Client, Ref: o.Ref, Autoscaled: o.Autoscaled}
 	if o.Index == model.FromChart {
 		target.Client = target.Client.Lenient(func(path string) {
+			w.progressOf(o.ID).trimmed.Store(true)
 			if warning := o.UnknownFieldWarning(path); !slices.Contains(o.resource.Warnings, warning) {
 				w.Out.Warn(o.Resource, "%s", warning)
 			}

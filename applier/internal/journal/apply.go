@@ -5,11 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
@@ -156,16 +155,20 @@ func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
 	return changed
 }
 
-// Applied records that the server took an object.
-func (a Applying) Applied(o *model.ObjectChange, uid types.UID) {
+// Applied records that the server took an object. whole is false if fields that it does not know were left out, which a later apply may get in.
+func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole bool) {
+	stamp := ""
+	if whole && a.resource.Scope == model.Whole {
+		stamp = a.journal.before.Stamp(o.Digest, applied)
+	}
 	a.journal.edit(func() {
 		own := a.claim(o.ID)
 		if own == nil { // it went ahead of its resource, which has been skipped since
 			own = a.journal.put(o.Resource, a.intentOf(o))
 		}
 		for _, claim := range a.journal.claims[o.ID] {
-			claim.UID, claim.Sending, claim.Stale = string(uid), false, o.Labels == model.LabelsStale
-			claim.Replicas, claim.Skipped = nil, ""
+			claim.UID, claim.Sending, claim.Stale = string(applied.GetUID()), false, o.Labels == model.LabelsStale
+			claim.Replicas, claim.Skipped, claim.Stamp = nil, "", stamp
 			if claim.IsAdoption() {
 				claim.Phase = ""
 			}

@@ -80,6 +80,8 @@ type ObjectChange struct {
 	Differences []fields.Difference
 	// Result is what a workload will be, if a dry run has shown that it changes.
 	Result *kube.Object
+	// HasUnknownFields means that a dry run had to leave out fields that the server does not know.
+	HasUnknownFields bool
 	// Unverified means that the server could not try the object yet.
 	Unverified bool
 	// Refused is Alchemy's reason not to apply it, and DryRunErr the server's, which may yet pass.

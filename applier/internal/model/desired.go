@@ -72,7 +72,9 @@ type DesiredObject struct {
 
 	// Recheck means that it is compared with the cluster although its resource is unchanged.
 	Recheck bool
-	Labels  LabelState
+	// Untouched means that it is as last sent, and that nobody has written it since. Only its metadata may have been read.
+	Untouched bool
+	Labels    LabelState
 }
 
 // LabelState says how a Namespace's labels and annotations stand to what its makers want.

@@ -9,6 +9,12 @@ import (
 // Live has the desired objects as they were read. One that does not exist is absent.
 type Live map[ObjectID]*kube.Object
 
+// LiveRead asks for a desired object as it is now.
+type LiveRead struct {
+	Object *DesiredObject
+	Detail kube.Detail
+}
+
 // Questions is what the diff must know of the clusters before it can go on.
 type Questions struct {
 	// Find has the claims whose objects are to be looked for.

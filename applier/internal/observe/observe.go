@@ -26,11 +26,12 @@ type Observer struct {
 }
 
 // ReadLive reads objects whose kinds are served, and returns the answers in their order.
-func (o Observer) ReadLive(ctx context.Context, objects []*model.DesiredObject) []*kube.Read {
+func (o Observer) ReadLive(ctx context.Context, objects []model.LiveRead) []*kube.Read {
 	reads := make([]*kube.Read, len(objects))
 	byCluster := map[*clusters.Cluster][]*kube.Read{}
-	for n, desired := range objects {
-		reads[n] = &kube.Read{Ref: desired.Ref, Detail: kube.Whole, Expected: o.Recorded.Claim(desired.ID) != nil}
+	for n, asked := range objects {
+		desired := asked.Object
+		reads[n] = &kube.Read{Ref: desired.Ref, Detail: asked.Detail, Expected: o.Recorded.Claim(desired.ID) != nil}
 		c := o.Clusters.Of(desired.Resource)
 		byCluster[c] = append(byCluster[c], reads[n])
 	}

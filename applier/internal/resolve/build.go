@@ -11,6 +11,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/chart"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/normalize"
@@ -23,7 +24,9 @@ type builder struct {
 	resource *model.Resource
 	cluster  *clusters.Cluster
 	values   *late.Values
+	recorded *model.Recorded
 	lookups  *lookups
+	crds     *chart.CRDCache
 	since    time.Time
 	newAPIs  []string
 	// renderUnknown renders a chart even with stand-ins in its values.
@@ -90,15 +93,10 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		made.pending = true
 		return nil
 	}
-	apis, err := b.cluster.Client.APIsSince(ctx, b.since)
+	env, err := b.environment(ctx)
 	if err != nil {
 		return err
 	}
-	env := chart.Environment{Namespace: spec.Namespace, APIs: append(apis.Names(), b.newAPIs...), IsUpgrade: b.resource.Release.IsUpgrade, Revision: b.resource.Release.Revision}
-	if env.KubeVersion, err = b.cluster.Client.Version(ctx); err != nil {
-		return err
-	}
-	env.AlsoHooks = []string{b.resource.Release.EventOf(model.BeforeMain), b.resource.Release.EventOf(model.AfterMain)}
 	var missed atomic.Bool
 	env.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		found, err := b.lookups.find(ctx, question{kubeschema.FromAPIVersionAndKind(apiVersion, kind), namespace, name}, how)
@@ -107,7 +105,7 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		}
 		return found, err
 	}
-	rendered, err := chart.RenderContext(ctx, spec.Chart, values, env)
+	rendered, err := chart.RenderCached(ctx, spec.Chart, values, env, b.crds)
 	made.missedLookup, made.renderErr = missed.Load(), err
 	if err != nil {
 		return context.Cause(ctx)
@@ -124,4 +122,22 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		}
 	}
 	return nil
+}
+
+// environment is what the chart learns of the cluster and the release, but for its lookups.
+func (b builder) environment(ctx context.Context) (chart.Environment, error) {
+	release := b.resource.Release
+	env := chart.Environment{
+		Namespace: b.resource.Spec.Namespace, IsUpgrade: release.IsUpgrade, Revision: release.Revision,
+		AlsoHooks: []string{release.EventOf(model.BeforeMain), release.EventOf(model.AfterMain)},
+	}
+	var apis *kube.APIs
+	err := parallel.Do(
+		func() (err error) { apis, err = b.cluster.Client.APIsSince(ctx, b.since); return err },
+		func() (err error) { env.KubeVersion, err = b.cluster.Client.Version(ctx); return err },
+	)
+	if err == nil {
+		env.APIs = append(apis.Names(), b.newAPIs...)
+	}
+	return env, err
 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/internal/chart"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/sops"
 )
@@ -40,36 +40,46 @@ func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
 	if err := x.place(ctx, drafts); err != nil {
 		return err
 	}
-	if err := x.readLive(ctx, drafts); err != nil {
+	reads := list.Map(readsOf(drafts...), x.spareBody)
+	if err := x.readLive(ctx, reads); err != nil {
 		return err
 	}
-	return parallel.Each(drafts, func(d *draft) error {
-		if err := x.keepRandomValues(ctx, d); err != nil {
-			return d.Wrap(err)
+	if err := parallel.Each(drafts, func(d *draft) error { return x.fitToLive(ctx, d) }); err != nil {
+		return err
+	}
+	return x.markUntouched(ctx, drafts, reads)
+}
+
+// fitToLive makes a resource's bodies final, with what they must keep of the live objects.
+func (x *expansion) fitToLive(ctx context.Context, d *draft) error {
+	if err := x.keepRandomValues(ctx, d); err != nil {
+		return d.Wrap(err)
+	}
+	for _, o := range d.Objects {
+		x.Out.Masker.AddBody(o.Body.Content(), o.Body.SecretFields())
+		if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole {
+			d.Warn("%s", warning)
 		}
-		for _, o := range d.Objects {
-			x.Out.Masker.AddBody(o.Body.Content(), o.Body.SecretFields())
-			if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole {
-				d.Warn("%s", warning)
-			}
-		}
-		x.leaveObjects(d)
-		if err := x.fitForRollback(ctx, d); err != nil {
-			return err
-		}
-		return d.Wrap(x.prepareRechecks(ctx, d))
-	})
+	}
+	x.leaveObjects(d)
+	if err := x.fitForRollback(ctx, d); err != nil {
+		return err
+	}
+	return d.Wrap(x.prepareRechecks(ctx, d))
 }
 
 func (x *expansion) builder(d *draft) builder {
 	return builder{
-		resource: &d.Resource, cluster: d.cluster, values: x.Values, lookups: d.lookups,
+		resource: &d.Resource, cluster: d.cluster, values: x.Values, lookups: d.lookups, crds: &d.crds, recorded: x.Recorded,
 		since: x.since, newAPIs: d.newAPIs, renderUnknown: x.Request.Goal == model.Repair || x.keepsLiveSecrets(d),
 	}
 }
 
 func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	d.Refused, d.unserved = nil, nil
+	if d.Spec.Chart != nil {
+		chart.WarmUp()
+	}
 	if err := x.findRelease(ctx, d); err != nil {
 		return err
 	}
@@ -141,36 +151,4 @@ func (x *expansion) finishRender(ctx context.Context, d *draft, newAPIs []string
 		return nil
 	}
 	return d.renderErr
-}
-
-// readLive reads the resources' objects, and takes from them the late values that an apply will leave as they are.
-func (x *expansion) readLive(ctx context.Context, drafts []*draft) error {
-	var objects []*model.DesiredObject
-	var makers []*draft
-	for _, d := range drafts {
-		for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Ref.Plural != "" }) {
-			objects, makers = append(objects, o), append(makers, d)
-		}
-	}
-	for n, read := range x.ReadLive(ctx, objects) {
-		o, d := objects[n], makers[n]
-		if read.Err != nil && ctx.Err() != nil {
-			return read.Err
-		}
-		if read.Err != nil && d.Refused == nil {
-			d.Refused = o.Wrap(read.Err)
-			d.Tentative = d.Tentative || d.FollowsChange // rights that this run grants may be all that is missing
-		}
-		if read.Object != nil {
-			x.live[o.ID] = read.Object
-		}
-		if read.Object != nil && o.ID.Is(object.Secret) {
-			x.Out.Masker.AddSecret(read.Object.Object)
-		}
-		if o.Index != model.FromChart && model.Exists(read.Object) && !o.Disposable && !x.Request.Recreate {
-			x.Values.Set(late.UID(d.ID, o.Index), string(read.Object.GetUID()))
-			x.Values.Set(late.Address(d.ID, o.Index), model.AddressOf(read.Object))
-		}
-	}
-	return nil
 }

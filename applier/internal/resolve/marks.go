@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	kuberuntime "k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -29,8 +31,7 @@ func (b builder) buildMarked(ctx context.Context, masker *mask.Masker) (build, e
 		masker.AddSecret(secret.Body.Content())
 	}
 	takesSecrets := len(secrets.Parts(b.resource.Spec)) > 0 || b.lookups.foundSecret
-	// A chart may draw a value for its Secret, and use that elsewhere.
-	if !takesSecrets && (b.resource.Spec.Chart == nil || len(ownSecrets) == 0) {
+	if !takesSecrets && !b.mayHaveDrawn(ownSecrets) {
 		masker.AddProse(made.notes)
 		return made, err
 	}
@@ -52,6 +53,26 @@ func (b builder) buildMarked(ctx context.Context, masker *mask.Masker) (build, e
 	}
 	masker.AddProse(made.notes)
 	return made, b.markObjects(ctx, made.objects, bodiesOf(twin.objects), origin, takesSecrets)
+}
+
+// mayHaveDrawn reports whether a chart may have drawn a value for one of its Secrets, which it may use elsewhere too.
+// It has not if they all came out as they were last sent, and nothing of it has needed masking so far.
+func (b builder) mayHaveDrawn(ownSecrets []*model.DesiredObject) bool {
+	if b.resource.Spec.Chart == nil || len(ownSecrets) == 0 {
+		return false
+	}
+	sent := map[string]bool{}
+	for _, claim := range b.resource.Claims() {
+		if len(claim.Masked) > 0 {
+			return true
+		}
+		sent[claim.Digest] = true
+	}
+	return slices.ContainsFunc(ownSecrets, func(secret *model.DesiredObject) bool {
+		placed := kuberuntime.DeepCopyJSON(secret.Body.Content())
+		object.Place(placed, true, b.resource.Spec.Namespace)
+		return !sent[b.recorded.Digest(placed)]
+	})
 }
 
 func (b builder) markObjects(ctx context.Context, objects []*model.DesiredObject, twins drawn.Render, origin mask.Origin, takesSecrets bool) error {

@@ -164,7 +164,7 @@ func (x *expansion) recheckNamespace(ctx context.Context, d *draft, o *model.Des
 	object.Place(o.Body.Content(), false, "")
 	o.ID.Namespace, o.Ref, o.Digest = "", kube.Namespaces.In("").Named(o.ID.Name), x.Recorded.Digest(o.Body.Content())
 	d.Scope, d.Objects = model.Partial, append(d.Objects, o)
-	return x.readLive(ctx, []*draft{d})
+	return x.readLive(ctx, readsOf(d))
 }
 
 // add sets a resource's part, in place of what was known of it.

@@ -40,7 +40,7 @@ func (r *Resolver) OneOffHooks(ctx context.Context, applied *schema.Plan, stored
 	if err := x.doWithoutUnknowns(ctx, d); err != nil {
 		return nil, nil, err
 	}
-	return d.DesiredResource, x.live, cmp.Or(x.readLive(ctx, []*draft{d}), d.Refused)
+	return d.DesiredResource, x.live, cmp.Or(x.readLive(ctx, readsOf(d)), d.Refused)
 }
 
 // recall loads the late values of an applied plan, and connects to the cluster where one of its resources is recorded.

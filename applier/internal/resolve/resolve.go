@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/internal/chart"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/secrets"
 	"github.com/alchemy/alchemy/schema"
@@ -27,7 +28,7 @@ type Resolver struct {
 	Values   *late.Values
 	Secrets  *secrets.Source
 	// ReadLive reads objects. Their UIDs and addresses are late values of the resources that follow.
-	ReadLive func(context.Context, []*model.DesiredObject) []*kube.Read
+	ReadLive func(context.Context, []model.LiveRead) []*kube.Read
 	Out      *report.Reporter
 
 	namespaces sharedNamespaces
@@ -43,6 +44,7 @@ type draft struct {
 	built []*model.DesiredObject
 	// lookups has what its chart has looked up, so that every render of it sees the same.
 	lookups *lookups
+	crds    chart.CRDCache
 	// renderErr is kept until it is clear that no such API would make it pass.
 	renderErr error
 	// unserved is the object whose unknown kind keeps the resource pending, and whyUnserved says more.

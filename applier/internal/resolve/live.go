@@ -1,0 +1,54 @@
+package resolve
+
+import (
+	"context"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// liveRead is the read of one of a resource's objects.
+type liveRead struct {
+	model.LiveRead
+	maker *draft
+}
+
+// readsOf has a whole read for each of the resources' objects whose kind is served.
+func readsOf(drafts ...*draft) (reads []liveRead) {
+	for _, d := range drafts {
+		for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Ref.Plural != "" }) {
+			reads = append(reads, liveRead{model.LiveRead{Object: o, Detail: kube.Whole}, d})
+		}
+	}
+	return reads
+}
+
+// readLive reads objects, and takes from them the late values that an apply will leave as they are.
+func (x *expansion) readLive(ctx context.Context, reads []liveRead) error {
+	for n, read := range x.ReadLive(ctx, list.Map(reads, func(r liveRead) model.LiveRead { return r.LiveRead })) {
+		o, d := reads[n].Object, reads[n].maker
+		if read.Err != nil && ctx.Err() != nil {
+			return read.Err
+		}
+		if read.Err != nil && d.Refused == nil {
+			d.Refused = o.Wrap(read.Err)
+			d.Tentative = d.Tentative || d.FollowsChange // rights that this run grants may be all that is missing
+		}
+		if read.Object == nil {
+			delete(x.live, o.ID)
+			continue
+		}
+		x.live[o.ID] = read.Object
+		if o.ID.Is(object.Secret) {
+			x.Out.Masker.AddSecret(read.Object.Object)
+		}
+		if o.Index != model.FromChart && model.Exists(read.Object) && !o.Disposable && !x.Request.Recreate {
+			x.Values.Set(late.UID(d.ID, o.Index), string(read.Object.GetUID()))
+			x.Values.Set(late.Address(d.ID, o.Index), model.AddressOf(read.Object))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package resolve
+
+import (
+	"context"
+	"slices"
+
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/object"
+)
+
+// lookedInto has the kinds whose live bodies matter even if they stay as they are: for their secrets, addresses, results or replicas.
+var lookedInto = slices.Concat(object.Workloads, []kubeschema.GroupKind{object.Secret, object.Service, object.Pod})
+
+// sentStamp is the object's recorded stamp, if the run would only send again what was sent last.
+// A Namespace is still to be merged with other resources', and a hook is made anew.
+func (x *expansion) sentStamp(d *draft, o *model.DesiredObject) string {
+	claim := x.Recorded.Claim(o.ID)
+	same := claim != nil && claim.IsApplied() && !claim.Sending && claim.Digest == o.Digest && !o.Body.HasStandIns()
+	if !same || d.Scope != model.Whole || x.Request.Force || x.Request.Refresh || o.Hook != nil || o.ID.Is(object.Namespace) {
+		return ""
+	}
+	return claim.Stamp
+}
+
+// spareBody asks for only the metadata of an object that is likely to be untouched.
+func (x *expansion) spareBody(r liveRead) liveRead {
+	if x.sentStamp(r.maker, r.Object) != "" && !r.Object.ID.Is(lookedInto...) && x.Request.Rollback == nil {
+		r.Detail = kube.Metadata
+	}
+	return r
+}
+
+// markUntouched marks the objects that an apply is sure to leave as they are, now that their bodies are final.
+// Of the others, it reads those again whose bodies were spared.
+func (x *expansion) markUntouched(ctx context.Context, drafts []*draft, first []liveRead) error {
+	for _, d := range drafts {
+		for _, o := range d.Objects {
+			stamp, live := x.sentStamp(d, o), x.live[o.ID]
+			o.Untouched = stamp != "" && model.Exists(live) && stamp == x.Recorded.Stamp(o.Digest, live)
+		}
+	}
+	again := list.Filter(first, func(r liveRead) bool {
+		return r.Detail == kube.Metadata && !r.Object.Untouched && x.live[r.Object.ID] != nil
+	})
+	for n := range again {
+		again[n].Detail = kube.Whole
+	}
+	return x.readLive(ctx, again)
+}
