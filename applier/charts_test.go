@@ -8,6 +8,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
 func TestAChartIsRenderedAgainstTheCluster(t *testing.T) {
@@ -67,6 +69,22 @@ func TestHooksWithoutWait(t *testing.T) {
 	w.present(secret("install-only"))
 	w.destroy()
 	w.equal("what is left", w.inventory(), []string{})
+}
+
+func TestAHookThatAChartMakesTwiceIsCleanedUpOnce(t *testing.T) {
+	w := newWorld(t)
+	weighted := func(name, weight string) string {
+		return configMap(hook(name, "pre-install", "helm.sh/hook-delete-policy: hook-succeeded, helm.sh/hook-weight: '"+weight+"'"))
+	}
+	w.chart(configMap("main"), weighted("twice", "1"), weighted("between", "2"), weighted("twice", "3"))
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if describe(r) == "DELETE configmaps/between" {
+			w.create("someone", configMap("twice", "data: {by: someone}"))
+		}
+		return testcluster.Fault{}
+	})
+	w.apply("app: {kind: HelmChart, chart: ./chart, hooks: wait}")
+	w.equal("the object that took its name", w.live(configMap("twice"), ".data.by"), "someone")
 }
 
 func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {

@@ -88,7 +88,11 @@ func (h *hookRunner) delete(ctx context.Context, hooks []*model.ObjectChange, wh
 	}
 	announced := time.Now()
 	for _, o := range slices.Backward(hooks) {
-		kept, err := h.writer.deleteAndWait(ctx, h.writeOf(o), keep.ForCleanUp(o.DesiredObject, h.writer.applied(o.ID)), announced)
+		applied := h.writer.applied(o.ID)
+		if applied == nil {
+			continue // another copy of the hook has deleted it, and whatever has its name now is not this run's
+		}
+		kept, err := h.writer.deleteAndWait(ctx, h.writeOf(o), keep.ForCleanUp(o.DesiredObject, applied), announced)
 		if err != nil {
 			return o.Wrap(err)
 		}
