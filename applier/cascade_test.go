@@ -97,6 +97,19 @@ func TestAnApplyDeletesNoVolumeClaim(t *testing.T) {
 	}
 }
 
+func TestHandingTheCountToAnAutoscalerIsNoScaleDown(t *testing.T) {
+	w := newWorld(t)
+	const policy = "persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"
+	w.create("controller", volumeClaim("data-db-1"))
+	w.apply(manifest("db", statefulSet("db", "replicas: 2, "+policy)))
+	uncounted := manifest("db", statefulSet("db", "minReadySeconds: 5, "+policy))
+	w.fails(of(uncounted), "scaling down", "PersistentVolumeClaim NS/data-db-1")
+
+	w.apply(uncounted, manifest("scaler", doc("autoscaling/v2", "HorizontalPodAutoscaler", "db",
+		"spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: db}}")))
+	w.equal("replicas", w.live(statefulSet("db", policy), ".spec.replicas"), "2")
+}
+
 func TestDestroyDeletesTheStacksOwnClaimsAndListsThem(t *testing.T) {
 	w := newWorld(t)
 	w.apply(moreNamespace, anchor, manifest("db", statefulSet("db, namespace: NS-more", "replicas: 0")), "web: {kind: Deployment, image: web, namespace: NS-more}")

@@ -40,8 +40,8 @@ func (g Guard) CheckScaleDown(ctx context.Context, o *model.ObjectChange) error 
 func (g Guard) inspectScaleDown(ctx context.Context, o *model.ObjectChange, live *kube.Object) (findings, error) {
 	next := fields.Overlay(live.Object, o.Body.Content())
 	before, after := ordinalsOf(live.Object), ordinalsOf(next)
-	// A field that is no longer sent may fall to its default.
-	if !model.HasReplicas(o.Body.Content()) && managers.OwnsReplicas(live) {
+	// A field that is no longer sent may fall to its default, unless it is handed over to an autoscaler.
+	if !model.HasReplicas(o.Body.Content()) && !o.Autoscaled && managers.OwnsReplicas(live) {
 		after.count = min(after.count, 1)
 	}
 	if owners := managers.Of(live); owners.WeOwn(fieldpath.MakePathOrDie("spec", "ordinals", "start")) {
