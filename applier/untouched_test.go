@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/applier/internal/list"
 )
 
 // dryRuns lists the dry runs that the server received.
@@ -64,6 +67,20 @@ func TestAnyWriteMakesAnObjectTouched(t *testing.T) {
 			w.equal(c.field, w.live(c.document, c.field), c.want)
 		})
 	}
+}
+
+func TestAnUntouchedCopyDoesNotHideTheLiveBodyFromAnother(t *testing.T) {
+	w := newWorld(t)
+	version := func(n string) {
+		w.set(configMap("shared", "data: {plain: same, token: abc}"), configMap("version", "data: {v: v"+n+"}"))
+	}
+	withSecret := manifest("first", configMap("shared", "data: {plain: same, token: '${secret.TOKEN}'}"))
+	version("1")
+	w.apply(theSet)
+
+	version("2")
+	shared := w.plan(withSecret, theSet).Resources[0].Objects[0]
+	w.equal("the fields that change", list.Map(shared.Fields, func(f applier.FieldChange) string { return f.Path }), of("data.token"))
 }
 
 func TestWhatNeedsNoCRDGoesBeforeItIsServed(t *testing.T) {

@@ -9,8 +9,11 @@ import (
 )
 
 // Stamp stands for one body having been applied to an object, which has not been written since but for its status.
-// It needs only the object's metadata.
+// It needs only the object's metadata. It is empty if that would not show a write, as with some aggregated APIs.
 func (r *Recorded) Stamp(sentDigest string, live *kube.Object) string {
+	if live.GetResourceVersion() == "" {
+		return ""
+	}
 	version := map[string]any{"resourceVersion": live.GetResourceVersion()}
 	// A generation, unlike a resourceVersion, stays when a controller writes the status. It does not cover the metadata.
 	if live.GetGeneration() != 0 {

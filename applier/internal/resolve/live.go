@@ -41,7 +41,10 @@ func (x *expansion) readLive(ctx context.Context, reads []liveRead) error {
 			delete(x.live, o.ID)
 			continue
 		}
-		x.live[o.ID] = read.Object
+		// Another resource with the same object may need the body that it has read.
+		if read.Detail == kube.Whole || x.live[o.ID] == nil {
+			x.live[o.ID] = read.Object
+		}
 		if o.ID.Is(object.Secret) {
 			x.Out.Masker.AddSecret(read.Object.Object)
 		}

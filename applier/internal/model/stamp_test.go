@@ -1,0 +1,22 @@
+package model_test
+
+import (
+	"testing"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+func TestOnlyAnObjectWithAVersionHasAStamp(t *testing.T) {
+	recorded := model.NewRecorded(state.New("shop", "default"), model.ObjectID{})
+	live := &kube.Object{}
+	live.SetUID("uid")
+	if stamp := recorded.Stamp("digest", live); stamp != "" {
+		t.Errorf("with no resourceVersion, the stamp is %q", stamp)
+	}
+	live.SetResourceVersion("7")
+	if recorded.Stamp("digest", live) == "" {
+		t.Error("with a resourceVersion, there is no stamp")
+	}
+}
