@@ -68,7 +68,12 @@ func removeRemains(ctx context.Context, s *session) error {
 		return err
 	}
 	j := s.newJournal()
-	return j.Locked(ctx, s.request.LockTimeout, s.out, func() error { return j.SaveOrRemove(ctx, s.removeRevisions) })
+	unlock, err := j.Lock(ctx, s.request.LockTimeout, s.out)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return j.SaveOrRemove(ctx, s.removeRevisions)
 }
 
 // taggedID stands in for the resource of what is found by tags.

@@ -32,7 +32,12 @@ func (a *Applier) Forget(ctx context.Context, stack schema.Stack, id string, old
 		if !oldOnly {
 			j.Retire(id)
 		}
-		return j.Locked(ctx, s.request.LockTimeout, s.out, func() error { released = refs; return nil })
+		unlock, err := j.Lock(ctx, s.request.LockTimeout, s.out) // which saves the edits
+		if err == nil {
+			released = refs
+			unlock()
+		}
+		return err
 	})
 	return released, err
 }

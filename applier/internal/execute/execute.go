@@ -64,17 +64,15 @@ func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error
 	}
 	r.intend()
 	env.History.Prepare(ctx)
-	began := false
 	env.Out.Phase("taking the lock, and saving what is intended")
-	err := env.Journal.LockedAfter(ctx, env.Request.LockTimeout, env.Out, env.History.Begin, func() error {
-		began = true
-		env.History.Store(ctx)
-		r.execute(ctx)
-		return r.finish(ctx)
-	})
-	if !began {
+	unlock, err := env.Journal.Lock(ctx, env.Request.LockTimeout, env.Out, env.History.Begin)
+	if err != nil {
 		return nil, err
 	}
+	defer unlock()
+	env.History.Store(ctx)
+	r.execute(ctx)
+	err = r.finish(ctx)
 	result, failures := r.result(ctx)
 	return result, errors.Join(failures, err)
 }
@@ -103,9 +101,12 @@ func (r *run) waitOnly(ctx context.Context) {
 	r.applyResources(ctx)
 	// Without this one write, the next apply would not run a failed Job again.
 	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.turns[c.ID].waitFailed }) {
-		if err := r.Journal.Locked(ctx, r.Request.LockTimeout, r.Out, func() error { return nil }); err != nil {
+		unlock, err := r.Journal.Lock(ctx, r.Request.LockTimeout, r.Out)
+		if err != nil {
 			r.Out.Warn("", "the failed waits were not recorded: %v", err)
+			return
 		}
+		unlock()
 	}
 }
 

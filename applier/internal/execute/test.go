@@ -21,26 +21,28 @@ type TestRun struct {
 func Test(ctx context.Context, env Env, charts []*model.ResourceChange) (runs []TestRun, err error) {
 	r := newRun(env, &model.ChangeSet{})
 	defer r.background.closeJudges()
-	err = env.Journal.Locked(ctx, env.Request.LockTimeout, env.Out, func() error {
-		var errs []error
-		for _, chart := range charts {
-			h := r.oneOff(chart)
-			if err := h.intend(ctx); err != nil {
-				return err
-			}
-			var failure error
-			h.ended = func(o *model.ObjectChange, target rollout.Target, err error) {
-				runs, failure = append(runs, TestRun{o.DesiredObject, err, r.background.logOf(ctx, chart.ID, target)}), err
-			}
-			if err := h.run(ctx, model.BeforeMain); failure == nil {
-				errs = append(errs, err)
-			}
-			errs = append(errs, h.deleteAll(ctx))
+	unlock, err := env.Journal.Lock(ctx, env.Request.LockTimeout, env.Out)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	var errs []error
+	for _, chart := range charts {
+		h := r.oneOff(chart)
+		if err := h.intend(ctx); err != nil {
+			return runs, err
 		}
-		env.Journal.ClearLeaving()
-		return errors.Join(append(errs, env.Journal.Save(ctx))...)
-	})
-	return runs, err
+		var failure error
+		h.ended = func(o *model.ObjectChange, target rollout.Target, err error) {
+			runs, failure = append(runs, TestRun{o.DesiredObject, err, r.background.logOf(ctx, chart.ID, target)}), err
+		}
+		if err := h.run(ctx, model.BeforeMain); failure == nil {
+			errs = append(errs, err)
+		}
+		errs = append(errs, h.deleteAll(ctx))
+	}
+	env.Journal.ClearLeaving()
+	return runs, errors.Join(append(errs, env.Journal.Save(ctx))...)
 }
 
 // logOf reads the log of a Job or a pod that has ended. A log that cannot be read fails no test.

@@ -32,29 +32,28 @@ func (g *Gate) MayWrite(ctx context.Context) error {
 // ErrStale asks for a run to be planned again, from the state as it is now.
 var ErrStale = errors.New("the state changed before the lock was taken")
 
-// Locked runs work under the stack's lock, once the edits made so far are saved.
+// Lock takes the stack's lock, makes lastEdits, and saves all edits so far.
 // That first write also proves that the state is still the one that was read.
-func (j *Journal) Locked(ctx context.Context, timeout time.Duration, out *report.Reporter, work func() error) error {
-	return j.LockedAfter(ctx, timeout, out, func() {}, work)
-}
-
-// LockedAfter is Locked with last edits for the first write, which are made once the lock is held.
-func (j *Journal) LockedAfter(ctx context.Context, timeout time.Duration, out *report.Reporter, lastEdits func(), work func() error) error {
+func (j *Journal) Lock(ctx context.Context, timeout time.Duration, out *report.Reporter, lastEdits ...func()) (unlock func(), err error) {
 	lease, err := j.store.Lock(ctx, timeout, out.ProgressOf(""))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() {
+	unlock = func() {
 		if err := lease.Release(context.WithoutCancel(ctx)); err != nil {
 			out.Warn("", "%v", err)
 		}
-	}()
-	j.gate.lease.Store(lease)
-	lastEdits()
-	if err := j.Save(ctx); errors.Is(err, state.ErrChanged) {
-		return ErrStale
-	} else if err != nil {
-		return err
 	}
-	return work()
+	j.gate.lease.Store(lease)
+	for _, edit := range lastEdits {
+		edit()
+	}
+	if err = j.Save(ctx); err == nil {
+		return unlock, nil
+	}
+	unlock()
+	if errors.Is(err, state.ErrChanged) {
+		return nil, ErrStale
+	}
+	return nil, err
 }
