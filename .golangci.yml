@@ -40,7 +40,7 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/guard, desc: &read-only "only execute writes the state and deletes"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/journal, desc: *read-only}
         sends-no-body:
-          files: ["**/applier/internal/{resolve,advise,drift,guard,journal,neighbours,clusters}/*.go"]
+          files: ["**/applier/internal/{resolve,advise,drift,guard,journal,history,neighbours,clusters}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/ssa, desc: "only observe and execute send a body"}
         stages:
@@ -50,7 +50,9 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/observe, desc: *stages}
             - {pkg: github.com/alchemy/alchemy/applier/internal/diff, desc: *stages}
             - {pkg: github.com/alchemy/alchemy/applier/internal/advise, desc: *stages}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/drift, desc: *stages}
             - {pkg: github.com/alchemy/alchemy/applier/internal/execute, desc: *stages}
+            - {pkg: github.com/alchemy/alchemy/applier/internal/history, desc: *stages}
         printing:
           files: ["!**/cmd/**", "!**/internal/ui/**"]
           deny:
@@ -60,7 +62,7 @@ linters:
       forbid:
         - {pattern: '^(fmt\.Print.*|print|println|os\.Stdout|os\.Stderr)$', msg: only cmd and internal/ui print}
         - {pattern: '^kube\.Client\.Delete$', msg: only the guard deletes}
-        - {pattern: '^kube\.Client\.(Apply|Create|Update|SetManagers)$', msg: only ssa writes an object}
+        - {pattern: '^kube\.Client\.(Apply|ApplyWhole|Create|Update|Patch|PatchStatus|SetManagers)$', msg: only ssa writes an object}
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/kube"
@@ -19,11 +18,7 @@ func (w *writer) passOnIdentity(ctx context.Context, o write, body model.FinalBo
 	if err := w.awaitIdentity(ctx, o, body); err != nil || !o.Restart {
 		return err
 	}
-	// As kubectl restarts. Sent in the body, it would roll the pods once more when a later apply left it out.
-	restart := map[string]any{"kubectl.kubernetes.io/restartedAt": time.Now().Format(time.RFC3339)}
-	_, err := w.targetOf(o).Client.Patch(ctx, o.Ref,
-		map[string]any{"spec": map[string]any{"template": map[string]any{"metadata": map[string]any{"annotations": restart}}}})
-	return err
+	return w.targetOf(o).Restart(ctx)
 }
 
 // awaitIdentity tries a pod until it gets credentials. One that is made too soon never gets any.

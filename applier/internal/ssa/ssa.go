@@ -48,6 +48,13 @@ func (o Object) Fence(ctx context.Context, body model.FinalBody) error {
 	return err
 }
 
+// Restart rolls a workload's pods, as kubectl does. Sent in the body, the annotation would roll them once more when a later apply left it out.
+func (o Object) Restart(ctx context.Context) error {
+	restart := map[string]any{"kubectl.kubernetes.io/restartedAt": time.Now().Format(time.RFC3339)}
+	_, err := o.Client.Patch(ctx, o.Ref, map[string]any{"spec": map[string]any{"template": map[string]any{"metadata": map[string]any{"annotations": restart}}}})
+	return err
+}
+
 // AwaitGone gives a deleted object the retry time to go. Its finalizers are never removed.
 func (o Object) AwaitGone(ctx context.Context, deleted *kube.Object, progress func(string)) error {
 	var live *kube.Object
