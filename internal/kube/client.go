@@ -3,14 +3,9 @@
 package kube
 
 import (
-	"bytes"
 	"context"
-	"io"
-	"net/http"
-	"net/url"
 	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 )
 
@@ -37,20 +32,11 @@ const (
 
 // Client talks to one API server. Its variants share its connections and its discovery.
 type Client struct {
-	options Options
-	http    *http.Client
-	base    *url.URL
-	slots   chan struct{}
-	apis    *discoveryCache
-	retries *retryLog
-
-	probing, urgent, ungated bool
+	sender
+	apis *discoveryCache
 	// dropped is set in a lenient client.
 	dropped func(path string)
 }
-
-// attemptTimeout is longer than the server's own limit for a request, which is a minute.
-const attemptTimeout = 70 * time.Second
 
 // New returns a client. It sends nothing yet.
 func New(config *rest.Config, o Options) (*Client, error) {
@@ -65,8 +51,8 @@ func New(config *rest.Config, o Options) (*Client, error) {
 		return nil, err
 	}
 	return &Client{
-		options: o, http: client, base: base, slots: make(chan struct{}, o.Parallel),
-		apis: &discoveryCache{}, retries: &retryLog{reasons: map[string]bool{}},
+		sender: sender{options: o, http: client, base: base, slots: make(chan struct{}, o.Parallel), retries: &retryLog{reasons: map[string]bool{}}},
+		apis:   &discoveryCache{},
 	}, nil
 }
 
@@ -87,64 +73,3 @@ func (c Client) Within(limit time.Duration) *Client {
 
 // RetryTimeout is how long the client keeps trying.
 func (c *Client) RetryTimeout() time.Duration { return c.options.RetryTimeout }
-
-type request struct {
-	method, path        string
-	query               url.Values
-	contentType, accept string
-	body                []byte
-	dryRun              bool
-}
-
-func (r request) writes() bool { return r.method != http.MethodGet && !r.dryRun }
-
-// attempt sends the request once.
-func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
-	if !c.urgent {
-		select {
-		case c.slots <- struct{}{}:
-			defer func() { <-c.slots }()
-		case <-ctx.Done():
-		}
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if r.writes() && !c.ungated {
-		if err := c.options.BeforeWrite(ctx); err != nil {
-			return nil, err
-		}
-		// An interrupt lets a write in flight finish, so that its result is recorded.
-		ctx = context.WithoutCancel(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-
-	address := c.base.JoinPath(r.path)
-	address.RawQuery = r.query.Encode()
-	message, err := http.NewRequestWithContext(ctx, r.method, address.String(), bytes.NewReader(r.body))
-	if err != nil {
-		return nil, err
-	}
-	message.Header.Set("Accept", r.accept)
-	if r.contentType != "" {
-		message.Header.Set("Content-Type", r.contentType)
-	}
-	response, err := c.http.Do(message)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, err
-	}
-	warnings, _ := utilnet.ParseWarningHeaders(response.Header["Warning"])
-	for _, warning := range warnings {
-		c.options.Warn(warning.Text)
-	}
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return nil, statusError(response, body)
-	}
-	return body, nil
-}

@@ -93,7 +93,7 @@ func (c *Client) APIsSince(ctx context.Context, since time.Time) (*APIs, error) 
 	defer c.apis.Unlock()
 	if c.apis.apis == nil || c.apis.started.Before(since) {
 		started := time.Now()
-		apis, err := c.Urgent().discover(ctx)
+		apis, err := discover(ctx, &c.Urgent().sender)
 		if err != nil {
 			return nil, fmt.Errorf("discovering the cluster's APIs: %w", err)
 		}
@@ -102,14 +102,14 @@ func (c *Client) APIsSince(ctx context.Context, since time.Time) (*APIs, error) 
 	return c.apis.apis, nil
 }
 
-func (c *Client) discover(ctx context.Context) (*APIs, error) {
+func discover(ctx context.Context, s *sender) (*APIs, error) {
 	// The beta form, which Kubernetes 1.27 to 1.29 serve, has the same fields.
 	const accept = discovery.AcceptV2 + ",application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList," + plainJSON
 	var lists [2]apidiscovery.APIGroupDiscoveryList
 	var group errgroup.Group
 	for i, path := range []string{"/api", "/apis"} {
 		group.Go(func() error {
-			body, err := c.send(ctx, request{method: http.MethodGet, path: path, accept: accept})
+			body, err := s.send(ctx, request{method: http.MethodGet, path: path, accept: accept})
 			if err == nil {
 				err = json.Unmarshal(body, &lists[i])
 			}

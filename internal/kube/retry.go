@@ -13,32 +13,32 @@ import (
 )
 
 // send makes the request, and makes it again for as long as that may help.
-func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
+func (s *sender) send(ctx context.Context, r request) ([]byte, error) {
 	backoff := newBackoff()
 	var deadline time.Time
 	retries := 0
-	defer func() { c.endRetries(retries) }()
+	defer func() { s.endRetries(retries) }()
 	for {
-		body, err := c.attempt(ctx, r)
+		body, err := s.attempt(ctx, r)
 		if err != nil && ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if err == nil || !c.worthRetrying(r, err) {
+		if err == nil || !s.worthRetrying(r, err) {
 			return body, err
 		}
 		if deadline.IsZero() {
-			deadline = time.Now().Add(c.options.RetryTimeout)
+			deadline = time.Now().Add(s.options.RetryTimeout)
 		}
 		delay := min(backoff.Step(), time.Until(deadline))
 		if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
 			delay = time.Duration(seconds) * time.Second
 		}
 		if delay <= 0 || time.Until(deadline) < delay-time.Second {
-			return nil, gaveUp{fmt.Errorf("%w (retried for %s)", err, c.options.RetryTimeout)}
+			return nil, gaveUp{fmt.Errorf("%w (retried for %s)", err, s.options.RetryTimeout)}
 		}
 		retries++
-		if c.retries.add(err, retries == 1) {
-			c.options.Retrying(err.Error())
+		if s.retries.add(err, retries == 1) {
+			s.options.Retrying(err.Error())
 		}
 		if err := sleep(ctx, delay); err != nil {
 			return nil, err
@@ -54,25 +54,25 @@ func (e gaveUp) Unwrap() error { return e.error }
 // WasRetried reports whether err has lasted for all of the retry time.
 func WasRetried(err error) bool { return errors.As(err, &gaveUp{}) }
 
-func (c *Client) endRetries(retries int) {
+func (s *sender) endRetries(retries int) {
 	if retries == 0 {
 		return
 	}
-	if summary, last := c.retries.end(); last && c.options.Report != nil {
-		c.options.Report(summary)
+	if summary, last := s.retries.end(); last && s.options.Report != nil {
+		s.options.Report(summary)
 	}
 }
 
-func (c *Client) worthRetrying(r request, err error) bool {
+func (s *sender) worthRetrying(r request, err error) bool {
 	switch code := statusCode(err); {
 	case isQuotaRace(err, r.path):
 		return true
 	case IsFinal(err), IsNamespaceTerminating(err):
 		return false
-	case code == http.StatusForbidden && c.options.ReadOnly && !r.writes():
+	case code == http.StatusForbidden && s.options.ReadOnly && !r.writes():
 		return false
 	case code == http.StatusForbidden, IsFromWebhook(err):
-		return !c.probing
+		return !s.probing
 	default:
 		return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests ||
 			code == http.StatusUnauthorized || isBroken(err)

@@ -25,7 +25,7 @@ func (c *Client) leniently(ctx context.Context, in Collection, body map[string]a
 	for {
 		// An apply names only some of them. A strict create names up to a hundred, before it looks at anything else.
 		_, strictErr := c.Probing().tryCreate(ctx, in, known)
-		if !c.dropNamed(known, strictErr) {
+		if !dropNamed(known, strictErr, c.dropped) {
 			return answer, cmp.Or(context.Cause(ctx), err)
 		}
 		if answer, err = send(known); !IsFinal(err) {
@@ -37,14 +37,15 @@ func (c *Client) leniently(ctx context.Context, in Collection, body map[string]a
 // unknownField is how the server names one. It has no list of causes for them.
 var unknownField = regexp.MustCompile(`unknown field ("(?:[^"\\]|\\.)*")`)
 
-func (c *Client) dropNamed(body map[string]any, refusal error) (dropped bool) {
+// dropNamed removes the fields that a refusal calls unknown, and tells the path of each.
+func dropNamed(body map[string]any, refusal error, tell func(path string)) (dropped bool) {
 	if statusCode(refusal) != http.StatusBadRequest {
 		return false
 	}
 	for _, found := range unknownField.FindAllStringSubmatch(refusal.Error(), -1) {
 		if path, err := strconv.Unquote(found[1]); err == nil && dropField(body, "."+path) {
 			dropped = true
-			c.dropped(path)
+			tell(path)
 		}
 	}
 	return dropped

@@ -11,10 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
-
-	"github.com/alchemy/alchemy/internal/object"
 )
 
 // FieldManager is the name under which Alchemy owns fields.
@@ -39,27 +36,6 @@ func (d Detail) accept(as string) string {
 		return plainJSON
 	}
 	return plainJSON + ";as=" + as + ";g=meta.k8s.io;v=v1," + plainJSON
-}
-
-func (c *Client) decode(ctx context.Context, r request, into any) error {
-	body, err := c.send(ctx, r)
-	if err != nil {
-		return err
-	}
-	return utiljson.Unmarshal(body, into)
-}
-
-// exchange sends body as JSON, and returns the object in the answer.
-func (c *Client) exchange(ctx context.Context, r request, body any) (*Object, error) {
-	var err error
-	if r.body, err = object.Marshal(body); err != nil {
-		return nil, err
-	}
-	answer := &Object{}
-	if err := c.decode(ctx, r, &answer.Object); err != nil {
-		return nil, err
-	}
-	return answer, nil
 }
 
 func write(method, path, contentType string, detail Detail, dryRun bool) request {
