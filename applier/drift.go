@@ -43,7 +43,7 @@ func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.P
 		}
 		drifted = &DriftReport{
 			Stack: stack.Name, Stage: stack.Stage, Objects: []Drift{},
-			Unapplied: drift.Unapplied(in, resolve.WithNumberedPorts(files), p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(s.request, s.recorded, p.desired),
+			Unapplied: drift.Unapplied(in, resolve.WithNumberedPorts(files), p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(in),
 		}
 		var mended map[*model.DesiredObject]bool
 		drifted.Result, mended, err = mend(ctx, p, findings, o)

@@ -18,7 +18,7 @@ import (
 // Add returns the changes with the advice.
 func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *model.ChangeSet {
 	changes := planned.Clone()
-	writing := list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Writes() })
+	writing := list.Filter(changes.Resources, (*model.ResourceChange).Writes)
 	changed := list.Filter(writing, func(r *model.ResourceChange) bool { return r.Scope == model.Whole })
 	parallel.All(writing, func(r *model.ResourceChange) {
 		var leftover []string

@@ -129,19 +129,19 @@ func (f *Finding) judgeChange(o *model.ObjectChange) error {
 }
 
 // Unchecked names the resources whose objects were only looked for, since their bodies are not known.
-func Unchecked(request model.Request, recorded *model.Recorded, desired *model.Desired) []string {
+func Unchecked(in Input) []string {
 	scopes := map[string]model.Scope{}
-	for _, r := range desired.Resources {
+	for _, r := range in.Desired.Resources {
 		scopes[r.ID] = r.Scope
 	}
-	return list.Filter(recorded.IDs(), func(id string) bool {
-		return scopes[id] == model.Unchanged || (scopes[id] == model.Unselected && len(request.Only) == 0)
+	return list.Filter(in.Recorded.IDs(), func(id string) bool {
+		return scopes[id] == model.Unchanged || (scopes[id] == model.Unselected && len(in.Request.Only) == 0)
 	})
 }
 
 // Unapplied names the resources of which the files have something that is not applied, and the unchecked ones.
 func Unapplied(in Input, files *schema.Plan, sameAsApplied func(*schema.Resource) bool) (ids []string) {
-	unchecked := Unchecked(in.Request, in.Recorded, in.Desired)
+	unchecked := Unchecked(in)
 	if files == nil {
 		return unchecked
 	}

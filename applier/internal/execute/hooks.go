@@ -41,7 +41,7 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 		if !r.HooksAwaited || !o.ID.RunsOnce() {
 			continue
 		}
-		target := targetOf(r.ID, o.ID.Key, o.Version, h.writer.applied(o.ID))
+		target := rolloutTarget(r.ID, o.ID.Key, o.Version, h.writer.applied(o.ID))
 		err := h.background.await(ctx, r.ID, []rollout.Target{target}, rollout.AwaitOptions{RunToCompletion: true})
 		if h.ended != nil {
 			h.ended(o, target, err)

@@ -40,12 +40,12 @@ func (t *turn) awaitReady(ctx context.Context) error {
 }
 
 func (t *turn) awaitTarget(id model.ObjectID, version string) rollout.Target {
-	target := targetOf(t.resource.ID, id.Key, version, t.writer.applied(id))
+	target := rolloutTarget(t.resource.ID, id.Key, version, t.writer.applied(id))
 	target.Templates = t.Journal.Applying(t.resource).Templates(id)
 	return target
 }
 
-func targetOf(resource string, key object.Key, version string, written *kube.Object) rollout.Target {
+func rolloutTarget(resource string, key object.Key, version string, written *kube.Object) rollout.Target {
 	target := rollout.Target{
 		Resource: resource, APIVersion: key.GroupKind().WithVersion(version).GroupVersion().String(),
 		Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
@@ -81,7 +81,7 @@ func (t *turn) requireRecorded(ctx context.Context) error {
 		case answer.Err != nil:
 			failures = append(failures, fmt.Errorf("%s: %w", claim.Key, answer.Err))
 		case !model.Exists(answer.Live):
-			failures = append(failures, targetOf(t.resource.ID, claim.Key, claim.Version, nil).CheckSent(nil))
+			failures = append(failures, rolloutTarget(t.resource.ID, claim.Key, claim.Version, nil).CheckSent(nil))
 		}
 	}
 	return t.resource.Wrap(errors.Join(failures...))

@@ -100,7 +100,7 @@ var pastTense = map[model.Action]string{
 // write applies one object, and records it.
 func (w *writer) write(ctx context.Context, o write) error {
 	applied, done := o.Live, w.progressOf(o.ID)
-	// The dry run showed that it is as it was last sent, and nothing has touched it since.
+	// Its stamp or its dry run showed that it is as it was last sent, and nothing has touched it since.
 	settled := o.Action == model.None && o.Claim.Digest == o.Digest && !w.Request.Force && !done.sent.Load()
 	if !settled {
 		var err error

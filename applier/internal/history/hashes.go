@@ -28,7 +28,7 @@ func bcryptHashes(data []string) (hashes []string) {
 	return slices.Compact(slices.Sorted(slices.Values(hashes)))
 }
 
-// isBehind reports whether one of the bcrypt hashes was made from the text.
-func isBehind(hashes []string, text string) bool {
+// isHashedIn reports whether one of the bcrypt hashes was made from the text.
+func isHashedIn(hashes []string, text string) bool {
 	return slices.ContainsFunc(hashes, func(hash string) bool { return bcrypt.CompareHashAndPassword([]byte(hash), []byte(text)) == nil })
 }

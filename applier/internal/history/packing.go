@@ -184,8 +184,8 @@ func countChanges(changes *model.ChangeSet) map[string]int {
 	return counts
 }
 
-// PlanDigest is the same for the same files and params.
-func PlanDigest(recorded *model.Recorded, plan *schema.Plan) string {
+// planDigest is the same for the same files and params.
+func planDigest(recorded *model.Recorded, plan *schema.Plan) string {
 	lines := list.Map(plan.Resources, func(r schema.Resource) string { return r.ID + " " + r.Fingerprint + "\n" })
 	slices.Sort(lines)
 	return recorded.DigestOf([]byte(strings.Join(lines, "")))

@@ -43,7 +43,7 @@ func secretParams(in Input) (names []string) {
 	hashes := bcryptHashes(data)
 	isSecret := func(text string) bool {
 		// Only a chart's template can salt a hash, and each try takes some 50 ms.
-		return isIn(data, text) || hasDigestIn(data, text) || (slices.Contains(chartValues, text) && isBehind(hashes, text))
+		return isIn(data, text) || hasDigestIn(data, text) || (slices.Contains(chartValues, text) && isHashedIn(hashes, text))
 	}
 	for name, value := range in.Plan.Params {
 		var decoded map[string]any

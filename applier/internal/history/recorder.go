@@ -119,7 +119,7 @@ func (r *Recorder) Begin() {
 func (r *Recorder) enter() map[string]*state.Form {
 	r.index.Last++
 	r.index.Revisions = slices.Clone(r.index.Revisions)
-	entry := state.Revision{Number: r.index.Last, Status: state.Interrupted, Started: now(), User: r.user, Plan: PlanDigest(r.in.Recorded, r.in.Plan)}
+	entry := state.Revision{Number: r.index.Last, Status: state.Interrupted, Started: now(), User: r.user, Plan: planDigest(r.in.Recorded, r.in.Plan)}
 	if rollback := r.in.Request.Rollback; rollback != nil {
 		entry.RollbackTo, r.index.Latest().RolledBack = rollback.To, r.index.Latest().Number != rollback.To
 	}

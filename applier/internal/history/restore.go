@@ -155,7 +155,7 @@ func (r *Restored) offers(source *schema.Resource, part schema.Part) bool {
 
 // RolledBackFrom returns the number of the revision that the same files made, if it was rolled back and has not been applied since.
 func RolledBackFrom(recorded *model.Recorded, plan *schema.Plan) int {
-	digest := PlanDigest(recorded, plan)
+	digest := planDigest(recorded, plan)
 	for _, entry := range slices.Backward(recorded.History.Revisions) {
 		if entry.Plan == digest && entry.RolledBack {
 			return entry.Number

@@ -40,7 +40,7 @@ func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
 	if err := x.place(ctx, drafts); err != nil {
 		return err
 	}
-	reads := list.Map(readsOf(drafts...), x.spareBody)
+	reads := list.Map(readsOf(drafts...), x.narrowToMetadata)
 	if err := x.readLive(ctx, reads); err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (x *expansion) renderWithNewAPIs(ctx context.Context, drafts []*draft) erro
 		return nil
 	}
 	newAPIs := map[string][]string{}
-	for _, d := range list.Filter(x.inSight, (*draft).writes) {
+	for _, d := range list.Filter(x.inSight, (*draft).Writes) {
 		if slices.Contains(charts, d) {
 			if err := x.finishRender(ctx, d, newAPIs[d.Cluster.Label]); err != nil {
 				return d.Wrap(err)

@@ -19,7 +19,7 @@ import (
 func (r *Resolver) OneOffHooks(ctx context.Context, applied *schema.Plan, stored model.Stored, id string, event model.HookEvent) (*model.DesiredResource, model.Live, error) {
 	// As for drift, late values come from the state, and a secret may be unset.
 	r.Request = model.Request{Stack: applied.Stack, Goal: model.Repair, Stored: stored}
-	d, err := r.recall(ctx, applied, id)
+	d, err := r.loadApplied(ctx, applied, id)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -43,8 +43,8 @@ func (r *Resolver) OneOffHooks(ctx context.Context, applied *schema.Plan, stored
 	return d.DesiredResource, x.live, cmp.Or(x.readLive(ctx, readsOf(d)), d.Refused)
 }
 
-// recall loads the late values of an applied plan, and connects to the cluster where one of its resources is recorded.
-func (r *Resolver) recall(ctx context.Context, applied *schema.Plan, id string) (*draft, error) {
+// loadApplied loads the late values of an applied plan, and connects to the cluster where one of its resources is recorded.
+func (r *Resolver) loadApplied(ctx context.Context, applied *schema.Plan, id string) (*draft, error) {
 	drafts, err := r.selectResources(applied)
 	if err != nil {
 		return nil, err

@@ -50,12 +50,12 @@ func (x *expansion) asLastSent(body model.Body, sentDigest string, volatile map[
 		return body.Proven(content)
 	}
 	// A second render within the same second shows no time stamp, but nobody else owns one.
-	stamped := withLiveValues(content, live, func(path string) bool { return managers.ChangedBy(live, path) == "" })
+	withTimes := withLiveValues(content, live, func(path string) bool { return managers.ChangedBy(live, path) == "" })
 	switch {
-	case x.Recorded.Digest(stamped) == sentDigest:
-		return body.Proven(stamped)
+	case x.Recorded.Digest(withTimes) == sentDigest:
+		return body.Proven(withTimes)
 	case len(volatile) == 0:
-		return body.WithContent(stamped)
+		return body.WithContent(withTimes)
 	}
 	return body.WithContent(content)
 }

@@ -52,7 +52,6 @@ type draft struct {
 	whyUnserved error
 }
 
-func (d *draft) writes() bool     { return d.Writes() }
 func (d *draft) isSelected() bool { return d.Scope != model.Unselected }
 func (d *draft) isUnserved() bool { return d.unserved != nil }
 
@@ -94,7 +93,7 @@ func (r *Resolver) expandInWaves(ctx context.Context, x *expansion, selected []*
 			d.FollowsChange = slices.ContainsFunc(d.Spec.DependsOn, func(id string) bool { return changing[id] })
 			changing[d.ID] = d.FollowsChange || d.Scope == model.Whole
 		}
-		if err := x.expand(ctx, list.Filter(wave, (*draft).writes)); err != nil {
+		if err := x.expand(ctx, list.Filter(wave, (*draft).Writes)); err != nil {
 			return err
 		}
 	}

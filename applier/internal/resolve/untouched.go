@@ -12,8 +12,8 @@ import (
 	"github.com/alchemy/alchemy/internal/object"
 )
 
-// lookedInto has the kinds whose live bodies matter even if they stay as they are: for their secrets, addresses, results or replicas.
-var lookedInto = slices.Concat(object.Workloads, []kubeschema.GroupKind{object.Secret, object.Service, object.Pod})
+// readWhole has the kinds whose live bodies matter even if they stay as they are: for their secrets, addresses, results or replicas.
+var readWhole = slices.Concat(object.Workloads, []kubeschema.GroupKind{object.Secret, object.Service, object.Pod})
 
 // sentStamp is the object's recorded stamp, if the run would only send again what was sent last.
 // A Namespace is still to be merged with other resources', and a hook is made anew.
@@ -26,16 +26,16 @@ func (x *expansion) sentStamp(d *draft, o *model.DesiredObject) string {
 	return claim.Stamp
 }
 
-// spareBody asks for only the metadata of an object that is likely to be untouched.
-func (x *expansion) spareBody(r liveRead) liveRead {
-	if x.sentStamp(r.maker, r.Object) != "" && !r.Object.ID.Is(lookedInto...) && x.Request.Rollback == nil {
+// narrowToMetadata asks for only the metadata of an object that is likely to be untouched.
+func (x *expansion) narrowToMetadata(r liveRead) liveRead {
+	if x.sentStamp(r.maker, r.Object) != "" && !r.Object.ID.Is(readWhole...) && x.Request.Rollback == nil {
 		r.Detail = kube.Metadata
 	}
 	return r
 }
 
 // markUntouched marks the objects that an apply is sure to leave as they are, now that their bodies are final.
-// Of the others, it reads those again whose bodies were spared.
+// Of the others, it reads those whole of which it has only the metadata.
 func (x *expansion) markUntouched(ctx context.Context, drafts []*draft, first []liveRead) error {
 	for _, d := range drafts {
 		for _, o := range d.Objects {
