@@ -29,10 +29,14 @@ func Pace() {
 	runtime.AddCleanup(new(*byte), func(struct{}) { Pace() }, struct{}{})
 }
 
-// growthPercent allows 64 MiB or a third, whichever is more. Up to 224 MiB it allows
-// four times the live heap, so that a large build spends no larger a share on collecting than a small one.
+// growthPercent gives a small heap, such as a chart's, 32 MiB to grow. A larger one may grow to 224 MiB, so that
+// a large build spends little more of its time on collecting than a small one, and from there on by a third.
 func growthPercent(live int64) int {
-	const headroom, roomy, smallestHeap = 64 << 20, 224 << 20, 4 << 20
-	live = max(live, smallestHeap)
-	return int(100 * max(live/3, headroom, min(4*live, roomy-live)) / live)
+	const smallest, small, roomy = 4 << 20, 64 << 20, 224 << 20
+	live = max(live, smallest)
+	growth := max(roomy-live, live/3, small)
+	if live < small {
+		growth = small / 2
+	}
+	return int(100 * growth / live)
 }
