@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"github.com/xrash/smetrics"
+
+	"github.com/alchemy/alchemy/internal/suggest"
 )
 
 // commandLine is the user's words, sorted into their parts.
@@ -35,7 +36,7 @@ func arrange(root *cli.Command, words []string) ([]string, error) {
 	}
 	line := readCommandLine(root, words)
 	if len(line.command.Subcommands) > 0 && len(line.args) > 0 {
-		return nil, line.errorf("unknown command %q%s", line.args[0], suggest(line.args[0], commandNames(line.command), ""))
+		return nil, line.errorf("unknown command %q%s", line.args[0], didYouMean(line.args[0], commandNames(line.command), ""))
 	}
 	if len(words) == 0 || slices.ContainsFunc(line.flags, flagUse.isHelp) {
 		return append(line.path, "--help"), nil
@@ -103,7 +104,7 @@ func (l commandLine) checkedFlags() ([]string, error) {
 		flag := findFlag(l.command, use.name)
 		switch {
 		case flag == nil:
-			return nil, l.errorf("unknown flag %s%s", dashed(use.name), suggest(use.name, flagNames(l.command), "--"))
+			return nil, l.errorf("unknown flag %s%s", dashed(use.name), didYouMean(use.name, flagNames(l.command), "--"))
 		case takesValue(flag) && use.value == "":
 			return nil, l.errorf("%s needs a value", dashed(use.name))
 		case takesValue(flag) && seen[flag] && !isRepeatable(flag):
@@ -137,15 +138,16 @@ func (l commandLine) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s\nsee `%s --help`", fmt.Sprintf(format, args...), strings.Join(l.path, " "))
 }
 
-// suggest offers the name that is nearest to a misspelt one, if any is near.
-func suggest(given string, names []string, prefix string) string {
-	suggestion, best := "", 0.85
-	for _, name := range names {
-		if likeness := smetrics.JaroWinkler(given, name, 0.7, 4); likeness > best {
-			suggestion, best = "; did you mean "+prefix+name+"?", likeness
-		}
+// didYouMean offers the name that was misspelt or cut short, if there is one.
+func didYouMean(given string, names []string, dashes string) string {
+	meant := suggest.Nearest(given, names)
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, given) }); i >= 0 && len(given) > 2 {
+		meant = names[i]
 	}
-	return suggestion
+	if meant == "" {
+		return ""
+	}
+	return "; did you mean " + dashes + meant + "?"
 }
 
 func commandNames(parent *cli.Command) (names []string) {

@@ -35,6 +35,7 @@ func TestArrange(t *testing.T) {
 		"help nothing":              `error: unknown command "nothing"`,
 		"rollout":                   "error: a command is needed: undo",
 		"apply --dryrun":            "error: unknown flag --dryrun; did you mean --dry-run?",
+		"apply --dry":               "error: unknown flag --dry; did you mean --dry-run?",
 		"--dry-run vet":             "error: unknown flag --dry-run",
 		"apply -x":                  "error: unknown flag -x",
 		"apply shop":                `error: unexpected argument "shop"; a stack's path goes after -f`,

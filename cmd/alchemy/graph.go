@@ -25,7 +25,7 @@ func newGraphCommand(term *ui.Terminal) *cli.Command {
 			}
 			graph := ui.Graph{Stack: plan.Name, Resources: []ui.Node{}}
 			for _, r := range plan.Resources {
-				graph.Resources = append(graph.Resources, ui.Node{ID: r.ID, Kind: r.Kind, DependsOn: append([]string{}, edges[r.ID]...)})
+				graph.Resources = append(graph.Resources, ui.Node{ID: r.ID, Kind: r.Kind, DependsOn: orEmpty(edges[r.ID])})
 			}
 			switch output.chosen {
 			case "json":

@@ -42,7 +42,7 @@ func newHistoryCommand(term *ui.Terminal) *cli.Command {
 			case s.output.isJSON() && detail != nil:
 				return term.JSON(detail)
 			case s.output.isJSON():
-				return term.JSON(map[string][]applier.Revision{"revisions": append([]applier.Revision{}, revisions...)})
+				return term.JSON(map[string][]applier.Revision{"revisions": orEmpty(revisions)})
 			case detail != nil:
 				term.Revision(detail, s.view())
 			default:

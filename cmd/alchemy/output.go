@@ -28,7 +28,7 @@ func newOutputCommand(term *ui.Terminal) *cli.Command {
 			}
 			wanted, name, single := strings.Cut(c.Args().First(), ".")
 			if c.Args().Present() {
-				if _, err := stack.Resource(wanted); err != nil {
+				if _, err := stack.State.Resource(wanted); err != nil {
 					return err
 				}
 			}

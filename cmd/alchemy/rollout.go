@@ -29,8 +29,8 @@ type workloadReport struct {
 	Name      string `json:"name"`
 }
 
-// picked is the one workload that a command is about.
-type picked struct {
+// pickedWorkload is the one workload that a command is about.
+type pickedWorkload struct {
 	*rollout.Workload
 	member
 	mask     func(string) string
@@ -38,11 +38,11 @@ type picked struct {
 	isJSON   bool
 }
 
-func (p picked) report() workloadReport {
+func (p pickedWorkload) report() workloadReport {
 	return workloadReport{p.Resource, p.Kind, p.Namespace, p.Name}
 }
 
-func newWorkloadCommand(term *ui.Terminal, name, usage string, action func(*cli.Context, picked) error, flags ...cli.Flag) *cli.Command {
+func newWorkloadCommand(term *ui.Terminal, name, usage string, action func(*cli.Context, pickedWorkload) error, flags ...cli.Flag) *cli.Command {
 	var deployed deployedFlags
 	output := newReportFormat()
 	return &cli.Command{
@@ -58,7 +58,7 @@ func newWorkloadCommand(term *ui.Terminal, name, usage string, action func(*cli.
 			}
 			m, workload, err := s.workload(c.Context, deployed.cluster.retryTimeout)
 			if err == nil {
-				err = action(c, picked{workload, m, s.mask, &deployed, output.isJSON()})
+				err = action(c, pickedWorkload{workload, m, s.mask, &deployed, output.isJSON()})
 			}
 			return s.maskError(err)
 		},
@@ -70,7 +70,7 @@ func newUndoCommand(term *ui.Terminal) *cli.Command {
 	toRevision := &cli.Int64Flag{
 		Name: "to-revision", Destination: &number, Base: 10, DefaultText: "the one before the current", Usage: "the `NUMBER` of the revision, from rollout history",
 	}
-	return newWorkloadCommand(term, "undo", "Go back to the pods of an earlier revision", func(c *cli.Context, p picked) error {
+	return newWorkloadCommand(term, "undo", "Go back to the pods of an earlier revision", func(c *cli.Context, p pickedWorkload) error {
 		revision, err := p.Undo(c.Context, number)
 		if err != nil {
 			return err
@@ -98,7 +98,7 @@ func newUndoCommand(term *ui.Terminal) *cli.Command {
 	}, toRevision)
 }
 
-func (p picked) warnOfStaleConfig(term *ui.Terminal, stale rollout.StaleConfig) {
+func (p pickedWorkload) warnOfStaleConfig(term *ui.Terminal, stale rollout.StaleConfig) {
 	if stale.Found() {
 		term.Warn(fmt.Sprintf("%s, which these pods use and an undo does not restore.\n"+
 			"To go back with the configuration: %s", stale.Summary(), p.Rollback))
@@ -109,7 +109,7 @@ func (p picked) warnOfStaleConfig(term *ui.Terminal, stale rollout.StaleConfig) 
 }
 
 func newRestartCommand(term *ui.Terminal) *cli.Command {
-	return newWorkloadCommand(term, "restart", "Replace a workload's pods, as in a rollout", func(c *cli.Context, p picked) error {
+	return newWorkloadCommand(term, "restart", "Replace a workload's pods, as in a rollout", func(c *cli.Context, p pickedWorkload) error {
 		if err := p.Restart(c.Context); err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 func newRolloutHistoryCommand(term *ui.Terminal) *cli.Command {
-	return newWorkloadCommand(term, "history", "List the revisions that are kept, with what changed in each", func(c *cli.Context, p picked) error {
+	return newWorkloadCommand(term, "history", "List the revisions that are kept, with what changed in each", func(c *cli.Context, p pickedWorkload) error {
 		revisions, err := p.History(c.Context)
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func newRolloutHistoryCommand(term *ui.Terminal) *cli.Command {
 	})
 }
 
-func (p picked) maskRevision(revision *rollout.Revision) {
+func (p pickedWorkload) maskRevision(revision *rollout.Revision) {
 	revision.ChangeCause = p.mask(revision.ChangeCause)
 	secret := slices.Concat(p.claim.Masked, p.claim.EverMasked)
 	for i := range revision.Images {
@@ -66,7 +66,7 @@ func (p picked) maskRevision(revision *rollout.Revision) {
 var freeText = regexp.MustCompile(`\]\.(value|args|command)$|\.annotations\b`)
 
 // mayBeSecret goes by the field as well as the value: old revisions hold old secrets, which no mask knows.
-func (p picked) mayBeSecret(change rollout.Change, secret []string) bool {
+func (p pickedWorkload) mayBeSecret(change rollout.Change, secret []string) bool {
 	values := string(change.Before) + " " + string(change.After)
 	unrecorded := p.claim.EverMasked == nil && p.takesSecrets && freeText.MatchString(change.Path)
 	return mask.Holds(secret, change.Path) || unrecorded || !strings.HasSuffix(change.Path, "].image") && p.mask(values) != values

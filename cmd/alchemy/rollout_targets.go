@@ -50,7 +50,7 @@ func selectMembers(ctx context.Context, term *ui.Terminal, deployed *deployedFla
 		ids, s.subject = []string{id}, address
 	}
 	for _, id := range ids {
-		resource, err := stack.Resource(id)
+		resource, err := stack.State.Resource(id)
 		if err != nil {
 			return nil, err
 		}
@@ -133,15 +133,15 @@ func (s *selection) workload(ctx context.Context, retryTimeout time.Duration) (m
 	return found[0], workload, err
 }
 
-// onCluster is the members that one cluster holds, and that cluster's judge.
-type onCluster struct {
+// judgedCluster is the members that one cluster holds, and that cluster's judge.
+type judgedCluster struct {
 	judge   *rollout.Judge
 	members []member
 	sandbox bool
 }
 
 // judges groups members by cluster. With an error it still returns the clusters that it reached, to be closed.
-func (s *selection) judges(ctx context.Context, members []member) (clusters []onCluster, err error) {
+func (s *selection) judges(ctx context.Context, members []member) (clusters []judgedCluster, err error) {
 	grouped := map[string][]member{}
 	for _, m := range members {
 		grouped[m.claim.Cluster] = append(grouped[m.claim.Cluster], m)
@@ -154,13 +154,13 @@ func (s *selection) judges(ctx context.Context, members []member) (clusters []on
 		}
 		judge, judgeErr := rollout.NewJudge(connected.Access.Config, connected.Client)
 		if err = errors.Join(err, judgeErr); judgeErr == nil {
-			clusters = append(clusters, onCluster{judge, grouped[label], connected.Access.Sandbox})
+			clusters = append(clusters, judgedCluster{judge, grouped[label], connected.Access.Sandbox})
 		}
 	}
 	return clusters, err
 }
 
-func closeJudges(clusters []onCluster) {
+func closeJudges(clusters []judgedCluster) {
 	for _, cluster := range clusters {
 		cluster.judge.Close()
 	}

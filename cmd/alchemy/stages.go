@@ -86,15 +86,14 @@ func (s *stageRuns) each(ctx context.Context, inOrder bool, work func(*stageRun)
 	for _, r := range s.runs {
 		group.Go(func() {
 			defer close(done[r.Name])
-			// After also lists the stages before those, so a skipped stage need not pass its failure on.
-			for _, first := range r.After {
-				if !inOrder {
-					break
-				}
-				<-done[first]
-				if byName[first].err != nil {
-					r.skipped = "it follows " + first + ", which failed"
-					return
+			if inOrder {
+				// After also lists the stages before those, so a skipped stage need not pass its failure on.
+				for _, first := range r.After {
+					<-done[first]
+					if byName[first].err != nil {
+						r.skipped = "it follows " + first + ", which failed"
+						return
+					}
 				}
 			}
 			slots <- struct{}{}

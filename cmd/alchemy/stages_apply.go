@@ -38,32 +38,32 @@ func (p *planner) planStages(c *cli.Context, forApply bool) (*stagePlans, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &stagePlans{runs, p.options.Expect, map[*stageRun]*plannedStage{}}
-	for _, run := range r.runs {
+	all := &stagePlans{runs, p.options.Expect, map[*stageRun]*plannedStage{}}
+	for _, run := range all.runs {
 		one, s := *p, *p.session
 		s.term, s.options.Expect, s.options.NeedSecrets = run.term.Terminal, "", forApply
 		one.session, one.stack.stage = &s, run.Name
-		r.planned[run] = &plannedStage{planner: &one}
+		all.planned[run] = &plannedStage{planner: &one}
 	}
-	r.each(c.Context, false, func(run *stageRun) error { return r.planned[run].workOut(c.Context, r.isFollowed(run)) })
-	var all []*applier.Changes
-	for _, run := range r.runs {
-		if changes := r.planned[run].changes; changes != nil {
-			all = append(all, changes)
+	all.each(c.Context, false, func(run *stageRun) error { return all.planned[run].workOut(c.Context, all.isFollowed(run)) })
+	var shown []*applier.Changes
+	for _, run := range all.runs {
+		if changes := all.planned[run].changes; changes != nil {
+			shown = append(shown, changes)
 		}
 	}
-	if view := p.view(); !r.isJSON || forApply {
-		view.Aside = r.isJSON
-		p.term.StagePlans(all, view)
+	if view := p.view(); !all.isJSON || forApply {
+		view.Aside = all.isJSON
+		p.term.StagePlans(shown, view)
 	}
-	for _, run := range r.runs {
-		r.show(run)
+	for _, run := range all.runs {
+		all.show(run)
 	}
-	return r, nil
+	return all, nil
 }
 
-func (r *stagePlans) isFollowed(first *stageRun) bool {
-	return slices.ContainsFunc(r.runs, func(run *stageRun) bool { return slices.Contains(run.After, first.Name) })
+func (all *stagePlans) isFollowed(first *stageRun) bool {
+	return slices.ContainsFunc(all.runs, func(run *stageRun) bool { return slices.Contains(run.After, first.Name) })
 }
 
 // workOut fails if an apply of the stage would. A stage that others follow must become ready, except where no pod runs.
@@ -71,7 +71,7 @@ func (s *plannedStage) workOut(ctx context.Context, isFollowed bool) (err error)
 	if s.plan, err = s.load(ctx); err != nil {
 		return err
 	}
-	inSandbox := s.cluster.sandbox || slices.ContainsFunc(s.plan.Resources, func(r schema.Resource) bool { return r.Cluster.Sandbox != "" })
+	inSandbox := s.cluster.sandbox || slices.ContainsFunc(s.plan.Resources, func(resource schema.Resource) bool { return resource.Cluster.Sandbox != "" })
 	s.options.Wait = s.options.Wait || isFollowed && !inSandbox
 	s.use(ctx, s.deployed(s.plan), "", func(a *applier.Applier) { s.changes, err = a.Plan(ctx, s.plan) })
 	if err != nil {
@@ -81,28 +81,28 @@ func (s *plannedStage) workOut(ctx context.Context, isFollowed bool) (err error)
 }
 
 // digest stands for the changes of all the stages. It is empty unless each of them could be applied.
-func (r *stagePlans) digest() string {
+func (all *stagePlans) digest() string {
 	hash := sha256.New()
-	for _, run := range r.runs {
+	for _, run := range all.runs {
 		if run.status() != applier.Done {
 			return ""
 		}
-		hash.Write([]byte(r.planned[run].changes.Digest))
+		hash.Write([]byte(all.planned[run].changes.Digest))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-func (r *stagePlans) checkExpected() error {
-	if digest := r.digest(); r.expected != "" && digest != "" && r.expected != digest {
-		return fmt.Errorf("the digest of these stages' changes is %s, not the expected %s", digest, r.expected)
+func (all *stagePlans) checkExpected() error {
+	if digest := all.digest(); all.expected != "" && digest != "" && all.expected != digest {
+		return fmt.Errorf("the digest of these stages' changes is %s, not the expected %s", digest, all.expected)
 	}
 	return nil
 }
 
 // changing names the stages that have changes.
-func (r *stagePlans) changing() (names []string) {
-	for _, run := range r.runs {
-		if changes := r.planned[run].changes; changes != nil && !changes.Empty() {
+func (all *stagePlans) changing() (names []string) {
+	for _, run := range all.runs {
+		if changes := all.planned[run].changes; changes != nil && !changes.Empty() {
 			names = append(names, run.Name)
 		}
 	}
@@ -111,71 +111,71 @@ func (r *stagePlans) changing() (names []string) {
 
 // showStages is plan --stages. It reports whether any stage has changes.
 func (p *planner) showStages(c *cli.Context) (differs bool, err error) {
-	r, err := p.planStages(c, false)
+	all, err := p.planStages(c, false)
 	if err != nil {
 		return false, err
 	}
-	for _, run := range r.runs {
-		if changes := r.planned[run].changes; changes != nil && r.isJSON {
+	for _, run := range all.runs {
+		if changes := all.planned[run].changes; changes != nil && all.isJSON {
 			err = cmp.Or(err, run.term.JSON(changes))
 		}
 	}
-	if digest := r.digest(); digest != "" && !r.isJSON && len(r.changing()) > 0 {
+	if digest := all.digest(); digest != "" && !all.isJSON && len(all.changing()) > 0 {
 		p.term.Print("\nDigest of all the stages: " + digest)
 	}
-	return len(r.changing()) > 0, cmp.Or(r.end(r.digest()), r.checkExpected(), err)
+	return len(all.changing()) > 0, cmp.Or(all.end(all.digest()), all.checkExpected(), err)
 }
 
 // applyStages is apply --stages: one question, and then each stage when those that it follows are ready.
 func (p *planner) applyStages(c *cli.Context) error {
-	r, err := p.planStages(c, true)
+	all, err := p.planStages(c, true)
 	if err != nil {
 		return err
 	}
-	digest := r.digest()
+	digest := all.digest()
 	if digest == "" {
-		for _, run := range r.runs {
+		for _, run := range all.runs {
 			if run.status() == applier.Done {
 				run.skipped = "another stage cannot be applied"
 			}
 		}
 		p.term.Error(errors.New("nothing was changed in any stage"))
-		return r.end("")
+		return all.end("")
 	}
-	if err := cmp.Or(r.checkExpected(), c.Err()); err != nil {
+	if err := cmp.Or(all.checkExpected(), c.Err()); err != nil {
 		return err
 	}
-	if names := r.changing(); len(names) > 0 && !p.yes {
-		if err := p.term.Confirm(c.Context, r.question(names)); err != nil {
+	if names := all.changing(); len(names) > 0 && !p.yes {
+		if err := p.term.Confirm(c.Context, all.question(names)); err != nil {
 			return err
 		}
 	}
 	defer surviveClosedPipe()()
-	r.each(c.Context, true, func(run *stageRun) error {
-		s := r.planned[run]
+	all.each(c.Context, true, func(run *stageRun) error {
+		s := all.planned[run]
 		// If an earlier stage has altered this one's changes, they are shown and asked for again.
 		s.approved = s.changes.Digest
 		if p.options.Expect != "" {
 			s.options.Expect = s.changes.Digest
 		}
 		run.err = s.apply(c.Context, s.plan)
-		r.show(run)
+		all.show(run)
 		return run.err
 	})
 	var outcomes []ui.StageOutcome
-	for _, run := range r.runs {
+	for _, run := range all.runs {
 		outcomes = append(outcomes, ui.StageOutcome{Stage: run.Name, Status: run.status(), Reason: run.skipped})
 	}
-	p.term.StageOutcomes(outcomes, ui.View{Aside: r.isJSON})
-	return r.end(digest)
+	p.term.StageOutcomes(outcomes, ui.View{Aside: all.isJSON})
+	return all.end(digest)
 }
 
 // question names each stage with its clusters.
-func (r *stagePlans) question(changing []string) string {
+func (all *stagePlans) question(changing []string) string {
 	var stack string
 	var stages []string
-	for _, run := range r.runs {
-		if s := r.planned[run]; slices.Contains(changing, run.Name) {
+	for _, run := range all.runs {
+		if s := all.planned[run]; slices.Contains(changing, run.Name) {
 			stack, stages = s.plan.Name, append(stages, run.Name+" on "+strings.Join(s.clusters, " and "))
 		}
 	}

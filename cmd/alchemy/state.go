@@ -5,11 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
@@ -46,9 +44,9 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 			}
 			found = slices.DeleteFunc(found, func(s inventory.Summary) bool { return deployed.name != "" && s.Stack != deployed.name })
 			if output.isJSON() {
-				return term.JSON(map[string][]inventory.Summary{"stacks": append([]inventory.Summary{}, found...)})
+				return term.JSON(map[string][]inventory.Summary{"stacks": orEmpty(found)})
 			}
-			showStacks(term, found)
+			term.Stacks(found, time.Now())
 			return nil
 		},
 	}
@@ -67,27 +65,6 @@ func (f *deployedFlags) listedState(term *ui.Terminal) (schema.StateLocation, er
 		return fallback, nil
 	}
 	return stack.State, err
-}
-
-func showStacks(term *ui.Terminal, stacks []inventory.Summary) {
-	if len(stacks) == 0 {
-		term.Progress("No stacks were found.")
-		return
-	}
-	var rows [][]string
-	for _, s := range stacks {
-		resources, objects := strconv.Itoa(s.Resources), strconv.Itoa(s.Objects)
-		if s.Error != "" {
-			resources, objects = "?", "?"
-			term.Warn(s.Error)
-		}
-		row := []string{s.Stack, s.Stage, s.Namespace, resources, objects}
-		if s.Revision != 0 {
-			row = append(row, strconv.Itoa(s.Revision), s.Status, s.User, duration.HumanDuration(max(time.Since(s.Started), 0)))
-		}
-		rows = append(rows, row)
-	}
-	term.Table([]string{"STACK", "STAGE", "NAMESPACE", "RESOURCES", "OBJECTS", "REVISION", "STATUS", "USER", "AGE"}, rows)
 }
 
 func newStateShowCommand(term *ui.Terminal) *cli.Command {
@@ -141,7 +118,7 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			if s.output.isJSON() {
-				return term.JSON(map[string][]applier.ObjectRef{"forgotten": append([]applier.ObjectRef{}, objects...)})
+				return term.JSON(map[string][]applier.ObjectRef{"forgotten": orEmpty(objects)})
 			}
 			for _, object := range objects {
 				term.Print("let go of " + object.String())
@@ -161,7 +138,7 @@ func confirmForget(ctx context.Context, term *ui.Terminal, deployed *deployedFla
 	if err != nil {
 		return err
 	}
-	resource, err := stack.Resource(id)
+	resource, err := stack.State.Resource(id)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func newTestCommand(term *ui.Terminal) *cli.Command {
 			switch {
 			case err != nil && len(results) == 0:
 			case s.output.isJSON():
-				err = errors.Join(err, term.JSON(map[string][]applier.TestResult{"tests": append([]applier.TestResult{}, results...)}))
+				err = errors.Join(err, term.JSON(map[string][]applier.TestResult{"tests": orEmpty(results)}))
 			default:
 				term.Tests(results)
 			}

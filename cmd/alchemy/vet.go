@@ -10,8 +10,8 @@ import (
 	"github.com/alchemy/alchemy/internal/ui"
 )
 
-// verdict is what vet found in one stack.
-type verdict struct {
+// vetReport is what vet found in one stack.
+type vetReport struct {
 	Path   string          `json:"path"`
 	Errors compiler.Errors `json:"errors"`
 	Notes  []string        `json:"notes"`
@@ -41,7 +41,7 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 				term.Note("nothing was checked, as none of these paths belongs to a stack; -f names a stack file outright")
 			}
 			var failure error
-			verdicts := []verdict{}
+			reports := []vetReport{}
 			options := stack.options(term)
 			options.CRDs = crds.Value()
 			for _, path := range paths {
@@ -52,7 +52,7 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 				if err != nil {
 					failure = errReported
 				}
-				verdicts = append(verdicts, verdict{path, faults(err), append([]string{}, notes...)})
+				reports = append(reports, vetReport{path, faults(err), orEmpty(notes)})
 				if output.isJSON() {
 					continue
 				}
@@ -62,7 +62,7 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 				reportError(term, err)
 			}
 			if output.isJSON() {
-				return errors.Join(term.JSON(map[string][]verdict{"stacks": verdicts}), failure)
+				return errors.Join(term.JSON(map[string][]vetReport{"stacks": reports}), failure)
 			}
 			return failure
 		},

@@ -65,9 +65,6 @@ func Open(ctx context.Context, stack schema.Stack, o Options) (*Inventory, error
 	return &Inventory{State: record, Key: key, fleet: clusters}, nil
 }
 
-// Resource finds a resource's record by its id.
-func (i *Inventory) Resource(id string) (*state.Resource, error) { return i.State.Resource(id) }
-
 // Connect reaches one of the state's clusters by its label.
 func (i *Inventory) Connect(ctx context.Context, label string) (*fleet.Member, error) {
 	return i.fleet.Reach(ctx, i.State.Clusters[label])

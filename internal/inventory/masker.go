@@ -43,7 +43,7 @@ func holdsSecrets(claim *state.Claim) bool { return claim.Is(object.Secret) || l
 
 // learn gives the masker the live values of one cluster's claims. It passes over what cannot be read.
 func (i *Inventory) learn(ctx context.Context, masker *mask.Masker, cluster string, claims []*state.Claim) {
-	member, err := i.fleet.Reach(ctx, i.State.Clusters[cluster])
+	member, err := i.Connect(ctx, cluster)
 	if err != nil {
 		return
 	}

@@ -108,15 +108,15 @@ func deletes(c *applier.Changes) []string {
 func takesAlong(o applier.ObjectChange) string {
 	switch {
 	case len(o.Cascade) > 0:
-		return ", and with it " + names(o.Cascade)
-	case is(o.ObjectRef, object.VolumeClaim, object.Volume):
+		return ", and with it " + joinRefs(o.Cascade)
+	case isKind(o.ObjectRef, object.VolumeClaim, object.Volume):
 		return ", and the data there"
 	}
 	return ""
 }
 
 func removedFromCRDs(c *applier.Changes) (texts []string) {
-	for _, o := range objectsWhere(c, func(o applier.ObjectChange) bool { return is(o.ObjectRef, object.CRD) }) {
+	for _, o := range objectsWhere(c, func(o applier.ObjectChange) bool { return isKind(o.ObjectRef, object.CRD) }) {
 		if schema, _ := readSchemaChange(o.Fields); len(schema.losses()) > 0 {
 			texts = append(texts, "from CRD "+o.Name+": "+strings.Join(schema.losses(), ", "))
 		}
@@ -137,8 +137,12 @@ func does(action applier.Action) func(applier.ObjectChange) bool {
 	return func(o applier.ObjectChange) bool { return o.Action == action }
 }
 
-func is(ref applier.ObjectRef, kinds ...kubeschema.GroupKind) bool {
-	return slices.Contains(kinds, kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
+func isKind(ref applier.ObjectRef, kinds ...kubeschema.GroupKind) bool {
+	return slices.Contains(kinds, kindOf(ref))
+}
+
+func kindOf(ref applier.ObjectRef) kubeschema.GroupKind {
+	return kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
 }
 
 func objectsWhere(c *applier.Changes, wanted func(applier.ObjectChange) bool) (found []applier.ObjectChange) {
@@ -155,12 +159,12 @@ func objectsWhere(c *applier.Changes, wanted func(applier.ObjectChange) bool) (f
 // listed names every object. Those that have the same ending share an entry.
 func listed(objects []applier.ObjectChange, ending func(applier.ObjectChange) string) []string {
 	return each(groups(objects, ending), func(same []applier.ObjectChange) string {
-		return names(each(same, func(o applier.ObjectChange) applier.ObjectRef { return o.ObjectRef })) + ending(same[0])
+		return joinRefs(each(same, func(o applier.ObjectChange) applier.ObjectRef { return o.ObjectRef })) + ending(same[0])
 	})
 }
 
-// names gives each kind and namespace once: "Deployment shop/api, web; Job shop/migrate".
-func names(refs []applier.ObjectRef) string {
+// joinRefs gives each kind and namespace once: "Deployment shop/api, web; Job shop/migrate".
+func joinRefs(refs []applier.ObjectRef) string {
 	alike := groups(refs, func(ref applier.ObjectRef) [2]string { return [2]string{ref.Kind, ref.Namespace} })
 	return strings.Join(each(alike, func(same []applier.ObjectRef) string {
 		others := each(same[1:], func(ref applier.ObjectRef) string { return ", " + ref.Name })

@@ -22,10 +22,10 @@ func Drift(report *applier.DriftReport, o Options) Review {
 		r.Sections = append(r.Sections, section)
 	}
 	if len(report.Unapplied) > 0 && !slices.Equal(slices.Sorted(slices.Values(report.Unapplied)), report.Unchecked) {
-		r.Totals = append(r.Totals, prose(0, noteLabel, "changes await `alchemy apply`: "+some(report.Unapplied, 200))...)
+		r.Totals = append(r.Totals, prose(0, noteLabel, "changes await `alchemy apply`: "+joinWithin(report.Unapplied, 200))...)
 	}
 	if len(report.Unchecked) > 0 {
-		r.Totals = append(r.Totals, prose(0, noteLabel, "checked for existence only, as no revision has them as they were applied: "+some(report.Unchecked, 200))...)
+		r.Totals = append(r.Totals, prose(0, noteLabel, "checked for existence only, as no revision has them as they were applied: "+joinWithin(report.Unchecked, 200))...)
 	}
 	return r
 }

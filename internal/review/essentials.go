@@ -44,7 +44,7 @@ var describers = map[kubeschema.GroupKind]func(body) []string{
 // essentials is the line under a creation. It is empty for a kind that has none.
 func essentials(ref applier.ObjectRef, raw json.RawMessage) string {
 	var b body
-	describe := describers[kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()]
+	describe := describers[kindOf(ref)]
 	if describe == nil || utiljson.Unmarshal(raw, &b) != nil {
 		return ""
 	}
@@ -59,8 +59,8 @@ func at(b body, path ...string) string {
 	return ""
 }
 
-// list reads like "port 80" or "ports 80, 443", and is empty with no values.
-func list(noun string, values ...string) string {
+// withNoun reads like "port 80" or "ports 80, 443", and is empty with no values.
+func withNoun(noun string, values ...string) string {
 	values = slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	switch values = each(groups(values, func(value string) string { return value }), func(same []string) string { return same[0] }); len(values) {
 	case 0:
@@ -68,7 +68,7 @@ func list(noun string, values ...string) string {
 	case 1:
 		return noun + " " + values[0]
 	}
-	return noun + "s " + some(values, 200)
+	return noun + "s " + joinWithin(values, 200)
 }
 
 // column is one field of each entry of a list.
@@ -78,7 +78,7 @@ func column(entries []body, path ...string) []string {
 
 func images(b body, podSpec ...string) []string {
 	pod := object.Field[body](b, podSpec...)
-	return []string{list("image", column(slices.Concat(object.Items(pod, "containers"), object.Items(pod, "initContainers")), "image")...)}
+	return []string{withNoun("image", column(slices.Concat(object.Items(pod, "containers"), object.Items(pod, "initContainers")), "image")...)}
 }
 
 func replicated(b body) []string {
@@ -86,11 +86,11 @@ func replicated(b body) []string {
 	if replicas == "1 replicas" {
 		replicas = "1 replica"
 	}
-	return append(images(b, "spec", "template", "spec"), replicas, list("claim", each(object.Items(b, "spec", "volumeClaimTemplates"), claim)...))
+	return append(images(b, "spec", "template", "spec"), replicas, withNoun("claim", each(object.Items(b, "spec", "volumeClaimTemplates"), claim)...))
 }
 
 func cronJob(b body) []string {
-	return append(images(b, "spec", "jobTemplate", "spec", "template", "spec"), list("schedule", at(b, "spec", "schedule")))
+	return append(images(b, "spec", "jobTemplate", "spec", "template", "spec"), withNoun("schedule", at(b, "spec", "schedule")))
 }
 
 func binding(b body) []string {
@@ -105,16 +105,16 @@ func service(b body) []string {
 	if at(b, "spec", "clusterIP") == "None" {
 		kind = "headless"
 	}
-	return []string{kind, at(b, "spec", "externalName"), list("port", column(object.Items(b, "spec", "ports"), "port")...)}
+	return []string{kind, at(b, "spec", "externalName"), withNoun("port", column(object.Items(b, "spec", "ports"), "port")...)}
 }
 
 func ingress(b body) []string {
 	hosts := each(object.Items(b, "spec", "rules"), func(rule body) string { return cmp.Or(at(rule, "host"), "*") })
-	return []string{cmp.Or(list("host", hosts...), "any host"), list("class", at(b, "spec", "ingressClassName"))}
+	return []string{cmp.Or(withNoun("host", hosts...), "any host"), withNoun("class", at(b, "spec", "ingressClassName"))}
 }
 
 func claim(b body) string {
-	return strings.TrimSpace(at(b, "spec", "resources", "requests", "storage") + " " + list("of class", at(b, "spec", "storageClassName")))
+	return strings.TrimSpace(at(b, "spec", "resources", "requests", "storage") + " " + withNoun("of class", at(b, "spec", "storageClassName")))
 }
 
 func keys(b body) []string {
@@ -122,13 +122,13 @@ func keys(b body) []string {
 	for _, field := range []string{"data", "stringData", "binaryData"} {
 		names = append(names, slices.Sorted(maps.Keys(object.Field[body](b, field)))...)
 	}
-	return []string{list("key", names...)}
+	return []string{withNoun("key", names...)}
 }
 
 func definition(b body) []string {
-	return []string{list("kind", at(b, "spec", "names", "kind")), list("version", column(object.Items(b, "spec", "versions"), "name")...)}
+	return []string{withNoun("kind", at(b, "spec", "names", "kind")), withNoun("version", column(object.Items(b, "spec", "versions"), "name")...)}
 }
 
 func webhooks(b body) []string {
-	return []string{list("webhook", column(object.Items(b, "webhooks"), "name")...)}
+	return []string{withNoun("webhook", column(object.Items(b, "webhooks"), "name")...)}
 }

@@ -61,7 +61,7 @@ func readResources(changes []applier.ResourceChange, detail bool) []*resource {
 	return each(changes, func(c applier.ResourceChange) *resource {
 		r := &resource{ResourceChange: c}
 		for _, o := range c.Objects {
-			if o.Action == applier.None && o.Note == "" {
+			if isOnlyCounted(o) {
 				r.unchanged++
 			} else {
 				r.objects = append(r.objects, newEntry(c.ID, o, detail))
@@ -70,6 +70,9 @@ func readResources(changes []applier.ResourceChange, detail bool) []*resource {
 		return r
 	})
 }
+
+// isOnlyCounted is true of an object of which a plan has nothing to say.
+func isOnlyCounted(o applier.ObjectChange) bool { return o.Action == applier.None && o.Note == "" }
 
 // fold takes out of a copy of the resources whatever comes many times: first within each, and then across them.
 func fold(resources []*resource, many int) (f folded) {
@@ -94,7 +97,7 @@ func fold(resources []*resource, many int) (f folded) {
 func newEntry(resource string, o applier.ObjectChange, detail bool) *entry {
 	e := &entry{ObjectChange: o, resource: resource}
 	changed := o.Fields
-	if is(o.ObjectRef, object.CRD) && !detail {
+	if isKind(o.ObjectRef, object.CRD) && !detail {
 		e.schema, changed = readSchemaChange(changed)
 	}
 	for _, field := range changed {

@@ -57,7 +57,7 @@ func (l layout) sections(f folded) (sections []Section) {
 func (l layout) acrossHeading(across repeats) Line {
 	entries := slices.Concat(slices.Concat(across.alike...), slices.Concat(each(across.shared, func(s sharedChange) []*entry { return s.objects })...))
 	ids := slices.Compact(slices.Sorted(slices.Values(each(entries, func(e *entry) string { return e.resource }))))
-	return marked(0, changedMark, Strong.of(Count(len(ids), "resource")), Faint.of(" ("+some(ids, l.Width-24)+")"))
+	return marked(0, changedMark, Strong.of(Count(len(ids), "resource")), Faint.of(" ("+joinWithin(ids, l.Width-24)+")"))
 }
 
 func (l layout) resource(r *resource) (lines []Line) {
@@ -104,7 +104,7 @@ func (l layout) repeats(r repeats) (lines []Line) {
 		}
 		heading := verbLine(markOf(e.Action), string(e.Action), Count(len(same), "object")+how)
 		if e.Rollout != nil {
-			heading.Spans[0].Text += ": " + some(each(same, func(e *entry) string { return e.Name }), l.Width-heading.width()-2)
+			heading.Spans[0].Text += ": " + joinWithin(each(same, func(e *entry) string { return e.Name }), l.Width-heading.width()-2)
 		}
 		lines = append(append(lines, withUnverified(heading, e)), l.remarks(e)...)
 	}
@@ -140,7 +140,7 @@ func (l layout) object(e *entry) []Line {
 	if e.Action == applier.None {
 		verb = "keep"
 	}
-	if is(e.ObjectRef, object.CRD) && e.schema.summary(0) != "" {
+	if isKind(e.ObjectRef, object.CRD) && e.schema.summary(0) != "" {
 		subject = "CRD " + e.Name
 	}
 	heading := withUnverified(verbLine(markOf(e.Action), verb, subject), e)
@@ -169,7 +169,7 @@ func (l layout) remarks(e *entry) (lines []Line) {
 		// Where every field above is a cause, naming them again says nothing.
 		bystander := func(c change) bool { return !fields.Under(c.Path, "spec.template") }
 		if len(r.Causes) > 0 && slices.ContainsFunc(e.changes, bystander) {
-			lines = append(lines, line(lines[0].Hang(), Plain.of("caused by "+some(r.Causes, l.Width-lines[0].Hang()-10))))
+			lines = append(lines, line(lines[0].Hang(), Plain.of("caused by "+joinWithin(r.Causes, l.Width-lines[0].Hang()-10))))
 		}
 	}
 	if len(e.Cascade) > 0 {

@@ -34,7 +34,7 @@ func shownOf(changes *applier.Changes) string {
 	for i, r := range c.Resources {
 		c.Resources[i].Objects = slices.Clone(r.Objects)
 		for j, o := range r.Objects {
-			if o.Action == applier.None && o.Note == "" {
+			if isOnlyCounted(o) {
 				c.Resources[i].Objects[j] = applier.ObjectChange{}
 			}
 		}

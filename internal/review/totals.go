@@ -92,7 +92,7 @@ func totals(changes *applier.Changes) (lines []Line) {
 		total("Objects:", objects.spans(planned)...)
 	}
 	if len(failing) > 0 {
-		total("Will fail:", Removed.of(some(failing, 100)))
+		total("Will fail:", Removed.of(joinWithin(failing, 100)))
 	}
 	if changes.Digest != "" {
 		total("Digest:", Plain.of(changes.Digest))

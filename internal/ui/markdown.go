@@ -21,10 +21,10 @@ const (
 // Text from a stack or a cluster goes only into code, where no tag or @mention takes effect.
 func markdown(r review.Review, most int) string {
 	c := comment{most: most, text: "<h3>" + htmlCode(r.Title) + "</h3>\n"}
-	c.add("the totals", "", "text", drawn(r.Totals...), "")
+	c.add("the totals", "", "text", plainRows(r.Totals...), "")
 	var dangers []string
 	for _, danger := range slices.Backward(r.Dangers) {
-		dangers = append(dangers, drawn(danger.Lines()...)...)
+		dangers = append(dangers, plainRows(danger.Lines()...)...)
 	}
 	c.add("what can hurt", "**"+dangerHeading+"**\n\n", "text", dangers, "")
 	// Each resource gets an equal share of the room, and what the short ones do not use goes to the long ones.
@@ -93,8 +93,8 @@ func fairShare(blocks [][]string, room int) int {
 	return 0
 }
 
-// drawn is lines as the terminal has them, with no colour.
-func drawn(lines ...review.Line) []string {
+// plainRows are the lines as the terminal has them, with no colour.
+func plainRows(lines ...review.Line) []string {
 	var p page
 	p.lines(widest, lines...)
 	return strings.FieldsFunc(p.String(), func(r rune) bool { return r == '\n' })
@@ -110,7 +110,7 @@ func diffRows(lines []review.Line) (rows []string) {
 		} else {
 			gutter = " "
 		}
-		for _, row := range drawn(l) {
+		for _, row := range plainRows(l) {
 			rows = append(rows, gutter+" "+row)
 		}
 	}
@@ -136,5 +136,5 @@ func fenced(language string, rows []string) string {
 
 // htmlCode is a line for a block of HTML, within which markdown means nothing.
 func htmlCode(l review.Line) string {
-	return "<code>" + html.EscapeString(strings.Join(strings.Fields(strings.Join(drawn(l), " ")), " ")) + "</code>"
+	return "<code>" + html.EscapeString(strings.Join(strings.Fields(strings.Join(plainRows(l), " ")), " ")) + "</code>"
 }

@@ -12,7 +12,7 @@ func (t *Terminal) Outputs(outputs map[string]map[string]json.RawMessage) {
 	var rows [][]span
 	for _, id := range slices.Sorted(maps.Keys(outputs)) {
 		for _, name := range slices.Sorted(maps.Keys(outputs[id])) {
-			rows = append(rows, []span{bold(id + "." + name), plain(bare(outputs[id][name]))})
+			rows = append(rows, []span{bold(id + "." + name), plain(unquoted(outputs[id][name]))})
 		}
 	}
 	t.result(func(p *page) { p.table(0, rows) })
@@ -20,11 +20,11 @@ func (t *Terminal) Outputs(outputs map[string]map[string]json.RawMessage) {
 
 // Output prints one value bare, for a script.
 func (t *Terminal) Output(value json.RawMessage) {
-	_, _ = io.WriteString(t, Escape(bare(value))+"\n") // Err reports a failure
+	_, _ = io.WriteString(t, Escape(unquoted(value))+"\n") // Err reports a failure
 }
 
-// bare is a string without its quotes, and any other value as JSON.
-func bare(value json.RawMessage) string {
+// unquoted is a string without its quotes, and any other value as JSON.
+func unquoted(value json.RawMessage) string {
 	var text *string
 	if json.Unmarshal(value, &text) == nil && text != nil {
 		return *text

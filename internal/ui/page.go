@@ -37,6 +37,9 @@ func styled(s style, texts []string) []span {
 	return spans
 }
 
+// header is the first row of a table.
+func header(columns ...string) []span { return styled(bold, columns) }
+
 func (s span) width() int { return utf8.RuneCountInString(escapeLine(s.text)) }
 
 // line adds one line. With no spans it is blank.

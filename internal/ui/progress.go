@@ -23,8 +23,8 @@ const (
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// Progress shows a run's events on standard error: live on a terminal, and as plain lines elsewhere.
-type Progress struct {
+// Follower shows a run's events on standard error: live on a terminal, and as plain lines elsewhere.
+type Follower struct {
 	term       *Terminal
 	stop, idle chan struct{}
 
@@ -42,74 +42,74 @@ type work struct {
 	began      time.Time
 }
 
-// Follow returns a Progress, which must be closed.
-func (t *Terminal) Follow() *Progress {
-	g := &Progress{
+// Follow returns a Follower, which must be closed.
+func (t *Terminal) Follow() *Follower {
+	f := &Follower{
 		term: t, stop: make(chan struct{}), idle: make(chan struct{}),
 		running: map[string]*work{}, ended: map[string]applier.EventType{}, began: time.Now(),
 	}
-	go g.animate()
-	return g
+	go f.animate()
+	return f
 }
 
 // Begin starts the count and the clock, for changes that were approved.
-func (g *Progress) Begin(changes *applier.Changes) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.total, g.began = 0, time.Now()
+func (f *Follower) Begin(changes *applier.Changes) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.total, f.began = 0, time.Now()
 	for _, r := range changes.Resources {
 		if r.Action != applier.None {
-			g.total++
+			f.total++
 		}
 	}
-	g.term.aside(func(p *page) { p.line(0) })
+	f.term.aside(func(p *page) { p.line(0) })
 }
 
 // Close takes the live progress off the screen.
-func (g *Progress) Close() {
-	close(g.stop)
-	<-g.idle
-	g.term.aside(func(*page) {})
+func (f *Follower) Close() {
+	close(f.stop)
+	<-f.idle
+	f.term.aside(func(*page) {})
 }
 
 // Event shows one event.
-func (g *Progress) Event(e applier.Event) {
+func (f *Follower) Event(e applier.Event) {
 	about := ""
 	if e.Resource != "" {
 		about = e.Resource + ": "
 	}
 	switch {
 	case e.Type == applier.EventWarning:
-		g.term.Warn(about + e.Message)
+		f.term.Warn(about + e.Message)
 	case e.Type == applier.EventTrace:
-		g.term.Trace(about + e.Message)
+		f.term.Trace(about + e.Message)
 	case e.Type == applier.EventCluster:
-		g.term.aside(func(p *page) { p.line(0, bold("Cluster: "), plain(e.Message)) })
-	case g.term.err.size != nil && g.track(e):
+		f.term.aside(func(p *page) { p.line(0, bold("Cluster: "), plain(e.Message)) })
+	case f.term.err.size != nil && f.track(e):
 	case e.Type == applier.EventObject || e.Type == applier.EventProgress:
-		g.term.Progress(about + e.Message)
+		f.term.Progress(about + e.Message)
 	case e.Type != applier.EventStarted: // the ending gives the reasons
-		g.term.Progress(about + string(e.Type))
+		f.term.Progress(about + string(e.Type))
 	}
 }
 
 // track takes an event into the live view, and reports whether that shows all of it.
-func (g *Progress) track(e applier.Event) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	w := g.running[e.Resource]
+func (f *Follower) track(e applier.Event) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	w := f.running[e.Resource]
 	switch e.Type {
 	case applier.EventStarted:
-		g.running[e.Resource] = &work{id: e.Resource, status: e.Message, began: time.Now()}
+		f.running[e.Resource] = &work{id: e.Resource, status: e.Message, began: time.Now()}
 	case applier.EventDone, applier.EventFailed, applier.EventSkipped:
-		_, again := g.ended[e.Resource]
-		delete(g.running, e.Resource)
-		g.ended[e.Resource] = e.Type
+		_, again := f.ended[e.Resource]
+		delete(f.running, e.Resource)
+		f.ended[e.Resource] = e.Type
 		if e.Type == applier.EventFailed {
-			g.failed++
+			f.failed++
 		}
-		if max(g.total, len(g.ended)) <= mostListed && (!again || e.Type == applier.EventFailed) {
-			g.term.aside(func(p *page) { p.ended(e, w) })
+		if max(f.total, len(f.ended)) <= mostListed && (!again || e.Type == applier.EventFailed) {
+			f.term.aside(func(p *page) { p.ended(e, w) })
 		}
 	default:
 		if w == nil {
@@ -133,47 +133,47 @@ func (p *page) ended(e applier.Event, w *work) {
 	}
 }
 
-func (g *Progress) animate() {
-	defer close(g.idle)
-	if g.term.err.size == nil {
+func (f *Follower) animate() {
+	defer close(f.idle)
+	if f.term.err.size == nil {
 		return
 	}
 	frames := time.NewTicker(frameTime)
 	defer frames.Stop()
 	for {
 		select {
-		case <-g.stop:
+		case <-f.stop:
 			return
 		case now := <-frames.C:
-			g.term.redraw(g.view(now))
+			f.term.redraw(f.view(now))
 		}
 	}
 }
 
 // view is the live lines: the resources that have run longest, and the count.
-func (g *Progress) view(now time.Time) [][]span {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.running) == 0 {
+func (f *Follower) view(now time.Time) [][]span {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.running) == 0 {
 		return nil
 	}
-	g.frame++
-	_, height := g.term.err.size()
-	shown := slices.SortedFunc(maps.Values(g.running), func(a, b *work) int {
+	f.frame++
+	_, height := f.term.err.size()
+	shown := slices.SortedFunc(maps.Values(f.running), func(a, b *work) int {
 		return cmp.Or(a.began.Compare(b.began), cmp.Compare(a.id, b.id))
 	})
 	shown = shown[:max(min(len(shown), mostRows, height-2), 0)]
 	var lines [][]span
 	for _, w := range shown {
 		lines = append(lines, []span{
-			cyan(string(spinner[g.frame%len(spinner)]) + " "), plain(w.id), dim(" " + seconds(now.Sub(w.began)) + " "), plain(w.status),
+			cyan(string(spinner[f.frame%len(spinner)]) + " "), plain(w.id), dim(" " + seconds(now.Sub(w.began)) + " "), plain(w.status),
 		})
 	}
-	total := cmp.Or(g.total, len(g.ended)+len(g.running)) // a run that only waits has no count
+	total := cmp.Or(f.total, len(f.ended)+len(f.running)) // a run that only waits has no count
 	return append(lines, []span{
-		dim(fmt.Sprintf("%d of %d finished", min(len(g.ended), total), total)),
-		red(when(g.failed > 0, fmt.Sprintf(", %d failed", g.failed))),
-		dim(fmt.Sprintf(", %d running, %s", len(g.running), seconds(now.Sub(g.began)))),
+		dim(fmt.Sprintf("%d of %d finished", min(len(f.ended), total), total)),
+		red(when(f.failed > 0, fmt.Sprintf(", %d failed", f.failed))),
+		dim(fmt.Sprintf(", %d running, %s", len(f.running), seconds(now.Sub(f.began)))),
 	})
 }
 

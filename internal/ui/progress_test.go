@@ -47,7 +47,7 @@ func creating(n int) *applier.Changes {
 	return changes
 }
 
-func send(progress *Progress, kind applier.EventType, resource, message string) {
+func send(progress *Follower, kind applier.EventType, resource, message string) {
 	progress.Event(applier.Event{Type: kind, Resource: resource, Message: message})
 }
 

@@ -30,7 +30,7 @@ func (t *Terminal) Applied(result *applier.Result) {
 				p.text(2, plain(""), plain(notes))
 			}
 			if url, ok := result.Outputs[outcome.ID]["url"]; ok {
-				urls = append(urls, []span{plain(outcome.ID + ".url"), cyan(bare(url))})
+				urls = append(urls, []span{plain(outcome.ID + ".url"), cyan(unquoted(url))})
 			}
 		}
 		if len(urls) > 0 {

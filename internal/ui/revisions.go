@@ -20,10 +20,10 @@ func (t *Terminal) Revisions(revisions []applier.Revision) {
 		t.Progress("The stack has no revision. The next apply that writes records one, unless `history` is 0.")
 		return
 	}
-	rows := [][]span{styled(bold, []string{"REVISION", "STATUS", "STARTED", "USER", "COMMIT", "CHANGES", "PARAMS", "MESSAGE"})}
+	rows := [][]span{header("REVISION", "STATUS", "STARTED", "USER", "COMMIT", "CHANGES", "PARAMS", "MESSAGE")}
 	for _, r := range revisions {
 		rows = append(rows, []span{
-			plain(strconv.Itoa(r.Number)), statusOf(r), plain(stamp(r.Started)), plain(r.User), plain(commitOf(r, 10)),
+			plain(strconv.Itoa(r.Number)), statusOf(r), plain(timestamp(r.Started)), plain(r.User), plain(commitOf(r, 10)),
 			plain(countsOf(r)), plain(startOf(strings.Join(paramsOf(r, changedParams(revisions)), " "), 60)), plain(startOf(messageOf(r), 80)),
 		})
 		if r.Error != "" {
@@ -53,8 +53,8 @@ func (t *Terminal) Revision(detail *applier.RevisionDetail, v View) {
 				rows, label = append(rows, []span{dim(label), plain(value)}), " "
 			}
 		}
-		add("started", stamp(r.Started))
-		add("ended", stamp(r.Ended))
+		add("started", timestamp(r.Started))
+		add("ended", timestamp(r.Ended))
 		add("user", r.User)
 		add("job", r.Job)
 		add("commit", commitOf(r, len(r.Commit)))
@@ -88,7 +88,7 @@ func statusOf(r applier.Revision) span {
 	return red(text)
 }
 
-func stamp(at time.Time) string { return when(!at.IsZero(), at.UTC().Format(time.DateTime)+" UTC") }
+func timestamp(at time.Time) string { return when(!at.IsZero(), at.UTC().Format(time.DateTime)+" UTC") }
 
 func commitOf(r applier.Revision, digits int) string {
 	return r.Commit[:min(digits, len(r.Commit))] + when(r.Dirty, " (dirty)")
@@ -107,7 +107,7 @@ func countsOf(r applier.Revision) string {
 func paramsOf(r applier.Revision, shown func(name string) bool) (params []string) {
 	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
 		if shown(name) {
-			params = append(params, name+"="+bare(r.Params[name]))
+			params = append(params, name+"="+unquoted(r.Params[name]))
 		}
 	}
 	return params

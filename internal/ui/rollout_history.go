@@ -14,7 +14,7 @@ const mostHistoryChanges = 8
 
 // RolloutHistory shows a workload's revisions, each with what changed since the one before.
 func (t *Terminal) RolloutHistory(revisions []rollout.Revision, now time.Time) {
-	table := [][]span{styled(bold, []string{"REVISION", "AGE", "PODS", "CHANGES"})}
+	table := [][]span{header("REVISION", "AGE", "PODS", "CHANGES")}
 	for _, revision := range revisions {
 		number, pods := plain(strconv.FormatInt(revision.Number, 10)), "-"
 		if revision.Current {

@@ -117,7 +117,7 @@ type StageOutcome struct {
 
 // StageOutcomes ends an apply of several stages.
 func (t *Terminal) StageOutcomes(outcomes []StageOutcome, v View) {
-	rows := [][]span{styled(bold, []string{"STAGE", "RESULT"})}
+	rows := [][]span{header("STAGE", "RESULT")}
 	for _, o := range outcomes {
 		colour := map[applier.Status]style{applier.Done: green, applier.Failed: red, applier.Skipped: yellow}[o.Status]
 		rows = append(rows, []span{plain(o.Stage), colour(string(o.Status) + when(o.Reason != "", ": "+o.Reason))})

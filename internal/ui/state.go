@@ -4,17 +4,42 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
+	"github.com/alchemy/alchemy/internal/inventory"
 	"github.com/alchemy/alchemy/internal/state"
 )
+
+// Stacks lists the deployed stacks, each with its latest revision.
+func (t *Terminal) Stacks(stacks []inventory.Summary, now time.Time) {
+	if len(stacks) == 0 {
+		t.Progress("No stacks were found.")
+		return
+	}
+	rows := [][]span{header("STACK", "STAGE", "NAMESPACE", "RESOURCES", "OBJECTS", "REVISION", "STATUS", "USER", "AGE")}
+	for _, s := range stacks {
+		resources, objects := strconv.Itoa(s.Resources), strconv.Itoa(s.Objects)
+		if s.Error != "" {
+			resources, objects = "?", "?"
+			t.Warn(s.Error)
+		}
+		row := []string{s.Stack, s.Stage, s.Namespace, resources, objects}
+		if s.Revision != 0 {
+			row = append(row, strconv.Itoa(s.Revision), s.Status, s.User, age(s.Started, now))
+		}
+		rows = append(rows, styled(plain, row))
+	}
+	t.result(func(p *page) { p.table(0, rows) })
+}
 
 // State shows a stack's record.
 func (t *Terminal) State(s *state.State) {
 	t.result(func(p *page) {
 		p.line(0, bold("State of "+title(s.Stack, s.Stage)))
 		p.line(0)
-		clusters := [][]span{styled(bold, []string{"CLUSTER", "SERVER", "ID"})}
+		clusters := [][]span{header("CLUSTER", "SERVER", "ID")}
 		for _, label := range slices.Sorted(maps.Keys(s.Clusters)) {
 			c := s.Clusters[label]
 			clusters = append(clusters, styled(plain, []string{c.Name, c.Server, cmp.Or(c.UID, "(not readable)")}))

@@ -13,7 +13,7 @@ import (
 
 // Status shows a row for each workload, and then the evidence for each cause.
 func (t *Terminal) Status(rows []rollout.Row, now time.Time) {
-	table := [][]span{styled(bold, []string{"NAME", "READY", "UP-TO-DATE", "AVAILABLE", "AGE", "STATE"})}
+	table := [][]span{header("NAME", "READY", "UP-TO-DATE", "AVAILABLE", "AGE", "STATE")}
 	for _, row := range rows {
 		cells := slices.Concat([]string{workloadName(row, rows)}, podCounts(row), []string{age(row.Created, now)})
 		table = append(table, append(styled(plain, cells), stateStyle(row)(row.Summary())))

@@ -118,15 +118,6 @@ func (t *Terminal) Print(text string) {
 	t.result(func(p *page) { p.text(0, plain(""), plain(text)) })
 }
 
-// Table puts aligned columns on standard output.
-func (t *Terminal) Table(header []string, rows [][]string) {
-	cells := [][]span{styled(bold, header)}
-	for _, row := range rows {
-		cells = append(cells, styled(plain, row))
-	}
-	t.result(func(p *page) { p.table(0, cells) })
-}
-
 // Progress says on standard error what is going on.
 func (t *Terminal) Progress(message string) {
 	t.aside(func(p *page) { p.text(0, plain(""), plain(message)) })

@@ -45,7 +45,9 @@ func TestJSONIsSafeAndKeepsItsMeaning(t *testing.T) {
 func TestStreams(t *testing.T) {
 	var out, aside bytes.Buffer
 	term := New(nil, &out, &aside)
-	term.Table([]string{"NAME", "STATE", "CAUSE"}, [][]string{{"wéb", "ready", ""}, {"worker", "", "two\nlines"}})
+	term.result(func(p *page) {
+		p.table(0, [][]span{header("NAME", "STATE", "CAUSE"), {plain("wéb"), plain("ready"), {}}, {plain("worker"), {}, plain("two\nlines")}})
+	})
 	term.Progress("pulling")
 	term.Warn("old API")
 	term.Warn("old API")
