@@ -36,6 +36,8 @@ type Options struct {
 	NeedSecrets bool
 	// Expect refuses changes whose digest is another.
 	Expect string
+	// JobDigest stands for a job that applies several stages. It is the digest that Expect accepts once this apply has succeeded.
+	JobDigest string
 
 	AllowDataLoss bool
 	AllowEmpty    bool

@@ -113,7 +113,7 @@ func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, erro
 		return nil, nil, err
 	}
 	env := p.environment()
-	env.History, env.Digest = p.recorder(env.Journal), shown.Digest
+	env.History, env.Digest = p.recorder(env.Journal), cmp.Or(p.session.options.JobDigest, shown.Digest)
 	done, err := execute.Run(ctx, env, p.changes)
 	if done == nil {
 		return nil, nil, err

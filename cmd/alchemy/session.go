@@ -158,6 +158,9 @@ func (s *session) explain(command string, result *applier.Result, err error) err
 	}
 	s.term.Stopped(command, result, err)
 	s.term.HowToGoOn(command, result)
+	if s.options.Expect != "" {
+		s.term.Note("what is left to do may have another digest: plan again, and give that to --expect")
+	}
 	return errReported
 }
 

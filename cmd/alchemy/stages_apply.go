@@ -93,10 +93,15 @@ func (all *stagePlans) digest() string {
 }
 
 func (all *stagePlans) checkExpected() error {
-	if digest := all.digest(); all.expected != "" && digest != "" && all.expected != digest {
+	if digest := all.digest(); all.expected != "" && digest != "" && all.expected != digest && !all.finished() {
 		return fmt.Errorf("the digest of these stages' changes is %s, not the expected %s", digest, all.expected)
 	}
 	return nil
+}
+
+// finished reports whether the expected changes have all been made already, so that the job can be run again.
+func (all *stagePlans) finished() bool {
+	return len(all.changing()) == 0 && slices.ContainsFunc(all.runs, func(run *stageRun) bool { return all.planned[run].changes.Meets(all.expected) })
 }
 
 // changing names the stages that have changes.
@@ -154,7 +159,7 @@ func (p *planner) applyStages(c *cli.Context) error {
 	all.each(c.Context, true, func(run *stageRun) error {
 		s := all.planned[run]
 		// If an earlier stage has altered this one's changes, they are shown and asked for again.
-		s.approved = s.changes.Digest
+		s.approved, s.options.JobDigest = s.changes.Digest, digest
 		if p.options.Expect != "" {
 			s.options.Expect = s.changes.Digest
 		}
