@@ -32,6 +32,8 @@ type Options struct {
 	Message, Version string
 	// Wait awaits every resource, as if each had wait set.
 	Wait bool
+	// FailFast ends a wait at the first cause of a stall, which might yet clear.
+	FailFast bool
 	// NeedSecrets makes Plan fail where Apply would, if a secret has no value.
 	NeedSecrets bool
 	// Expect refuses changes whose digest is another.
@@ -78,6 +80,6 @@ func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
 		Stack: plan.Stack, SecretFiles: plan.Secrets, Goal: goal, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
 		Only: o.Only, Rotate: o.Rotate, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
 		Refresh: goal == model.Apply && (o.Refresh || plan.Refresh), NeedSecrets: o.NeedSecrets, Recreate: o.Recreate, NoPreflight: o.NoPreflight, NoHooks: o.NoHooks,
-		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, Suggest: o.Suggest,
+		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, FailFast: o.FailFast, Suggest: o.Suggest,
 	}
 }

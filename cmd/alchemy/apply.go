@@ -22,6 +22,7 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 			switchFlag("dry-run", &dryRun, "only show the changes, as plan does"),
 			&cli.StringFlag{Name: "expect", Destination: &p.options.Expect, Usage: "refuse changes other than those that plan gave this `DIGEST`"},
 			p.timeoutFlag(),
+			switchFlag("fail-fast", &p.options.FailFast, "fail a wait as soon as its rollout is stuck, and not at --timeout"),
 			p.messageFlag(),
 			switchFlag("rollback-on-failure", &p.rollbackOnFailure, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
 		),

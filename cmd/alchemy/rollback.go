@@ -72,7 +72,7 @@ func (s *session) rollBackFailure(ctx context.Context, deployed deployedFlags, s
 		// Nobody is there to answer, and what picked the failed changes must not narrow the way back or let it lose data.
 		back := &session{term: s.term, output: s.output, options: s.options, yes: true, detail: s.detail, clusters: s.clusters}
 		back.options.Expect, back.options.JobDigest = "", ""
-		back.options.Force, back.options.AllowDataLoss = false, false
+		back.options.Force, back.options.AllowDataLoss, back.options.FailFast = false, false, false
 		back.options.Message = fmt.Sprintf("revision %d failed", failed.Revision)
 		s.term.Progress("\nRolling back, as --rollback-on-failure asks.")
 		result, err = back.rollBack(ctx, deployed, stack, applier.RollbackOptions{From: failed.Revision})

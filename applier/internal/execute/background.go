@@ -115,7 +115,7 @@ func (b *background) await(ctx context.Context, resource string, targets []rollo
 	if err != nil {
 		return err
 	}
-	options.Timeout, options.Progress = b.Request.WaitTimeout, b.Out.ProgressOf(resource)
+	options.Timeout, options.FailFast, options.Progress = b.Request.WaitTimeout, b.Request.FailFast, b.Out.ProgressOf(resource)
 	return judge.Await(ctx, targets, options)
 }
 

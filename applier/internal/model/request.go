@@ -36,7 +36,8 @@ type Request struct {
 	MissingOnly bool
 
 	Only, Rotate              []string
-	Force, Wait, Refresh      bool
+	Force, Refresh            bool
+	Wait, FailFast            bool
 	AllowDataLoss, AllowEmpty bool
 	Recreate, NoPreflight     bool
 	// Stored is set for a plan that comes from the history, and Rollback if that is applied.
