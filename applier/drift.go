@@ -29,7 +29,7 @@ func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.P
 	request := a.options.request(&schema.Plan{Stack: stack}, model.Repair)
 	request.MissingOnly = o.MissingOnly
 	err = a.inSession(ctx, request, func(s *session) error {
-		if err := s.mustBeDeployed(); err != nil {
+		if err := s.mustBeDeployed(ctx); err != nil {
 			return err
 		}
 		p, err := s.plan(ctx, lastApplied(ctx, s, files))

@@ -98,7 +98,7 @@ func (a *Applier) Revision(ctx context.Context, stack schema.Stack, number int) 
 func (a *Applier) inReadOnlySession(ctx context.Context, stack schema.Stack, work func(*session) error) error {
 	request := a.options.request(&schema.Plan{Stack: stack}, model.Repair)
 	return a.inSession(ctx, request, func(s *session) error {
-		if err := s.mustBeDeployed(); err != nil {
+		if err := s.mustBeDeployed(ctx); err != nil {
 			return err
 		}
 		return work(s)

@@ -38,7 +38,7 @@ func (a *Applier) PlanRollback(ctx context.Context, stack schema.Stack, o Rollba
 }
 
 func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline, error) {
-	if err := s.mustBeDeployed(); err != nil {
+	if err := s.mustBeDeployed(ctx); err != nil {
 		return nil, err
 	}
 	target, err := rollbackTarget(s.recorded.History, o)

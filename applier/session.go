@@ -3,7 +3,6 @@ package applier
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/history"
@@ -104,11 +103,12 @@ func (s *session) announce(member *fleet.Member) {
 	s.out.EmitOnce(report.Cluster, "", member.Access.Name+" ("+member.Access.Config.Host+")")
 }
 
-func (s *session) mustBeDeployed() error {
+func (s *session) mustBeDeployed(ctx context.Context) error {
 	if s.deployed {
 		return nil
 	}
-	return fmt.Errorf("stack %s, stage %s, is not deployed on %s", s.request.Stack.Name, s.request.Stack.Stage, s.home)
+	stack := s.request.Stack
+	return state.NotDeployed(ctx, s.home.Client, s.home, stack.State.Namespace, stack.Name, stack.Stage)
 }
 
 func (s *session) newJournal() *journal.Journal {

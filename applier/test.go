@@ -42,7 +42,7 @@ func (a *Applier) Test(ctx context.Context, stack schema.Stack, id string) (resu
 
 func (p *pipeline) testHooks(ctx context.Context, only string) (charts []*model.ResourceChange, err error) {
 	s := p.session
-	if err := s.mustBeDeployed(); err != nil {
+	if err := s.mustBeDeployed(ctx); err != nil {
 		return nil, err
 	}
 	ids, _ := s.recorded.Order()

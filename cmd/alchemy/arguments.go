@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-
-	"github.com/alchemy/alchemy/internal/suggest"
 )
 
 // commandLine is the user's words, sorted into their parts.
@@ -103,6 +101,8 @@ func (l commandLine) checkedFlags() ([]string, error) {
 	for _, use := range l.flags {
 		flag := findFlag(l.command, use.name)
 		switch {
+		case flag == nil && (use.name == "n" || use.name == "namespace"):
+			return nil, l.errorf("unknown flag %s; a namespace is set in the stack's file", dashed(use.name))
 		case flag == nil:
 			return nil, l.errorf("unknown flag %s%s", dashed(use.name), didYouMean(use.name, flagNames(l.command), "--"))
 		case takesValue(flag) && use.value == "":
@@ -136,18 +136,6 @@ func (l commandLine) checkArgs() error {
 
 func (l commandLine) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s\nsee `%s --help`", fmt.Sprintf(format, args...), strings.Join(l.path, " "))
-}
-
-// didYouMean offers the name that was misspelt or cut short, if there is one.
-func didYouMean(given string, names []string, dashes string) string {
-	meant := suggest.Nearest(given, names)
-	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, given) }); i >= 0 && len(given) > 2 {
-		meant = names[i]
-	}
-	if meant == "" {
-		return ""
-	}
-	return "; did you mean " + dashes + meant + "?"
 }
 
 func commandNames(parent *cli.Command) (names []string) {

@@ -20,7 +20,8 @@ func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
 	case f.name == "" && f.namespace != "":
 		return schema.Stack{}, errors.New("--state-namespace goes with --stack: a stack file says itself where its state is")
 	case f.name == "":
-		return compiler.Locate(f.stack.file(), f.stack.options(term))
+		stack, err := compiler.Locate(f.stack.file(), f.stack.options(term))
+		return stack, offerStackFlag(err)
 	case f.stack.path != "" || len(f.stack.set.Value()) > 0:
 		return schema.Stack{}, errors.New("--stack reads no stack file, so it cannot go with -f or --set")
 	}
@@ -36,6 +37,14 @@ func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
 		}
 	}
 	return stack, nil
+}
+
+// offerStackFlag tells someone who has no checkout that they need none.
+func offerStackFlag(err error) error {
+	if errors.Is(err, compiler.ErrNoStack) {
+		return fmt.Errorf("%w\nfor a stack that is deployed, --stack NAME needs no files, and `alchemy state list` gives the names", err)
+	}
+	return err
 }
 
 // planToDestroy is the located stack. If its resources compile it has them too, so that what they retain is known.

@@ -59,7 +59,7 @@ func (s *session) findDrift(ctx context.Context, deployed deployedFlags, o appli
 		if err == nil {
 			s.use(ctx, deployed, action, func(a *applier.Applier) { report, err = a.Drift(ctx, plan, o) })
 		}
-		return report, err
+		return report, offerStackFlag(err)
 	}
 	stack, err := deployed.locate(s.term)
 	if err == nil {

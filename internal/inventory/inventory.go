@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/alchemy/alchemy/internal/fleet"
@@ -57,8 +56,7 @@ func Open(ctx context.Context, stack schema.Stack, o Options) (*Inventory, error
 		return nil, err
 	}
 	if record == nil {
-		return nil, fmt.Errorf("stack %s, stage %s, is not deployed: namespace %s of %s has no state for it",
-			stack.Name, stack.Stage, stack.State.Namespace, home)
+		return nil, state.NotDeployed(ctx, home.Client, home, stack.State.Namespace, stack.Name, stack.Stage)
 	}
 	key := record.Key
 	record.Key = nil

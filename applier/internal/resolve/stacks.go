@@ -41,13 +41,12 @@ func (r *Resolver) readOtherStacks(ctx context.Context, drafts []*draft) error {
 
 func (r *Resolver) readOutputs(ctx context.Context, d *draft, parts []schema.Part) error {
 	from := d.Spec.Reads
-	name := fmt.Sprintf("stack %s, stage %s,", from.Name, from.Stage)
 	other, err := state.NewStore(d.cluster.Client, from.StateNamespace, from.Name, from.Stage).Load(ctx)
 	if err != nil {
 		return err
 	}
 	if other == nil {
-		return fmt.Errorf("%s is not deployed in namespace %s of %s%s", name, from.StateNamespace, d.cluster, stacksBeside(ctx, d))
+		return state.NotDeployed(ctx, d.cluster.Client, d.cluster, from.StateNamespace, from.Name, from.Stage)
 	}
 	var outputs map[string]json.RawMessage
 	if record := other.Resources[schema.OutputsID]; record != nil {
@@ -58,7 +57,7 @@ func (r *Resolver) readOutputs(ctx context.Context, d *draft, parts []schema.Par
 		value, isRecorded := outputs[part.Text]
 		if !isRecorded {
 			names := strings.Join(slices.Sorted(maps.Keys(outputs)), ", ")
-			errs = append(errs, fmt.Errorf("%s has no output %q; it has: %s", name, part.Text, cmp.Or(names, "none")))
+			errs = append(errs, fmt.Errorf("stack %s, stage %s, has no output %q; it has: %s", from.Name, from.Stage, part.Text, cmp.Or(names, "none")))
 			continue
 		}
 		// A value that is no string stays JSON.
@@ -68,17 +67,6 @@ func (r *Resolver) readOutputs(ctx context.Context, d *draft, parts []schema.Par
 		d.Imported = append(d.Imported, part.Text, text)
 	}
 	return errors.Join(errs...)
-}
-
-// stacksBeside ends a message with the stacks that are there, if the user may list them.
-func stacksBeside(ctx context.Context, d *draft) string {
-	found, err := state.List(ctx, d.cluster.Client, d.Spec.Reads.StateNamespace)
-	if err != nil {
-		return ""
-	}
-	names := list.Map(found, func(f state.Found) string { return f.Stack + " (stage " + f.Stage + ")" })
-	slices.Sort(names)
-	return "; the stacks there are: " + cmp.Or(strings.Join(names, ", "), "none")
 }
 
 // noteSettings says what changes in a resource that has no object to show it in: the stack's outputs, and protect.
