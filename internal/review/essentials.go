@@ -48,7 +48,13 @@ func essentials(ref applier.ObjectRef, raw json.RawMessage) string {
 	if describe == nil || utiljson.Unmarshal(raw, &b) != nil {
 		return ""
 	}
-	return strings.Join(slices.DeleteFunc(describe(b), func(part string) bool { return part == "" }), "; ")
+	parts := append(describe(b), withNoun("hook", hookEvents(b)...))
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+// hookEvents tell a chart's hook, which runs, from an object that stays.
+func hookEvents(b body) []string {
+	return each(strings.Split(at(b, "metadata", "annotations", "helm.sh/hook"), ","), strings.TrimSpace)
 }
 
 // at is the scalar at a path as text, or empty if there is none.

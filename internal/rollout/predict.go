@@ -74,7 +74,7 @@ func predictDeployment(before, after *appsv1.Deployment, sets replicaSets) (Pred
 		how := "a new ReplicaSet replaces every pod"
 		old := sets.with(after.Spec.Template)
 		if old != nil {
-			how = fmt.Sprintf("the ReplicaSet of revision %d is raised again and replaces every pod", revisionOf(old))
+			how = fmt.Sprintf("an old ReplicaSet (rollout revision %d) replaces every pod", revisionOf(old))
 		}
 		p.roll(afterScaling(from, to, how), most, fewest, downtime)
 		if old != nil {

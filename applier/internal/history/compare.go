@@ -28,7 +28,7 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 	for n, spec := range earlier.Plan.Resources {
 		before[spec.ID] = &earlier.Plan.Resources[n]
 	}
-	changes := &model.ChangeSet{}
+	changes := &model.ChangeSet{Notes: changedCiphertexts(earlier.Plan, later.Plan)}
 	for n := range later.Plan.Resources {
 		spec := &later.Plan.Resources[n]
 		old := before[spec.ID]
@@ -56,6 +56,29 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 		changes.Departed = append(changes.Departed, d)
 	}
 	return changes, nil
+}
+
+// changedCiphertexts names the encrypted files that differ, since no object here shows a secret's value.
+func changedCiphertexts(earlier, later *schema.Plan) (notes []string) {
+	before, after := ciphertexts(earlier), ciphertexts(later)
+	for _, path := range slices.Sorted(maps.Keys(after)) {
+		if before[path] != "" && after[path] != "" && before[path] != after[path] {
+			notes = append(notes, "the encrypted file "+path+" changed")
+		}
+	}
+	return notes
+}
+
+func ciphertexts(plan *schema.Plan) map[string]string {
+	files := slices.Clone(plan.Secrets)
+	for _, r := range plan.Resources {
+		files = append(files, r.Encrypted...)
+	}
+	byPath := map[string]string{}
+	for _, file := range files {
+		byPath[file.Path] = file.Ciphertext
+	}
+	return byPath
 }
 
 func compareResource(ctx context.Context, r *model.ResourceChange, old *schema.Resource, masker *mask.Masker) error {
