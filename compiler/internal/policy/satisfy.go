@@ -50,11 +50,11 @@ func (d data) lacking(path tree.Path, v cue.Value, n *tree.Node) (faults []tree.
 	child := func(step string, inner cue.Value, value *tree.Node) {
 		faults = append(faults, d.lacking(append(slices.Clip(path), step), inner, value)...)
 	}
-	if list, err := v.List(); err == nil && n.Is(tree.List) {
+	if list := usercue.Items(v); list != nil && n.Is(tree.List) {
 		for i := 0; list.Next() && i < len(n.Items); i++ {
 			child(tree.Index(i), list.Value(), n.Items[i])
 		}
-	} else if fields, err := v.Fields(cue.Optional(true)); err == nil && (n == nil || n.Is(tree.Map)) {
+	} else if fields := usercue.Fields(v); fields != nil && (n == nil || n.Is(tree.Map)) {
 		for fields.Next() {
 			if selector := fields.Selector(); selector.LabelType() == cue.StringLabel && selector.ConstraintType() != cue.OptionalConstraint {
 				child(selector.Unquoted(), fields.Value(), n.Get(selector.Unquoted()))

@@ -31,7 +31,7 @@ func (c *changes) between(path tree.Path, v cue.Value, written, final *tree.Node
 	case written.Is(tree.Map) && final.Is(tree.Map):
 		change := ast.NewStruct()
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(append(written.Keys(), final.Keys()...)))) {
-			inner := v.LookupPath(cue.MakePath(cue.Str(name)))
+			inner := Field(v, name)
 			if value := c.between(slices.Concat(path, tree.Path{name}), inner, written.Get(name), final.Get(name)); value != nil {
 				change.Elts = append(change.Elts, &ast.Field{Label: ast.NewString(name), Value: value})
 			}

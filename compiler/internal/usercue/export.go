@@ -67,7 +67,7 @@ func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
 
 // collection exports a struct or a list, even one with a fault inside, or else gives nil.
 func (e *exporter) collection(v cue.Value, at schema.Position) *tree.Node {
-	if list, err := v.List(); err == nil {
+	if list := Items(v); list != nil {
 		var items []*tree.Node
 		for !e.Stopped && list.Next() {
 			_, itemAt := e.positions(list.Value(), at)
@@ -75,8 +75,8 @@ func (e *exporter) collection(v cue.Value, at schema.Position) *tree.Node {
 		}
 		return tree.NewList(at, items)
 	}
-	iterator, err := v.Fields(cue.Optional(true))
-	if err != nil {
+	iterator := Fields(v)
+	if iterator == nil {
 		return nil
 	}
 	var fields []tree.Field

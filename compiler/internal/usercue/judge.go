@@ -14,12 +14,14 @@ import (
 )
 
 // judge evaluates the package again, with each value that changed in place of the one that it gave.
+// It lets go of the first value, so that two are never held at once, and so it can be called only once.
 func (e *evaluation) judge(final *tree.Node) []tree.Fault {
 	c := changes{stack: e.stack, replaced: map[ast.Node]bool{}}
 	given := ast.NewStruct()
 	judged := e.value
-	e.eachJudged(final, func(path tree.Path, written, final *tree.Node) {
-		if change := c.between(path, judged.LookupPath(cuePath(path)), written, final); change != nil {
+	e.value = cue.Value{}
+	e.eachJudged(judged, final, func(path tree.Path, v cue.Value, written, final *tree.Node) {
+		if change := c.between(path, v, written, final); change != nil {
 			for _, name := range slices.Backward(path) {
 				change = ast.NewStruct(ast.NewString(name), change)
 			}
@@ -32,25 +34,26 @@ func (e *evaluation) judge(final *tree.Node) []tree.Fault {
 		restore()
 	}
 	faults := append(c.faults, e.stack.Conflicts(judged, final.At)...)
-	e.eachJudged(final, func(path tree.Path, _, final *tree.Node) {
-		faults = append(faults, e.stack.unmet(path, judged.LookupPath(cuePath(path)), final)...)
+	e.eachJudged(judged, final, func(path tree.Path, v cue.Value, _, final *tree.Node) {
+		faults = append(faults, e.stack.unmet(path, v, final)...)
 	})
-	return place(faults, final)
+	return atValues(faults, final)
 }
 
 // eachJudged visits each resource, and each other top-level field.
-func (e *evaluation) eachJudged(final *tree.Node, visit func(path tree.Path, written, final *tree.Node)) {
+func (e *evaluation) eachJudged(stack cue.Value, final *tree.Node, visit func(path tree.Path, v cue.Value, written, final *tree.Node)) {
 	written := map[string]*tree.Node{}
 	for _, f := range e.Root.Get("resources").Entries() {
 		written[f.Key.Text] = f.Value
 	}
 	for _, f := range final.Fields {
 		if f.Key.Text != "resources" {
-			visit(tree.Path{f.Key.Text}, e.Root.Get(f.Key.Text), f.Value)
+			visit(tree.Path{f.Key.Text}, Field(stack, f.Key.Text), e.Root.Get(f.Key.Text), f.Value)
 		}
 	}
+	resources := Field(stack, "resources")
 	for _, f := range final.Get("resources").Entries() {
-		visit(tree.Path{"resources", f.Key.Text}, written[f.Key.Text], f.Value)
+		visit(tree.Path{"resources", f.Key.Text}, Field(resources, f.Key.Text), written[f.Key.Text], f.Value)
 	}
 }
 
@@ -58,14 +61,14 @@ func (e *evaluation) eachJudged(final *tree.Node, visit func(path tree.Path, wri
 // lacks, and a default of Alchemy's that the package refuses.
 func (s *loaded) unmet(path tree.Path, v cue.Value, final *tree.Node) []tree.Fault {
 	var faults []tree.Fault
-	if list, err := v.List(); err == nil {
+	if list := Items(v); list != nil {
 		for i := 0; list.Next() && i < len(final.Elements()); i++ {
 			faults = append(faults, s.unmet(slices.Concat(path, tree.Path{tree.Index(i)}), list.Value(), final.Items[i])...)
 		}
 		return faults
 	}
-	fields, err := v.Fields(cue.Optional(true))
-	for err == nil && fields.Next() && fields.Selector().LabelType() == cue.StringLabel {
+	fields := Fields(v)
+	for fields != nil && fields.Next() && fields.Selector().LabelType() == cue.StringLabel {
 		name, inner, constraint := fields.Selector().Unquoted(), fields.Value(), fields.Selector().ConstraintType()
 		at, value := slices.Concat(path, tree.Path{name}), final.Get(name)
 		switch resolved, _ := inner.Default(); {
@@ -97,8 +100,8 @@ func (s *loaded) refusals(path tree.Path, constraint cue.Value, value *tree.Node
 	return faults
 }
 
-// place moves each fault from the rule to the value that broke it, and drops those of resources that are not judged.
-func place(faults []tree.Fault, final *tree.Node) []tree.Fault {
+// atValues moves each fault from the rule to the value that broke it, and drops those of resources that are not judged.
+func atValues(faults []tree.Fault, final *tree.Node) []tree.Fault {
 	var placed []tree.Fault
 	for _, f := range faults {
 		found, depth := final.Reach(f.Path)
@@ -111,14 +114,6 @@ func place(faults []tree.Fault, final *tree.Node) []tree.Fault {
 		placed = append(placed, f)
 	}
 	return placed
-}
-
-func cuePath(names tree.Path) cue.Path {
-	selectors := make([]cue.Selector, len(names))
-	for i, name := range names {
-		selectors[i] = cue.Str(name)
-	}
-	return cue.MakePath(selectors...)
 }
 
 // valueContext builds the values that are judged. They may be unified with those of any other context.

@@ -92,7 +92,9 @@ func (w *evaluator) answer(q question, _ limit.Ask) (Data, error) {
 		w.key, w.last = key, evaluate(q.Stage, q.Params)
 	}
 	if q.Final != nil {
-		return Data{Faults: w.last.judge(q.Final)}, nil
+		last := w.last
+		*w = evaluator{}
+		return Data{Faults: last.judge(q.Final)}, nil
 	}
 	return Data{Root: w.last.Root, Faults: w.last.Faults, Files: w.last.stack.Files(), HasRules: !w.last.stack.isOnlyData()}, nil
 }

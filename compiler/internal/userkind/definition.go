@@ -25,8 +25,6 @@ type definition struct {
 	sites map[string]schema.Position
 }
 
-func field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePath(cue.Str(name))) }
-
 // expand fills a call into the definition, and exports its resources and outputs.
 func (d *definition) expand(c call, stack *tree.Node) made {
 	own := d.input.Names(nil)
@@ -34,7 +32,7 @@ func (d *definition) expand(c call, stack *tree.Node) made {
 		return (f.Key.Text == "kind" || isCommon(f.Key.Text)) && !slices.Contains(own, f.Key.Text)
 	})))
 	filled := d.value.FillPath(cue.Path{}, d.given(c.ID, input, stack))
-	if faults := d.inputFaults(field(filled, "input"), c.ID, input); len(faults) > 0 {
+	if faults := d.inputFaults(usercue.Field(filled, "input"), c.ID, input); len(faults) > 0 {
 		return made{Faults: faults}
 	}
 	m := made{Sites: map[string]schema.Position{}}
@@ -42,7 +40,7 @@ func (d *definition) expand(c call, stack *tree.Node) made {
 	err := cmp.Or(filled.Err(), filled.Validate())
 	sections := map[string]*tree.Node{}
 	for _, name := range []string{"resources", "outputs"} {
-		if v := field(filled, name); err == nil && v.Exists() {
+		if v := usercue.Field(filled, name); err == nil && v.Exists() {
 			n, faults := d.Export(v, tree.Path{"#" + d.Name, name}, c.ID.At)
 			if len(faults) == 0 && !n.Is(tree.Map) {
 				faults = []tree.Fault{{At: d.Where(v, d.At), Message: name + " must be a struct, not " + n.Describe()}}
@@ -57,7 +55,7 @@ func (d *definition) expand(c call, stack *tree.Node) made {
 	m.Parts, m.Outputs = sections["resources"], sections["outputs"]
 	for _, name := range m.Parts.Keys() {
 		if _, isKnown := d.sites[name]; !isKnown {
-			d.sites[name] = d.Where(field(field(field(filled, "resources"), name), "kind"), d.At)
+			d.sites[name] = d.Where(usercue.Field(usercue.Field(usercue.Field(filled, "resources"), name), "kind"), d.At)
 		}
 		m.Sites[name] = d.sites[name]
 	}
