@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -88,9 +89,14 @@ func stableVersion(name string) string {
 }
 
 func stableKinds() []kubeschema.GroupVersionKind {
+	return slices.DeleteFunc(objectKinds(), func(kind kubeschema.GroupVersionKind) bool { return len(kind.Version) != len("v1") })
+}
+
+// objectKinds are the client libraries' kinds, less those of lists and options.
+func objectKinds() []kubeschema.GroupVersionKind {
 	var kinds []kubeschema.GroupVersionKind
 	for kind, t := range scheme.Scheme.AllKnownTypes() {
-		if _, isObject := t.FieldByName("ObjectMeta"); isObject && len(kind.Version) == len("v1") {
+		if _, isObject := t.FieldByName("ObjectMeta"); isObject {
 			kinds = append(kinds, kind)
 		}
 	}

@@ -135,8 +135,8 @@ func (n node) record(p Problem) {
 
 // didYouMean is the end of a message about a name that may be a slip for one of the known, or empty.
 func didYouMean(name string, known []string) string {
-	if nearest := suggest.Nearest(name, slices.Sorted(slices.Values(known))); nearest != "" {
-		return fmt.Sprintf("; did you mean %q?", nearest)
+	if guess := suggest.DidYouMean(name, slices.Sorted(slices.Values(known))); guess != "" {
+		return "; " + guess
 	}
 	return ""
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/alchemy/alchemy/internal/kubeversion"
 	"github.com/alchemy/alchemy/internal/object"
@@ -21,16 +20,10 @@ func APIs(kubeVersion string) ([]string, error) {
 		return nil, err
 	}
 	c := &checker{release: release}
-	kinds := []kubeschema.GroupVersionKind{
-		object.CRD.WithVersion("v1"), object.CRD.WithVersion("v1beta1"), object.APIService.WithVersion("v1"),
-	}
-	for kind, t := range scheme.Scheme.AllKnownTypes() {
-		if _, isObject := t.FieldByName("ObjectMeta"); isObject {
-			kinds = append(kinds, kind)
-		}
-	}
+	kinds := append(objectKinds(), object.CRD.WithVersion("v1"), object.CRD.WithVersion("v1beta1"), object.APIService.WithVersion("v1"))
 	for dropped := range droppedTypes {
-		kinds = append(kinds, kubeschema.FromAPIVersionAndKind(strings.Fields(dropped)[0], strings.Fields(dropped)[1]))
+		apiVersion, kind, _ := strings.Cut(dropped, " ")
+		kinds = append(kinds, kubeschema.FromAPIVersionAndKind(apiVersion, kind))
 	}
 	var apis []string
 	for _, kind := range kinds {

@@ -52,7 +52,7 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 }
 
 func (d *guardedDisk) showToReader(path string, data []byte) (edited []byte, err error) {
-	if resolved, _ := realPath(path); !slices.Contains(d.generatorInputs, resolved) {
+	if resolved, _ := userfile.RealPath(path); !slices.Contains(d.generatorInputs, resolved) {
 		return d.reader.editForKustomize(path, data)
 	}
 	if d.reader.CheckGeneratorInput != nil {

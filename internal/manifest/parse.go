@@ -86,7 +86,7 @@ func (d Document) items(list map[string]any) ([]schema.Object, error) {
 
 // checkIdentity makes sure that the object's key can be read.
 func checkIdentity(body map[string]any) error {
-	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
+	for _, path := range object.KeyFields {
 		value, _, _ := unstructured.NestedFieldNoCopy(body, path...)
 		if _, isText := value.(string); value != nil && !isText {
 			return fmt.Errorf("%s must be a string: put it in quotes", strings.Join(path, "."))

@@ -66,7 +66,7 @@ func (r Reader) readFolder(root string) ([]schema.Object, error) {
 // manifestsUnder lists a folder's manifests, and follows links. seen has the real paths of the
 // folders so far: each is listed once, so a cycle of links ends.
 func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
-	resolved, err := realPath(folder)
+	resolved, err := userfile.RealPath(folder)
 	if err != nil {
 		return nil, userfile.CannotRead(folder, err)
 	}
@@ -107,16 +107,8 @@ func manifestsUnder(folder string, seen map[string]bool) ([]string, error) {
 	return paths, nil
 }
 
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
-}
-
 func isManifest(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !isEditorOrOSFile(path)
+	return userfile.IsYAMLOrJSON(path) && !isEditorOrOSFile(path)
 }
 
 // isEditorOrOSFile recognises the files that macOS and Emacs leave beside the real ones.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -51,7 +52,7 @@ func generatorInputs(dir string, body map[string]any) (paths []string) {
 		for _, entry := range append(append([]any{generator["env"]}, object.Field[[]any](generator, "envs")...), object.Field[[]any](generator, "files")...) {
 			// A file may be written key=path.
 			name, _ := entry.(string)
-			if path, err := realPath(filepath.Join(dir, name[strings.IndexByte(name, '=')+1:])); name != "" && err == nil {
+			if path, err := userfile.RealPath(filepath.Join(dir, name[strings.IndexByte(name, '=')+1:])); name != "" && err == nil {
 				paths = append(paths, path)
 			}
 		}

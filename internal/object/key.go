@@ -17,6 +17,9 @@ type Key struct {
 	Name      string `json:"name"`
 }
 
+// KeyFields are the paths of the fields that a key is read from.
+var KeyFields = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}}
+
 // KeyOf reads the key from a body whose namespace has been settled by Place.
 func KeyOf(body map[string]any) Key {
 	u := unstructured.Unstructured{Object: body}

@@ -65,7 +65,7 @@ func (h *Holes) ExtractFromObjects(objects []schema.Object) error {
 
 // checkIdentity refuses an object that could not be told from another without a key.
 func checkIdentity(body map[string]any, at schema.Position) error {
-	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
+	for _, path := range object.KeyFields {
 		if text := object.Field[string](body, path...); textHasCiphertext(text) || token.MatchString(text) {
 			return &manifest.Error{Position: at, Err: fmt.Errorf(
 				"its %s is encrypted, and is needed with no key: encrypt the file with --encrypted-regex '^(data|stringData)$'", strings.Join(path, "."))}

@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,12 +29,23 @@ func Nearest(wrong string, names []string) string {
 	return best
 }
 
+// DidYouMean offers the nearest name, or is empty.
+func DidYouMean(wrong string, names []string) string {
+	if nearest := Nearest(wrong, names); nearest != "" {
+		return "did you mean " + strconv.Quote(nearest) + "?"
+	}
+	return ""
+}
+
 // Hint offers the nearest name, or else lists the names, which are called what.
 func Hint(wrong string, names []string, what string) string {
+	return cmp.Or(DidYouMean(wrong, names), List(names, what))
+}
+
+// List gives the names, which are called what. It is empty if they are too many.
+func List(names []string, what string) string {
 	const mostListed = 12
-	switch nearest := Nearest(wrong, names); {
-	case nearest != "":
-		return "did you mean " + strconv.Quote(nearest) + "?"
+	switch {
 	case len(names) == 0:
 		return "there are no " + what
 	case len(names) > mostListed:

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
@@ -37,6 +39,20 @@ func Path(dir, written string) string {
 		return written
 	}
 	return filepath.Join(dir, filepath.FromSlash(written))
+}
+
+// RealPath is equal for two names of a file that exists.
+func RealPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+// IsYAMLOrJSON goes by a file's name.
+func IsYAMLOrJSON(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // Read is os.ReadFile that stops at MaxSize, and does not wait for a writer to come to a named pipe.

@@ -13,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/userkind"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -89,7 +90,7 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	for _, r := range ordered {
 		group.Go(func() error {
 			defer close(r.done)
-			if ctx.Err() == nil && c.objects.Load() <= layout.MaxObjects {
+			if ctx.Err() == nil && c.objects.Load() <= userfile.MaxObjects {
 				r.compile(ctx)
 				c.objects.Add(int64(len(r.plan.Objects) - r.counted))
 			}
@@ -98,7 +99,7 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 	}
 	_ = group.Wait()
 	faults := slices.Concat(c.Faults, c.kinds.Faults)
-	if c.objects.Load() > layout.MaxObjects {
+	if c.objects.Load() > userfile.MaxObjects {
 		return plan, append(faults, tree.Fault{At: c.Root.Field("resources").Key.At, Message: layout.TooManyObjects})
 	}
 	for _, r := range ordered {

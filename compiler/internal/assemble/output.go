@@ -27,7 +27,7 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 	case r.disabled[p.Source]:
 		return nil, reference.Disabled(p)
 	case from == nil:
-		return nil, reference.Unknown(p, "resource", p.Source, append([]string{"params", "secret", "stack"}, r.ids...))
+		return nil, reference.Unknown(p, "resource", p.Source, slices.Concat(reference.Reserved, r.ids))
 	case slices.Contains(asked, p.Text):
 		return nil, reference.MadeFromItself(p)
 	case owner.isMutual(p):

@@ -104,13 +104,13 @@ func (r *resource) checkKind() bool {
 	case !r.spec.Is(tree.Map):
 		r.report.Add(r.id, "a resource is a map with a kind, not "+r.spec.Describe(), "check the indentation of the lines below")
 	case name == nil:
-		r.report.Add(r.id, `the field "kind" is required`, suggest.Hint("", names, "kinds"))
+		r.report.Add(r.id, `the field "kind" is required`, suggest.List(names, "kinds"))
 	case shape.Load().Kinds[name.Text] != nil:
 		r.plan.Kind = name.Text
 	case suggest.Nearest(name.Text, names) != "":
-		r.report.Add(name, "unknown kind "+name.Describe(), suggest.Hint(name.Text, names, "kinds"))
+		r.report.Add(name, "unknown kind "+name.Describe(), suggest.DidYouMean(name.Text, names))
 	default:
-		r.report.Add(name, "unknown kind "+name.Describe(), suggest.Hint("", names, "kinds")+"; any other object goes under manifest, in a Manifest")
+		r.report.Add(name, "unknown kind "+name.Describe(), suggest.List(names, "kinds")+"; any other object goes under manifest, in a Manifest")
 	}
 	return r.plan.Kind != ""
 }

@@ -19,11 +19,8 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// MaxObjects is the most objects that a stack may make.
-const MaxObjects = userfile.MaxObjects
-
-// TooManyObjects is the message for a stack that makes more.
-var TooManyObjects = fmt.Sprintf("the stack makes more objects than the limit of %d", MaxObjects)
+// TooManyObjects is the message for a stack that makes more than the limit.
+var TooManyObjects = fmt.Sprintf("the stack makes more objects than the limit of %d", userfile.MaxObjects)
 
 // parallel is how many charts are rendered at once.
 const parallel = 8
@@ -99,8 +96,8 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	}
 	l := Layout{Objects: map[string][]*Made{}, Faults: slices.Concat(faults...)}
 	all := slices.Concat(lists...)
-	if len(all) > MaxObjects {
-		return l, tree.Faults{all[MaxObjects].Fault(TooManyObjects)}
+	if len(all) > userfile.MaxObjects {
+		return l, tree.Faults{all[userfile.MaxObjects].Fault(TooManyObjects)}
 	}
 	placeAll(all)
 	for _, m := range all {

@@ -173,7 +173,7 @@ func stackOfFile(path string) string {
 		return path
 	}
 	extension := strings.ToLower(filepath.Ext(path))
-	if !slices.Contains([]string{".yaml", ".yml", ".json", ".cue"}, extension) {
+	if extension != ".cue" && !userfile.IsYAMLOrJSON(path) {
 		return ""
 	}
 	data, _ := userfile.ReadText(path)

@@ -69,8 +69,8 @@ func (s Scope) lacking(p Piece) string {
 	if depth > 0 {
 		reason = fmt.Sprintf("params.%s has no key %q", strings.Join(steps[:depth], "."), steps[depth])
 	}
-	if nearest := suggest.Nearest(steps[depth], found.Value.Keys()); nearest != "" {
-		reason += fmt.Sprintf(": did you mean %q?", nearest)
+	if guess := suggest.DidYouMean(steps[depth], found.Value.Keys()); guess != "" {
+		reason += ": " + guess
 	}
 	return reason
 }

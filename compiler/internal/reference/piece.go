@@ -3,6 +3,7 @@ package reference
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -46,9 +47,12 @@ func Split(text string) []Piece {
 
 func (p Piece) reachesIn() bool { return strings.Contains(p.Output, ".") }
 
+// Reserved are the sources that are no resource.
+var Reserved = []string{"params", "secret", "stack"}
+
 // IsOutput reports whether the piece names another resource's output.
 func (p Piece) IsOutput() bool {
-	return p.Source != "" && p.Source != "params" && p.Source != "secret" && p.Source != "stack"
+	return p.Source != "" && !slices.Contains(Reserved, p.Source)
 }
 
 // Escape writes a value so that it comes out of Resolve as it went in.

@@ -39,9 +39,9 @@ type Miss struct{ Message, Fix string }
 func Unknown(p Piece, what, name string, names []string) *Miss {
 	escape := "plain text, write $" + p.Text
 	fix := "for " + escape
-	if hint := suggest.Hint(name, names, what+"s"); strings.HasSuffix(hint, "?") {
-		fix = hint + " For " + escape
-	} else if hint != "" {
+	if guess := suggest.DidYouMean(name, names); guess != "" {
+		fix = guess + " For " + escape
+	} else if hint := suggest.List(names, what+"s"); hint != "" {
 		fix = hint + "; " + fix
 	}
 	return &Miss{fmt.Sprintf("unknown %s %q in %s", what, name, p.Text), fix}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -93,7 +94,7 @@ func parseIncluded(name string) (usercue.Data, error) {
 		return usercue.Data{}, err
 	case info.IsDir():
 		return usercue.Data{}, fmt.Errorf("%s is a folder: name its files, as in %s", name, filepath.Join(filepath.Base(name), "*.yaml"))
-	case !info.Mode().IsRegular() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+	case !info.Mode().IsRegular() || !userfile.IsYAMLOrJSON(name):
 		return usercue.Data{}, fmt.Errorf("%s is not a .yaml, .yml or .json file", name)
 	}
 	return parse(name)
@@ -123,11 +124,8 @@ func matching(dir, entry, self string) ([]string, error) {
 // quoteGlob makes a folder's name match only itself.
 var quoteGlob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace
 
-// realPath is equal for two names of one file.
+// realPath is the name itself for a file that cannot be read, which is reported when it is.
 func realPath(name string) string {
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		name = target
-	}
-	absolute, _ := filepath.Abs(name)
-	return absolute
+	target, _ := userfile.RealPath(name)
+	return cmp.Or(target, name)
 }

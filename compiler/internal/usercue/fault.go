@@ -118,8 +118,8 @@ func (p *Package) fault(e errors.Error, fallback schema.Position) tree.Fault {
 		for _, kind := range shape.Load().KindNames {
 			outputs = append(outputs, shape.Load().Outputs[kind]...)
 		}
-		if nearest := suggest.Nearest(name, outputs); nearest != "" && nearest != name {
-			f.Fix = fmt.Sprintf("did you mean %q?", nearest)
+		if guess := suggest.DidYouMean(name, outputs); guess != "" && !slices.Contains(outputs, name) {
+			f.Fix = guess
 		}
 	}
 	return f

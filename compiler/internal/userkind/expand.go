@@ -13,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -108,7 +109,7 @@ func (x *expander) expand(ctx context.Context, level []*entry) (parts []*entry) 
 		for i, e := range byKind[name] {
 			if m := results[i]; len(m.Faults) > 0 {
 				x.fail(e, m.Faults...)
-			} else if len(x.byID)+len(m.Sites) > layout.MaxObjects {
+			} else if len(x.byID)+len(m.Sites) > userfile.MaxObjects {
 				x.fail(e, tree.Fault{At: x.catalog.Kinds[name].At, Message: layout.TooManyObjects})
 			} else {
 				x.addParts(e, m)
