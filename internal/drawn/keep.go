@@ -50,7 +50,7 @@ func Keep(renders []Render, live map[int]map[string]any) Result {
 		}
 	}
 	for _, f := range fields {
-		k.judge(f)
+		k.warnOfRest(f)
 	}
 	for _, d := range k.draws {
 		result.Kept = append(result.Kept, d.kept)
@@ -112,7 +112,7 @@ func (k *keeper) learn(fields []*field) {
 	for _, f := range fields {
 		switch p := cut(f.text); {
 		case f.live == "":
-		case p.isBare() && len(k.open(p)) == len(p.spans()):
+		case p.isBare() && len(k.toKeep(p)) == len(p.spans()):
 			bare = append(bare, f)
 		default:
 			mixed = append(mixed, f)
@@ -128,8 +128,8 @@ func (k *keeper) learn(fields []*field) {
 	}
 }
 
-// open lists the spans that are to be kept.
-func (k *keeper) open(p pieces) []int {
+// toKeep lists the spans that are to be kept.
+func (k *keeper) toKeep(p pieces) []int {
 	return slices.DeleteFunc(p.spans(), func(n int) bool { return k.renewed.has(p[n][0]) })
 }
 
@@ -138,7 +138,7 @@ func (k *keeper) learnBare(f *field) {
 	d := draw{f.text, f.live}
 	// A line's end, say, is no part of the password.
 	if p := cut(f.text); len(p.spans()) == 1 {
-		at := p.place(p.spans()[0])
+		at := p.frame(p.spans()[0])
 		rest, hasStart := strings.CutPrefix(f.live, at.before)
 		if rest, hasEnd := strings.CutSuffix(rest, at.after); hasStart && hasEnd && rest != "" {
 			d = draw{p[p.spans()[0]], rest}
@@ -163,8 +163,8 @@ func (k *keeper) learnOneSpan(f *field) bool {
 	f.text = k.putIn(f.text, f.live)
 	p := cut(f.text)
 	best, bestScore, kept := 0, 0, ""
-	for _, n := range k.open(p) {
-		if text, score := p.place(n).locate(f.live); score > bestScore {
+	for _, n := range k.toKeep(p) {
+		if text, score := p.frame(n).locate(f.live); score > bestScore {
 			best, bestScore, kept = n, score, text
 		}
 	}
@@ -177,10 +177,10 @@ func (k *keeper) learnOneSpan(f *field) bool {
 	return true
 }
 
-// judge warns about the random text that a field is left with.
-func (k *keeper) judge(f *field) {
+// warnOfRest warns about the random text that a field is left with.
+func (k *keeper) warnOfRest(f *field) {
 	p := cut(f.text)
-	for _, n := range k.open(p) {
+	for _, n := range k.toKeep(p) {
 		looksMade := slices.ContainsFunc(k.draws, func(d draw) bool { return d.mayHaveMade(p[n]) })
 		switch {
 		case f.live != "":

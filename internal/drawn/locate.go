@@ -6,10 +6,12 @@ import (
 	"unicode"
 )
 
-// place is a span of a new text, with what stands around it.
-type place struct{ before, span, after string }
+// framed is a span of a new text, with what stands around it.
+type framed struct{ before, span, after string }
 
-func (p pieces) place(span int) place { return place{p[:span].text(0), p[span][0], p[span+1:].text(0)} }
+func (p pieces) frame(span int) framed {
+	return framed{p[:span].text(0), p[span][0], p[span+1:].text(0)}
+}
 
 var (
 	lastWord  = regexp.MustCompile(`[\w.-]*\w\W*\z`)
@@ -24,19 +26,19 @@ const shortestUnlabelled = 12
 
 // locate finds the text that stands in live where the span stands in the new text, though the rest may
 // have changed. The score is 0 if there is none, and else grows with how much around it is the same.
-func (p place) locate(live string) (text string, score int) {
-	whole := p.before + p.span + p.after
-	before, after := p.before[max(0, len(p.before)-compared):], p.after[:min(compared, len(p.after))]
+func (f framed) locate(live string) (text string, score int) {
+	whole := f.before + f.span + f.after
+	before, after := f.before[max(0, len(f.before)-compared):], f.after[:min(compared, len(f.after))]
 	label, trailer := lastWord.FindString(before), firstWord.FindString(after)
 	for start := range len(live) {
 		left := live[max(0, start-compared):start]
 		if (left == "") != (before == "") || left != "" && left[len(left)-1] != before[len(before)-1] {
 			continue
 		}
-		for _, end := range p.ends(live, start) {
+		for _, end := range f.ends(live, start) {
 			candidate, right := live[start:end], live[end:min(end+compared, len(live))]
 			labelled := strings.HasSuffix(left, label) && lastWord.FindString(left) == label
-			sameLength := len(candidate) == len(p.span)
+			sameLength := len(candidate) == len(f.span)
 			switch {
 			case candidate == "":
 				continue
@@ -48,7 +50,7 @@ func (p place) locate(live string) (text string, score int) {
 			case strings.Contains(whole, candidate):
 				continue
 			case trailer != "" && strings.HasPrefix(right, trailer) && (sameLength || labelled):
-			case !sameLength || len(candidate) < shortestUnlabelled || !sameLetters(candidate, p.span):
+			case !sameLength || len(candidate) < shortestUnlabelled || !sameLetters(candidate, f.span):
 				continue
 			}
 			fit := 1 + commonSuffix(variants{left, before}) + commonPrefix(variants{right, after})
@@ -64,23 +66,23 @@ func (p place) locate(live string) (text string, score int) {
 }
 
 // ends lists where an earlier draw that starts at start may end: after as many bytes, or at the same delimiter.
-func (p place) ends(live string, start int) (ends []int) {
+func (f framed) ends(live string, start int) (ends []int) {
 	rest := live[start:]
-	if block.MatchString(p.span) {
-		if strings.HasPrefix(rest, p.span[:len("-----BEGIN")]) {
+	if block.MatchString(f.span) {
+		if strings.HasPrefix(rest, f.span[:len("-----BEGIN")]) {
 			return []int{start + len(block.FindString(rest))}
 		}
 		return nil
 	}
 	line, _, _ := strings.Cut(rest, "\n")
-	if p.after == "" || p.after[0] == '\n' {
+	if f.after == "" || f.after[0] == '\n' {
 		return []int{start + len(line)}
 	}
-	if n := len(p.span); n < len(line) && line[n] == p.after[0] {
+	if n := len(f.span); n < len(line) && line[n] == f.after[0] {
 		ends = append(ends, start+n)
 	}
 	for n := range len(line) {
-		if line[n] == p.after[0] && (n == 0 || line[n-1] != '\\') {
+		if line[n] == f.after[0] && (n == 0 || line[n-1] != '\\') {
 			return append(ends, start+n)
 		}
 	}

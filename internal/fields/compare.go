@@ -53,14 +53,14 @@ func compareAt(path string, before, after any) []Difference {
 }
 
 func compareEntries(before, after []any, oldPaths, newPaths []string) (differences []Difference) {
-	oldPlaces, newPlaces := places(oldPaths), places(newPaths)
+	oldIndex, newIndex := indexByPath(oldPaths), indexByPath(newPaths)
 	for n, path := range oldPaths {
-		if _, stays := newPlaces[path]; !stays {
+		if _, stays := newIndex[path]; !stays {
 			differences = append(differences, Difference{path, before[n], nil})
 		}
 	}
 	for n, path := range newPaths {
-		if old, stays := oldPlaces[path]; stays {
+		if old, stays := oldIndex[path]; stays {
 			differences = append(differences, compareAt(path, before[old], after[n])...)
 		} else {
 			differences = append(differences, Difference{path, nil, after[n]})
@@ -69,7 +69,7 @@ func compareEntries(before, after []any, oldPaths, newPaths []string) (differenc
 	return differences
 }
 
-func places(paths []string) map[string]int {
+func indexByPath(paths []string) map[string]int {
 	index := make(map[string]int, len(paths))
 	for n, path := range paths {
 		index[path] = n

@@ -8,12 +8,12 @@ import (
 )
 
 // Follow finds the value at a path of managedFields, and that path as a diff spells it.
-func Follow(body map[string]any, path fieldpath.Path) (found any, spelt string) {
+func Follow(body map[string]any, path fieldpath.Path) (found any, spelled string) {
 	found = body
 	for _, element := range path {
 		if element.FieldName != nil {
 			holder, _ := found.(map[string]any)
-			found, spelt = holder[*element.FieldName], Child(spelt, *element.FieldName)
+			found, spelled = holder[*element.FieldName], Child(spelled, *element.FieldName)
 			continue
 		}
 		list, _ := found.([]any)
@@ -21,10 +21,10 @@ func Follow(body map[string]any, path fieldpath.Path) (found any, spelt string) 
 		if n < 0 {
 			return nil, ""
 		}
-		paths, _ := Entries(spelt, list)
-		found, spelt = list[n], paths[n]
+		paths, _ := Entries(spelled, list)
+		found, spelled = list[n], paths[n]
 	}
-	return found, spelt
+	return found, spelled
 }
 
 func selects(element fieldpath.PathElement, entry any) bool {

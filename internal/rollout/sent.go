@@ -59,13 +59,13 @@ func templateFields(key []byte, workload *unstructured.Unstructured) (found []te
 		all = all.Union(share.Fields)
 	}
 	for path := range all.Leaves().All() {
-		value, spelt := fields.Follow(workload.Object, path)
+		value, spelled := fields.Follow(workload.Object, path)
 		// An empty map is only a place that others may fill.
 		children, isMap := value.(map[string]any)
-		if !fields.Under(spelt, "spec.template") || path.Equals(restartPath) || value == nil || isMap && len(children) == 0 {
+		if !fields.Under(spelled, "spec.template") || path.Equals(restartPath) || value == nil || isMap && len(children) == 0 {
 			continue
 		}
-		field := templateField{path: spelt, id: hashOf(key, path.String()), value: hashOf(key, path.String(), value)}
+		field := templateField{path: spelled, id: hashOf(key, path.String()), value: hashOf(key, path.String(), value)}
 		for _, share := range shares {
 			if share.Fields.Has(path) {
 				field.managers = append(field.managers, share.Manager)

@@ -23,8 +23,8 @@ type resource struct {
 	report            tree.Report
 	// referring holds all the references that put another resource first.
 	referring *tree.Node
-	// site is set for a part of a user's kind.
-	site string
+	// kindNote is set for a part of a user's kind.
+	kindNote string
 	// mutualGroup is the same for workloads that use each other's early outputs.
 	mutualGroup *resource
 	// rank counts from 1 in graph order. done is closed once the outputs are final.
@@ -42,7 +42,7 @@ type resource struct {
 
 func newResource(c *compilation, e userkind.Resource) *resource {
 	return &resource{
-		compilation: c, id: e.ID, written: e.Spec, spec: e.Spec, site: e.Site, done: make(chan struct{}),
+		compilation: c, id: e.ID, written: e.Spec, spec: e.Spec, kindNote: e.KindNote, done: make(chan struct{}),
 		kind:      c.Values.Early(e.Spec.Get("kind")).String(),
 		referring: tree.NewList(e.ID.At, append(e.Implied, e.Spec)),
 		report:    tree.Report{Path: tree.Path{"resources", e.ID.Text}, Root: e.Spec},
@@ -53,8 +53,8 @@ func newResource(c *compilation, e userkind.Resource) *resource {
 // faults says of a part's fault, if it is in no field of the user's, where the kind makes the part.
 func (r *resource) faults() []tree.Fault {
 	for i, f := range r.report.Faults {
-		if r.site != "" && f.At == r.id.At {
-			r.report.Faults[i].Fix = strings.TrimSpace(f.Fix + " (" + r.site + ")")
+		if r.kindNote != "" && f.At == r.id.At {
+			r.report.Faults[i].Fix = strings.TrimSpace(f.Fix + " (" + r.kindNote + ")")
 		}
 	}
 	return r.report.Faults

@@ -99,7 +99,7 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	if len(all) > userfile.MaxObjects {
 		return l, tree.Faults{all[userfile.MaxObjects].Fault(TooManyObjects)}
 	}
-	placeAll(all)
+	settleNamespaces(all)
 	for _, m := range all {
 		if warning := sops.Warning(m.Body); warning != "" && o.Warn != nil {
 			o.Warn(m.Resource.ID + ": " + warning)
@@ -112,8 +112,8 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	return l, nil
 }
 
-// placeAll settles the namespace of each object whose kind is built in or defined by the stack.
-func placeAll(all []*Made) {
+// settleNamespaces gives or takes the namespace of each object whose kind is built in or defined by the stack.
+func settleNamespaces(all []*Made) {
 	defined := map[kubeschema.GroupKind]bool{}
 	for _, m := range all {
 		if d := object.Defined(m.Body); d != nil {

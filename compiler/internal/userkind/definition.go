@@ -20,9 +20,9 @@ import (
 type definition struct {
 	*usercue.Package
 	Kind
-	value cue.Value
-	input shape.Input
-	sites map[string]schema.Position
+	value   cue.Value
+	input   shape.Input
+	partsAt map[string]schema.Position
 }
 
 // expand fills a call into the definition, and exports its resources and outputs.
@@ -35,7 +35,7 @@ func (d *definition) expand(c call, stack *tree.Node) made {
 	if faults := d.inputFaults(usercue.Field(filled, "input"), c.ID, input); len(faults) > 0 {
 		return made{Faults: faults}
 	}
-	m := made{Sites: map[string]schema.Position{}}
+	m := made{DefinedAt: map[string]schema.Position{}}
 	// A fault outside the input, or a condition that cannot be decided, would otherwise leave a part out.
 	err := cmp.Or(filled.Err(), filled.Validate())
 	sections := map[string]*tree.Node{}
@@ -54,10 +54,10 @@ func (d *definition) expand(c call, stack *tree.Node) made {
 	}
 	m.Parts, m.Outputs = sections["resources"], sections["outputs"]
 	for _, name := range m.Parts.Keys() {
-		if _, isKnown := d.sites[name]; !isKnown {
-			d.sites[name] = d.Where(usercue.Field(usercue.Field(usercue.Field(filled, "resources"), name), "kind"), d.At)
+		if _, isKnown := d.partsAt[name]; !isKnown {
+			d.partsAt[name] = d.Where(usercue.Field(usercue.Field(usercue.Field(filled, "resources"), name), "kind"), d.At)
 		}
-		m.Sites[name] = d.sites[name]
+		m.DefinedAt[name] = d.partsAt[name]
 	}
 	return m
 }

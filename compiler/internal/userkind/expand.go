@@ -25,8 +25,8 @@ type Resource struct {
 	ID, Spec *tree.Node
 	// PartOf holds the ids of the resources that it is a part of, the outermost first.
 	PartOf []string
-	// Site says where its kind has the part.
-	Site string
+	// KindNote says where its kind has the part.
+	KindNote string
 	// Implied are references that only put another resource first.
 	Implied []*tree.Node
 }
@@ -46,9 +46,9 @@ type Expansion struct {
 // entry is a resource of any kind.
 type entry struct {
 	id, spec *tree.Node
-	// within is the resource that it is a part of, or nil, and site is where that one's kind has it.
-	within *entry
-	site   schema.Position
+	// within is the resource that it is a part of, or nil, and definedAt is where that one's kind has it.
+	within    *entry
+	definedAt schema.Position
 	// These are set once a user's kind has made something of it.
 	isExpanded bool
 	parts      []*entry
@@ -109,7 +109,7 @@ func (x *expander) expand(ctx context.Context, level []*entry) (parts []*entry) 
 		for i, e := range byKind[name] {
 			if m := results[i]; len(m.Faults) > 0 {
 				x.fail(e, m.Faults...)
-			} else if len(x.byID)+len(m.Sites) > userfile.MaxObjects {
+			} else if len(x.byID)+len(m.DefinedAt) > userfile.MaxObjects {
 				x.fail(e, tree.Fault{At: x.catalog.Kinds[name].At, Message: layout.TooManyObjects})
 			} else {
 				x.addParts(e, m)
@@ -142,7 +142,7 @@ func (x *expander) prepare(e *entry) bool {
 	for outer := e.within; outer != nil; outer = outer.within {
 		kinds = slices.Insert(kinds, 0, outer.kind())
 		if outer.kind() == name {
-			x.fail(e, tree.Fault{At: e.site, Message: "a kind uses itself: " + strings.Join(kinds, " -> "), Fix: "the resource is at " + e.id.At.String()})
+			x.fail(e, tree.Fault{At: e.definedAt, Message: "a kind uses itself: " + strings.Join(kinds, " -> "), Fix: "the resource is at " + e.id.At.String()})
 			return false
 		}
 	}
@@ -181,7 +181,7 @@ func (x *expander) fail(e *entry, faults ...tree.Fault) {
 func (x *expander) addParts(e *entry, m made) {
 	e.isExpanded, e.outputs = true, m.Outputs
 	for _, f := range m.Parts.Entries() {
-		part := &entry{id: e.id, spec: withCommon(f.Value, e.spec), within: e, site: m.Sites[f.Key.Text]}
+		part := &entry{id: e.id, spec: withCommon(f.Value, e.spec), within: e, definedAt: m.DefinedAt[f.Key.Text]}
 		if f.Key.Text != mainPart {
 			part.id = tree.NewString(e.id.At, e.id.Text+"-"+f.Key.Text)
 			if fault := x.claim(part); fault != nil {
@@ -203,7 +203,7 @@ func (x *expander) claim(part *entry) *tree.Fault {
 			Message: fmt.Sprintf("this id is also that of a part of %s (%s)", owner.Text, owner.At), Fix: "rename one of the resources"}
 	}
 	if wanted := shape.Load().ID.Refuses(id); wanted != "" && shape.Load().ID.Refuses(owner.Text) == "" {
-		return &tree.Fault{At: part.site, Message: fmt.Sprintf("the part's id %q %s", id, wanted)}
+		return &tree.Fault{At: part.definedAt, Message: fmt.Sprintf("the part's id %q %s", id, wanted)}
 	}
 	x.byID[id] = part
 	return nil

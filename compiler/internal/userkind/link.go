@@ -21,7 +21,7 @@ func (x *expander) link(e *entry) Resource {
 		r.PartOf = slices.Compact(slices.Insert(r.PartOf, 0, outer.id.Text))
 	}
 	if e.within != nil {
-		r.Site = fmt.Sprintf("the kind %s makes this, at %s", e.within.kind(), e.site)
+		r.KindNote = fmt.Sprintf("the kind %s makes this, at %s", e.within.kind(), e.definedAt)
 	}
 	if !e.spec.Is(tree.Map) || x.early(e.spec.Get("enabled")).False() {
 		return r

@@ -37,9 +37,9 @@ type answer struct {
 // made is what a kind makes of one call. It is all at the user's own lines.
 type made struct {
 	Parts, Outputs *tree.Node
-	// Sites is where the kind has each part.
-	Sites  map[string]schema.Position
-	Faults []tree.Fault
+	// DefinedAt is where the kind has each part.
+	DefinedAt map[string]schema.Position
+	Faults    []tree.Fault
 }
 
 var job = limit.NewJob("cue-kinds", evaluate)
@@ -69,7 +69,7 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 			continue
 		}
 		kind := Kind{Name: name, At: p.Where(v, q.Package.At)}
-		d := &definition{Package: p, Kind: kind, value: v, input: shape.NewInput(input), sites: map[string]schema.Position{}}
+		d := &definition{Package: p, Kind: kind, value: v, input: shape.NewInput(input), partsAt: map[string]schema.Position{}}
 		if q.WithSchemas {
 			kind.Schema = d.input.JSONSchema()
 		}

@@ -31,18 +31,18 @@ func (c cloud) open(ctx context.Context) (*session, error) {
 }
 
 func (c cloud) Needs(w cluster.Workload) []cluster.CloudResource {
-	p := place{region: c.route.EKS.Region, cluster: c.route.EKS.Name}
+	l := location{region: c.route.EKS.Region, cluster: c.route.EKS.Name}
 	if s, err := c.session(); err == nil { // without one nothing can be made either
-		p = s.place
+		l = s.location
 	}
 	var needs []cluster.CloudResource
 	if w.WantsRepository {
-		needs = append(needs, cluster.CloudResource{Type: repositoryType, Name: p.repositoryName(w)})
+		needs = append(needs, cluster.CloudResource{Type: repositoryType, Name: l.repositoryName(w)})
 	}
 	if w.Identity != nil {
 		needs = append(needs,
-			cluster.CloudResource{Type: roleType, Name: p.roleName(w)},
-			cluster.CloudResource{Type: associationType, Name: p.associationName(w.Namespace, w.Name)})
+			cluster.CloudResource{Type: roleType, Name: l.roleName(w)},
+			cluster.CloudResource{Type: associationType, Name: l.associationName(w.Namespace, w.Name)})
 	}
 	return needs
 }

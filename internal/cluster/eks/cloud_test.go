@@ -268,7 +268,7 @@ func TestLongAndOddNamesFitAWS(t *testing.T) {
 }
 
 func TestNamesAreFixedAndDistinct(t *testing.T) {
-	here, w := place{"eu-west-1", "prod"}, workload("api")
+	here, w := location{"eu-west-1", "prod"}, workload("api")
 	// A change to these would orphan the roles and images of every deployed stack.
 	if got := fmt.Sprint(here.roleName(w), " ", here.repositoryName(w)); got != "alchemy-shop-live-api-3362ff57c8fc alchemy/shop/live/api-3362ff57c8fc" {
 		t.Errorf("got %s", got)
@@ -278,7 +278,7 @@ func TestNamesAreFixedAndDistinct(t *testing.T) {
 	for differing := range 7 {
 		parts := []string{long, long, long, long, long, long, ""}
 		parts[differing] += "b"
-		p := place{parts[0], parts[1]}
+		p := location{parts[0], parts[1]}
 		w := cluster.Workload{Owner: cluster.Owner{Stack: parts[2], Stage: parts[3]}, Namespace: parts[4], Name: parts[5]}
 		seen[p.roleName(w)], seen[p.repositoryName(w)] = true, true
 	}

@@ -8,22 +8,22 @@ import (
 	"github.com/alchemy/alchemy/internal/cluster"
 )
 
-// place is a cluster within an account. It names and tags what is made for that cluster.
-type place struct{ region, cluster string }
+// location is a cluster within an account. It names and tags what is made for that cluster.
+type location struct{ region, cluster string }
 
-func (p place) String() string { return p.region + "/" + p.cluster }
+func (l location) String() string { return l.region + "/" + l.cluster }
 
 // roleName fits IAM's 64 characters.
-func (p place) roleName(w cluster.Workload) string {
-	return "alchemy-" + slug(slug(w.Stack, 14)+"-"+slug(w.Stage, 10)+"-"+w.Name, 43) + "-" + p.digest(w)
+func (l location) roleName(w cluster.Workload) string {
+	return "alchemy-" + slug(slug(w.Stack, 14)+"-"+slug(w.Stage, 10)+"-"+w.Name, 43) + "-" + l.digest(w)
 }
 
 // rolePath lets IAM list one deployment's roles, and a policy grant rights over only those.
 func rolePath(o cluster.Owner) string { return "/" + repositoryPrefix(o) }
 
 // repositoryName leaves room for the registry's host in an image name's 255 characters.
-func (p place) repositoryName(w cluster.Workload) string {
-	return repositoryPrefix(w.Owner) + slug(w.Name, 40) + "-" + p.digest(w)
+func (l location) repositoryName(w cluster.Workload) string {
+	return repositoryPrefix(w.Owner) + slug(w.Name, 40) + "-" + l.digest(w)
 }
 
 func repositoryPrefix(o cluster.Owner) string {
@@ -31,22 +31,22 @@ func repositoryPrefix(o cluster.Owner) string {
 }
 
 // associationName stands for the one association that EKS allows a ServiceAccount. Its real id is random.
-func (p place) associationName(namespace, serviceAccount string) string {
-	return p.String() + "/" + namespace + "/" + serviceAccount
+func (l location) associationName(namespace, serviceAccount string) string {
+	return l.String() + "/" + namespace + "/" + serviceAccount
 }
 
-func (p place) parseAssociationName(name string) (namespace, serviceAccount string, err error) {
-	rest, here := strings.CutPrefix(name, p.String()+"/")
+func (l location) parseAssociationName(name string) (namespace, serviceAccount string, err error) {
+	rest, here := strings.CutPrefix(name, l.String()+"/")
 	namespace, serviceAccount, _ = strings.Cut(rest, "/")
 	if !here || namespace == "" || serviceAccount == "" {
-		return "", "", fmt.Errorf("it names no ServiceAccount of %s", p)
+		return "", "", fmt.Errorf("it names no ServiceAccount of %s", l)
 	}
 	return namespace, serviceAccount, nil
 }
 
 // digest keeps names apart, whatever their readable part has lost.
-func (p place) digest(w cluster.Workload) string {
-	sum := sha256.Sum256([]byte(strings.Join([]string{p.region, p.cluster, w.Stack, w.Stage, w.Namespace, w.Name}, "\x00")))
+func (l location) digest(w cluster.Workload) string {
+	sum := sha256.Sum256([]byte(strings.Join([]string{l.region, l.cluster, w.Stack, w.Stage, w.Namespace, w.Name}, "\x00")))
 	return fmt.Sprintf("%x", sum[:6])
 }
 
@@ -67,24 +67,24 @@ const (
 	tagValueLimit = 256
 )
 
-func (p place) tags(w cluster.Workload) map[string]string {
-	return map[string]string{stackTag: w.Stack, stageTag: w.Stage, clusterTag: p.String(), idTag: truncate(w.ID, tagValueLimit)}
+func (l location) tags(w cluster.Workload) map[string]string {
+	return map[string]string{stackTag: w.Stack, stageTag: w.Stage, clusterTag: l.String(), idTag: truncate(w.ID, tagValueLimit)}
 }
 
 // checkOwner is the one test of whether something may be changed or deleted.
-func (p place) checkOwner(tags map[string]string, o cluster.Owner) error {
-	if tags[stackTag] != o.Stack || tags[stageTag] != o.Stage || tags[clusterTag] != p.String() {
+func (l location) checkOwner(tags map[string]string, o cluster.Owner) error {
+	if tags[stackTag] != o.Stack || tags[stageTag] != o.Stage || tags[clusterTag] != l.String() {
 		return cluster.ErrNotOurs
 	}
 	return nil
 }
 
 // claim checks that something that exists is the workload's, and retags it after a change of id.
-func (p place) claim(tags map[string]string, w cluster.Workload, retag func() error) error {
-	if err := p.checkOwner(tags, w.Owner); err != nil {
+func (l location) claim(tags map[string]string, w cluster.Workload, retag func() error) error {
+	if err := l.checkOwner(tags, w.Owner); err != nil {
 		return fmt.Errorf("one exists already, and %w", err)
 	}
-	if tags[idTag] == p.tags(w)[idTag] {
+	if tags[idTag] == l.tags(w)[idTag] {
 		return nil
 	}
 	return retag()

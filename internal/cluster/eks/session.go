@@ -25,7 +25,7 @@ import (
 
 // session is the AWS clients for one cluster.
 type session struct {
-	place
+	location
 	recordedAccount string
 	credentials     aws.CredentialsProvider
 	eks             *awseks.Client
@@ -55,7 +55,7 @@ func newSession(c schema.EKS, recordedAccount string) (*session, error) {
 	loaded.Credentials = mfa.share(loaded.Credentials)
 	loaded.RetryMaxAttempts = cmp.Or(loaded.RetryMaxAttempts, defaultAttempts)
 	return &session{
-		place: place{region: loaded.Region, cluster: c.Name}, recordedAccount: recordedAccount, credentials: loaded.Credentials,
+		location: location{region: loaded.Region, cluster: c.Name}, recordedAccount: recordedAccount, credentials: loaded.Credentials,
 		eks: awseks.NewFromConfig(loaded), ecr: ecr.NewFromConfig(loaded), iam: iam.NewFromConfig(loaded), sts: sts.NewFromConfig(loaded),
 	}, nil
 }

@@ -75,9 +75,9 @@ func programsIn(dir string) (Programs, bool) {
 	return lookUp(func(name string) string { return filepath.Join(dir, name) })
 }
 
-func lookUp(place func(name string) string) (Programs, bool) {
+func lookUp(pathOf func(name string) string) (Programs, bool) {
 	look := func(name string) string {
-		path, err := exec.LookPath(place(name))
+		path, err := exec.LookPath(pathOf(name))
 		if err != nil {
 			return ""
 		}
