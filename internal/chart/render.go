@@ -30,21 +30,16 @@ type Object struct {
 	Hook *Hook
 }
 
-// Render is RenderContext for a caller that is never interrupted.
-func Render(c *schema.Chart, values map[string]any, env Environment) (*Release, error) {
-	return RenderContext(context.Background(), c, values, env)
-}
-
-// RenderContext renders c with values in place of c.Values, and lays its patches over
+// Render renders c with values in place of c.Values, and lays its patches over
 // the result. It changes neither, never logs, and is safe to call in parallel.
-func RenderContext(ctx context.Context, c *schema.Chart, values map[string]any, env Environment) (*Release, error) {
+func Render(ctx context.Context, c *schema.Chart, values map[string]any, env Environment) (*Release, error) {
 	return RenderCached(ctx, c, values, env, new(CRDCache))
 }
 
 // WarmUp gets ready for a render, in the background.
 func WarmUp() { engineJob.WarmUp() }
 
-// RenderCached is RenderContext for a chart that may be rendered again.
+// RenderCached is Render for a chart that may be rendered again.
 func RenderCached(ctx context.Context, c *schema.Chart, values map[string]any, env Environment, cache *CRDCache) (*Release, error) {
 	if err := chartutil.ValidateReleaseName(c.ReleaseName); err != nil {
 		return nil, fmt.Errorf("the release name %q must be at most 53 lower-case letters, digits, '-' or '.': set releaseName", c.ReleaseName)
