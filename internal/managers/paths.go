@@ -1,6 +1,8 @@
 package managers
 
 import (
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 )
@@ -11,11 +13,14 @@ func ChangedBy(live *kube.Object, path string) string {
 		if s.IsOurs() {
 			continue
 		}
-		for owned := range s.Fields.Leaves().All() {
+		// The library's iterator cannot stop early: a range over it that does would panic.
+		owns := false
+		s.Fields.Leaves().Iterate(func(owned fieldpath.Path) {
 			_, spelled := fields.Follow(live.Object, owned)
-			if spelled != "" && (fields.Under(path, spelled) || fields.Under(spelled, path)) {
-				return s.Manager
-			}
+			owns = owns || spelled != "" && (fields.Under(path, spelled) || fields.Under(spelled, path))
+		})
+		if owns {
+			return s.Manager
 		}
 	}
 	return ""
