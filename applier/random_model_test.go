@@ -74,15 +74,24 @@ func (m *model) check(s step, o outcome) (broken []string) {
 	}
 	m.learnAttempt(s)
 	broken = slices.Concat(m.nothingWantedIsLost(s, o), m.failsOnlyForAReason(s, o), m.writesWhatTheFileSays(s, o))
+	repairIsDue := m.hookTookAPlace(s, o)
 	m.learnWrites(s, o)
 	m.learnLabels(s, o)
 	broken = slices.Concat(broken, m.endsAsTheFileSays(s, o), m.nothingIsForgotten(s, o))
-	if len(o.again) > 0 {
+	if len(o.again) > 0 && !repairIsDue {
 		broken = append(broken, fmt.Sprint("a second apply does something: ", o.again))
 	}
 	m.learnEnd(s, o)
 	m.revisions.learn(s, o)
 	return broken
+}
+
+// hookTookAPlace reports whether a hook was made where someone had deleted an object of the stack, which the next apply puts back.
+func (m *model) hookTookAPlace(s step, o outcome) bool {
+	return slices.ContainsFunc(s.file.wanted(), func(name string) bool {
+		_, existed := o.before.objects[name]
+		return !existed && m.stacks[s.target].disturbed[name] && s.file.hasHook(name) && o.applied[name]
+	})
 }
 
 func (m *model) learnAct(s step) {
@@ -200,6 +209,7 @@ func (m *model) failsOnlyForAReason(s step, o outcome) []string {
 	case s.password == "" && s.verb != destroyVerb && says("PW"):
 	case s.only != "" && says("dependsOn") && s.file.wants(theWidget): // --only renders no chart to learn which CRD it needs or makes
 	case m.revisions.mayBeIncomplete(s) && says("revision") && len(o.sent) == 0:
+	case k.disturbed[workload] && says("no longer the one that was sent"): // a wait must not pass on someone else's pods
 	case s.verb == driftVerb && (k.last == nil || len(k.holds) == 0):
 	case !s.allowDataLoss && says("--allow-data-loss") && (k.mayClaim(theNamespace) || k.mayClaim(theCRD)):
 	case s.file.wants(immutable) && isLive && frozen.content != s.file.content(immutable, "") && says(immutable):
