@@ -14,7 +14,7 @@ func TestTheDigestCoversAnOldValueThatHoldsADate(t *testing.T) {
 // A chart's time stamp is masked or not as the clock ticks. Here a lookup stands in for the clock.
 func TestTheDigestIsTheSameWhetherOrNotARenderMasksAField(t *testing.T) {
 	w := newWorld(t)
-	w.chart(secret("s", "stringData: {a: b}"), configMap("c",
+	w.chart(secret("s", "stringData: {a: 'at-{{ .Values.host }}'}"), configMap("c",
 		`data: {stamp: '{{ .Values.host }}{{ if lookup "v1" "ConfigMap" .Release.Namespace "tick" }}{{ randAlpha 12 }}{{ end }}'}`))
 	w.apply(chartWithHost("one"))
 	shown := w.plan(chartWithHost("two"))
