@@ -123,7 +123,13 @@ func (c *Client) apply(ctx context.Context, ref Ref, body map[string]any, detail
 	r.query.Set("force", "true")
 	// An apply refuses unknown fields anyway. This only spares the server a second parse, for repeated keys, which a map cannot have.
 	r.query.Set("fieldValidation", metav1.FieldValidationIgnore)
-	return c.leniently(ctx, ref.Collection, body, func(body map[string]any) (*Object, error) { return c.exchange(ctx, r, body) })
+	return c.leniently(ctx, ref.Collection, body, func(body map[string]any) (*Object, error) {
+		answer, err := c.exchange(ctx, r, body)
+		if rest := withoutRefusedNulls(body, err); rest != nil {
+			return c.exchange(ctx, r, rest)
+		}
+		return answer, err
+	})
 }
 
 // Create makes a new object, and returns its metadata.
