@@ -125,7 +125,7 @@ func (p preflight) tryUpdate(o *model.ObjectChange) (passed bool) {
 		return true
 	case answer.Err == nil:
 		o.Live, o.Result, o.Differences = answer.Live, answer.Result, answer.Differences
-		if answer.Workaround != 0 {
+		if answer.Workaround != 0 || answer.Note != "" {
 			p.workAround(o, answer)
 		} else if len(o.Differences) == 0 && o.Action == model.Update && o.KeptReplicas == nil {
 			o.Action = model.None

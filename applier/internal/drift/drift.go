@@ -69,7 +69,7 @@ func Find(ctx context.Context, in Input) ([]Finding, error) {
 		if !compared[key] {
 			err = f.judgeExistence(found[key.id])
 		} else if changed[key] != nil {
-			err = f.judgeChange(changed[key])
+			err = f.judgeChange(withoutEmptied(changed[key]))
 		}
 		if err != nil {
 			return nil, err

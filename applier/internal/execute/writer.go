@@ -180,10 +180,14 @@ func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) err
 	if err := w.workAround(ctx, o, body); err != nil {
 		return err
 	}
-	if err := target.FixOwnership(ctx, body, o.Live); err != nil || !mustFence {
+	if err := target.FixOwnership(ctx, body, o.Live); err != nil {
 		return err
 	}
-	w.progressOf(o.ID).sent.Store(true)
+	markSent := func() { w.progressOf(o.ID).sent.Store(true) }
+	if err := target.Empty(ctx, body, o.Live, markSent); err != nil || !mustFence {
+		return err
+	}
+	markSent()
 	return target.Fence(ctx, body)
 }
 

@@ -102,7 +102,7 @@ type DryRun struct {
 	// may be newer than what was asked about. Result is kept only for a workload that changes.
 	Live, Result *kube.Object
 	Differences  []fields.Difference
-	// Workaround is what must be done for the update to pass, and Note says so to the user.
+	// Workaround is what must be done for the update to pass, and Note tells the user of any such step.
 	Workaround Workaround
 	Note       string
 }
