@@ -20,7 +20,7 @@ import (
 type expected struct {
 	// random has "Kind name path" of each field that differs between two renders.
 	random map[string]bool
-	// fromCRDFolder has the names of the CRDs that Helm neither updates nor deletes.
+	// fromCRDFolder has the names of the CRDs that Helm touches only in an install.
 	fromCRDFolder map[string]bool
 	// unread plans are rendered only if there is a difference to explain, since a large chart takes seconds.
 	unread []*schema.Plan
@@ -56,6 +56,10 @@ func (e *expected) read(ctx context.Context, plan *schema.Plan, kubeVersion stri
 	return nil
 }
 
+func (e *expected) isFromCRDFolder(id objectID) bool {
+	return id.kind == object.CRD.Kind && e.fromCRDFolder[id.name]
+}
+
 var (
 	assignedByServer = regexp.MustCompile(`^spec\.(clusterIPs?(\[0\])?|healthCheckNodePort|ports\[.*\]\.nodePort)$|controller-uid|job-name|^metadata\.name$`)
 	addedByHelm      = regexp.MustCompile(`^metadata\.(annotations\["meta\.helm\.sh/|labels\["app\.kubernetes\.io/managed-by"\])`)
@@ -64,14 +68,14 @@ var (
 // others lists the differences that are not expected after a step.
 func (e *expected) others(helm, alchemy map[objectID]*unstructured.Unstructured, verb string) (found []string) {
 	for id := range alchemy {
-		if helm[id] == nil {
+		if helm[id] == nil && (verb != "upgrade" || !e.isFromCRDFolder(id)) {
 			found = append(found, fmt.Sprintf("only Alchemy has %v", id))
 		}
 	}
 	for id, o := range helm {
 		_, isHook := o.GetAnnotations()["helm.sh/hook"]
 		switch {
-		case verb != "install" && id.kind == object.CRD.Kind && e.fromCRDFolder[id.name]:
+		case verb != "install" && e.isFromCRDFolder(id):
 		case verb != "install" && isHook && alchemy[id] == nil: // Helm never prunes a hook
 		case alchemy[id] == nil:
 			found = append(found, fmt.Sprintf("only Helm has %v", id))

@@ -34,9 +34,16 @@ type side struct {
 func newSide(t *testing.T, cluster *testcluster.Cluster) *side {
 	s := &side{T: t, cluster: cluster, proxy: cluster.Proxy(t), written: map[schema.GroupResource]string{}, hooks: map[string]bool{}}
 	const now = `"2026-01-01T00:00:00Z"`
-	s.finishEach(schema.GroupVersionResource{Version: "v1", Resource: "pods"}, `{"status": {"phase": "Succeeded"}}`)
-	s.finishEach(schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, `{"status": {"startTime": `+now+`, "completionTime": `+now+
-		`, "succeeded": 1, "conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`)
+	isNew := func(event watch.EventType, _ metav1.Object) bool { return event == watch.Added }
+	isDeleted := func(event watch.EventType, o metav1.Object) bool {
+		return event == watch.Modified && o.GetDeletionTimestamp() != nil
+	}
+	s.patchEach(schema.GroupVersionResource{Version: "v1", Resource: "pods"}, isNew, `{"status": {"phase": "Succeeded"}}`, "status")
+	s.patchEach(schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, isNew, `{"status": {"startTime": `+now+`, "completionTime": `+now+
+		`, "succeeded": 1, "conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`, "status")
+	for _, protected := range []string{"persistentvolumeclaims", "persistentvolumes"} {
+		s.patchEach(schema.GroupVersionResource{Version: "v1", Resource: protected}, isDeleted, `{"metadata": {"finalizers": null}}`)
+	}
 	// What a tool leaves behind must not meet the next case.
 	t.Cleanup(func() {
 		s.takeWrites()
@@ -48,16 +55,16 @@ func newSide(t *testing.T, cluster *testcluster.Cluster) *side {
 	return s
 }
 
-// finishEach stands in for a node: it gives each new object of the resource the status.
-func (s *side) finishEach(resource schema.GroupVersionResource, status string) {
+// patchEach stands in for a node or a controller: it patches each object of the resource when it is due.
+func (s *side) patchEach(resource schema.GroupVersionResource, due func(watch.EventType, metav1.Object) bool, patch string, subresource ...string) {
 	api, ctx := s.cluster.Dynamic.Resource(resource), s.Context()
 	events, err := api.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	must(s.T, err)
 	go func() {
 		for event := range events.ResultChan() {
-			if o, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Added {
+			if o, ok := event.Object.(*unstructured.Unstructured); ok && due(event.Type, o) {
 				// If this fails, the tool that waits for the object says so.
-				_, _ = api.Namespace(o.GetNamespace()).Patch(ctx, o.GetName(), types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")
+				_, _ = api.Namespace(o.GetNamespace()).Patch(ctx, o.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
 			}
 		}
 	}()

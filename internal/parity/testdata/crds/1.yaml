@@ -1,1 +1,2 @@
 step: 1
+later: {enabled: false}

@@ -18,3 +18,22 @@ spec:
               properties:
                 size: {type: integer}
                 colour: {type: string, default: red}
+                maybe: {type: string, nullable: true}
+                port: {x-kubernetes-int-or-string: true}
+                free: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                box:
+                  type: object
+                  properties:
+                    inner: {type: object, properties: {text: {type: string}}}
+                tags: {type: object, additionalProperties: {type: string}}
+                set: {type: array, x-kubernetes-list-type: set, items: {type: string}}
+                parts:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {type: string}
+                      tags: {type: object, additionalProperties: {type: string}}

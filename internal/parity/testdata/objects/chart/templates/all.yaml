@@ -56,3 +56,8 @@ metadata: {name: parity-aggregate}
 aggregationRule:
   clusterRoleSelectors: [{matchLabels: {step: "{{ .Values.step }}"}}]
 rules: []
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
