@@ -6,11 +6,15 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/schema"
 )
 
 func must(t *testing.T, err error) {
@@ -70,6 +74,29 @@ func TestFloorIsCountedAndChecked(t *testing.T) {
 	}
 	must(t, s.clear(t.Context()))
 	must(t, s.holds(t.Context(), nil))
+}
+
+func TestTheInstallSuitesChartHasTheShapeThatTheManualGives(t *testing.T) {
+	c := &schema.Chart{ReleaseName: "bench", IncludeCRDs: true}
+	for name, text := range operatorChart() {
+		c.Files = append(c.Files, schema.File{Name: name, Data: []byte(text)})
+	}
+	before, err := chart.Render(t.Context(), c, nil, chart.Environment{})
+	must(t, err)
+	after, err := chart.Render(t.Context(), c, map[string]any{"logLevel": "debug"}, chart.Environment{})
+	must(t, err)
+	crds, changed := 0, 0
+	for n, o := range before.Objects {
+		if o.Body["kind"] == "CustomResourceDefinition" {
+			crds++
+		}
+		if !reflect.DeepEqual(o.Body, after.Objects[n].Body) {
+			changed++
+		}
+	}
+	if len(before.Objects) != 113 || crds != 10 || changed != 1 {
+		t.Errorf("it has %d objects and %d CRDs, and the value changes %d", len(before.Objects), crds, changed)
+	}
 }
 
 func TestSummary(t *testing.T) {

@@ -46,9 +46,9 @@ func (b *bench) againstHelm(ctx context.Context, chart string) error {
 	if err != nil {
 		return err
 	}
-	theirs := offline{name: "helm template", command: append([]string{helm}, template...)}
-	ours := offline{"alchemy build", []string{b.alchemy, "build", "-f", stack}, len(objects)}
-	results, err := b.race(ctx, fmt.Sprintf("%s, with %d objects", filepath.Base(chart), len(objects)), b.rounds, theirs, ours)
+	theirs := contender{name: "helm template", command: append([]string{helm}, template...)}
+	ours := contender{"alchemy build", []string{b.alchemy, "build", "-f", stack}, len(objects)}
+	results, err := b.timeInTurns(ctx, fmt.Sprintf("%s, with %d objects", filepath.Base(chart), len(objects)), b.rounds, theirs, ours)
 	if err != nil {
 		return err
 	}
@@ -57,15 +57,15 @@ func (b *bench) againstHelm(ctx context.Context, chart string) error {
 }
 
 func (b *bench) inParallel(ctx context.Context, chart string) error {
-	var commands []offline
+	var commands []contender
 	for _, copies := range []int{1, severalCharts} {
 		stack, err := b.write(fmt.Sprint("copies-", copies), chartStack(chart, copies))
 		if err != nil {
 			return err
 		}
-		commands = append(commands, offline{name: strconv.Itoa(copies), command: []string{b.alchemy, "build", "-f", stack}})
+		commands = append(commands, contender{name: strconv.Itoa(copies), command: []string{b.alchemy, "build", "-f", stack}})
 	}
-	results, err := b.race(ctx, "build of copies of "+filepath.Base(chart), b.rounds, commands...)
+	results, err := b.timeInTurns(ctx, "build of copies of "+filepath.Base(chart), b.rounds, commands...)
 	if err != nil {
 		return err
 	}

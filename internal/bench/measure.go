@@ -74,21 +74,26 @@ func stopwatch(report string, command []string) error {
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Start(); err != nil {
 		return err
 	}
-	return os.WriteFile(report, fmt.Appendln(nil, time.Since(start).Nanoseconds(), peakMemory(cmd.ProcessState)), 0o600)
+	withWorkers := watchWorkers(cmd.Process.Pid)
+	if err := cmd.Wait(); err != nil {
+		return err
+	}
+	took := time.Since(start)
+	return os.WriteFile(report, fmt.Appendln(nil, took.Nanoseconds(), max(peakMemory(cmd.ProcessState), withWorkers())), 0o600)
 }
 
-// offline is a command that needs no server, and the number of objects that it must print.
-type offline struct {
+// contender is a command that changes nothing, and the number of objects that it must print, if any.
+type contender struct {
 	name    string
 	command []string
 	objects int
 }
 
-// race runs each command once to warm up and to check its output, then in turns, and prints what each cost.
-func (b *bench) race(ctx context.Context, title string, rounds int, commands ...offline) (map[string]sample, error) {
+// timeInTurns runs each command once to warm up and to check its output, then in turns, and prints what each cost.
+func (b *bench) timeInTurns(ctx context.Context, title string, rounds int, commands ...contender) (map[string]sample, error) {
 	samples := map[string][]sample{}
 	for round := range rounds + 1 {
 		for _, c := range commands {

@@ -22,7 +22,7 @@ type lifeStep struct {
 	holds []unstructured.Unstructured
 }
 
-func (b *bench) life(ctx context.Context, size int) ([]lifeStep, error) {
+func (b *bench) lifeOf(ctx context.Context, size int) ([]lifeStep, error) {
 	p, err := b.newProduct(ctx, size, 0)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (b *bench) scale(ctx context.Context) error {
 	sizes := []int{size, size * growth}
 	lives := make([][]lifeStep, len(sizes))
 	for i, size := range sizes {
-		if lives[i], err = b.life(ctx, size); err != nil {
+		if lives[i], err = b.lifeOf(ctx, size); err != nil {
 			return err
 		}
 	}
@@ -57,7 +57,7 @@ func (b *bench) scale(ctx context.Context) error {
 		for round := range b.rounds {
 			for i, life := range lives {
 				progress(fmt.Sprintf("%s, round %d of %d: %d objects", delay, round+1, b.rounds, sizes[i]*len(resources)))
-				costs, err := b.live(ctx, s, life)
+				costs, err := b.runLife(ctx, s, life)
 				if err != nil {
 					return err
 				}
@@ -82,7 +82,7 @@ func (b *bench) scale(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) live(ctx context.Context, s *server, life []lifeStep) ([]sample, error) {
+func (b *bench) runLife(ctx context.Context, s *server, life []lifeStep) ([]sample, error) {
 	var costs []sample
 	for _, step := range life {
 		cost, err := s.counted(ctx, func() (sample, error) {

@@ -74,9 +74,9 @@ func (b *bench) stages(ctx context.Context) error {
 		s.relay.setDelay(delay)
 		for _, step := range [][2]string{{"nothing changed", "tag=1"}, {"every image changed", "tag=2"}} {
 			plan := []string{b.alchemy, "plan", "-f", dir, "--set", step[1]}
-			one := offline{name: "1 stage", command: append(slices.Clone(plan), "--stage", "s0")}
-			all := offline{name: fmt.Sprint(count, " stages"), command: append(slices.Clone(plan), "--stages", "s*")}
-			results, err := b.race(ctx, fmt.Sprintf("plan of %d Deployment resources, %s, %s added to each round trip", apps, step[0], delay), b.rounds, one, all)
+			one := contender{name: "1 stage", command: append(slices.Clone(plan), "--stage", "s0")}
+			all := contender{name: fmt.Sprint(count, " stages"), command: append(slices.Clone(plan), "--stages", "s*")}
+			results, err := b.timeInTurns(ctx, fmt.Sprintf("plan of %d Deployment resources, %s, %s added to each round trip", apps, step[0], delay), b.rounds, one, all)
 			if err != nil {
 				return err
 			}
