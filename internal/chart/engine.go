@@ -49,7 +49,7 @@ func runEngine(in engineInput, ask limit.Ask) (out engineOutput, err error) {
 	if err != nil {
 		return out, err
 	}
-	if files := crdFiles(chart); in.IncludeCRDs && len(files) > 0 {
+	if files := crdFiles(chart, in.Files); in.IncludeCRDs && len(files) > 0 {
 		// Helm installs these before it renders, so the templates find their kinds served.
 		apis, err := caller(ask).readCRDs(files)
 		if err != nil {
@@ -99,10 +99,10 @@ func prepare(in engineInput) (chart *helmchart.Chart, scope chartutil.Values, wa
 }
 
 // crdFiles is the crds folders of the chart and of its enabled dependencies.
-func crdFiles(chart *helmchart.Chart) map[string][]byte {
-	files := map[string][]byte{}
+func crdFiles(chart *helmchart.Chart, all []schema.File) map[string]crdFile {
+	files := map[string]crdFile{}
 	for _, crd := range chart.CRDObjects() {
-		files[filepath.ToSlash(crd.Filename)] = crd.File.Data
+		files[filepath.ToSlash(crd.Filename)] = crdFileOf(crd.File.Data, all)
 	}
 	return files
 }

@@ -12,12 +12,33 @@ import (
 
 	"github.com/alchemy/alchemy/internal/limit"
 	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // question is what the engine's worker needs from its caller: to have CRDs read, or else a lookup.
 type question struct {
-	CRDs                              map[string][]byte
+	CRDs                              map[string]crdFile
 	APIVersion, Kind, Namespace, Name string
+}
+
+// crdFile is an index into the chart's files, which spares sending megabytes back. It is -1 for a file from a dependency's archive, which has Data.
+type crdFile struct {
+	Index int
+	Data  []byte
+}
+
+func crdFileOf(data []byte, files []schema.File) crdFile {
+	if index := slices.IndexFunc(files, func(f schema.File) bool { return bytes.Equal(f.Data, data) }); index >= 0 {
+		return crdFile{Index: index}
+	}
+	return crdFile{-1, data}
+}
+
+func (c crdFile) content(files []schema.File) []byte {
+	if c.Index < 0 {
+		return c.Data
+	}
+	return files[c.Index].Data
 }
 
 // caller is the worker's end of the questions.
@@ -29,7 +50,7 @@ func (c caller) lookup(apiVersion, kind, namespace, name string) (found map[stri
 }
 
 // readCRDs returns the APIs that the files define. The caller keeps their objects.
-func (c caller) readCRDs(files map[string][]byte) (apis []string, err error) {
+func (c caller) readCRDs(files map[string]crdFile) (apis []string, err error) {
 	err = c.ask(question{CRDs: files}, &apis)
 	return apis, err
 }
@@ -48,6 +69,7 @@ func (c caller) ask(q question, into any) error {
 
 // answerer is the caller's end of the questions, for one render.
 type answerer struct {
+	files []schema.File
 	env   Environment
 	cache *CRDCache
 	// guess says that the crds folders define nothing new, so that the templates run while those are decoded.
@@ -56,8 +78,8 @@ type answerer struct {
 	crds func() ([]manifest.Document, error)
 }
 
-func newAnswerer(env Environment, cache *CRDCache, guess bool) *answerer {
-	return &answerer{env, cache, guess, func() ([]manifest.Document, error) { return nil, nil }}
+func newAnswerer(files []schema.File, env Environment, cache *CRDCache, guess bool) *answerer {
+	return &answerer{files, env, cache, guess, func() ([]manifest.Document, error) { return nil, nil }}
 }
 
 // guessedWrong reports whether the templates ran without an API that the crds folders define.
@@ -76,7 +98,11 @@ func (a *answerer) answer(text []byte) ([]byte, error) {
 		text, err := json.Marshal(found)
 		return text, errors.Join(failed, err)
 	}
-	a.crds = sync.OnceValues(func() ([]manifest.Document, error) { return a.cache.documents(q.CRDs) })
+	contents := map[string][]byte{}
+	for name, file := range q.CRDs {
+		contents[name] = file.content(a.files)
+	}
+	a.crds = sync.OnceValues(func() ([]manifest.Document, error) { return a.cache.documents(contents) })
 	if a.guess {
 		go a.crds() //nolint:errcheck // asked for again after the render
 		return json.Marshal([]string{})

@@ -48,10 +48,10 @@ func RenderCached(ctx context.Context, c *schema.Chart, values map[string]any, e
 		Files: c.Files, ReleaseName: c.ReleaseName, Values: values, Unfilled: unfilledIn(c),
 		Env: env, CanLookup: env.Lookup != nil, IncludeCRDs: c.IncludeCRDs,
 	}
-	caller := newAnswerer(env, cache, env.IsUpgrade)
+	caller := newAnswerer(c.Files, env, cache, env.IsUpgrade)
 	out, err := engineJob.Run(ctx, input, caller.answer)
 	if caller.guessedWrong() {
-		caller = newAnswerer(env, cache, false)
+		caller = newAnswerer(c.Files, env, cache, false)
 		out, err = engineJob.Run(ctx, input, caller.answer)
 	}
 	if errors.Is(err, limit.ErrExceeded) {

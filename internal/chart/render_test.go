@@ -258,3 +258,15 @@ func TestRendersThatShareCRDsDoNotChangeEachOther(t *testing.T) {
 	equal(t, err, nil)
 	equal(t, again.Objects, want.Objects)
 }
+
+func TestTheCRDsOfAPackedDependencyAreRead(t *testing.T) {
+	crd := func(name string) string {
+		return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: " + name + "}}"
+	}
+	inner := pack(t, tree{"Chart.yaml": "{apiVersion: v2, name: inner, version: 1.0.0}", "crds/a.yaml": crd("packed.a.io")})
+	var names []string
+	for _, o := range render(t, chartOf(tree{"crds/a.yaml": crd("own.a.io"), "charts/inner-1.0.0.tgz": inner}), nil, Environment{}).Objects {
+		names = append(names, object.KeyOf(o.Body).Name)
+	}
+	equal(t, names, []string{"packed.a.io", "own.a.io"})
+}

@@ -18,25 +18,40 @@ func init() {
 
 // Pace sets how far the heap may grow before the next collection. Go's default,
 // to let it double, collects all the time for a small stack and wastes memory on a large one.
-func Pace() {
+func Pace() { pace(growthPercent) }
+
+// PaceWorker is Pace for a worker, whose memory has a limit of its own, and whose processor time is short.
+func PaceWorker() { pace(workerGrowthPercent) }
+
+func pace(percent func(live int64) int) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(growthPercent(int64(live[0].Value.Uint64())))
+	debug.SetGCPercent(percent(int64(live[0].Value.Uint64())))
 	// The cleanup runs after the next collection.
-	runtime.AddCleanup(new(*byte), func(struct{}) { Pace() }, struct{}{})
+	runtime.AddCleanup(new(*byte), pace, percent)
 }
 
-// growthPercent gives a small heap, such as a chart's, 32 MiB to grow. A larger one may grow to 224 MiB, so that
+// small is a heap of a size that a large chart stays under.
+const small = 64 << 20
+
+// growthPercent gives a small heap 32 MiB to grow. A larger one may grow to 224 MiB, so that
 // a large build spends little more of its time on collecting than a small one, and from there on by a third.
 func growthPercent(live int64) int {
-	const smallest, small, roomy = 4 << 20, 64 << 20, 224 << 20
+	const smallest, roomy = 4 << 20, 224 << 20
 	live = max(live, smallest)
 	growth := max(roomy-live, live/3, small)
 	if live < small {
 		growth = small / 2
 	}
 	return int(100 * growth / live)
+}
+
+func workerGrowthPercent(live int64) int {
+	if live < small {
+		return growthPercent(live)
+	}
+	return 400
 }

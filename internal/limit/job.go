@@ -11,6 +11,9 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
+
+	"github.com/alchemy/alchemy/internal/collector"
 )
 
 // Job is a function that runs in a worker: a copy of this program, which is killed at a limit.
@@ -105,6 +108,9 @@ func exchange[Out any](w *worker, message any, answer Ask) (report[Out], error) 
 	}
 }
 
+// idleAfter is when a worker with no job gives back its memory. An apply may go on for long after its renders.
+const idleAfter = 300 * time.Millisecond
+
 // Serve returns at once, unless this process was started as the job's worker. It then does
 // the job on request until its parent is gone, and exits, so the program's main never runs.
 func (j Job[In, Out]) Serve() {
@@ -115,7 +121,7 @@ func (j Job[In, Out]) Serve() {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	// With more threads the collector would use up the processor time, and with fewer it would starve the watch.
 	runtime.GOMAXPROCS(4)
-	debug.SetGCPercent(400)
+	collector.PaceWorker()
 	in, out := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout) //nolint:forbidigo // a pipe to the parent
 	ask := func(question []byte) ([]byte, error) {
 		var r reply
@@ -126,9 +132,11 @@ func (j Job[In, Out]) Serve() {
 	}
 	for {
 		var r request[In]
+		whenIdle := time.AfterFunc(idleAfter, debug.FreeOSMemory)
 		if in.Decode(&r) != nil {
 			os.Exit(0)
 		}
+		whenIdle.Stop()
 		// Garbage must not count against the limit.
 		debug.SetMemoryLimit(r.Limits.Memory)
 		start := processorTime()
