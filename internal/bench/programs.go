@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -26,7 +27,10 @@ func (b *bench) findAlchemy(ctx context.Context) (string, error) {
 		return exec.LookPath(b.alchemy)
 	}
 	progress("building alchemy")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.dir, "./cmd/alchemy").CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-o", b.dir, "./cmd/alchemy")
+	// As in a release. With cgo, kustomize's support for plugins makes the linker keep a third more code.
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
 	}
 	return exec.LookPath(filepath.Join(b.dir, "alchemy"))
