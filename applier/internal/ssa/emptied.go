@@ -3,6 +3,7 @@ package ssa
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,8 +20,7 @@ import (
 	"github.com/alchemy/alchemy/internal/object"
 )
 
-// emptied finds the maps and lists of a custom resource from which an apply of the body would take every entry.
-// The server would leave a null in place of each, and then refuse that or store it.
+// emptied finds the maps and lists of a custom resource that the body leaves empty or null, and that an apply would not.
 func (o Object) emptied(body map[string]any, live *kube.Object) (paths []fieldpath.Path) {
 	if _, builtin := object.BuiltinScope(o.key().GroupKind()); builtin {
 		return nil
@@ -30,12 +30,10 @@ func (o Object) emptied(body map[string]any, live *kube.Object) (paths []fieldpa
 	visit = func(holder fieldpath.Path, owned *fieldpath.Set) {
 		for element := range owned.Children.All() {
 			path := append(slices.Clone(holder), element)
-			sent, _ := fields.Follow(body, path)
-			now, _ := fields.Follow(live.Object, path)
-			if entries := entriesLost(sent, now); entries == 0 {
-				visit(path, owned.WithPrefix(element))
-			} else if element.FieldName != nil && entries == entriesOnlyOurs(all, path) {
+			if element.FieldName != nil && defeatsApply(fieldAt(body, path), fieldAt(live.Object, path), entriesOnlyOurs(all, path)) {
 				paths = append(paths, path)
+			} else {
+				visit(path, owned.WithPrefix(element))
 			}
 		}
 	}
@@ -43,27 +41,41 @@ func (o Object) emptied(body map[string]any, live *kube.Object) (paths []fieldpa
 	return paths
 }
 
-// entriesLost is the size of a live map or list if the sent one is empty, and otherwise 0. A null may be dropped, so it is no entry.
-func entriesLost(sent, live any) int {
-	switch sent := sent.(type) {
-	case []any:
-		if live, _ := live.([]any); len(sent) == 0 {
-			return len(live)
-		}
-	case map[string]any:
-		for _, value := range sent {
-			if value != nil {
-				return 0
-			}
-		}
-		live, _ := live.(map[string]any)
-		for name, value := range live {
-			if _, stays := sent[name]; value != nil || !stays {
-				return len(live)
-			}
-		}
+// field is a name in a map, which may lack it. The map is nil if the body has none there.
+type field struct {
+	holder map[string]any
+	name   string
+}
+
+func fieldAt(body map[string]any, path fieldpath.Path) field {
+	found, _ := fields.Follow(body, path[:len(path)-1])
+	holder, _ := found.(map[string]any)
+	return field{holder, *path[len(path)-1].FieldName}
+}
+
+// defeatsApply knows the two faults. An apply that takes the last entry leaves a null, which the server refuses or
+// stores. And a null that is sent leaves a map in place if the server gave it defaults. ours counts the live entries that would go.
+func defeatsApply(sent, live field, ours int) bool {
+	value, isSent := sent.holder[sent.name]
+	liveMap, _ := live.holder[live.name].(map[string]any)
+	liveList, _ := live.holder[live.name].([]any)
+	if !isSent || ours == 0 {
+		return false
 	}
-	return 0
+	switch value := value.(type) {
+	case nil:
+		return ours < len(liveMap)
+	case []any:
+		return len(value) == 0 && ours == len(liveList)
+	case map[string]any:
+		// A null may be dropped, so it is no entry, unless it is live already.
+		hasEntry := slices.ContainsFunc(slices.Collect(maps.Keys(value)), func(name string) bool {
+			now, isLive := liveMap[name]
+			return value[name] != nil || (isLive && now == nil)
+		})
+		return !hasEntry && ours == len(liveMap)
+	}
+	return false
 }
 
 // entriesOnlyOurs counts Alchemy's entries in a map or a list. It is 0 if another manager has a share in any.
@@ -86,19 +98,20 @@ func entriesOnlyOurs(all managers.Shares, path fieldpath.Path) int {
 // setEach gives each of the paths in a body the value that it has in source, changed by as.
 func setEach(body, source map[string]any, paths []fieldpath.Path, as func(any) any) {
 	for _, path := range paths {
-		value, _ := fields.Follow(source, path)
-		found, _ := fields.Follow(body, path[:len(path)-1])
-		if holder, ok := found.(map[string]any); ok && value != nil {
-			holder[*path[len(path)-1].FieldName] = as(value)
+		if to, from := fieldAt(body, path), fieldAt(source, path); to.holder != nil {
+			to.holder[to.name] = as(from.holder[from.name])
 		}
 	}
 }
 
 func emptyOf(value any) any {
-	if _, isList := value.([]any); isList {
+	switch value.(type) {
+	case []any:
 		return []any{}
+	case map[string]any:
+		return map[string]any{}
 	}
-	return map[string]any{}
+	return nil
 }
 
 // emptiedNote tells the user of the write that Empty makes.
@@ -114,16 +127,18 @@ func emptiedNote(body map[string]any, paths []fieldpath.Path) string {
 // before is called ahead of the write, if one is needed.
 func (o Object) Empty(ctx context.Context, final model.FinalBody, live *kube.Object, before func()) error {
 	body := final.Content()
-	if len(o.emptied(body, live)) == 0 {
+	paths := o.emptied(body, live)
+	if len(paths) == 0 {
 		return nil
 	}
-	return retry.RetryOnConflict(contended, func() error {
+	err := retry.RetryOnConflict(contended, func() error {
 		live, err := o.Client.Get(ctx, o.Ref, kube.Whole)
 		if live == nil {
 			return err
 		}
 		next := live.DeepCopy()
-		setEach(next.Object, body, o.emptied(body, live), emptyOf)
+		paths = o.emptied(body, live)
+		setEach(next.Object, body, paths, emptyOf)
 		// The patch then holds the version, so that it is refused if another writer came between.
 		live.SetResourceVersion("")
 		patch, err := mergePatch(live, next)
@@ -132,6 +147,24 @@ func (o Object) Empty(ctx context.Context, final model.FinalBody, live *kube.Obj
 			_, err = o.Client.Patch(ctx, o.Ref, patch)
 		}
 		return err
+	})
+	if err != nil {
+		return err
+	}
+	return o.disown(ctx, paths)
+}
+
+// disown ends Alchemy's share in the defaults that the server has put back, which the apply would take again.
+func (o Object) disown(ctx context.Context, paths []fieldpath.Path) error {
+	return o.editOwners(ctx, func(_ *kube.Object, all *managers.Shares) (changed bool) {
+		for _, s := range list.Filter(*all, func(s *managers.Share) bool { return s.Manager == kube.FieldManager }) {
+			rest := s.Fields.RecursiveDifference(fieldpath.NewSet(paths...))
+			if s.IsOurs() {
+				rest = rest.Union(fieldpath.NewSet(paths...)) // the server ignores a list of owners that is empty
+			}
+			changed, s.Fields = changed || !rest.Equals(s.Fields), rest
+		}
+		return changed
 	})
 }
 

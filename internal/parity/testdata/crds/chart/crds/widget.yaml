@@ -21,6 +21,7 @@ spec:
                 maybe: {type: string, nullable: true}
                 port: {x-kubernetes-int-or-string: true}
                 free: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                lid: {type: object, properties: {text: {type: string}, shape: {type: string, default: round}}}
                 box:
                   type: object
                   properties:

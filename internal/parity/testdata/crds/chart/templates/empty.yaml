@@ -4,6 +4,10 @@
   "meant" (list "{maybe: null, free: {a: null}, size: null}" "{maybe: null, free: {a: null}, size: 2}")
   "filled" (list $nulls $full)
   "nulled" (list $full "{size: null, box: {inner: null}, tags: null, set: null, parts: [{name: a, tags: null}]}")
+  "default-sent" (list "{lid: {text: a, shape: round}}" "{lid: {}}")
+  "default-changed" (list "{lid: {shape: square}}" "{lid: {}}")
+  "default-nulled" (list "{size: 1, lid: {text: a}}" "{size: 1, lid: null}")
+  "null-replaced" (list "{free: {a: null}}" "{free: {}}")
   "emptied" (list $full "{size: 2, free: {}, box: {}, tags: {}, set: [], parts: []}")
   "emptied-inside" (list $full "{free: {a: {}, d: []}, box: {inner: {}}, parts: [{name: a, tags: {}}]}")
 }}
