@@ -337,6 +337,22 @@ func TestARevisionAddsNoRoundTripInSeries(t *testing.T) {
 	w.equal("a", w.live(configMap("a"), ".data.v"), "1")
 }
 
+func TestRollbackKeepsTheRetainOfAResourceThatItRemoves(t *testing.T) {
+	for name, later := range map[string]string{"the other maker is unchanged": "1", "the other maker goes back": "2"} {
+		for _, retainer := range of("a", "z") {
+			t.Run(name+" beside "+retainer, func(t *testing.T) {
+				w := newWorld(t)
+				shared := func(value string) string { return configMap("shared", "data: {v: v"+value+"}") }
+				w.apply(manifest("m", shared("1")))
+				w.apply(manifest("m", shared(later)), manifest(retainer, shared(later), "retain: true"))
+				w.rollback(0)
+				w.destroy()
+				w.equal("the retained object", w.live(shared("1"), ".data.v"), "v1")
+			})
+		}
+	}
+}
+
 func TestRollbackKeepsProtect(t *testing.T) {
 	w := newWorld(t)
 	w.apply(valued("a", 1))

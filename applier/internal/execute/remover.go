@@ -158,7 +158,8 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 		return fmt.Errorf("%s: %w", m.ID.Key, m.Err)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case r.Journal.TransferClaim(m, m.Claim.Keep && !wantedByOthers):
+	// A resource that wants the object says itself whether to retain it, but a rollback takes retain off nothing.
+	case r.Journal.TransferClaim(m, m.Claim.Keep && (!wantedByOthers || r.Request.Rollback != nil)):
 		status.done = true
 		return nil
 	case wantedByOthers, !m.Reached && m.ClusterGone == "" && !kept.Applies():

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"context"
+	"slices"
 
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 
@@ -48,7 +49,7 @@ func (x *expansion) fitForRollback(ctx context.Context, d *draft) error {
 		return nil
 	}
 	for _, o := range d.Objects {
-		if claim := x.Recorded.Claim(o.ID); claim != nil && claim.Keep {
+		if slices.ContainsFunc(x.Recorded.Holders(o.ID), func(h model.Holder) bool { return h.Keep }) {
 			o.Keep = true
 		}
 		if live := x.live[o.ID]; model.Exists(live) {
