@@ -353,6 +353,16 @@ func TestRollbackKeepsTheRetainOfAResourceThatItRemoves(t *testing.T) {
 	}
 }
 
+func TestRollbackKeepsProtectOnAnObjectThatItMoves(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("old", configMap("data")))
+	w.apply(manifest("renamed", configMap("data"), "protect: true"))
+	w.rollback(0)
+	w.refused(w.tryDestroy(), "old is protected")
+	w.apply(manifest("old", configMap("data")))
+	w.destroy()
+}
+
 func TestRollbackKeepsProtect(t *testing.T) {
 	w := newWorld(t)
 	w.apply(valued("a", 1))

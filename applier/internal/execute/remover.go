@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/keep"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -158,8 +159,7 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 		return fmt.Errorf("%s: %w", m.ID.Key, m.Err)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	// A resource that wants the object says itself whether to retain it, but a rollback takes retain off nothing.
-	case r.Journal.TransferClaim(m, m.Claim.Keep && (!wantedByOthers || r.Request.Rollback != nil)):
+	case r.Journal.TransferClaim(m, r.handover(m, wantedByOthers)):
 		status.done = true
 		return nil
 	case wantedByOthers, !m.Reached && m.ClusterGone == "" && !kept.Applies():
@@ -177,6 +177,12 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 		r.forget(m.Resource, m.ID, kept)
 	}
 	return nil
+}
+
+// handover lets a resource that wants the object say itself whether to retain or protect it. A rollback takes neither off.
+func (r *remover) handover(m *model.Removal, wantedByOthers bool) journal.Handover {
+	rollback := r.Request.Rollback != nil
+	return journal.Handover{Keep: m.Claim.Keep && (rollback || !wantedByOthers), Protection: rollback && !m.Claim.Hook}
 }
 
 func (r *remover) delete(ctx context.Context, m *model.Removal, status *removalStatus) (model.KeepReason, error) {

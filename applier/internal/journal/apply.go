@@ -186,7 +186,7 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 	a.journal.edit(func() {
 		record := a.record()
 		record.Fingerprint, record.Release, record.Image, record.NewIdentity = r.Fingerprint, nil, nil, false
-		record.Protect = r.Spec.Protect || r.StaysProtected
+		record.Protect = r.Spec.Protect || (record.Protect && r.KeepsProtection)
 		if r.Image != nil {
 			record.Image = &state.Image{Fingerprint: r.Image.Fingerprint, Reference: image}
 		}

@@ -61,15 +61,20 @@ func (j *Journal) Retire(resource string) {
 	})
 }
 
+// Handover is what goes with a claim to the object's other holders: the wish to retain it, and its resource's protection, if any.
+type Handover struct{ Keep, Protection bool }
+
 // TransferClaim drops the claim if another resource has one on the object: an object is deleted when its last claim goes.
-// With keep, the wish to retain the object goes with it.
-func (j *Journal) TransferClaim(m *model.Removal, keep bool) (transferred bool) {
+func (j *Journal) TransferClaim(m *model.Removal, with Handover) (transferred bool) {
 	j.edit(func() {
 		own := cmp.Or(j.claims[m.ID][m.Resource], &m.Claim)
 		for id, other := range j.claims[m.ID] {
 			if id != m.Resource {
 				transferred = true
-				other.Keep, other.Sending, other.UID = other.Keep || keep, other.Sending || own.Sending, cmp.Or(other.UID, own.UID)
+				other.Keep, other.Sending, other.UID = other.Keep || with.Keep, other.Sending || own.Sending, cmp.Or(other.UID, own.UID)
+				if giver := j.records[m.Resource]; with.Protection && giver != nil && giver.Protect {
+					j.records[id].Protect = true
+				}
 			}
 		}
 		if transferred {

@@ -54,8 +54,8 @@ type Resource struct {
 	Awaited bool
 	// HooksAwaited means that each of its chart's hooks is awaited, and cleaned up by its policy.
 	HooksAwaited bool
-	// StaysProtected means that it is protected although its spec, which is from before that, does not say so.
-	StaysProtected bool
+	// KeepsProtection means that its spec is an earlier one, which cannot take protect off.
+	KeepsProtection bool
 	// FollowsChange means that a resource that it follows, at any remove, is still to be written.
 	FollowsChange bool
 	// NewAddress means that a load balancer got its address after the resource was applied.
@@ -119,7 +119,7 @@ func (r *Resource) Proceeds() bool { return r.Writes() && (r.Refused == nil || r
 // Changed reports whether the resource differs from what was last applied in full.
 func (r *Resource) Changed() bool {
 	return r.Record == nil || r.Fingerprint == "" || r.Record.Fingerprint != r.Fingerprint || r.Replaces() ||
-		(r.Record.Protect && !r.Spec.Protect && !r.StaysProtected)
+		(r.Record.Protect && !r.Spec.Protect && !r.KeepsProtection)
 }
 
 // Replaces reports whether the resource's identity has changed, so that it gets a new generation.

@@ -15,7 +15,7 @@ func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
 		return err
 	}
 	d.Fingerprint = r.fingerprint(d)
-	d.StaysProtected = d.Record != nil && d.Record.Protect && (r.Request.Rollback != nil || r.Request.Goal == model.Repair)
+	d.KeepsProtection = r.Request.Rollback != nil || r.Request.Goal == model.Repair
 	waitAsked := d.Spec.Wait != nil || r.Request.Wait || d.WasUnready()
 	canWait := !d.Cluster.Sandbox && r.Request.Goal != model.Repair
 	d.Awaited = waitAsked && canWait

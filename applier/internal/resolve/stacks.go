@@ -75,7 +75,7 @@ func (r *Resolver) noteSettings(d *draft) {
 	switch {
 	case d.Spec.Protect && !before.Protect:
 		d.Note("it will be protected")
-	case !d.Spec.Protect && before.Protect:
+	case !d.Spec.Protect && before.Protect && !d.KeepsProtection:
 		d.Note("it will no longer be protected")
 	}
 	if d.ID != schema.OutputsID {
