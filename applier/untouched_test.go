@@ -43,6 +43,24 @@ func TestAnUntouchedObjectIsNeitherFetchedNorTried(t *testing.T) {
 	w.equal("dry runs of a refresh", len(w.dryRuns()), 3)
 }
 
+func TestAChartsCRDIsReadOnceAndPutBackIfItWasEdited(t *testing.T) {
+	w := newWorld(t)
+	w.chart(crd("v1"), configMap("c", "data: {host: '{{ .Values.host }}'}"))
+	w.apply(chartWithHost("one"))
+	w.apply(chartWithHost("two"))
+	reads := 0
+	for _, r := range w.proxy.Requests() {
+		if strings.Contains(r.Path, "/customresourcedefinitions") {
+			reads++
+		}
+	}
+	w.equal("requests for the CRD", reads, 1)
+
+	w.edit(crd("v1"), "spec: {versions: [{name: v1, served: false, storage: true, schema: {openAPIV3Schema: {type: object}}}]}")
+	w.apply(chartWithHost("three"))
+	w.equal("served", w.live(crd("v1"), ".spec.versions[0].served"), "true")
+}
+
 func TestAnyWriteMakesAnObjectTouched(t *testing.T) {
 	gadget := doc("NS.test/v1", "Widget", "w", "spec: {size: small}")
 	labelled := "{apiVersion: NS.test/v1, kind: Widget, metadata: {name: w, labels: {team: a}, finalizers: [example.test/hold]}}"

@@ -31,6 +31,8 @@ func (r *Resolver) newExpansion(inSight []*draft, since time.Time) *expansion {
 
 // expand builds the resources' objects, places them, and reads what is live.
 func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
+	ahead := x.readCRDsAhead(ctx, drafts)
+	defer ahead()
 	if err := parallel.Each(drafts, func(d *draft) error { return d.Wrap(x.buildObjects(ctx, d)) }); err != nil {
 		return err
 	}
@@ -41,7 +43,7 @@ func (x *expansion) expand(ctx context.Context, drafts []*draft) error {
 		return err
 	}
 	reads := list.Map(readsOf(drafts...), x.narrowToMetadata)
-	if err := x.readLive(ctx, reads); err != nil {
+	if err := x.readLive(ctx, x.takeAnswered(reads, ahead())); err != nil {
 		return err
 	}
 	if err := parallel.Each(drafts, func(d *draft) error { return x.fitToLive(ctx, d) }); err != nil {

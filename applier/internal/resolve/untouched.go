@@ -15,12 +15,16 @@ import (
 // readWhole has the kinds whose live bodies matter even if they stay as they are: for their secrets, addresses, results or replicas.
 var readWhole = slices.Concat(object.Workloads, []kubeschema.GroupKind{object.Secret, object.Service, object.Pod})
 
+func (x *expansion) trustsStamps(d *draft) bool {
+	return d.Scope == model.Whole && !x.Request.Force && !x.Request.Refresh
+}
+
 // sentStamp is the object's recorded stamp, if the run would only send again what was sent last.
 // A Namespace is still to be merged with other resources', and a hook is made anew.
 func (x *expansion) sentStamp(d *draft, o *model.DesiredObject) string {
 	claim := x.Recorded.Claim(o.ID)
 	same := claim != nil && claim.IsApplied() && !claim.Sending && claim.Digest == o.Digest && !o.Body.HasStandIns()
-	if !same || d.Scope != model.Whole || x.Request.Force || x.Request.Refresh || o.Hook != nil || o.ID.Is(object.Namespace) {
+	if !same || !x.trustsStamps(d) || o.Hook != nil || o.ID.Is(object.Namespace) {
 		return ""
 	}
 	return claim.Stamp
