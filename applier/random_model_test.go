@@ -208,6 +208,7 @@ func (m *model) failsOnlyForAReason(s step, o outcome) []string {
 	case o.err == nil, o.struck, o.acted && s.atQuestion:
 	case s.password == "" && s.verb != destroyVerb && says("PW"):
 	case s.only != "" && says("dependsOn") && s.file.wants(theWidget): // --only renders no chart to learn which CRD it needs or makes
+	case s.only != "" && says("-more\" not found") && s.file.wants(inNamespace): // or which Namespace
 	case m.revisions.mayBeIncomplete(s) && says("revision") && len(o.sent) == 0:
 	case k.disturbed[workload] && says("no longer the one that was sent"): // a wait must not pass on someone else's pods
 	case s.verb == driftVerb && (k.last == nil || len(k.holds) == 0):

@@ -363,6 +363,19 @@ func TestRollbackKeepsProtectOnAnObjectThatItMoves(t *testing.T) {
 	w.destroy()
 }
 
+func TestARepairAfterARollbackKeepsRetain(t *testing.T) {
+	w := newWorld(t)
+	data := configMap("data", "data: {a: b}")
+	w.apply(manifest("a", data))
+	w.apply(manifest("a", data, "retain: true"))
+	w.rollback(0)
+	w.edit(data, "data: {a: edited}")
+	_, err := w.applier().Drift(w.Context(), w.stack(manifest("a", data)), applier.DriftOptions{Repair: true, Revert: true})
+	w.must(err)
+	w.destroy()
+	w.equal("the retained object", w.live(data, ".data.a"), "b")
+}
+
 func TestRollbackKeepsProtect(t *testing.T) {
 	w := newWorld(t)
 	w.apply(valued("a", 1))

@@ -54,7 +54,7 @@ type Resource struct {
 	Awaited bool
 	// HooksAwaited means that each of its chart's hooks is awaited, and cleaned up by its policy.
 	HooksAwaited bool
-	// KeepsProtection means that its spec is an earlier one, which cannot take protect off.
+	// KeepsProtection means that its spec is an earlier one, which takes neither protect nor retain off.
 	KeepsProtection bool
 	// FollowsChange means that a resource that it follows, at any remove, is still to be written.
 	FollowsChange bool

@@ -64,6 +64,7 @@ func (x *expansion) fitToLive(ctx context.Context, d *draft) error {
 		}
 	}
 	x.leaveObjects(d)
+	x.keepRetain(d)
 	if err := x.fitForRollback(ctx, d); err != nil {
 		return err
 	}

@@ -43,15 +43,19 @@ func (x *expansion) reasonToLeave(d *draft, o *model.DesiredObject) string {
 	return ""
 }
 
-// fitForRollback changes the bodies where going back would lose data or protection, or needs a secret that cannot be had.
+// keepRetain has an earlier spec take retain off nothing.
+func (x *expansion) keepRetain(d *draft) {
+	for _, o := range d.Objects {
+		o.Keep = o.Keep || d.KeepsProtection && slices.ContainsFunc(x.Recorded.Holders(o.ID), func(h model.Holder) bool { return h.Keep })
+	}
+}
+
+// fitForRollback changes the bodies where going back would lose data, or needs a secret that cannot be had.
 func (x *expansion) fitForRollback(ctx context.Context, d *draft) error {
 	if x.Request.Rollback == nil {
 		return nil
 	}
 	for _, o := range d.Objects {
-		if slices.ContainsFunc(x.Recorded.Holders(o.ID), func(h model.Holder) bool { return h.Keep }) {
-			o.Keep = true
-		}
 		if live := x.live[o.ID]; model.Exists(live) {
 			x.keepLiveSizes(d, o, live)
 		}
