@@ -11,6 +11,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/rollout"
 )
@@ -96,10 +97,15 @@ func (h *hookRunner) delete(ctx context.Context, hooks []*model.ObjectChange, wh
 		if err != nil {
 			return o.Wrap(err)
 		}
-		h.cleanedUp[o.ID] = !kept.Applies() || kept.By != ""
+		h.cleanedUp[o.ID] = !kept.Applies() || (kept.By != "" && !h.isAnothersHook(o.ID))
 		h.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+cmp.Or(kept.String(), "deleted ("+why+")"))
 	}
 	return nil
+}
+
+// isAnothersHook reports whether another chart of the stack has the same hook. If each left it to the other, nothing would record it.
+func (h *hookRunner) isAnothersHook(id model.ObjectID) bool {
+	return slices.ContainsFunc(h.Wanted.Makers(id), func(maker wanted.Maker) bool { return maker.Hook && maker.Resource != h.resource.ID })
 }
 
 // released lists the cleaned-up hooks that the resource does not also make as ordinary objects.
