@@ -71,6 +71,24 @@ func TestHooksWithoutWait(t *testing.T) {
 	w.equal("what is left", w.inventory(), []string{})
 }
 
+func TestAHookThatTwoChartsCleanUpIsNotForgotten(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap(hook("shared", "pre-install", "helm.sh/hook-delete-policy: hook-succeeded")))
+	w.apply("one: {kind: HelmChart, chart: ./chart, hooks: wait}", "two: {kind: HelmChart, chart: ./chart, hooks: wait}")
+	w.destroy()
+	w.absent(configMap("shared"))
+}
+
+func TestAHookThatIsLeftOutHoldsNoOldClaimBack(t *testing.T) {
+	w := newWorld(t)
+	w.neighbour("other").apply(manifest("theirs", configMap("shared"), "retain: true"))
+	w.apply(manifest("old", configMap("shared")))
+	w.chart(configMap("main"), configMap(hook("shared", "pre-install", "")))
+	w.apply(theChart)
+	w.equal("resources in the state", len(w.state().Resources), 1)
+	w.present(configMap("shared"))
+}
+
 func TestAHookThatAChartMakesTwiceIsCleanedUpOnce(t *testing.T) {
 	w := newWorld(t)
 	weighted := func(name, weight string) string {

@@ -1,6 +1,7 @@
 package applier_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -247,6 +248,9 @@ func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
 		// With its secret unset, a rollback or drift keeps the live value, which another stack may have written.
 		if s.password == "" && holdsSecret(name) && (s.revision != 0 || m.stacks[s.target].disturbed[name]) {
 			password = anyPassword.FindString(o.before.objects[name].content)
+			if s.atQuestion && s.byHand == (act{deletes, name}) { // the run has read it before that
+				password = cmp.Or(anyPassword.FindString(live.content), "a password")
+			}
 		}
 		if want := s.file.content(name, password); live.content != want {
 			broken = append(broken, fmt.Sprintf("wrong content: %s was written as %q, and the file says %q", name, live.content, want))

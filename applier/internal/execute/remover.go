@@ -17,6 +17,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/applier/internal/ssa"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
@@ -25,6 +26,8 @@ type remover struct {
 	Env
 	planned []*model.Removal
 	prunes  *prunes
+	// leftOut has the hooks that a resource wants and will not write.
+	leftOut map[removalKey]bool
 
 	mu       sync.Mutex
 	statuses map[removalKey]*removalStatus
@@ -49,7 +52,18 @@ type removalStatus struct {
 }
 
 func newRemover(env Env, changes *model.ChangeSet) *remover {
-	return &remover{Env: env, planned: changes.Removals(), prunes: prunesOf(changes), statuses: map[removalKey]*removalStatus{}}
+	leftOut := map[removalKey]bool{}
+	for _, r := range changes.Resources {
+		for _, id := range r.HooksLeftOut {
+			leftOut[removalKey{r.ID, id}] = true
+		}
+	}
+	return &remover{Env: env, planned: changes.Removals(), prunes: prunesOf(changes), leftOut: leftOut, statuses: map[removalKey]*removalStatus{}}
+}
+
+// willBeRecorded reports whether some resource wants the object, and will have a claim on it once it is applied.
+func (r *remover) willBeRecorded(id model.ObjectID) bool {
+	return slices.ContainsFunc(r.Wanted.Makers(id), func(maker wanted.Maker) bool { return !r.leftOut[removalKey{maker.Resource, id}] })
 }
 
 func resourceOf(m *model.Removal) string { return m.Resource }
@@ -148,7 +162,7 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 	status := r.statusOf(m)
 	status.mu.Lock()
 	defer status.mu.Unlock()
-	wantedByOthers, kept := r.Wanted.Has(m.ID), r.Guard.Reason(keep.ForRemoval(m), nil)
+	wantedByOthers, kept := r.willBeRecorded(m.ID), r.Guard.Reason(keep.ForRemoval(m), nil)
 	switch {
 	case status.done || r.Wanted.By(m.Resource, m.ID): // planned again, its resource may want it after all
 		return nil
