@@ -261,7 +261,7 @@ func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
 }
 
 func (m *model) learnWrites(s step, o outcome) {
-	own := m.stacks[s.target]
+	own, wasForeign := m.stacks[s.target], maps.Clone(m.foreign)
 	for name, before := range o.before.objects {
 		if before.markedToKeep || own.mayRetain[name] || o.after.objects[name].uid != before.uid {
 			delete(m.managed, name)
@@ -292,7 +292,9 @@ func (m *model) learnWrites(s step, o outcome) {
 		}
 		// A stack that records an old UID takes the new object for someone else's, and lets it go.
 		made := after.uid != "" && (after.uid != before.uid || (o.applied[name] && o.err == nil))
-		if made && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep {
+		// After a kill, nothing tells its replacement of an unseen stack's object from one that this stack made anew.
+		unsure := o.err != nil && wasForeign[name] == makesAnewWithAlchemy
+		if made && !unsure && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep {
 			m.managed[name] = true
 		}
 	}
