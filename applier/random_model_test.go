@@ -355,6 +355,8 @@ func (m *model) nothingIsForgotten(s step, o outcome) (broken []string) {
 	for name := range m.managed {
 		if !slices.Contains(everyones, name) {
 			broken = append(broken, "forgotten: "+name+" exists, and no state records it")
+		} else if !o.after.settled[name] && !slices.Contains(o.after.recorded[s.target], name) && slices.Contains(o.before.recorded[s.target], name) {
+			delete(m.managed, name) // it was left to another stack's unfinished adoption, which may let it go
 		}
 	}
 	recorded, hasState := o.after.recorded[s.target]

@@ -32,6 +32,8 @@ type snapshot struct {
 	objects map[string]liveObject
 	// recorded has the objects in each state.
 	recorded map[target][]string
+	// settled has those of which some state has a claim that is no unfinished adoption.
+	settled set
 	// revisions has the number of each state's newest, and packs counts the Secrets that hold them.
 	revisions, packs map[target]int
 }
@@ -315,7 +317,7 @@ func (r *runner) readRequests(o *outcome) {
 }
 
 func (r *runner) snapshot() snapshot {
-	now := snapshot{map[string]liveObject{}, map[target][]string{}, map[target]int{}, map[target]int{}}
+	now := snapshot{map[string]liveObject{}, map[target][]string{}, set{}, map[target]int{}, map[target]int{}}
 	places := map[objectID]bool{{kind: "Secret", namespace: r.ns}: true, {kind: "ConfigMap", namespace: r.ns}: true}
 	for name := range r.seen {
 		id := locate(name, r.ns)
@@ -357,7 +359,8 @@ func (r *runner) readState(secret *unstructured.Unstructured, into snapshot) {
 	names := set{}
 	for _, resource := range record.Resources {
 		for _, claim := range resource.Objects {
-			names[r.shortName(claim.Kind, claim.Name)] = true
+			name := r.shortName(claim.Kind, claim.Name)
+			names[name], into.settled[name] = true, into.settled[name] || !claim.IsAdoption()
 		}
 	}
 	delete(names, "")
