@@ -43,7 +43,7 @@ func (b *bench) scale(ctx context.Context) error {
 		return err
 	}
 	defer s.close()
-	size := (cmp.Or(b.size, 1000) + len(resources) - 1) / len(resources)
+	size := max(1, cmp.Or(b.size, 1000)/len(resources)) // rounded down, so that 10,000 grows to within the limit
 	sizes := []int{size, size * growth}
 	lives := make([][]lifeStep, len(sizes))
 	for i, size := range sizes {
@@ -95,6 +95,7 @@ func (b *bench) runLife(ctx context.Context, s *server, life []lifeStep) ([]samp
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", step.name, err)
 		}
+		progress(fmt.Sprintf("%s: %s, %s", step.name, seconds(cost.time), megabytes(cost.memory)))
 		costs = append(costs, cost)
 	}
 	return costs, nil
