@@ -1,27 +1,34 @@
-// Package parallel runs work side by side. It sets no limit: the clients bound the requests in flight.
+// Package parallel runs work side by side. The clients bound the requests in flight.
 package parallel
 
 import (
 	"errors"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
-// Each runs work on all of the values at once, and joins the errors.
+// most is how many pieces of work run at once: far more than there are requests in flight.
+// Each holds a stack and a request's body while it waits, which for 100,000 objects would be a gigabyte.
+const most = 2048
+
+// Each runs work on the values side by side, and joins the errors.
 func Each[T any](values []T, work func(T) error) error {
 	return errors.Join(Map(values, work)...)
 }
 
-// Map runs work on all of the values at once, and returns the results in their order.
+// Map runs work on the values side by side, and returns the results in their order.
 func Map[T, U any](values []T, work func(T) U) []U {
 	if len(values) == 1 {
 		return []U{work(values[0])}
 	}
 	results := make([]U, len(values))
-	var group sync.WaitGroup
+	var group errgroup.Group
+	group.SetLimit(most)
 	for i, value := range values {
-		group.Go(func() { results[i] = work(value) })
+		group.Go(func() error { results[i] = work(value); return nil })
 	}
-	group.Wait()
+	_ = group.Wait() // no work fails
 	return results
 }
 
@@ -46,6 +53,7 @@ func Walk(after map[string][]string, visit func(id, blocker string) (passed bool
 	for id := range after {
 		nodes[id] = &node{done: make(chan struct{})}
 	}
+	running := make(chan struct{}, most)
 	var group sync.WaitGroup
 	for id, n := range nodes {
 		group.Go(func() {
@@ -57,7 +65,9 @@ func Walk(after map[string][]string, visit func(id, blocker string) (passed bool
 					blocker = first
 				}
 			}
+			running <- struct{}{}
 			n.passed = visit(id, blocker)
+			<-running
 		})
 	}
 	group.Wait()
