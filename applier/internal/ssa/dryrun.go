@@ -50,7 +50,7 @@ func (o Object) tryUpdate(ctx context.Context, body map[string]any, live *kube.O
 		return model.DryRun{Err: err, Immutable: ImmutableFields(err)}
 	}
 	o.resolveConflicts(body, live, result)
-	emptied := o.emptied(body, live)
+	emptied := emptiedPaths(body, live)
 	setEach(result.Object, body, emptied, emptyOf)
 	answer := model.DryRun{Live: live, Differences: fields.Compare(live.Object, result.Object), Note: emptiedNote(body, emptied)}
 	if len(answer.Differences) > 0 && o.key().Is(object.Workloads...) {
@@ -64,7 +64,7 @@ func (o Object) tryUpdate(ctx context.Context, body map[string]any, live *kube.O
 func (o Object) tryOnLatest(ctx context.Context, body map[string]any, live *kube.Object, freedPorts []int64) (latest, result *kube.Object, err error) {
 	for range 4 {
 		tried := o.withOwnershipFixed(body, live)
-		setEach(tried, live.Object, o.emptied(body, live), kuberuntime.DeepCopyJSONValue)
+		setEach(tried, live.Object, emptiedPaths(body, live), kuberuntime.DeepCopyJSONValue)
 		result, err = o.Client.TryApply(ctx, o.Ref, withoutNodePorts(tried, freedPorts))
 		if err != nil || result.GetResourceVersion() == live.GetResourceVersion() || len(fields.Compare(live.Object, result.Object)) == 0 {
 			break

@@ -20,9 +20,9 @@ import (
 	"github.com/alchemy/alchemy/internal/object"
 )
 
-// emptied finds the maps and lists of a custom resource that the body leaves empty or null, and that an apply would not.
-func (o Object) emptied(body map[string]any, live *kube.Object) (paths []fieldpath.Path) {
-	if _, builtin := object.BuiltinScope(o.key().GroupKind()); builtin {
+// emptiedPaths finds the maps and lists of a custom resource that the body leaves empty or null, and that an apply would not.
+func emptiedPaths(body map[string]any, live *kube.Object) (paths []fieldpath.Path) {
+	if _, builtin := object.BuiltinScope(object.KeyOf(body).GroupKind()); builtin {
 		return nil
 	}
 	all := managers.Of(live)
@@ -127,7 +127,7 @@ func emptiedNote(body map[string]any, paths []fieldpath.Path) string {
 // before is called ahead of the write, if one is needed.
 func (o Object) Empty(ctx context.Context, final model.FinalBody, live *kube.Object, before func()) error {
 	body := final.Content()
-	paths := o.emptied(body, live)
+	paths := emptiedPaths(body, live)
 	if len(paths) == 0 {
 		return nil
 	}
@@ -137,7 +137,7 @@ func (o Object) Empty(ctx context.Context, final model.FinalBody, live *kube.Obj
 			return err
 		}
 		next := live.DeepCopy()
-		paths = o.emptied(body, live)
+		paths = emptiedPaths(body, live)
 		setEach(next.Object, body, paths, emptyOf)
 		// The patch then holds the version, so that it is refused if another writer came between.
 		live.SetResourceVersion("")
@@ -151,21 +151,19 @@ func (o Object) Empty(ctx context.Context, final model.FinalBody, live *kube.Obj
 	if err != nil {
 		return err
 	}
-	return o.disown(ctx, paths)
+	return o.editOwners(ctx, func(_ *kube.Object, all *managers.Shares) bool { return disown(*all, paths) })
 }
 
 // disown ends Alchemy's share in the defaults that the server has put back, which the apply would take again.
-func (o Object) disown(ctx context.Context, paths []fieldpath.Path) error {
-	return o.editOwners(ctx, func(_ *kube.Object, all *managers.Shares) (changed bool) {
-		for _, s := range list.Filter(*all, func(s *managers.Share) bool { return s.Manager == kube.FieldManager }) {
-			rest := s.Fields.RecursiveDifference(fieldpath.NewSet(paths...))
-			if s.IsOurs() {
-				rest = rest.Union(fieldpath.NewSet(paths...)) // the server ignores a list of owners that is empty
-			}
-			changed, s.Fields = changed || !rest.Equals(s.Fields), rest
+func disown(all managers.Shares, paths []fieldpath.Path) (changed bool) {
+	for _, s := range list.Filter(all, func(s *managers.Share) bool { return s.Manager == kube.FieldManager }) {
+		rest := s.Fields.RecursiveDifference(fieldpath.NewSet(paths...))
+		if s.IsOurs() {
+			rest = rest.Union(fieldpath.NewSet(paths...)) // the server ignores a list of owners that is empty
 		}
-		return changed
-	})
+		changed, s.Fields = changed || !rest.Equals(s.Fields), rest
+	}
+	return changed
 }
 
 func mergePatch(from, to *kube.Object) (patch map[string]any, err error) {
