@@ -346,8 +346,12 @@ func TestAJobIsNewForANewSpecAndRecreatedForANewLateValue(t *testing.T) {
 
 func TestTheServersWarningsAreShownOnce(t *testing.T) {
 	w := newWorld(t)
-	w.apply(manifest("a", doc("v1", "Endpoints", "a")), manifest("b", doc("v1", "Endpoints", "b")))
-	w.equal("warnings", strings.Count(w.said(), "v1 Endpoints is deprecated"), 1)
+	ingress := func(name string) string {
+		return manifest(name, doc("networking.k8s.io/v1", "Ingress", name+", annotations: {kubernetes.io/ingress.class: old}",
+			"spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}"))
+	}
+	w.apply(ingress("a"), ingress("b"))
+	w.equal("warnings", strings.Count(w.said(), `"kubernetes.io/ingress.class" is deprecated`), 1)
 }
 
 func TestAPruneThatOnlyHeldBackIsMadeLater(t *testing.T) {
