@@ -2,8 +2,8 @@ package kube
 
 import (
 	"context"
-	"sync"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -30,24 +30,30 @@ func listLimit(wanted int, detail Detail) int {
 	return 4 * wanted
 }
 
+// mostWaiting bounds the reads that wait for their turn, each with a stack of its own.
+const mostWaiting = 1024
+
 // ReadAll answers the reads in as few round trips as it can.
 func (c *Client) ReadAll(ctx context.Context, reads []*Read) {
 	collections := map[Collection][]*Read{}
 	for _, read := range reads {
 		collections[read.Ref.Collection] = append(collections[read.Ref.Collection], read)
 	}
-	var group sync.WaitGroup
+	var lists, gets errgroup.Group
+	lists.SetLimit(mostWaiting)
+	gets.SetLimit(mostWaiting)
 	for in, reads := range collections {
-		group.Go(func() {
+		lists.Go(func() error {
 			if len(reads) >= listFrom {
 				reads = c.readByList(ctx, in, reads)
 			}
 			for _, read := range reads {
-				group.Go(func() { read.Object, read.Err = c.Get(ctx, read.Ref, read.Detail) })
+				gets.Go(func() error { read.Object, read.Err = c.Get(ctx, read.Ref, read.Detail); return nil })
 			}
+			return nil
 		})
 	}
-	group.Wait()
+	_, _ = lists.Wait(), gets.Wait() // each read has its own error
 }
 
 // readByList returns the reads that a list could not answer.

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/alchemy/alchemy/internal/fields"
 )
 
 // FieldManager is the name under which Alchemy owns fields.
@@ -63,6 +65,7 @@ func (c *Client) Get(ctx context.Context, ref Ref, detail Detail) (*Object, erro
 }
 
 // List returns the objects that match a label selector, each with its kind filled in.
+// They share their equal parts, so they are for reading only.
 func (c *Client) List(ctx context.Context, in Collection, selector string, detail Detail) ([]*Object, error) {
 	objects, _, err := c.list(ctx, in, selector, detail, math.MaxInt)
 	return objects, err
@@ -93,6 +96,9 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 		for _, item := range page.Items {
 			found := &Object{Object: item}
 			found.SetGroupVersionKind(in.GroupVersionKind)
+			if len(objects) > 0 {
+				found.Object = fields.Share(item, objects[len(objects)-1].Object)
+			}
 			objects = append(objects, found)
 		}
 		remaining := int(ptr.Deref(page.Metadata.RemainingItemCount, 1))

@@ -3,6 +3,7 @@
 package advise
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -51,12 +52,26 @@ func warningOf(ctx context.Context, set *clusters.Set, m *model.Removal) string 
 	if err != nil {
 		return ""
 	}
-	pods, _ := c.CachedList(ctx, kube.Pods.In(m.ID.Namespace), "")
-	for _, pod := range pods {
-		phase := object.Field[string](pod.Object, "status", "phase")
-		if _, used := object.ConfigOf(pod.Object, m.ID.Namespace)[m.ID.Key]; used && phase != "Succeeded" && phase != "Failed" {
-			return m.ID.String() + " is used by running pods, such as " + pod.GetName()
-		}
+	if pod := configUsers(ctx, c, m.ID.Namespace)[m.ID.Key]; pod != "" {
+		return m.ID.String() + " is used by running pods, such as " + pod
 	}
 	return ""
+}
+
+// configUsers names, for each ConfigMap and Secret of a namespace, the first running pod that uses it.
+func configUsers(ctx context.Context, c *clusters.Cluster, namespace string) map[object.Key]string {
+	type question struct{ namespace string }
+	return clusters.Once(c, question{namespace}, func() map[object.Key]string {
+		users := map[object.Key]string{}
+		pods, _ := c.Client.Probing().List(ctx, kube.Pods.In(namespace), "", kube.Whole)
+		for _, pod := range pods {
+			if phase := object.Field[string](pod.Object, "status", "phase"); phase == "Succeeded" || phase == "Failed" {
+				continue
+			}
+			for config := range object.ConfigOf(pod.Object, namespace) {
+				users[config] = cmp.Or(users[config], pod.GetName())
+			}
+		}
+		return users
+	})
 }

@@ -2,15 +2,14 @@ package advise
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
@@ -56,35 +55,49 @@ func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, ch
 
 // LookAhead starts the lists that Add will need, so that they go beside the dry runs and not after them.
 func LookAhead(ctx context.Context, set *clusters.Set, desired *model.Desired, live model.Live) (wait func()) {
-	var lists sync.WaitGroup
 	changed := list.Filter(desired.Resources, func(r *model.DesiredResource) bool { return r.Scope == model.Whole })
+	var deployments []*model.DesiredObject
 	for _, r := range changed {
-		for _, o := range list.Filter(r.Objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Deployment) && model.Exists(live[o.ID]) }) {
-			lists.Go(func() {
-				before := object.Field[map[string]any](live[o.ID].Object, "spec", "template")
-				if before != nil && len(fields.Compare(before, fields.Overlay(before, object.Field[map[string]any](o.Body.Content(), "spec", "template")))) > 0 {
-					replicaSetsOf(ctx, set.Of(r.ID), live[o.ID], len(changed))
-				}
-			})
-		}
+		deployments = append(deployments, list.Filter(r.Objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Deployment) && model.Exists(live[o.ID]) })...)
 	}
+	var lists sync.WaitGroup
+	lists.Go(func() {
+		parallel.All(deployments, func(o *model.DesiredObject) {
+			before := object.Field[map[string]any](live[o.ID].Object, "spec", "template")
+			if before != nil && len(fields.Compare(before, fields.Overlay(before, object.Field[map[string]any](o.Body.Content(), "spec", "template")))) > 0 {
+				replicaSetsOf(ctx, set.Of(o.Resource), live[o.ID], len(changed))
+			}
+		})
+	})
 	return lists.Wait
 }
 
-func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Object, changed int) (sets []map[string]any) {
+func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Object, changed int) []map[string]any {
 	in := kube.ReplicaSets.In(deployment.GetNamespace())
-	var found []*kube.Object
-	var err error
+	var sets map[types.UID][]map[string]any
 	if changed >= manyChanges {
-		found, err = c.CachedListUpTo(ctx, in, setsPerChange*changed)
+		type question struct{ in kube.Collection }
+		sets = clusters.Once(c, question{in}, func() map[types.UID][]map[string]any {
+			all, complete, err := c.Client.Probing().ListUpTo(ctx, in, kube.Whole, setsPerChange*changed)
+			if err == nil && !complete {
+				return nil // too many
+			}
+			return byOwner(all)
+		})
 	}
-	if changed < manyChanges || errors.Is(err, clusters.ErrTooMany) {
-		found, _ = c.CachedList(ctx, in, model.SelectorOf(deployment)) // unseen, a rollback shows as a rollout
+	if sets == nil {
+		selected, _ := c.CachedList(ctx, in, model.SelectorOf(deployment)) // unseen, a rollback shows as a rollout
+		sets = byOwner(selected)
 	}
-	for _, set := range found {
-		if slices.ContainsFunc(set.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == deployment.GetUID() }) {
-			sets = append(sets, set.Object)
+	return sets[deployment.GetUID()]
+}
+
+func byOwner(objects []*kube.Object) map[types.UID][]map[string]any {
+	owned := map[types.UID][]map[string]any{}
+	for _, o := range objects {
+		for _, owner := range o.GetOwnerReferences() {
+			owned[owner.UID] = append(owned[owner.UID], o.Object)
 		}
 	}
-	return sets
+	return owned
 }

@@ -4,7 +4,6 @@ package clusters
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,7 +24,7 @@ type Cluster struct {
 	*fleet.Member
 	Label string
 
-	lists sync.Map
+	answers sync.Map
 }
 
 // CachedList lists a collection once in a run, so that advice on many objects costs one request.
@@ -34,26 +33,21 @@ func (c *Cluster) CachedList(ctx context.Context, in kube.Collection, selector s
 		in       kube.Collection
 		selector string
 	}
-	return c.once(question{in, selector}, func() ([]*kube.Object, error) { return c.Client.Probing().List(ctx, in, selector, kube.Whole) })
-}
-
-// ErrTooMany means that a collection is larger than its reader wants to fetch.
-var ErrTooMany = errors.New("too many objects to list")
-
-// CachedListUpTo is CachedList for all of a collection, or ErrTooMany if that has more than most objects.
-func (c *Cluster) CachedListUpTo(ctx context.Context, in kube.Collection, most int) ([]*kube.Object, error) {
-	return c.once(in, func() ([]*kube.Object, error) {
-		objects, complete, err := c.Client.Probing().ListUpTo(ctx, in, kube.Whole, most)
-		if err == nil && !complete {
-			return nil, ErrTooMany
-		}
-		return objects, err
+	type answer struct {
+		objects []*kube.Object
+		err     error
+	}
+	listed := Once(c, question{in, selector}, func() answer {
+		objects, err := c.Client.Probing().List(ctx, in, selector, kube.Whole)
+		return answer{objects, err}
 	})
+	return listed.objects, listed.err
 }
 
-func (c *Cluster) once(question any, read func() ([]*kube.Object, error)) ([]*kube.Object, error) {
-	answer, _ := c.lists.LoadOrStore(question, sync.OnceValues(read))
-	return answer.(func() ([]*kube.Object, error))()
+// Once answers a question about a cluster once in a run. Each kind of question has a type of its own.
+func Once[Q comparable, A any](c *Cluster, question Q, answer func() A) A {
+	first, _ := c.answers.LoadOrStore(question, sync.OnceValue(answer))
+	return first.(func() A)()
 }
 
 // AddressOf reads the address of a LoadBalancer Service. It is empty if there is none yet.

@@ -60,7 +60,7 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 // asItIsNow allows for a hook that has already run in this turn's first phase.
 func (h *hookRunner) asItIsNow(planned *model.ObjectChange) *model.ObjectChange {
 	o := *planned
-	switch earlier := h.writer.applied(o.ID); {
+	switch earlier := h.writer.appliedHook(o.ID); {
 	case earlier != nil && h.resource.Remakes(o.DesiredObject):
 		o.Live, o.Action, o.Rerun = earlier, model.Recreate, true
 	case earlier == nil && h.cleanedUp[o.ID]:
@@ -89,7 +89,7 @@ func (h *hookRunner) delete(ctx context.Context, hooks []*model.ObjectChange, wh
 	}
 	announced := time.Now()
 	for _, o := range slices.Backward(hooks) {
-		applied := h.writer.applied(o.ID)
+		applied := h.writer.appliedHook(o.ID)
 		if applied == nil {
 			continue // another copy of the hook has deleted it, and whatever has its name now is not this run's
 		}

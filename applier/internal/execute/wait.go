@@ -45,13 +45,13 @@ func (t *turn) awaitTarget(id model.ObjectID, version string) rollout.Target {
 	return target
 }
 
-func rolloutTarget(resource string, key object.Key, version string, written *kube.Object) rollout.Target {
+func rolloutTarget(resource string, key object.Key, version string, written *receipt) rollout.Target {
 	target := rollout.Target{
 		Resource: resource, APIVersion: key.GroupKind().WithVersion(version).GroupVersion().String(),
 		Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
 	}
 	if written != nil {
-		target.UID, target.Generation = string(written.GetUID()), written.GetGeneration()
+		target.UID, target.Generation = written.uid, written.generation
 	}
 	return target
 }

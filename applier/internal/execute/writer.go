@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/guard"
@@ -37,35 +36,6 @@ type writer struct {
 
 	mu       sync.Mutex
 	progress map[model.ObjectID]*progress
-}
-
-type progress struct {
-	// sent is set before a request that the server may take, and applied after one that it took.
-	sent    atomic.Bool
-	applied atomic.Pointer[kube.Object]
-	// trimmed is set once a field that the server does not know has been left out.
-	trimmed atomic.Bool
-}
-
-func (w *writer) progressOf(id model.ObjectID) *progress {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.progress[id] == nil {
-		w.progress[id] = &progress{}
-	}
-	return w.progress[id]
-}
-
-// applied is the object's metadata, if this run has applied it and not deleted it since.
-func (w *writer) applied(id model.ObjectID) *kube.Object { return w.progressOf(id).applied.Load() }
-
-// sent has those of the resource's objects that this run may have changed.
-func (w *writer) sent(r *model.ResourceChange) map[model.ObjectID]bool {
-	sent := map[model.ObjectID]bool{}
-	for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return w.progressOf(o.ID).sent.Load() }) {
-		sent[o.ID] = true
-	}
-	return sent
 }
 
 // writeInKindOrder applies the objects of each level of the kind order side by side.
@@ -110,7 +80,7 @@ func (w *writer) write(ctx context.Context, o write) error {
 		w.Journal.Applying(o.resource).SentTemplate(o.ObjectChange, applied)
 		w.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+pastTense[o.Action])
 	}
-	done.applied.Store(applied)
+	done.applied.Store(w.receiptOf(o, applied))
 	w.Wanted.MarkApplied(o.ID)
 	w.Journal.Applying(o.resource).Applied(o.ObjectChange, applied, !o.HasUnknownFields && !done.trimmed.Load())
 	if o.Index != model.FromChart {

@@ -3,7 +3,7 @@ package parallel
 
 import (
 	"errors"
-	"sync"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -45,30 +45,35 @@ func Do(jobs ...func() error) error {
 // Walk visits each node as soon as those that it comes after have been visited, and unrelated nodes
 // in parallel. blocker is the first of those whose visit returned false, or "". The graph has no cycle.
 func Walk(after map[string][]string, visit func(id, blocker string) (passed bool)) {
-	type node struct {
-		done   chan struct{}
+	var ready []string
+	followers, waitsFor := map[string][]string{}, map[string]int{}
+	for id, firsts := range after {
+		if waitsFor[id] = len(firsts); len(firsts) == 0 {
+			ready = append(ready, id)
+		}
+		for _, first := range firsts {
+			followers[first] = append(followers[first], id)
+		}
+	}
+	type result struct {
+		id     string
 		passed bool
 	}
-	nodes := make(map[string]*node, len(after))
-	for id := range after {
-		nodes[id] = &node{done: make(chan struct{})}
-	}
-	running := make(chan struct{}, most)
-	var group sync.WaitGroup
-	for id, n := range nodes {
-		group.Go(func() {
-			defer close(n.done)
-			blocker := ""
-			for _, first := range after[id] {
-				<-nodes[first].done
-				if blocker == "" && !nodes[first].passed {
-					blocker = first
-				}
+	results, failed := make(chan result), map[string]bool{}
+	for running := 0; running > 0 || len(ready) > 0; running-- {
+		for ; running < most && len(ready) > 0; running, ready = running+1, ready[1:] {
+			id, blocker := ready[0], ""
+			if n := slices.IndexFunc(after[id], func(first string) bool { return failed[first] }); n >= 0 {
+				blocker = after[id][n]
 			}
-			running <- struct{}{}
-			n.passed = visit(id, blocker)
-			<-running
-		})
+			go func() { results <- result{id, visit(id, blocker)} }()
+		}
+		done := <-results
+		failed[done.id] = !done.passed
+		for _, id := range followers[done.id] {
+			if waitsFor[id]--; waitsFor[id] == 0 {
+				ready = append(ready, id)
+			}
+		}
 	}
-	group.Wait()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/sops"
 )
@@ -58,6 +59,9 @@ func (x *expansion) fitToLive(ctx context.Context, d *draft) error {
 		return d.Wrap(err)
 	}
 	for _, o := range d.Objects {
+		if o.Index != model.FromChart {
+			o.Body = o.Body.WithContent(fields.Share(o.Body.Content(), d.Spec.Objects[o.Index].Body))
+		}
 		x.Out.Masker.AddBody(o.Body.Content(), o.Body.SecretFields())
 		if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole {
 			d.Warn("%s", warning)
