@@ -85,6 +85,7 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 	if selector != "" {
 		r.query.Set("labelSelector", selector)
 	}
+	var pool fields.Pool
 	for {
 		var page struct {
 			Metadata metav1.ListMeta  `json:"metadata"`
@@ -96,9 +97,7 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 		for _, item := range page.Items {
 			found := &Object{Object: item}
 			found.SetGroupVersionKind(in.GroupVersionKind)
-			if len(objects) > 0 {
-				found.Object = fields.Share(item, objects[len(objects)-1].Object)
-			}
+			pool.Add(item)
 			objects = append(objects, found)
 		}
 		remaining := int(ptr.Deref(page.Metadata.RemainingItemCount, 1))

@@ -8,6 +8,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/object"
 )
@@ -29,8 +30,13 @@ func (x *expansion) place(ctx context.Context, drafts []*draft) error {
 				d.Objects, d.Pending, d.unserved, d.whyUnserved = nil, true, o, err
 				return nil
 			}
-			o.Digest = x.Recorded.Digest(o.Body.Content())
 		}
+		parallel.All(d.Objects, func(o *model.DesiredObject) {
+			if o.Index != model.FromChart { // nothing edits a placed body, so it need not be held twice
+				o.Body = o.Body.WithContent(fields.Share(o.Body.Content(), d.Spec.Objects[o.Index].Body))
+			}
+			o.Digest = x.Recorded.Digest(o.Body.Content())
+		})
 		d.setIdleHooksAside(x.Request.NoHooks)
 		return nil
 	})
