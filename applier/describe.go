@@ -13,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/execute"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/internal/kube"
 	"github.com/alchemy/alchemy/internal/mask"
@@ -76,9 +77,7 @@ func (d describer) resource(r *model.ResourceChange) ResourceChange {
 	} else if r.Refused != nil {
 		c.Warnings = append(c.Warnings, d.masker.Text("this is tried again at its turn: "+r.Refused.Error()))
 	}
-	for _, o := range inKeyOrder(r.Objects) {
-		c.Objects = append(c.Objects, d.object(o))
-	}
+	c.Objects = append(c.Objects, parallel.Map(inKeyOrder(r.Objects), d.object)...)
 	for _, o := range r.Left {
 		c.Objects = append(c.Objects, ObjectChange{ObjectRef: refOf(o.ID.Key, o.Version), Action: None, Note: o.Note})
 	}

@@ -61,12 +61,11 @@ func (r redactor) show(value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
-	shown := fields.MapLeaves("", value, func(_ string, leaf any) any {
-		text := fmt.Sprint(leaf)
-		if _, isText := leaf.(string); isText {
+	shown := fields.MapValues(value, func(leaf any) any {
+		if text, isText := leaf.(string); isText {
 			return r.masker.Text(strings.ReplaceAll(text, model.StandIn, "(known after apply)"))
 		}
-		if r.masker.Text(text) != text {
+		if text := fmt.Sprint(leaf); r.masker.Text(text) != text {
 			return mask.Hidden
 		}
 		return leaf

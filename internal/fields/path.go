@@ -65,6 +65,25 @@ func MapLeaves(path string, value any, change func(path string, leaf any) any) a
 	return change(path, value)
 }
 
+// MapValues is MapLeaves for a change that needs no path. Making the paths is most of the work in a large body.
+func MapValues(value any, change func(leaf any) any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		changed := make(map[string]any, len(value))
+		for name, child := range value {
+			changed[name] = MapValues(child, change)
+		}
+		return changed
+	case []any:
+		changed := make([]any, len(value))
+		for n, child := range value {
+			changed[n] = MapValues(child, change)
+		}
+		return changed
+	}
+	return change(value)
+}
+
 // Leaves maps the path of each of a body's scalars to its value.
 func Leaves(body map[string]any) map[string]any {
 	found := map[string]any{}

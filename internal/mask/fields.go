@@ -59,15 +59,15 @@ func (f Fields) Path(path string) string {
 	return path
 }
 
-// Wanted returns a copy of the value that is to be at path, with Hidden for each secret.
+// Wanted returns the value that is to be at path, with Hidden for each secret. It does not change the one given.
 func (f Fields) Wanted(path string, value any) any { return f.hide(path, value, f.now) }
 
 // Live is Wanted for a value from the cluster.
 func (f Fields) Live(path string, value any) any { return f.hide(path, value, f.ever) }
 
 func (f Fields) hide(path string, value any, secret []string) any {
-	if value == nil {
-		return nil
+	if hasSecrets := f.isSecret || len(f.ever) > 0; value == nil || !hasSecrets {
+		return value
 	}
 	if f.isSecret && isSecretValue(path) || covers(secret, path) || f.mayHaveMoved(path, value) {
 		return Hidden

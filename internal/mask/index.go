@@ -13,9 +13,9 @@ const keyLength = 8
 type index struct {
 	// lengths are by key, from short to long.
 	lengths map[string][]int
-	// hasKey says which lengths of key there are, and starts which first bytes.
-	hasKey [keyLength + 1]bool
-	starts [256]bool
+	// hasKey says which lengths of key there are, and hasByte which bytes they have at each place.
+	hasKey  [keyLength + 1]bool
+	hasByte [keyLength][256]bool
 }
 
 func (x *index) add(text string) {
@@ -23,16 +23,28 @@ func (x *index) add(text string) {
 		x.lengths = map[string][]int{}
 	}
 	key := text[:min(len(text), keyLength)]
-	x.hasKey[len(key)], x.starts[key[0]] = true, true
+	x.hasKey[len(key)] = true
+	for n := range len(key) {
+		x.hasByte[n][key[n]] = true
+	}
 	if at, known := slices.BinarySearch(x.lengths[key], len(text)); !known {
 		x.lengths[key] = slices.Insert(x.lengths[key], at, len(text))
 	}
 }
 
+// longestKey is how many of text's first bytes could be a key. Nearly always they are too few for any,
+// which spares the lookups in a new CRD's megabytes.
+func (x *index) longestKey(text string) (n int) {
+	for n < min(len(text), keyLength) && x.hasByte[n][text[n]] {
+		n++
+	}
+	return n
+}
+
 // candidates yields the beginnings of text that may be known texts, the longest first.
 func (x *index) candidates(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for n := min(len(text), keyLength); n > 0 && x.starts[text[0]]; n-- {
+		for n := x.longestKey(text); n > 0; n-- {
 			if !x.hasKey[n] {
 				continue
 			}

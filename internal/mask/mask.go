@@ -139,9 +139,6 @@ func (m *Masker) Text(text string) string {
 // hiddenAt is the length of the longest secret that text starts with, so that one which starts with another is hidden whole.
 // Hidden itself counts too, so that masking twice changes nothing.
 func (m *Masker) hiddenAt(text string) int {
-	if !m.index.starts[text[0]] && text[0] != Hidden[0] {
-		return 0 // nearly always, and a new CRD is megabytes
-	}
 	for candidate := range m.index.candidates(text) {
 		if m.isSecret(candidate) {
 			return len(candidate)

@@ -46,6 +46,19 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestSecretsOfEveryLengthAreFoundAmongTextThatIsNearlyThem(t *testing.T) {
+	const letters = "0123456789AB"
+	for length := 1; length <= len(letters); length++ {
+		var m Masker
+		secret, cutShort := letters[:length], letters[:length-1]
+		m.Add(secret)
+		m.Add("-another-one")
+		if got, want := m.Text(cutShort+"-"+secret+"-"+cutShort), cutShort+"-"+Hidden+"-"+cutShort; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 // A chain of resources adds a secret between any two messages.
 func TestMaskingCostsNoMoreAsSecretsAreAdded(t *testing.T) {
 	allocations := func(secrets int) float64 {

@@ -1,24 +1,30 @@
 package object
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"slices"
 	"unicode/utf8"
 )
 
-// bareInJSON are the characters that JSON may hold bare, and that YAML refuses or reads as a line break.
-var bareInJSON = regexp.MustCompile(`[\x7f-\x9f\x{FEFF}\x{FFFE}\x{FFFF}]`)
+// needsEscape is true of the characters that JSON may hold bare, and that YAML refuses or reads as a line break.
+func needsEscape(r rune) bool {
+	return 0x7f <= r && r <= 0x9f || r == 0xFEFF || r == 0xFFFE || r == 0xFFFF
+}
 
 // Marshal writes JSON that means the same to a YAML parser, which is how the server reads an apply.
 func Marshal(value any) ([]byte, error) {
 	text, err := json.Marshal(value)
-	if err != nil || !slices.ContainsFunc(text, func(b byte) bool { return b >= 0x7f }) {
+	if err != nil || !bytes.ContainsFunc(text, needsEscape) {
 		return text, err
 	}
-	return bareInJSON.ReplaceAllFunc(text, func(character []byte) []byte {
-		r, _ := utf8.DecodeRune(character)
-		return fmt.Appendf(nil, `\u%04x`, r)
-	}), nil
+	var escaped []byte
+	for _, r := range string(text) {
+		if needsEscape(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped, nil
 }
