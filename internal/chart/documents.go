@@ -6,11 +6,9 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"sort"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/alchemy/alchemy/internal/manifest"
 	"github.com/alchemy/alchemy/internal/object"
@@ -47,14 +45,23 @@ func decodeEach(names []string, decode func(name string) ([]manifest.Document, e
 	return slices.Concat(documents...), nil
 }
 
-// decodeTemplate cuts by Helm's rule, which is looser than YAML's: charts rely on "---apiVersion: v1".
+// splitOutput cuts by Helm's rule, which is looser than YAML's: charts rely on "---apiVersion: v1".
+// Helm's own SplitManifests takes half as long as the templates of a large chart.
+func splitOutput(output string) (pieces []string) {
+	for rest := "\n" + strings.TrimSpace(output); rest != ""; {
+		piece, after, _ := strings.Cut(rest, "\n---")
+		if piece = strings.TrimSpace(piece); piece != "" {
+			pieces = append(pieces, piece)
+		}
+		rest = strings.TrimLeft(after, " \t\r\n\f")
+	}
+	return pieces
+}
+
 func decodeTemplate(name, output string) ([]manifest.Document, error) {
-	pieces := releaseutil.SplitManifests(output)
-	order := slices.Collect(maps.Keys(pieces))
-	sort.Sort(releaseutil.BySplitManifestsOrder(order))
 	var documents []manifest.Document
-	for i, key := range order {
-		found, err := manifest.Documents(name, []byte(pieces[key]+"\n"))
+	for i, piece := range splitOutput(output) {
+		found, err := manifest.Documents(name, []byte(piece+"\n"))
 		if fault, ok := errors.AsType[*manifest.Error](err); ok {
 			return nil, fmt.Errorf("%s: line %d of rendered document %d: %w", name, fault.Position.Line, i+1, fault.Err)
 		}

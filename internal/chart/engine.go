@@ -21,13 +21,26 @@ var engineJob = limit.NewJob("chart", runEngine)
 func init() { engineJob.Serve() }
 
 type engineInput struct {
+	// Files arrive without the data of those whose indexes are in Large, which the worker asks for.
 	Files       []schema.File
+	Large       []int
 	ReleaseName string
 	Values      map[string]any
 	Unfilled    unfilled
 	// Env arrives without its Lookup, which the worker asks the caller to do if CanLookup is set.
 	Env                    Environment
 	CanLookup, IncludeCRDs bool
+}
+
+// setFiles leaves the large files to go one by one, since a message takes several times its size on both sides.
+func (in *engineInput) setFiles(files []schema.File) {
+	const large = 64 << 10
+	in.Files = slices.Clone(files)
+	for index, file := range files {
+		if len(file.Data) >= large {
+			in.Files[index].Data, in.Large = nil, append(in.Large, index)
+		}
+	}
 }
 
 type engineOutput struct {
@@ -40,6 +53,11 @@ type engineOutput struct {
 func runEngine(in engineInput, ask limit.Ask) (out engineOutput, err error) {
 	if in.CanLookup {
 		in.Env.Lookup = caller(ask).lookup
+	}
+	for _, index := range in.Large {
+		if in.Files[index].Data, err = caller(ask).send(question{WantsFile: true, File: index}); err != nil {
+			return out, err
+		}
 	}
 	chart, scope, warnings, err := prepare(in)
 	if err != nil {

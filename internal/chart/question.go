@@ -15,8 +15,10 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// question is what the engine's worker needs from its caller: to have CRDs read, or else a lookup.
+// question is what the engine's worker needs from its caller: one of the chart's files, to have CRDs read, or else a lookup.
 type question struct {
+	WantsFile                         bool
+	File                              int
 	CRDs                              map[string]crdFile
 	APIVersion, Kind, Namespace, Name string
 }
@@ -56,15 +58,19 @@ func (c caller) readCRDs(files map[string]crdFile) (apis []string, err error) {
 }
 
 func (c caller) ask(q question, into any) error {
-	var question bytes.Buffer
-	if err := gob.NewEncoder(&question).Encode(q); err != nil {
-		return err
-	}
-	text, err := c(question.Bytes())
+	text, err := c.send(q)
 	if err != nil {
 		return err
 	}
 	return kubejson.Unmarshal(text, into)
+}
+
+func (c caller) send(q question) (answer []byte, err error) {
+	var question bytes.Buffer
+	if err := gob.NewEncoder(&question).Encode(q); err != nil {
+		return nil, err
+	}
+	return c(question.Bytes())
 }
 
 // answerer is the caller's end of the questions, for one render.
@@ -92,6 +98,9 @@ func (a *answerer) answer(text []byte) ([]byte, error) {
 	var q question
 	if err := gob.NewDecoder(bytes.NewReader(text)).Decode(&q); err != nil {
 		return nil, err
+	}
+	if q.WantsFile {
+		return a.files[q.File].Data, nil
 	}
 	if q.CRDs == nil {
 		found, failed := a.env.Lookup(q.APIVersion, q.Kind, q.Namespace, q.Name)

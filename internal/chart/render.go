@@ -36,18 +36,16 @@ func Render(ctx context.Context, c *schema.Chart, values map[string]any, env Env
 	return RenderCached(ctx, c, values, env, new(CRDCache))
 }
 
-// WarmUp gets ready for a render, in the background.
-func WarmUp() { engineJob.WarmUp() }
-
 // RenderCached is Render for a chart that may be rendered again.
 func RenderCached(ctx context.Context, c *schema.Chart, values map[string]any, env Environment, cache *CRDCache) (*Release, error) {
 	if err := chartutil.ValidateReleaseName(c.ReleaseName); err != nil {
 		return nil, fmt.Errorf("the release name %q must be at most 53 lower-case letters, digits, '-' or '.': set releaseName", c.ReleaseName)
 	}
 	input := engineInput{
-		Files: c.Files, ReleaseName: c.ReleaseName, Values: values, Unfilled: unfilledIn(c),
+		ReleaseName: c.ReleaseName, Values: values, Unfilled: unfilledIn(c),
 		Env: env, CanLookup: env.Lookup != nil, IncludeCRDs: c.IncludeCRDs,
 	}
+	input.setFiles(c.Files)
 	caller := newAnswerer(c.Files, env, cache, env.IsUpgrade)
 	out, err := engineJob.Run(ctx, input, caller.answer)
 	if caller.guessedWrong() {

@@ -259,6 +259,36 @@ func TestRendersThatShareCRDsDoNotChangeEachOther(t *testing.T) {
 	equal(t, again.Objects, want.Objects)
 }
 
+func TestCRDsThatAreDecodedAheadKeepTheirNamesAndFaults(t *testing.T) {
+	c := chartOf(tree{
+		"Chart.yaml":  chartFile("app", "1.0.0") + "dependencies: [{name: sub, version: 1.0.0, alias: other, condition: wanted}]",
+		"crds/a.yaml": configMap("a"), "crds/b.yaml": configMap("a"),
+		"charts/sub/Chart.yaml": chartFile("sub", "1.0.0"), "charts/sub/crds/a.yaml": "a: [",
+	})
+	var cache CRDCache
+	cache.WarmUp(c)
+	release, err := RenderCached(t.Context(), c, map[string]any{"wanted": false}, Environment{}, &cache)
+	if err != nil || len(release.Objects) != 2 {
+		t.Fatalf("got %+v and the error %v", release, err)
+	}
+	equal(t, []string{release.Objects[0].Source.File, release.Objects[1].Source.File}, []string{"app/crds/a.yaml", "app/crds/b.yaml"})
+	_, err = RenderCached(t.Context(), c, map[string]any{"wanted": true}, Environment{}, &cache)
+	wantError(t, err, "app/charts/other/crds/a.yaml:1: not valid YAML")
+}
+
+func TestLargeFilesReachTheTemplates(t *testing.T) {
+	padding := "# " + strings.Repeat("a", 100_000) + "\n"
+	c := chartOf(tree{
+		"values.yaml": padding + "size: large", "crds/a.yaml": padding + configMap("b"),
+		"templates/a.yaml": padding + showing(`{{ .Values.size }} {{ .Files.Get "crds/a.yaml" | len }}`),
+	})
+	for range 2 { // the first render must leave the chart whole
+		release := render(t, c, nil, Environment{})
+		equal(t, names(release), "b a")
+		equal(t, object.Field[string](release.Objects[1].Body, "data", "text"), fmt.Sprint("large ", len(padding+configMap("b"))))
+	}
+}
+
 func TestTheCRDsOfAPackedDependencyAreRead(t *testing.T) {
 	crd := func(name string) string {
 		return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: " + name + "}}"

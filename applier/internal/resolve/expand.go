@@ -9,8 +9,6 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
-	"github.com/alchemy/alchemy/internal/chart"
-	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/sops"
 )
@@ -59,9 +57,6 @@ func (x *expansion) fitToLive(ctx context.Context, d *draft) error {
 		return d.Wrap(err)
 	}
 	for _, o := range d.Objects {
-		if o.Index != model.FromChart {
-			o.Body = o.Body.WithContent(fields.Share(o.Body.Content(), d.Spec.Objects[o.Index].Body))
-		}
 		x.Out.Masker.AddBody(o.Body.Content(), o.Body.SecretFields())
 		if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole {
 			d.Warn("%s", warning)
@@ -85,7 +80,7 @@ func (x *expansion) builder(d *draft) builder {
 func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	d.Refused, d.unserved = nil, nil
 	if d.Spec.Chart != nil {
-		chart.WarmUp()
+		d.crds.WarmUp(d.Spec.Chart)
 	}
 	if err := x.findRelease(ctx, d); err != nil {
 		return err
