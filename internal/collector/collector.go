@@ -37,14 +37,14 @@ func pace(percent func(live int64) int) {
 // small is a heap of a size that a large chart stays under.
 const small = 64 << 20
 
-// growthPercent gives a small heap 32 MiB to grow. A larger one may grow to 224 MiB, so that
-// a large build spends little more of its time on collecting than a small one, and from there on by a third.
+// growthPercent lets a small heap grow to 36 MiB, or by half. A larger one may grow to 224 MiB, so that
+// a large build spends little more of its time on collecting than a small one, and from there on by a quarter.
 func growthPercent(live int64) int {
-	const smallest, roomy = 4 << 20, 224 << 20
+	const smallest, snug, roomy = 4 << 20, 36 << 20, 224 << 20
 	live = max(live, smallest)
-	growth := max(roomy-live, live/3, small)
+	growth := max(roomy-live, live/4, small)
 	if live < small {
-		growth = small / 2
+		growth = max(snug-live, live/2)
 	}
 	return int(100 * growth / live)
 }

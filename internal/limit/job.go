@@ -109,7 +109,7 @@ func exchange[Out any](w *worker, message any, answer Ask) (report[Out], error) 
 }
 
 // idleAfter is when a worker with no job gives back its memory. An apply may go on for long after its renders.
-const idleAfter = 300 * time.Millisecond
+const idleAfter = 100 * time.Millisecond
 
 // Serve returns at once, unless this process was started as the job's worker. It then does
 // the job on request until its parent is gone, and exits, so the program's main never runs.

@@ -12,6 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	kubejson "sigs.k8s.io/json"
 
@@ -69,11 +71,41 @@ const maxSize = 2 * schema.MaxPlanSize
 func encode(p *Pack) ([]byte, error) {
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
-	if err := json.NewEncoder(zip).Encode(p); err != nil {
+	if err := writeJSON(zip, *p); err != nil {
 		return nil, err
 	}
 	err := zip.Close()
 	return packed.Bytes(), err
+}
+
+// writeJSON writes a chart's files one at a time, since an encoder would take four times the chart's size for all at once.
+// A gzip.Writer keeps its first error for Close.
+func writeJSON(zip *gzip.Writer, p Pack) error {
+	charts := p.Charts
+	p.Charts = nil
+	rest, err := json.Marshal(p)
+	if err != nil || len(charts) == 0 {
+		_, _ = zip.Write(rest)
+		return err
+	}
+	_, _ = fmt.Fprintf(zip, `%s,"charts":{`, bytes.TrimSuffix(rest, []byte("}")))
+	for n, digest := range slices.Sorted(maps.Keys(charts)) {
+		_, _ = fmt.Fprintf(zip, "%s%q:[", commaBefore(n), digest)
+		for n, file := range charts[digest] {
+			_, _ = io.WriteString(zip, commaBefore(n))
+			_ = json.NewEncoder(zip).Encode(file) // a name and bytes always encode
+		}
+		_, _ = io.WriteString(zip, "]")
+	}
+	_, _ = io.WriteString(zip, "}}")
+	return nil
+}
+
+func commaBefore(entry int) string {
+	if entry == 0 {
+		return ""
+	}
+	return ","
 }
 
 func decode(packed []byte) (*Pack, error) {

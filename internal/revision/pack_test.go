@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Each testdata/v*/ has packs as a release stored them. None is ever edited or removed.
@@ -34,6 +35,23 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 		must(t, err)
 		if got, want := leavesOf(t, again), leavesOf(t, secret.Data[dataKey]); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s opens as\n%v\nand holds\n%v", fixture, got, want)
+		}
+	}
+}
+
+func TestAPackOpensAsItWasWritten(t *testing.T) {
+	files := []schema.File{{Name: "a \"b\"\n<c>.yaml", Data: []byte{0, 0xff}}, {Name: "empty"}, {Name: "Chart.yaml", Data: []byte("name: a")}}
+	for _, want := range []*Pack{
+		{Version: Version},
+		{Version: Version, Charts: map[string][]schema.File{"0a": files}},
+		{Version: Version, Charts: map[string][]schema.File{"0a": files[:1], "1b": files, "2c": {}}, Resources: map[string]*schema.Resource{"3d": {ID: "web"}}},
+	} {
+		packed, err := encode(want)
+		must(t, err)
+		got, err := decode(packed)
+		must(t, err)
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 }
