@@ -86,7 +86,8 @@ var ErrTimeout = errors.New("timed out")
 func Poll(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
 	deadline := time.Now().Add(limit)
 	backoff := newBackoff()
-	backoff.Cap = time.Second
+	// Unlike a retry, a poll finds the server well, so it slows down gently and is seldom late by much.
+	backoff.Factor, backoff.Cap = 1.2, time.Second
 	for {
 		if finished, err := done(); finished || err != nil {
 			return err
