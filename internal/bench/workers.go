@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,7 +9,7 @@ import (
 	"time"
 )
 
-// watchWorkers samples the memory of a process together with its children's, until peak is called.
+// watchWorkers samples the memory of a process together with its workers', until peak is called.
 // Alchemy runs templates and CUE in copies of itself, which its own figure leaves out. Only Linux shows them.
 func watchWorkers(pid int) (peak func() int64) {
 	result := make(chan int64)
@@ -32,6 +33,10 @@ func memoryWithWorkers(pid int) int64 {
 	for _, list := range lists {
 		children, _ := os.ReadFile(list) // the thread may have ended
 		for child := range strings.FieldsSeq(string(children)) {
+			// Until it has started its program, a child such as git shows all of its parent's memory as its own.
+			if environment, _ := os.ReadFile("/proc/" + child + "/environ"); !bytes.Contains(environment, []byte("ALCHEMY_WORKER=")) {
+				continue
+			}
 			// The program's own pages are in memory once, however many copies run.
 			all, shared := residentMemory(child)
 			total += all - shared
