@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -138,6 +139,32 @@ func TestACrashAtAnyWrite(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestWithNoUIDSavedAnObjectIsOursWhileOneFieldIs(t *testing.T) {
+	w := newWorld(t)
+	partly, wholly := configMap("partly", "data: {a: mine, b: mine}"), configMap("wholly", "data: {a: mine}")
+	w.set(partly, wholly)
+	var created atomic.Bool
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		switch {
+		case !r.IsWrite():
+		case strings.HasPrefix(describe(r), "PATCH configmaps/"):
+			created.Store(true)
+		case created.Load():
+			return testcluster.Fault{Status: http.StatusBadRequest}
+		}
+		return testcluster.Fault{}
+	})
+	w.fails(of(theSet), "saving the state")
+	w.proxy.Intercept(nil)
+	w.expireLease()
+	w.edit(partly, "data: {a: edited}")
+	w.edit(wholly, "data: {a: edited}")
+	w.destroy()
+	w.absent(partly)
+	w.present(wholly)
+	w.contains(w.said(), "wholly is left")
 }
 
 func TestAFifthOfAllRequestsFail(t *testing.T) {

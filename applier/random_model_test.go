@@ -104,12 +104,15 @@ func (m *model) learnAct(s step) {
 		k.disturbed[name] = true
 		k.outdated[name] = k.outdated[name] || (kind != edits && k.mayClaim(name))
 	}
+	// A run that died may have recorded no UID, and then only the field manager tells whose an object is.
 	if kind == edits {
+		if name != workload && m.mayLackUID(s, name) { // the edit takes over the only field
+			delete(m.managed, name)
+		}
 		return
 	}
 	delete(m.managed, name)
 	delete(m.foreign, name)
-	// A run that died may have recorded no UID, and then only the field manager tells whose an object is.
 	if kind == makesAnew || (kind == makesAnewWithAlchemy && !m.mayLackUID(s, name)) {
 		m.foreign[name] = kind
 	}
