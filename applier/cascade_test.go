@@ -125,3 +125,20 @@ func TestDestroyDeletesTheStacksOwnClaimsAndListsThem(t *testing.T) {
 	w.must(err)
 	w.contains(summary(result.Changes), "[PersistentVolumeClaim NS-more/data-db-0]")
 }
+
+func TestWhatWentWithItsNamespaceOrCRDIsAppliedAgain(t *testing.T) {
+	for name, c := range map[string]struct{ container, inside string }{
+		"Namespace": {namespace("NS-more"), configMap("inside, namespace: NS-more")},
+		"CRD":       {crd("v1"), widget("v1", "inside")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			container, inside := manifest("container", c.container), manifest("inside", c.inside)
+			w.apply(container, inside)
+			w.refusesDataLoss(of(inside), "still wants")
+			w.eventually("it is gone", func() bool { return !w.exists(c.container) })
+			w.apply(container, inside)
+			w.present(c.inside)
+		})
+	}
+}

@@ -116,15 +116,22 @@ func (r *remover) mayDelete(m *model.Removal) bool {
 func (r *remover) markLeaving(removals []*model.Removal) (unannounced []*removalStatus) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	var containers []*model.Removal
 	for _, m := range list.Filter(removals, r.mayDelete) {
 		status := r.statusLocked(m)
 		if !status.marked {
 			status.marked = true
 			r.Journal.MarkLeaving(m.Resource, m.ID, m.Claim.Volumes)
+			if m.ID.Is(object.Namespace, object.CRD) {
+				containers = append(containers, m)
+			}
 		}
 		if status.announced.IsZero() {
 			unannounced = append(unannounced, status)
 		}
+	}
+	if len(containers) > 0 && r.Request.AllowDataLoss { // without the flag, the guard lets no delete take what is to stay
+		r.Journal.MarkContentsLost(containers)
 	}
 	return unannounced
 }

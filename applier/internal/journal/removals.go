@@ -31,6 +31,26 @@ func (j *Journal) MarkLeaving(resource string, id model.ObjectID, volumes []stri
 	})
 }
 
+// MarkContentsLost has each resource applied again that has an object in one of these Namespaces, or of one of these CRDs' kinds.
+func (j *Journal) MarkContentsLost(leaving []*model.Removal) {
+	removed, kinds := map[model.ObjectID]bool{}, map[model.KindID]bool{}
+	for _, m := range leaving {
+		removed[m.ID] = true
+		if m.Claim.Defines != nil {
+			kinds[model.KindID{Cluster: m.ID.Cluster, Kind: m.Claim.Defines.GroupKind()}] = true
+		}
+	}
+	j.edit(func() {
+		for id, holders := range j.claims {
+			if removed[id.NamespaceID()] || kinds[id.KindID()] {
+				for resource, claim := range holders {
+					j.clearFingerprint(resource, claim)
+				}
+			}
+		}
+	})
+}
+
 // clearFingerprint keeps a resource that has lost part of itself from counting as unchanged.
 func (j *Journal) clearFingerprint(resource string, lost *state.Claim) {
 	if !lost.Old {
