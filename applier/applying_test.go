@@ -232,13 +232,39 @@ func TestNoWaiting(t *testing.T) {
 	w.equal("a wait is recorded", w.state().Resources["web"].Unready, false)
 }
 
+const balancer = "web: {kind: Deployment, image: web, serviceType: LoadBalancer}"
+
+func (w *world) assignAddress(name, host string) {
+	w.Helper()
+	w.edit(service(name, ""), "status: {loadBalancer: {ingress: [{hostname: "+host+"}]}}", "status")
+}
+
+// applyWithAddress applies a stack that has the balancer, and gives that its address.
+func (w *world) applyWithAddress(host string, resources ...string) {
+	w.Helper()
+	wait := w.meanwhile(w.Context(), resources...)
+	w.eventually("the Service is made", func() bool { return w.exists(service("web", "")) })
+	w.assignAddress("web", host)
+	w.must(wait())
+}
+
+func TestRefreshRecordsAChangedAddress(t *testing.T) {
+	w := newWorld(t)
+	stack := of(balancer, manifest("user", configMap("user", "data: {url: '${web.url}'}")))
+	w.applyWithAddress("first.example.test", stack...)
+	w.assignAddress("web", "second.example.test")
+	w.options.Refresh = true
+	result := w.apply(stack...)
+	w.equal("the address in use", w.live(configMap("user"), ".data.url"), "http://second.example.test:8080")
+	w.equal("the output", string(result.Outputs["web"]["url"]), `"http://second.example.test:8080"`)
+	w.equal("changes with --refresh", w.plan(stack...).Empty(), true)
+	w.options.Refresh = false
+	w.equal("changes without", w.plan(stack...).Empty(), true)
+}
+
 func TestLoadBalancerAddress(t *testing.T) {
 	w := newWorld(t)
-	balancer := "web: {kind: Deployment, image: web, serviceType: LoadBalancer}"
 	named, user := manifest("named", configMap("named", "data: {name: '${web.name}'}")), manifest("user", configMap("user", "data: {url: '${web.url}'}"))
-	assign := func(name string) {
-		w.edit(service(name, ""), "status: {loadBalancer: {ingress: [{hostname: lb.example.test}]}}", "status")
-	}
 
 	w.options.AddressTimeout = 100 * time.Millisecond
 	w.apply(balancer)
@@ -246,7 +272,7 @@ func TestLoadBalancerAddress(t *testing.T) {
 	w.fails(of(balancer, named, user), "needs the address")
 	w.present(configMap("named"))
 
-	assign("web")
+	w.assignAddress("web", "lb.example.test")
 	result := w.apply(balancer, named, user)
 	w.equal("the output", string(result.Outputs["web"]["url"]), `"http://lb.example.test:8080"`)
 	w.equal("the address, picked up", w.live(configMap("user"), ".data.url"), "http://lb.example.test:8080")
@@ -256,7 +282,7 @@ func TestLoadBalancerAddress(t *testing.T) {
 	wait := w.meanwhile(t.Context(), balancer, "new: {kind: Deployment, image: web, serviceType: LoadBalancer}",
 		manifest("after", configMap("after"), "dependsOn: [new]"), manifest("user", configMap("user", "data: {url: '${new.url}/'}")))
 	w.eventually("what needs no address is applied", func() bool { return w.exists(configMap("after")) })
-	assign("new")
+	w.assignAddress("new", "lb.example.test")
 	w.must(wait())
 	w.equal("the address, awaited", w.live(configMap("user"), ".data.url"), "http://lb.example.test:8080/")
 }

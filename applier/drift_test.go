@@ -102,3 +102,15 @@ func TestAWriteBetweenTheReadAndTheDryRunIsNotDrift(t *testing.T) {
 	})
 	w.equal("drift", w.drift(applier.DriftOptions{}, anchor), "")
 }
+
+func TestDriftGoesByTheRecordedUIDsAndAddresses(t *testing.T) {
+	w := newWorld(t)
+	stack := of(anchor, balancer, manifest("user", configMap("user", "data: {uid: '${anchor.uid}', url: '${web.url}', k: v}")))
+	w.applyWithAddress("first.example.test", stack...)
+	w.remove(configMap("anchor"))
+	w.create("someone", configMap("anchor"))
+	w.assignAddress("web", "second.example.test")
+	w.edit(configMap("user"), "data: {k: edited}")
+	w.equal("report", w.drift(applier.DriftOptions{Revert: true}, stack...), `ConfigMap user data.k="edited" by someone mended`)
+	w.equal("changes afterwards", w.plan(stack...).Empty(), true)
+}

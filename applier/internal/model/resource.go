@@ -58,7 +58,7 @@ type Resource struct {
 	KeepsProtection bool
 	// FollowsChange means that a resource that it follows, at any remove, is still to be written.
 	FollowsChange bool
-	// NewAddress means that a load balancer got its address after the resource was applied.
+	// NewAddress means that a load balancer got its address, or another one, after the resource was applied.
 	NewAddress bool
 
 	// After has its edges, inferred ones too.

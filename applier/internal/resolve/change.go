@@ -75,11 +75,15 @@ func (r *Resolver) loadOutputs(ctx context.Context, d *draft) error {
 			d.Warn("%s has no address yet", service)
 		default:
 			r.Values.Set(part, address)
-			d.NewAddress = true
-			d.Note("records the address that %s now has", service)
+			d.noteNewAddress(service)
 		}
 	}
 	return nil
+}
+
+func (d *draft) noteNewAddress(service object.Key) {
+	d.NewAddress = true
+	d.Note("records the address that %s now has", service)
 }
 
 // claimOn finds the recorded claim on one of the resource's own objects. It is zero if there is none.

@@ -48,10 +48,19 @@ func (x *expansion) readLive(ctx context.Context, reads []liveRead) error {
 		if o.ID.Is(object.Secret) {
 			x.Out.Masker.AddSecret(read.Object.Object)
 		}
-		if o.Index != model.FromChart && model.Exists(read.Object) && !o.Disposable && !x.Request.Recreate {
-			x.Values.Set(late.UID(d.ID, o.Index), string(read.Object.GetUID()))
-			x.Values.Set(late.Address(d.ID, o.Index), model.AddressOf(read.Object))
+		// Drift compares with what was last applied, so it keeps to the recorded values.
+		if o.Index != model.FromChart && model.Exists(read.Object) && !o.Disposable && !x.Request.Recreate && x.Request.Goal != model.Repair {
+			x.takeLateValues(d, o, read.Object)
 		}
 	}
 	return nil
+}
+
+func (x *expansion) takeLateValues(d *draft, o *model.DesiredObject, live *kube.Object) {
+	x.Values.Set(late.UID(d.ID, o.Index), string(live.GetUID()))
+	part, address := late.Address(d.ID, o.Index), model.AddressOf(live)
+	if recorded := x.Values.Get(part); d.Scope == model.Partial && recorded != "" && address != "" && address != recorded {
+		d.noteNewAddress(o.ID.Key)
+	}
+	x.Values.Set(part, address)
 }
