@@ -264,7 +264,7 @@ func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
 }
 
 func (m *model) learnWrites(s step, o outcome) {
-	own, wasForeign := m.stacks[s.target], maps.Clone(m.foreign)
+	own, wasForeign, wasManaged := m.stacks[s.target], maps.Clone(m.foreign), maps.Clone(m.managed)
 	for name, before := range o.before.objects {
 		if before.markedToKeep || own.mayRetain[name] || o.after.objects[name].uid != before.uid {
 			delete(m.managed, name)
@@ -282,7 +282,8 @@ func (m *model) learnWrites(s step, o outcome) {
 		anyOutdated := false
 		for t, k := range m.stacks {
 			if t != s.target {
-				k.disturbed[name] = k.disturbed[name] || after.content != before.content || after.uid != before.uid
+				k.disturbed[name] = k.disturbed[name] || after.content != before.content || after.uid != before.uid ||
+					(name == workload && o.applied[name]) // each stack has its own checksum of a secret
 				k.outdated[name] = k.outdated[name] || (after.uid != before.uid && k.mayClaim(name))
 				anyOutdated = anyOutdated || k.outdated[name]
 			}
@@ -295,8 +296,8 @@ func (m *model) learnWrites(s step, o outcome) {
 		}
 		// A stack that records an old UID takes the new object for someone else's, and lets it go.
 		made := after.uid != "" && (after.uid != before.uid || (o.applied[name] && o.err == nil))
-		// After a kill, nothing tells its replacement of an unseen stack's object from one that this stack made anew.
-		unsure := o.err != nil && wasForeign[name] == makesAnewWithAlchemy
+		// After a kill, nothing tells its replacement of an unseen stack's object, or of one that was let go, from one that this stack made anew.
+		unsure := o.err != nil && before.uid != "" && !wasManaged[name] && wasForeign[name] != makesAnew
 		if made && !unsure && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep {
 			m.managed[name] = true
 		}
