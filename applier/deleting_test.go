@@ -332,3 +332,33 @@ func TestASharedObjectIsKeptIfEitherLeaverRetainsIt(t *testing.T) {
 	w.destroy()
 	w.present(configMap("x"))
 }
+
+func TestAnObjectThatAPendingChartAndAnotherResourceBothGiveUp(t *testing.T) {
+	// The ids decide which of the two lets go last.
+	for _, other := range of("aa", "zz") {
+		for _, setting := range of("retain: false", "retain: true", "protect: true") {
+			t.Run(other+" with "+setting, func(t *testing.T) {
+				w := newWorld(t)
+				w.chart(configMap("stays"), "{{ if not .Values.uid }}"+configMap("x")+"{{ end }}")
+				w.apply(theChart, manifest(other, configMap("x"), setting))
+				after := of(manifest("late", configMap("late")), "app: {kind: HelmChart, chart: ./chart, values: {uid: '${late.uid}'}}")
+				if setting == "protect: true" {
+					w.fails(after, "protect")
+				} else {
+					w.apply(after...)
+					w.equal("changes afterwards", w.plan(after...).Empty(), true)
+				}
+				w.equal("it stays", w.exists(configMap("x")), setting != "retain: false")
+			})
+		}
+	}
+}
+
+func TestRetainInTheFileStopsAnotherResourcesRecreate(t *testing.T) {
+	w := newWorld(t)
+	frozen := func(value string) string { return configMap("frozen", "immutable: true", "data: {k: "+value+"}") }
+	w.apply(manifest("old", frozen("first")))
+	w.options.Recreate = true
+	w.fails(of(manifest("old", frozen("first"), "retain: true", "enabled: false"), manifest("new", frozen("second"))), "retained by old")
+	w.equal("its content", w.live(configMap("frozen"), ".data.k"), "first")
+}

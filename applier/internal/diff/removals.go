@@ -40,7 +40,7 @@ func addRemovals(in Input, changes *model.ChangeSet) {
 
 func newRemoval(in Input, resource string, claim *state.Claim) *model.Removal {
 	m := &model.Removal{ID: model.IDOf(claim), Resource: resource, Claim: *claim}
-	m.Claim.Keep = claim.Keep || in.Request.Retained.Covers(resource, in.Recorded.Resources[resource], claim.Key)
+	m.Claim.Keep = in.rules().Retains(model.Holder{Resource: resource, Claim: claim})
 	m.Claim.Sending = in.Recorded.Claim(m.ID).Sending
 	return m
 }
@@ -104,6 +104,7 @@ func removalsAtTurn(in Input, r *model.ResourceChange) []*model.Removal {
 	fresh := list.Filter(droppedBy(in, r), func(m *model.Removal) bool { return byID[m.ID] == nil })
 	for _, m := range fresh {
 		m.Claim.Old, m.Unplanned = true, true
+		m.Claim.Keep = m.Claim.Keep || slices.ContainsFunc(in.Recorded.Holders(m.ID), in.rules().Retains)
 	}
 	return slices.Concat(approved, fresh)
 }

@@ -96,7 +96,19 @@ func (s sweep) prepare(ctx context.Context, open []*model.Removal) error {
 			return err
 		}
 	}
+	if err := s.remover.remove(ctx, superseded(open)); err != nil {
+		return err
+	}
 	return s.remover.announce(ctx, open)
+}
+
+// superseded picks the removals that were planned while a pending resource seemed to want the object. They
+// never read it, so they pass their claims on first, and that resource's own removal decides.
+func superseded(open []*model.Removal) []*model.Removal {
+	unplanned := list.GroupBy(list.Filter(open, func(m *model.Removal) bool { return m.Unplanned }), func(m *model.Removal) model.ObjectID { return m.ID })
+	return list.Filter(open, func(m *model.Removal) bool {
+		return !m.Unplanned && m.Kept.Cause == model.StillWanted && unplanned[m.ID] != nil
+	})
 }
 
 func skipReason(blocker string) string {

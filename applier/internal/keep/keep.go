@@ -113,6 +113,11 @@ func (r Rules) Reason(c Candidate, others *model.Others) model.KeepReason {
 	return model.KeepReason{}
 }
 
+// Retains reports whether a resource's claim is to be let go, by its record or by the file.
+func (r Rules) Retains(h model.Holder) bool {
+	return h.Keep || r.Request.Retained.Covers(h.Resource, r.Recorded.Resources[h.Resource], h.Key)
+}
+
 func because(applies bool, cause model.KeepCause) model.KeepReason {
 	if !applies {
 		return model.KeepReason{}
@@ -152,7 +157,7 @@ func retainedByAnother(f facts) model.KeepReason {
 	}
 	for _, holder := range f.Recorded.Holders(f.ID) {
 		// A renamed resource still runs its own Job.
-		if holder.Resource != f.Resource && holder.Keep && f.Purpose != Rerun {
+		if holder.Resource != f.Resource && f.Retains(holder) && f.Purpose != Rerun {
 			return model.KeepReason{Cause: model.Retained, By: holder.Resource}
 		}
 	}
