@@ -362,3 +362,14 @@ func TestRetainInTheFileStopsAnotherResourcesRecreate(t *testing.T) {
 	w.fails(of(manifest("old", frozen("first"), "retain: true", "enabled: false"), manifest("new", frozen("second"))), "retained by old")
 	w.equal("its content", w.live(configMap("frozen"), ".data.k"), "first")
 }
+
+func TestAMakerThatReturnsAfterAFailedRunGetsItsLabelsBack(t *testing.T) {
+	w := newWorld(t)
+	labelled := manifest("labelled", namespace("NS-more, labels: {team: shop}"))
+	w.apply(labelled, moreNamespace)
+	w.failOn("PATCH configmaps/anchor", 400)
+	w.fails(of(moreNamespace, anchor), "not today")
+	w.equal("the label, dropped", w.live(namespace("NS-more"), ".metadata.labels.team"), "")
+	w.apply(labelled, moreNamespace)
+	w.equal("the label", w.live(namespace("NS-more"), ".metadata.labels.team"), "shop")
+}

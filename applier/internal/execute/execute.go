@@ -126,6 +126,7 @@ func (r *run) intend() {
 		r.Journal.Applying(resource).Intend()
 	}
 	r.Journal.Retain(r.remover.planned)
+	r.Journal.MarkLabelsLost(r.remover.planned)
 	if r.Request.Goal == model.Destroy {
 		r.remover.markLeaving(r.remover.planned)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/object"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -46,6 +47,17 @@ func (j *Journal) MarkContentsLost(leaving []*model.Removal) {
 				for resource, claim := range holders {
 					j.clearFingerprint(resource, claim)
 				}
+			}
+		}
+	})
+}
+
+// MarkLabelsLost has each resource applied again that leaves a Namespace to other makers, since they drop its labels before its claim goes.
+func (j *Journal) MarkLabelsLost(removals []*model.Removal) {
+	j.edit(func() {
+		for _, m := range removals {
+			if m.ID.Is(object.Namespace) && m.Kept.Cause == model.StillWanted {
+				j.clearFingerprint(m.Resource, &m.Claim)
 			}
 		}
 	})
