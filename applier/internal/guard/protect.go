@@ -45,7 +45,7 @@ func (g Guard) protectionOf(c keep.Candidate) *protection {
 	for _, id := range list.Filter(g.Recorded.IDs(), g.isProtected) {
 		for _, claim := range g.Recorded.Resources[id].Objects {
 			inner := model.IDOf(claim)
-			if !claim.Hook && (inner.NamespaceID() == c.ID || defines != nil && inner.KindID() == model.KindID{Cluster: c.ID.Cluster, Kind: defines.GroupKind()}) {
+			if !claim.Hook && (inner.NamespaceID() == c.ID || defines != nil && inner.KindID() == c.ID.DefinedKind(defines)) {
 				return &protection{id, fmt.Sprintf("%s%s, and %s with it", doing, c.ID.Key, claim.Key)}
 			}
 		}

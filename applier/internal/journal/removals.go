@@ -38,7 +38,7 @@ func (j *Journal) MarkContentsLost(leaving []*model.Removal) {
 	for _, m := range leaving {
 		removed[m.ID] = true
 		if m.Claim.Defines != nil {
-			kinds[model.KindID{Cluster: m.ID.Cluster, Kind: m.Claim.Defines.GroupKind()}] = true
+			kinds[m.ID.DefinedKind(m.Claim.Defines)] = true
 		}
 	}
 	j.edit(func() {

@@ -31,6 +31,9 @@ type KindID struct {
 // KindID is the object's kind on its cluster.
 func (id ObjectID) KindID() KindID { return KindID{id.Cluster, id.GroupKind()} }
 
+// DefinedKind is the kind that a CRD with this definition serves on its cluster.
+func (id ObjectID) DefinedKind(d *object.Definition) KindID { return KindID{id.Cluster, d.GroupKind()} }
+
 // IsCustom reports whether the kind is of a group that Kubernetes does not bring.
 func (id ObjectID) IsCustom() bool {
 	_, builtin := object.BuiltinScope(id.GroupKind())

@@ -17,7 +17,7 @@ import (
 func (x *expansion) place(ctx context.Context, drafts []*draft) error {
 	for _, d := range drafts {
 		for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Defines != nil }) {
-			x.defined[model.KindID{Cluster: o.ID.Cluster, Kind: o.Defines.GroupKind()}] = o.Defines
+			x.defined[o.ID.DefinedKind(o.Defines)] = o.Defines
 		}
 	}
 	return parallel.Each(drafts, func(d *draft) error {

@@ -99,7 +99,7 @@ func (x *Index) add(r *model.DesiredResource, live model.Live) {
 			x.byUID[live[o.ID].GetUID()] = r.ID
 		}
 		if o.Defines != nil {
-			x.definitions[model.KindID{Cluster: o.ID.Cluster, Kind: o.Defines.GroupKind()}] = o.ID
+			x.definitions[o.ID.DefinedKind(o.Defines)] = o.ID
 		}
 	}
 }
