@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/alchemy/alchemy/internal/limit"
 )
 
 // watchWorkers samples the memory of a process together with its workers', until peak is called.
@@ -34,7 +36,7 @@ func memoryWithWorkers(pid int) int64 {
 		children, _ := os.ReadFile(list) // the thread may have ended
 		for child := range strings.FieldsSeq(string(children)) {
 			// Until it has started its program, a child such as git shows all of its parent's memory as its own.
-			if environment, _ := os.ReadFile("/proc/" + child + "/environ"); !bytes.Contains(environment, []byte("ALCHEMY_WORKER=")) {
+			if environment, _ := os.ReadFile("/proc/" + child + "/environ"); !bytes.Contains(environment, []byte(limit.WorkerVariable+"=")) {
 				continue
 			}
 			// The program's own pages are in memory once, however many copies run.

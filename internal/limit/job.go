@@ -114,7 +114,7 @@ const idleAfter = 100 * time.Millisecond
 // Serve returns at once, unless this process was started as the job's worker. It then does
 // the job on request until its parent is gone, and exits, so the program's main never runs.
 func (j Job[In, Out]) Serve() {
-	if os.Getenv(workerVariable) != j.name {
+	if os.Getenv(WorkerVariable) != j.name {
 		return
 	}
 	// A terminal interrupts the worker too, but the parent decides when it stops.

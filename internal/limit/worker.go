@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// workerVariable names the job that a process was started for.
-	workerVariable = "ALCHEMY_WORKER"
+	// WorkerVariable names the job that a process was started for.
+	WorkerVariable = "ALCHEMY_WORKER"
 	maxWorkers     = 4
 )
 
@@ -74,7 +74,7 @@ func startWorker(job string) (*worker, error) {
 		return nil, err
 	}
 	w := &worker{process: exec.Command(program)}
-	w.process.Env, w.process.Stderr = append(os.Environ(), workerVariable+"="+job), &w.stderr
+	w.process.Env, w.process.Stderr = append(os.Environ(), WorkerVariable+"="+job), &w.stderr
 	in, err := w.process.StdinPipe()
 	if err != nil {
 		return nil, err
