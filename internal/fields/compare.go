@@ -3,7 +3,6 @@ package fields
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 )
 
@@ -24,7 +23,7 @@ var bookkeeping = []string{
 func Compare(before, after map[string]any) []Difference { return compareAt("", before, after) }
 
 func compareAt(path string, before, after any) []Difference {
-	if slices.Contains(bookkeeping, path) || reflect.DeepEqual(before, after) {
+	if slices.Contains(bookkeeping, path) || equal(before, after) {
 		return nil
 	}
 	var differences []Difference

@@ -1,23 +1,24 @@
 package fields
 
 import (
+	"maps"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Overlay is what an apply would roughly make of live, for when the server cannot be asked.
+// It changes neither, and the result shares parts with both.
 func Overlay(live, sent map[string]any) map[string]any {
-	return overlayValue(runtime.DeepCopyJSON(live), sent).(map[string]any)
+	return overlayValue(live, sent).(map[string]any)
 }
 
 func overlayValue(live, sent any) any {
 	switch sent := sent.(type) {
 	case map[string]any:
-		merged, ok := live.(map[string]any)
-		if !ok {
+		merged, _ := live.(map[string]any)
+		if merged == nil {
 			return sent
 		}
+		merged = maps.Clone(merged)
 		for name, child := range sent {
 			merged[name] = overlayValue(merged[name], child)
 		}

@@ -14,8 +14,8 @@ func TestAPoolChangesNoValue(t *testing.T) {
 	var bodies, want []map[string]any
 	for range 20_000 {
 		body := randomBody(r, 3)
-		bodies, want = append(bodies, body), append(want, runtime.DeepCopyJSON(body))
-		pool.Add(body)
+		want = append(want, runtime.DeepCopyJSON(body))
+		bodies = append(bodies, pool.Add(body))
 	}
 	for n := range bodies {
 		if !reflect.DeepEqual(bodies[n], want[n]) {
@@ -26,10 +26,8 @@ func TestAPoolChangesNoValue(t *testing.T) {
 
 func TestAPoolHoldsEqualPartsOnceWhereverTheyAre(t *testing.T) {
 	labels := func() map[string]any { return map[string]any{"app": "web", "tier": "front"} }
-	first, second := map[string]any{"labels": labels()}, map[string]any{"selectors": []any{labels()}}
 	var pool Pool
-	pool.Add(first)
-	pool.Add(second)
+	first, second := pool.Add(map[string]any{"labels": labels()}), pool.Add(map[string]any{"selectors": []any{labels()}})
 	if reflect.ValueOf(first["labels"]).Pointer() != reflect.ValueOf(second["selectors"].([]any)[0]).Pointer() {
 		t.Error("the equal labels are two maps")
 	}

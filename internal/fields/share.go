@@ -1,56 +1,32 @@
 package fields
 
+import "slices"
+
 // Share returns a body equal to body, in which each part that like has too is like's own.
 // A small map takes 300 bytes, so bodies that are much alike take half the memory or less that way.
 // It changes neither, and from then on nothing may.
-func Share(body, like map[string]any) map[string]any {
-	shared, _ := shareMap(body, like)
-	return shared
-}
+func Share(body, like map[string]any) map[string]any { return share(body, like).(map[string]any) }
 
-func shareMap(value, like map[string]any) (shared map[string]any, same bool) {
-	if value == nil || like == nil {
-		return value, value == nil && like == nil
+func share(value, like any) any {
+	if equal(value, like) {
+		return like
 	}
-	shared, same = make(map[string]any, len(value)), len(value) == len(like)
-	for name, child := range value {
-		twin, found := like[name]
-		child, equal := shareValue(child, twin)
-		shared[name], same = child, same && found && equal
-	}
-	if same {
-		return like, true
-	}
-	return shared, false
-}
-
-func shareList(value, like []any) (shared []any, same bool) {
-	if value == nil || like == nil {
-		return value, value == nil && like == nil
-	}
-	shared, same = append([]any{}, value...), len(value) == len(like)
-	for n := range min(len(value), len(like)) {
-		entry, equal := shareValue(value[n], like[n])
-		shared[n], same = entry, same && equal
-	}
-	return shared, same
-}
-
-func shareValue(value, like any) (shared any, same bool) {
-	switch typed := value.(type) {
+	switch value := value.(type) {
 	case map[string]any:
-		twin, alike := like.(map[string]any)
-		shared, same = shareMap(typed, twin)
-		same = same && alike
+		if twins, _ := like.(map[string]any); value != nil && twins != nil {
+			shared := make(map[string]any, len(value))
+			for name, child := range value {
+				shared[name] = share(child, twins[name])
+			}
+			return shared
+		}
 	case []any:
-		twin, alike := like.([]any)
-		shared, same = shareList(typed, twin)
-		same = same && alike
-	default:
-		shared, same = value, value == like
+		shared := slices.Clone(value)
+		twins, _ := like.([]any)
+		for n := range min(len(value), len(twins)) {
+			shared[n] = share(value[n], twins[n])
+		}
+		return shared
 	}
-	if same {
-		return like, true
-	}
-	return shared, false
+	return value
 }

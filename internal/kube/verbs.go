@@ -97,8 +97,7 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 		for _, item := range page.Items {
 			found := &Object{Object: item}
 			found.SetGroupVersionKind(in.GroupVersionKind)
-			pool.Add(item)
-			objects = append(objects, found)
+			objects = append(objects, &Object{Object: pool.Add(found.Object)})
 		}
 		remaining := int(ptr.Deref(page.Metadata.RemainingItemCount, 1))
 		if complete = page.Metadata.Continue == ""; complete || len(objects)+remaining > most {
