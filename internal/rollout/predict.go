@@ -10,6 +10,7 @@ import (
 	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
 	"k8s.io/utils/ptr"
 
+	"github.com/alchemy/alchemy/internal/fields"
 	"github.com/alchemy/alchemy/internal/object"
 )
 
@@ -36,7 +37,7 @@ type Prediction struct {
 }
 
 // Predict compares a live Deployment, StatefulSet or DaemonSet with the server's
-// dry run of its next version. The ReplicaSets may be all of its namespace.
+// dry run of its next version, of which only the spec counts. The ReplicaSets may be all of its namespace.
 func Predict(live, next map[string]any, replicaSets []map[string]any) (Prediction, error) {
 	switch key := object.KeyOf(live); {
 	case key.Is(object.StatefulSet):
@@ -69,7 +70,7 @@ func predictDeployment(before, after *appsv1.Deployment, sets replicaSets) (Pred
 	if replacesPods(before, after, sets) {
 		most, fewest, downtime, err := bounds(after.Spec.Strategy, to)
 		if err != nil {
-			return Prediction{}, fmt.Errorf("the strategy of Deployment %s: %w", after.Name, err)
+			return Prediction{}, fmt.Errorf("the strategy of Deployment %s: %w", before.Name, err)
 		}
 		how := "a new ReplicaSet replaces every pod"
 		old := sets.with(after.Spec.Template)
@@ -173,6 +174,8 @@ func decodeBoth[T any](live, next map[string]any) (before, after *T, err error) 
 
 func decode[T any](body map[string]any) (*T, error) {
 	typed := new(T)
+	// Nothing here reads the managed fields, which would be half of the work.
+	body = fields.Overlay(body, map[string]any{"metadata": map[string]any{"managedFields": nil}})
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(body, typed); err != nil {
 		return nil, fmt.Errorf("reading a %T: %w", *typed, err)
 	}

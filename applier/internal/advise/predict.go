@@ -23,7 +23,7 @@ const manyChanges = 6
 const setsPerChange = 20
 
 func hasPrediction(o *model.ObjectChange) bool {
-	return o.ID.Is(object.Revisioned...) && (o.Result != nil || o.Action == model.Recreate)
+	return o.ID.Is(object.Revisioned...) && (o.NextSpec != nil || o.Action == model.Recreate)
 }
 
 // predict says what the change to a workload will do to its pods, and returns the warnings.
@@ -42,7 +42,7 @@ func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, ch
 			sets = replicaSetsOf(ctx, c, o.Live, changed)
 		}
 		var err error
-		if p, err = rollout.Predict(o.Live.Object, o.Result.Object, sets); err != nil {
+		if p, err = rollout.Predict(o.Live.Object, map[string]any{"spec": o.NextSpec}, sets); err != nil {
 			return nil
 		}
 	}

@@ -124,7 +124,7 @@ func (p preflight) tryUpdate(o *model.ObjectChange) (passed bool) {
 	case !answered:
 		return true
 	case answer.Err == nil:
-		o.Live, o.Result, o.Differences = answer.Live, answer.Result, answer.Differences
+		o.Live, o.NextSpec, o.Differences = answer.Live, answer.NextSpec, answer.Differences
 		if answer.Workaround != 0 || answer.Note != "" {
 			p.workAround(o, answer)
 		} else if len(o.Differences) == 0 && o.Action == model.Update && o.KeptReplicas == nil {

@@ -78,8 +78,8 @@ type ObjectChange struct {
 	Autoscaled bool
 
 	Differences []fields.Difference
-	// Result is what a workload will be, if a dry run has shown that it changes.
-	Result *kube.Object
+	// NextSpec is what a workload's spec will be, if a dry run has shown that the workload changes.
+	NextSpec map[string]any
 	// HasUnknownFields means that a dry run had to leave out fields that the server does not know.
 	HasUnknownFields bool
 	// Unverified means that the server could not try the object yet.

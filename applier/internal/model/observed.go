@@ -99,9 +99,10 @@ type DryRun struct {
 	// Unknown has the fields that were left out.
 	Unknown []string
 	// The rest is for a TryUpdate that passed. Live is what Differences start from, and
-	// may be newer than what was asked about. Result is kept only for a workload that changes.
-	Live, Result *kube.Object
-	Differences  []fields.Difference
+	// may be newer than what was asked about. NextSpec is kept only for a workload that changes.
+	Live        *kube.Object
+	NextSpec    map[string]any
+	Differences []fields.Difference
 	// Workaround is what must be done for the update to pass, and Note tells the user of any such step.
 	Workaround Workaround
 	Note       string
