@@ -25,7 +25,7 @@ func (a *Applier) DestroyPlan(ctx context.Context, plan *schema.Plan) (result *R
 			result, err = destroyByTags(ctx, s)
 			return err
 		}
-		p, err := s.plan(ctx, &schema.Plan{Stack: plan.Stack})
+		p, err := s.planNothing(ctx)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (a *Applier) PreviewDestroy(ctx context.Context, plan *schema.Plan) (change
 			changes, _, err = planByTags(ctx, s)
 			return err
 		}
-		p, err := s.plan(ctx, &schema.Plan{Stack: plan.Stack})
+		p, err := s.planNothing(ctx)
 		if err == nil {
 			changes = s.describe(p.changes)
 		}
@@ -59,6 +59,11 @@ func (a *Applier) destroyRequest(plan *schema.Plan) model.Request {
 	request := a.options.request(plan, model.Destroy)
 	request.Only = nil
 	return request
+}
+
+// planNothing works out a destroy's changes. The request has all that they need of the stack's own plan, whose memory is free by then.
+func (s *session) planNothing(ctx context.Context) (*pipeline, error) {
+	return s.plan(ctx, &schema.Plan{Stack: s.request.Stack})
 }
 
 // removeRemains clears the empty state, or the Lease, that a run which was cut short has left.

@@ -4,7 +4,6 @@ package review
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/alchemy/alchemy/applier"
@@ -70,14 +69,14 @@ func Plan(changes *applier.Changes, o Options) Review {
 
 // height is about how many lines of a screen the review takes.
 func (r Review) height(width int) int {
-	lines := slices.Clone(r.Totals)
+	rows := height(r.Totals, width)
 	for _, s := range r.Sections {
-		lines = append(append(lines, Line{}, s.Heading), s.Lines...)
+		rows += height([]Line{{}, s.Heading}, width) + height(s.Lines, width)
 	}
 	for _, d := range r.Dangers {
-		lines = append(lines, d.Lines()...)
+		rows += height(d.Lines(), width)
 	}
-	return height(lines, width)
+	return rows
 }
 
 // Title names a deployment. The default stage goes without saying.
