@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -85,6 +86,8 @@ func (b *bench) scale(ctx context.Context) error {
 func (b *bench) runLife(ctx context.Context, s *server, life []lifeStep) ([]sample, error) {
 	var costs []sample
 	for _, step := range life {
+		// The last check left gigabytes of garbage, and collecting it would take a core from the step.
+		debug.FreeOSMemory()
 		cost, err := s.counted(ctx, func() (sample, error) {
 			cost, _, err := b.measure(ctx, b.alchemy, step.args...)
 			return cost, err
