@@ -1,4 +1,5 @@
-// Package collector paces Go's garbage collector for the alchemy program. Setting GOGC switches it off.
+// Package collector paces Go's garbage collector for the alchemy program.
+// Setting GOGC switches it off, and GOMEMLIMIT replaces its memory limit.
 package collector
 
 import (
