@@ -88,7 +88,7 @@ func (b *bench) stepProducts(ctx context.Context, size int) ([]product, error) {
 
 func (b *bench) deployer(ctx context.Context, s *server, tool string) (deployer, error) {
 	if tool == "floor" {
-		return func(p product) (sample, error) { return floor(ctx, s.relayedConfig(), p.objects) }, nil
+		return func(p product) (sample, error) { return floor(ctx, s.relayedConfig(), creating, p.objects) }, nil
 	}
 	program := b.alchemy
 	if tool != "alchemy" {

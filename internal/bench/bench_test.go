@@ -61,10 +61,15 @@ func TestFloorIsCountedAndChecked(t *testing.T) {
 	}
 
 	// The server makes requests of its own for each Service, and those must not count.
-	cost, err := s.counted(t.Context(), func() (sample, error) { return floor(t.Context(), s.relayedConfig(), services(40, 80)) })
+	cost, err := s.counted(t.Context(), func() (sample, error) { return floor(t.Context(), s.relayedConfig(), creating, services(40, 80)) })
 	must(t, err)
 	if cost.requests != 40 {
 		t.Errorf("counted %d requests, want 40", cost.requests)
+	}
+	_, err = floor(t.Context(), s.relayedConfig(), trying, services(40, 80))
+	must(t, err)
+	if _, err = floor(t.Context(), s.relayedConfig(), trying, services(41, 80)); err == nil || !strings.Contains(err.Error(), "s40: 201 Created") {
+		t.Errorf("a dry run of an object that is missing gave %v", err)
 	}
 	must(t, s.holds(t.Context(), services(40, 80)))
 	for want, objects := range map[string][]unstructured.Unstructured{"has 40 objects, want 39": services(39, 80), "has Service s0 as": services(40, 81)} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,25 +17,36 @@ const (
 	growthTarget = 12
 )
 
-// lifeStep is one command in the life of a stack, and what the server must hold after it.
+// dryRunFloor shows how the server's own part of a plan grows. It is no step of Alchemy's, so it has no target.
+const dryRunFloor = "that plan's floor"
+
+// lifeStep is one run in the life of a stack, and what the server must hold after it.
 type lifeStep struct {
 	name  string
-	args  []string
+	run   func() (sample, error)
 	holds []unstructured.Unstructured
 }
 
-func (b *bench) lifeOf(ctx context.Context, size int) ([]lifeStep, error) {
+func (b *bench) lifeOf(ctx context.Context, s *server, size int) ([]lifeStep, error) {
 	p, err := b.newProduct(ctx, size, 0)
 	if err != nil {
 		return nil, err
 	}
 	changed, err := b.newProduct(ctx, size, size)
+	deployments := slices.DeleteFunc(changed.objects, func(o unstructured.Unstructured) bool { return o.GetKind() != "Deployment" })
+	alchemy := func(args ...string) func() (sample, error) {
+		return func() (sample, error) {
+			cost, _, err := b.measure(ctx, b.alchemy, args...)
+			return cost, err
+		}
+	}
 	return []lifeStep{
-		{"first plan", []string{"plan", "-f", p.stack}, nil},
-		{"first apply", []string{"apply", "--yes", "-f", p.stack}, p.objects},
-		{"apply, nothing changed", []string{"apply", "--yes", "-f", p.stack}, p.objects},
-		{"plan, every image changed", []string{"plan", "-f", changed.stack}, p.objects},
-		{"destroy", []string{"destroy", "--yes", "-f", p.stack}, nil},
+		{"first plan", alchemy("plan", "-f", p.stack), nil},
+		{"first apply", alchemy("apply", "--yes", "-f", p.stack), p.objects},
+		{"apply, nothing changed", alchemy("apply", "--yes", "-f", p.stack), p.objects},
+		{"plan, every image changed", alchemy("plan", "-f", changed.stack), p.objects},
+		{dryRunFloor, func() (sample, error) { return floor(ctx, s.relayedConfig(), trying, deployments) }, p.objects},
+		{"destroy", alchemy("destroy", "--yes", "-f", p.stack), nil},
 	}, err
 }
 
@@ -48,7 +60,7 @@ func (b *bench) scale(ctx context.Context) error {
 	sizes := []int{size, size * growth}
 	lives := make([][]lifeStep, len(sizes))
 	for i, size := range sizes {
-		if lives[i], err = b.lifeOf(ctx, size); err != nil {
+		if lives[i], err = b.lifeOf(ctx, s, size); err != nil {
 			return err
 		}
 	}
@@ -58,7 +70,7 @@ func (b *bench) scale(ctx context.Context) error {
 		for round := range b.rounds {
 			for i, life := range lives {
 				progress(fmt.Sprintf("%s, round %d of %d: %d objects", delay, round+1, b.rounds, sizes[i]*len(resources)))
-				costs, err := b.runLife(ctx, s, life)
+				costs, err := runLife(ctx, s, life)
 				if err != nil {
 					return err
 				}
@@ -76,6 +88,10 @@ func (b *bench) scale(ctx context.Context) error {
 			return err
 		}
 		for i, step := range lives[0] {
+			if step.name == dryRunFloor {
+				fmt.Printf("          %s, growth in time: %.4g\n", step.name, ratio(large[i].time, small[i].time))
+				continue
+			}
 			atMost(step.name+", growth in time", ratio(large[i].time, small[i].time), growthTarget)
 			atMost(step.name+", growth in requests", ratio(large[i].requests, small[i].requests), growthTarget)
 		}
@@ -83,15 +99,12 @@ func (b *bench) scale(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) runLife(ctx context.Context, s *server, life []lifeStep) ([]sample, error) {
+func runLife(ctx context.Context, s *server, life []lifeStep) ([]sample, error) {
 	var costs []sample
 	for _, step := range life {
 		// The last check left gigabytes of garbage, and collecting it would take a core from the step.
 		debug.FreeOSMemory()
-		cost, err := s.counted(ctx, func() (sample, error) {
-			cost, _, err := b.measure(ctx, b.alchemy, step.args...)
-			return cost, err
-		})
+		cost, err := s.counted(ctx, step.run)
 		if err == nil {
 			err = s.holds(ctx, step.holds)
 		}
