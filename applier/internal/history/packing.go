@@ -129,10 +129,6 @@ func (p *packing) place(number int, listing revision.Listing) {
 	}
 }
 
-func (p *packing) has(id string) bool {
-	return slices.ContainsFunc(p.entries, func(e entry) bool { return e.ID == id })
-}
-
 // names lists the packs that the revision needs, its own first.
 func (p *packing) names() []string {
 	others := map[string]bool{}

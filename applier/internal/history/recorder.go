@@ -138,9 +138,9 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 // images are those of the revision's resources that have been built by now.
 func (r *Recorder) images() map[string]state.Image {
 	images := map[string]state.Image{}
-	for id, record := range r.in.Recorded.Resources {
-		if record.Image != nil && r.packing.has(id) {
-			images[id] = *record.Image
+	for _, e := range r.packing.entries {
+		if record := r.in.Recorded.Resources[e.ID]; record != nil && record.Image != nil {
+			images[e.ID] = *record.Image
 		}
 	}
 	for _, resource := range list.Filter(r.in.Changes.Resources, func(c *model.ResourceChange) bool { return c.Image != nil }) {
