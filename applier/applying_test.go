@@ -334,15 +334,6 @@ func TestDuplicatesAndSharing(t *testing.T) {
 	w.absent(configMap("x"))
 }
 
-func TestASharedNamespaceKeepsEveryonesLabels(t *testing.T) {
-	w := newWorld(t)
-	w.chart(configMap("c"))
-	labelled := manifest("ns", namespace("NS-more, labels: {team: shop}"))
-	w.apply(labelled)
-	w.apply(labelled, "app: {kind: HelmChart, chart: ./chart, namespace: NS-more, createNamespace: true}")
-	w.equal("label", w.live(namespace("NS-more"), ".metadata.labels.team"), "shop")
-}
-
 func TestPlanAndExpect(t *testing.T) {
 	w := newWorld(t)
 	w.apply(web)

@@ -125,7 +125,7 @@ type Claim struct {
 	Phase Phase  `json:"phase,omitempty"`
 	// Sending is saved before a write, and cleared with its result. Meanwhile the object may have another UID.
 	Sending bool `json:"sending,omitempty"`
-	// Stale marks a Namespace that may still have the labels of a maker that has left.
+	// Stale marks a Namespace that may have labels that no maker is recorded with: one has left, or has not applied its own.
 	Stale bool `json:"stale,omitempty"`
 	// Digest is a keyed digest of what was sent, which tells a shared object from a duplicate.
 	Digest string `json:"digest,omitempty"`

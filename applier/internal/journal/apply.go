@@ -166,8 +166,9 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 		if own == nil { // it went ahead of its resource, which has been skipped since
 			own = a.journal.put(o.Resource, a.intentOf(o))
 		}
+		stale := o.Labels == model.LabelsStale || a.carriesUnrecordedLabels(o)
 		for _, claim := range a.journal.claims[o.ID] {
-			claim.UID, claim.Sending, claim.Stale = string(applied.GetUID()), false, o.Labels == model.LabelsStale
+			claim.UID, claim.Sending, claim.Stale = string(applied.GetUID()), false, stale
 			claim.Replicas, claim.Skipped, claim.Stamp = nil, "", stamp
 			if claim.IsAdoption() {
 				claim.Phase = ""
@@ -178,6 +179,17 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 			own.Digest, own.Masked = o.Digest, o.Body.SecretFields()
 		}
 	})
+}
+
+// carriesUnrecordedLabels reports whether a Namespace has the labels of a resource that has not applied it yet.
+// That one may fail, and then no record of its own shows that they are there.
+func (a Applying) carriesUnrecordedLabels(o *model.ObjectChange) bool {
+	for resource, digest := range o.Carries {
+		if claim := a.journal.claims[o.ID][resource]; claim == nil || claim.Digest != digest {
+			return true
+		}
+	}
+	return false
 }
 
 // Commit records that all of the resource's objects are applied. cleanedUp has the hooks that it no longer holds.

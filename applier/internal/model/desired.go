@@ -75,6 +75,8 @@ type DesiredObject struct {
 	// Untouched means that it is as last sent, and that nobody has written it since. Only its metadata may have been read.
 	Untouched bool
 	Labels    LabelState
+	// Carries has the changed resources whose labels a Namespace is sent with, each with the digest of its own copy.
+	Carries map[string]string
 }
 
 // LabelState says how a Namespace's labels and annotations stand to what its makers want.

@@ -39,6 +39,8 @@ type namespaceMaker struct {
 	// metadata is nil if it is not known, and comesLater says that it will be, at the resource's turn.
 	metadata   map[string]any
 	comesLater bool
+	// newDigest is of its copy, if it has metadata that the state may not record yet.
+	newDigest string
 }
 
 func namespacesOf(d *draft) []*model.DesiredObject {
@@ -176,6 +178,9 @@ func (n *sharedNamespace) add(d *draft, copies []*model.DesiredObject) {
 			maker.metadata = fields.Overlay(maker.metadata, labelsAndAnnotations(o.Body.Content(), nil))
 		}
 	}
+	if d.Scope == model.Whole && len(maker.metadata) > 0 {
+		maker.newDigest = copies[0].Digest
+	}
 	if i := slices.IndexFunc(n.makers, func(m *namespaceMaker) bool { return m.resource == d.ID }); i >= 0 {
 		n.makers[i] = maker
 	} else {
@@ -201,8 +206,12 @@ func (n *sharedNamespace) mergeInto(d *draft, o *model.DesiredObject, live *kube
 		merged = labelsAndAnnotations(live.Object, &owners)
 	}
 	merged = fields.Overlay(merged, object.Field[map[string]any](o.Body.Content(), "metadata"))
+	o.Carries = map[string]string{}
 	for _, maker := range n.makers {
 		merged = fields.Overlay(merged, maker.metadata)
+		if maker.newDigest != "" && maker.resource != d.ID {
+			o.Carries[maker.resource] = maker.newDigest
+		}
 	}
 	content := maps.Clone(o.Body.Content())
 	content["metadata"] = merged
