@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -77,6 +78,49 @@ func TestAHookThatTwoChartsCleanUpIsNotForgotten(t *testing.T) {
 	w.apply("one: {kind: HelmChart, chart: ./chart, hooks: wait}", "two: {kind: HelmChart, chart: ./chart, hooks: wait}")
 	w.destroy()
 	w.absent(configMap("shared"))
+}
+
+func TestAHookThatIsKeptForAResourceWhichFailedIsNotForgotten(t *testing.T) {
+	w := newWorld(t)
+	w.set(configMap("frozen", "immutable: true", "data: {v: one}"))
+	w.apply(theSet)
+	w.set(configMap("frozen", "immutable: true", "data: {v: two}"), configMap("shared"))
+	w.chart(configMap(hook("shared", "pre-install", "helm.sh/hook-delete-policy: hook-succeeded")))
+	w.fails(of(theSet, "app: {kind: HelmChart, chart: ./chart, hooks: wait}"), "cannot be changed")
+	w.present(configMap("shared"))
+	w.destroy()
+	w.absent(configMap("shared"))
+}
+
+func TestAHookThatIsLeftOutIsRecordedAsAHook(t *testing.T) {
+	t.Parallel()
+	holder := func(value string) string { return manifest("holder", configMap("shared", "data: {v: "+value+"}")) }
+	for name, meanwhile := range map[string]func(*world){
+		"it was an ordinary object": func(*world) {},
+		"it was to be deleted": func(w *world) {
+			w.failOn("PATCH configmaps/other", http.StatusUnprocessableEntity)
+			w.fails(of(holder("one"), manifest("app", configMap("other"))), "not today")
+			w.proxy.Intercept(nil)
+			w.failOn("PATCH configmaps/main", http.StatusUnprocessableEntity)
+			w.options.Force = true
+			w.fails(of(holder("one"), theChart), "not today")
+			w.options.Force = false
+			w.proxy.Intercept(nil)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.chart(configMap("main"), configMap("shared", "data: {v: one}"))
+			w.apply(holder("one"), theChart)
+			w.chart(configMap("main"), configMap(hook("shared", "pre-install,pre-upgrade", "")))
+			meanwhile(w)
+			w.apply(holder("one"), theChart)
+			w.apply(holder("one"), theChart)
+			w.equal("writes of another apply", w.allWrites(), []string(nil))
+			w.apply(holder("two"), theChart)
+			w.equal("the holder's value", w.live(configMap("shared"), ".data.v"), "two")
+		})
+	}
 }
 
 func TestAHookThatIsLeftOutHoldsNoOldClaimBack(t *testing.T) {

@@ -97,10 +97,18 @@ func (h *hookRunner) delete(ctx context.Context, hooks []*model.ObjectChange, wh
 		if err != nil {
 			return o.Wrap(err)
 		}
-		h.cleanedUp[o.ID] = !kept.Applies() || (kept.By != "" && !h.isAnothersHook(o.ID))
+		h.cleanedUp[o.ID] = !kept.Applies() || h.anotherRecords(o.ID, kept)
 		h.Out.Emit(report.Object, o.Resource, o.ID.String()+" "+cmp.Or(kept.String(), "deleted ("+why+")"))
 	}
 	return nil
+}
+
+// anotherRecords reports whether a hook that was kept can be left to another holder. A resource that wants it may have failed before it recorded it.
+func (h *hookRunner) anotherRecords(id model.ObjectID, kept model.KeepReason) bool {
+	if kept.Cause == model.StillWanted && !h.Journal.Records(kept.By, id) {
+		return false
+	}
+	return kept.By != "" && !h.isAnothersHook(id)
 }
 
 // isAnothersHook reports whether another chart of the stack has the same hook. If each left it to the other, nothing would record it.

@@ -81,8 +81,14 @@ func (a Applying) redefine() {
 		record.Release, record.Unready = nil, r.Awaited
 		for _, before := range r.Record.Objects {
 			if own := a.claim(model.IDOf(before)); own != nil {
-				own.Old = own.Old || !slices.Contains(r.HooksLeftOut, model.IDOf(own))
+				own.Old = true
 			}
+		}
+	}
+	// A hook that is left out gets no intent, so an earlier claim on it is brought up to date here.
+	for _, id := range r.HooksLeftOut {
+		if own := a.claim(id); own != nil {
+			own.Old, own.Hook, own.Transient = false, true, true
 		}
 	}
 	// An idle hook stays the resource's, also when its id or its generation is new.

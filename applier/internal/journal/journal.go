@@ -68,6 +68,13 @@ func (j *Journal) edit(change func()) {
 	j.edits++
 }
 
+// Records reports whether the resource has a claim on the object by now.
+func (j *Journal) Records(resource string, id model.ObjectID) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.claims[id][resource] != nil
+}
+
 // Succeeded records the digest of an apply that has made all its changes.
 func (j *Journal) Succeeded(digest string) { j.edit(func() { j.digest = digest }) }
 
