@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
@@ -121,6 +122,20 @@ func TestAHookThatIsLeftOutIsRecordedAsAHook(t *testing.T) {
 			w.equal("the holder's value", w.live(configMap("shared"), ".data.v"), "two")
 		})
 	}
+}
+
+func TestAnIdleHookDoesNotClashWithTheObjectOfItsName(t *testing.T) {
+	w := newWorld(t)
+	holder := func(value string) string { return manifest("holder", configMap("shared", "data: {v: "+value+"}")) }
+	w.chart(configMap("main"))
+	w.apply(holder("one"), theChart)
+	w.chart(configMap("main"), configMap(hook("shared", "pre-install", "")))
+	w.apply(holder("one"), theChart)
+	w.apply(holder("two"), theChart)
+	w.equal("the holder's value", w.live(configMap("shared"), ".data.v"), "two")
+	w.remove(configMap("shared"))
+	w.drift(applier.DriftOptions{Repair: true}, holder("two"), theChart)
+	w.equal("the value after a repair", w.live(configMap("shared"), ".data.v"), "two")
 }
 
 func TestAHookThatIsLeftOutHoldsNoOldClaimBack(t *testing.T) {

@@ -85,13 +85,12 @@ func (a Applying) redefine() {
 			}
 		}
 	}
-	// A hook that is left out gets no intent, so an earlier claim on it is brought up to date here.
+	// A hook that is not sent stays the resource's, also when its generation is new, and an idle one when its id is.
 	for _, id := range r.HooksLeftOut {
 		if own := a.claim(id); own != nil {
-			own.Old, own.Hook, own.Transient = false, true, true
+			own.Old = false
 		}
 	}
-	// An idle hook stays the resource's, also when its id or its generation is new.
 	for _, id := range r.IdleHooks {
 		if holders := slices.Collect(maps.Values(a.journal.claims[id])); len(holders) > 0 {
 			a.journal.put(r.ID, *cmp.Or(a.claim(id), holders[0])).Old = false
@@ -213,6 +212,12 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 		}
 		for _, o := range r.Objects {
 			a.claim(o.ID).Sending = false
+		}
+		// These claims may date from an ordinary object, whose content would clash with another resource's.
+		for _, id := range r.UnsentHooks() {
+			if claim := a.claim(id); claim != nil {
+				claim.Hook, claim.Transient = true, true
+			}
 		}
 		for _, id := range cleanedUp {
 			delete(a.journal.claims[id], r.ID)

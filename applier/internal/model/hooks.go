@@ -80,3 +80,11 @@ func (o *DesiredObject) DeletedBy(policy string) bool {
 func (r *Resource) Remakes(o *DesiredObject) bool {
 	return o.Hook != nil && (o.ID.RunsOnce() || (r.HooksAwaited && o.DeletedBy(DeleteBeforeCreation)))
 }
+
+// UnsentHooks lists the hooks that are idle or left out, and that the resource does not also make in another way.
+func (r *ResourceChange) UnsentHooks() []ObjectID {
+	return slices.DeleteFunc(slices.Concat(r.IdleHooks, r.HooksLeftOut), func(id ObjectID) bool {
+		return slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.ID == id }) ||
+			slices.ContainsFunc(r.Left, func(o LeftObject) bool { return o.ID == id })
+	})
+}
