@@ -12,7 +12,7 @@ linters:
           deny:
             - {pkg: github.com/alchemy/alchemy/applier, desc: the plan is all that passes between compiler and applier}
             - {pkg: github.com/alchemy/alchemy/internal/cluster, desc: the compiler knows no cluster}
-            - {pkg: github.com/alchemy/alchemy/internal/kube$, desc: the compiler knows no cluster}
+            - {pkg: github.com/alchemy/alchemy/internal/k8s/kube$, desc: the compiler knows no cluster}
         applier:
           files: ["**/applier/**", "!$test"]
           deny:
@@ -26,7 +26,7 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/observe, desc: *pure}
             - {pkg: github.com/alchemy/alchemy/applier/internal/ssa, desc: *pure}
             - {pkg: github.com/alchemy/alchemy/applier/internal/report, desc: *pure}
-            - {pkg: github.com/alchemy/alchemy/internal/fleet, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/internal/cluster/fleet, desc: *pure}
             - {pkg: github.com/alchemy/alchemy/internal/rollout, desc: *pure}
         values:
           files: ["**/applier/internal/{model,list,parallel,report}/*.go"]
@@ -53,20 +53,16 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/drift, desc: *stages}
             - {pkg: github.com/alchemy/alchemy/applier/internal/execute, desc: *stages}
             - {pkg: github.com/alchemy/alchemy/applier/internal/history, desc: *stages}
-        printing:
-          files: ["!**/cmd/**", "!**/internal/ui/**"]
-          deny:
-            - {pkg: github.com/alchemy/alchemy/internal/ui, desc: only cmd and internal/ui print}
     forbidigo:
       analyze-types: true
       forbid:
-        - {pattern: '^(fmt\.Print.*|print|println|os\.Stdout|os\.Stderr)$', msg: only cmd and internal/ui print}
+        - {pattern: '^(fmt\.Print.*|print|println|os\.Stdout|os\.Stderr)$', msg: only cmd prints}
         - {pattern: '^kube\.Client\.Delete$', msg: only the guard deletes}
         - {pattern: '^kube\.Client\.(Apply|ApplyWhole|Create|Update|Patch|PatchStatus|SetManagers)$', msg: only ssa writes an object}
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {path: '(^|/)(cmd/alchemy|internal/ui|internal/bench|internal/release)/|_test\.go$', linters: [forbidigo]}
+      - {path: '(^|/)(cmd/alchemy|internal/dev/bench|internal/dev/release)/|_test\.go$', linters: [forbidigo]}
       - {path-except: '(^|/)applier/', linters: [forbidigo], text: only the guard|only ssa}
       - {path: applier/internal/guard/delete\.go, linters: [forbidigo], text: only the guard}
       - {path: applier/internal/ssa/, linters: [forbidigo], text: only ssa}

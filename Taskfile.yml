@@ -20,9 +20,9 @@ tasks:
   bench:
     desc: Measure Alchemy beside kubectl and Helm (task bench -- -help lists the flags)
     cmds:
-      - go run ./internal/bench {{.CLI_ARGS}}
+      - go run ./internal/dev/bench {{.CLI_ARGS}}
 
   release:
     desc: Write archives and checksums to dist/ (task release -- -version v1.2.3)
     cmds:
-      - go run ./internal/release {{.CLI_ARGS}}
+      - go run ./internal/dev/release {{.CLI_ARGS}}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 const web = "web: {kind: Deployment, image: web, replicas: 2}"

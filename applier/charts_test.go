@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 func TestAChartIsRenderedAgainstTheCluster(t *testing.T) {

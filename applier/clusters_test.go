@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 // These share a second cluster, which they stop and disturb, so they take turns.

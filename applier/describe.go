@@ -14,11 +14,11 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/applier/internal/permissions"
 	"github.com/alchemy/alchemy/applier/internal/report"
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/mask"
-	"github.com/alchemy/alchemy/internal/object"
-	"github.com/alchemy/alchemy/internal/rights"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/secret/mask"
 )
 
 // describer puts a ChangeSet into the exported types, with its secrets masked.
@@ -118,9 +118,9 @@ func (d describer) object(o *model.ObjectChange) ObjectChange {
 	}
 	switch body := o.Body.Content(); {
 	case o.Action == model.Create:
-		c.Body, c.Grants = d.redactor(o).after("", body), d.masked(rights.Granted(nil, body))
+		c.Body, c.Grants = d.redactor(o).after("", body), d.masked(permissions.Granted(nil, body))
 	case o.Action != model.None:
-		c.Grants = d.masked(rights.Granted(o.Live.Object, body))
+		c.Grants = d.masked(permissions.Granted(o.Live.Object, body))
 	}
 	return c
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 // drift spells the report out, one object a line.

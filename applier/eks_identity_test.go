@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 // generation counts the changes to the Deployment's spec, each of which would roll its pods.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/cluster/eks/ekstest"
-	"github.com/alchemy/alchemy/internal/image"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
+	"github.com/alchemy/alchemy/internal/source/image"
 	"github.com/alchemy/alchemy/schema"
 )
 

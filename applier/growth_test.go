@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 // These tests hold a run's bytes to the size of its job.

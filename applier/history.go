@@ -12,8 +12,8 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
-	"github.com/alchemy/alchemy/internal/revision"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/internal/state/revision"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 func TestMain(m *testing.M) {

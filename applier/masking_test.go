@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/chart"
+	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/schema"
 )
 

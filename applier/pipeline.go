@@ -18,7 +18,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/observe"
 	"github.com/alchemy/alchemy/applier/internal/resolve"
 	"github.com/alchemy/alchemy/applier/internal/wanted"
-	"github.com/alchemy/alchemy/internal/secrets"
+	"github.com/alchemy/alchemy/internal/secret/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -21,9 +21,9 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
-	"github.com/alchemy/alchemy/internal/testcluster"
 	"github.com/alchemy/alchemy/schema"
 )
 

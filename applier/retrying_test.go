@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 func TestAWebhookThatIsDownCostsOneRetryTime(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -16,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/inventory"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/state"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/state/inventory"
 )
 
 var (

@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
 	"github.com/alchemy/alchemy/internal/state"
-	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
 var (

@@ -24,9 +24,9 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/inventory"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/state"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/state/inventory"
 	"github.com/alchemy/alchemy/schema"
 )
 

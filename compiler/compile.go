@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
+	"github.com/alchemy/alchemy/compiler/internal/check"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/policy"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/check"
 	"github.com/alchemy/alchemy/schema"
 )
 

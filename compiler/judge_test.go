@@ -13,7 +13,7 @@ import (
 	cueyaml "cuelang.org/go/encoding/yaml"
 
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/limit"
+	"github.com/alchemy/alchemy/internal/source/limit"
 )
 
 // beyondStockCUE finds the stacks that need Alchemy to read them.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/sops/sopstest"
+	"github.com/alchemy/alchemy/internal/secret/sops/sopstest"
 )
 
 func TestFilesFromSecrets(t *testing.T) {

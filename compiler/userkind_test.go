@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/limit"
+	"github.com/alchemy/alchemy/internal/source/limit"
 )
 
 const (

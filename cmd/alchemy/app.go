@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 )
 
 // commands lists the commands in the order of the help page.

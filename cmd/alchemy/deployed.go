@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/inventory"
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/internal/state/inventory"
 	"github.com/alchemy/alchemy/schema"
 )
 

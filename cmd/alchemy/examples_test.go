@@ -16,8 +16,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/registry"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/schema"
 )
 

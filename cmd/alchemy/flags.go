@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/kubeversion"
+	"github.com/alchemy/alchemy/internal/k8s/kubeversion"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/ui"
 )
 
 func newGraphCommand(term *ui.Terminal) *cli.Command {

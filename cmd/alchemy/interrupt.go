@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 )
 
 // interruptible returns a context that the first interrupt cancels, so that a run

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/source/suggest"
 )
 
 // ourWord has Alchemy's names for the commands and flags that users of Helm and kubectl type by habit.

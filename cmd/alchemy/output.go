@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 )
 
 func newOutputCommand(term *ui.Terminal) *cli.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/rollout"
-	"github.com/alchemy/alchemy/internal/ui"
 )
 
 func newRolloutCommand(term *ui.Terminal) *cli.Command {

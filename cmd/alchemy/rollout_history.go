@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/rollout"
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/internal/secret/mask"
 )
 
 func newRolloutHistoryCommand(term *ui.Terminal) *cli.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/rollout"
-	"github.com/alchemy/alchemy/internal/ui"
 )
 
 func newRolloutStatusCommand(term *ui.Terminal) *cli.Command {

@@ -11,11 +11,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/alchemy/alchemy/internal/inventory"
-	"github.com/alchemy/alchemy/internal/review"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/review"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/state"
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/internal/state/inventory"
 )
 
 // member is an object that a stack's state records.

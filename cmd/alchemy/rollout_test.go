@@ -7,8 +7,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
-	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
 // podsCommand stands in for a node, in the script's namespace. Lines are logged with Go's escapes undone.

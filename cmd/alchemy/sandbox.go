@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/cluster/sandbox"
-	"github.com/alchemy/alchemy/internal/ui"
 )
 
 func newSandboxCommand(term *ui.Terminal) *cli.Command {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/alchemy/alchemy/internal/sops/sopstest"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
+	"github.com/alchemy/alchemy/internal/secret/sops/sopstest"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/applier"
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 )
 
 // session is one use of the applier: its flags, its progress, its question and its ending.

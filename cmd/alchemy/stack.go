@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/schema"
 )
 

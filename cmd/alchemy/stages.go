@@ -13,8 +13,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/ui"
 )
 
 const defaultParallelStages = 8

@@ -10,9 +10,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
-	"github.com/alchemy/alchemy/internal/inventory"
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/internal/state/inventory"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/rollout"
-	"github.com/alchemy/alchemy/internal/ui"
 )
 
 const noPodsInSandbox = "the sandbox has no node, so no pod runs in it"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/alchemy/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 )
 
 // version is set by a release, with -ldflags "-X main.version=v1.2.3".

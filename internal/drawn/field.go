@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/alchemy/alchemy/internal/fields"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // field is a string of a render that comes out differently each time.

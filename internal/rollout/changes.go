@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/alchemy/alchemy/internal/fields"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
 )
 
 // Change is one field of a pod template before and after. A side is absent where the field is.

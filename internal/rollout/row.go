@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // State is where a workload stands.

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/diff"
 
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/rollout"
-	"github.com/alchemy/alchemy/internal/testcluster"
 )
 
 func (s scene) workload(target rollout.Target) *rollout.Workload {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
 // NotDeployed is the error for a stack that has no state in a namespace of the named cluster.

@@ -12,7 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
 // Each testdata/v*.secret.yaml is a state as a release stored it. None is ever edited or removed.

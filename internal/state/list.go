@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
 // Found is one state in a listing.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/schema"
 )
 

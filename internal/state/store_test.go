@@ -14,9 +14,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 func TestMain(m *testing.M) { os.Exit(testcluster.Main(m)) }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
 // helmLeftover warns for as long as Helm has a record of a release that the stack took over in an earlier run.

@@ -6,7 +6,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/keep"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // classify gives each of a resource's objects its action, as far as that follows from what exists.

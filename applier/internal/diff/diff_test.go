@@ -10,9 +10,9 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/fields"
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 const a, b = "ConfigMap/a", "ConfigMap/b"

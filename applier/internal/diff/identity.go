@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/fields"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // markNewIdentity restarts a running Deployment that gains an identity, unless its pods roll anyway.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/keep"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/managers"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/managers"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // workAround plans the steps that the dry run found. A swap deletes the StatefulSet for a moment, so the rules for deletes hold.

@@ -3,8 +3,8 @@ package drift
 import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/fields"
-	"github.com/alchemy/alchemy/internal/managers"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/managers"
 )
 
 // withoutEmptied is the change less the empty maps that Alchemy's own apply left absent, as the server does

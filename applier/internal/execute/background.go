@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/schema"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/image"
+	"github.com/alchemy/alchemy/internal/source/image"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // passOnIdentity sees to it that a workload's pods get the identity that it has just been given.

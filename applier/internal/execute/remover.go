@@ -18,7 +18,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/applier/internal/ssa"
 	"github.com/alchemy/alchemy/applier/internal/wanted"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // remover gives up claims, and has the guard delete their objects.

@@ -7,7 +7,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/keep"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // protection is the refusal to delete what a protected resource has.

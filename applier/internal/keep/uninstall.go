@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // Uninstalls reports whether a chart that has left the stack is really deleted, so that its delete hooks are due.

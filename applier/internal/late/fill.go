@@ -13,7 +13,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/sops"
+	"github.com/alchemy/alchemy/internal/secret/sops"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/fields"
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/state"
 )
 

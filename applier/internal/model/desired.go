@@ -7,9 +7,9 @@ import (
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/internal/chart"
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // HookPhase is when a hook runs: before or after the chart's other objects.

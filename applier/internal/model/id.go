@@ -4,7 +4,7 @@ package model
 import (
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // Workaround is what is done first, so that the server takes an update which it would refuse.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/alchemy/alchemy/internal/mask"
+	"github.com/alchemy/alchemy/internal/secret/mask"
 )
 
 // Kind says what an event reports. The kinds are those of applier.EventType.

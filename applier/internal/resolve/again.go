@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
 // Again resolves one resource at its turn, now that what it waited for is known.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // readCRDsAhead reads the metadata of the charts' stamped CRDs while the charts render. Even for that

@@ -9,8 +9,8 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
-	"github.com/alchemy/alchemy/internal/object"
-	"github.com/alchemy/alchemy/internal/sops"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/secret/sops"
 )
 
 // expansion gives resources their objects, and collects what is live.

@@ -13,9 +13,9 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/drawn"
-	"github.com/alchemy/alchemy/internal/mask"
-	"github.com/alchemy/alchemy/internal/object"
-	"github.com/alchemy/alchemy/internal/secrets"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/secret/mask"
+	"github.com/alchemy/alchemy/internal/secret/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/alchemy/alchemy/internal/normalize"
+	"github.com/alchemy/alchemy/applier/internal/normalize"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/secrets"
+	"github.com/alchemy/alchemy/internal/secret/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
 

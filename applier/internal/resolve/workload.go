@@ -8,7 +8,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/image"
+	"github.com/alchemy/alchemy/internal/source/image"
 )
 
 // planWorkload settles what the resource needs from outside the cluster.

@@ -8,9 +8,9 @@ import (
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/internal/fields"
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // TryCreate applies the body, as a dry run, where there is no object.

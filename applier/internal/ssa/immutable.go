@@ -7,7 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/internal/kube"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
 // immutableWordings are the ways in which the server says that a field cannot change. It has no code for that.

@@ -12,10 +12,10 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
-	"github.com/alchemy/alchemy/internal/fields"
-	"github.com/alchemy/alchemy/internal/kube"
-	"github.com/alchemy/alchemy/internal/managers"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/managers"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 func versionsOf(crd map[string]any) []map[string]any { return object.Items(crd, "spec", "versions") }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/source/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/secrets"
+	"github.com/alchemy/alchemy/internal/secret/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -1,7 +1,7 @@
 package builtin
 
 import (
-	"github.com/alchemy/alchemy/internal/sops"
+	"github.com/alchemy/alchemy/internal/secret/sops"
 	"github.com/alchemy/alchemy/schema"
 )
 

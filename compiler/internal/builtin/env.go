@@ -8,7 +8,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/digest"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/schema"
 )
 

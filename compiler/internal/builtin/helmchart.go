@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/chart"
-	"github.com/alchemy/alchemy/internal/userfile"
+	"github.com/alchemy/alchemy/internal/source/chart"
+	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/image"
+	"github.com/alchemy/alchemy/internal/source/image"
 	"github.com/alchemy/alchemy/schema"
 )
 

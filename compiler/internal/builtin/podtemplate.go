@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // patched lays podTemplate over the generated template, as a strategic merge patch.

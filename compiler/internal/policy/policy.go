@@ -13,7 +13,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
-	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/source/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/source/suggest"
 )
 
 // filling is the params while their own references are filled in, in whatever order they need each other.

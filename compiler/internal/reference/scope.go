@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/suggest"
-	"github.com/alchemy/alchemy/internal/userfile"
+	"github.com/alchemy/alchemy/internal/source/suggest"
+	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/source/suggest"
 )
 
 // overlay lays a stage's overrides, other than its params, over the stack.

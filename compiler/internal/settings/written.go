@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
-	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/source/suggest"
 )
 
 // written is a stack's files, joined, before any stage is applied.

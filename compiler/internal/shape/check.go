@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/suggest"
+	"github.com/alchemy/alchemy/internal/source/suggest"
 	"github.com/alchemy/alchemy/schema"
 )
 

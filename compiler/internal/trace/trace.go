@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
+	"github.com/alchemy/alchemy/compiler/internal/check"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/check"
-	"github.com/alchemy/alchemy/internal/object"
-	"github.com/alchemy/alchemy/internal/userfile"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/source/userfile"
 )
 
 // Tracer places the faults of one stage's objects.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/alchemy/alchemy/internal/userfile"
+	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 

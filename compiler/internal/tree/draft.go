@@ -3,7 +3,7 @@ package tree
 import (
 	"slices"
 
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // NameOf is the name of a list's entry, in a body or a draft.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alchemy/alchemy/internal/manifest"
+	"github.com/alchemy/alchemy/internal/source/manifest"
 	"github.com/alchemy/alchemy/schema"
 )
 

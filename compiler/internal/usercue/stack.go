@@ -7,7 +7,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/limit"
+	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/schema"
 )
 

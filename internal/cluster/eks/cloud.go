@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/object"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // The types of cloud resource, as states record them.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/cluster/eks/ekstest"
-	"github.com/alchemy/alchemy/internal/testcluster"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/schema"
 )
 

@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/alchemy/alchemy/internal/conda"
+	"github.com/alchemy/alchemy/internal/cluster/conda"
 )
 
 const (

@@ -1,0 +1,173 @@
+package review
+
+import (
+	"slices"
+	"strings"
+
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/rollout"
+)
+
+// Danger is one way in which a plan can hurt.
+type Danger struct {
+	Label Span
+	Text  string
+}
+
+// Lines are the danger as it is shown.
+func (d Danger) Lines() []Line { return prose(0, d.Label, d.Text) }
+
+// dangerKinds has each kind of danger, and how it is found. The worst come last, next to the question.
+var dangerKinds = []struct {
+	label Span
+	find  func(*applier.Changes) []string
+}{
+	{Changed.of("warning:"), warnings},
+	{Changed.of("grants:"), grants},
+	{Changed.of("restarts:"), restarts},
+	{Removed.of("downtime:"), downtime},
+	{Removed.of("recreates:"), recreates},
+	{Removed.of("removes:"), removedFromCRDs},
+	{Removed.of("deletes:"), deletes},
+	{Removed.of("error:"), failures},
+	{Removed.of("refused:"), func(c *applier.Changes) []string { return c.Refusals }},
+}
+
+func dangers(changes *applier.Changes) (found []Danger) {
+	for _, kind := range dangerKinds {
+		for _, text := range kind.find(changes) {
+			found = append(found, Danger{kind.label, text})
+		}
+	}
+	return found
+}
+
+// warnings gives a text that several resources share once, after all their ids.
+func warnings(c *applier.Changes) []string {
+	type warning struct{ id, text string }
+	var all []warning
+	for _, r := range c.Resources {
+		for _, text := range r.Warnings {
+			if !slices.ContainsFunc(r.Objects, func(o applier.ObjectChange) bool { return repeatsDowntime(text, o) }) {
+				all = append(all, warning{r.ID, text})
+			}
+		}
+		if r.Pending {
+			all = append(all, warning{r.ID, "its objects are known only after apply, so this plan cannot show them"})
+		}
+	}
+	return slices.Concat(c.Warnings, each(groups(all, func(w warning) string { return w.text }), func(same []warning) string {
+		return strings.Join(each(same, func(w warning) string { return w.id }), ", ") + ": " + same[0].text
+	}))
+}
+
+// repeatsDowntime is true of the copy of an object's downtime that the JSON has among the warnings.
+func repeatsDowntime(warning string, o applier.ObjectChange) bool {
+	return hasDowntime(o) && warning == o.String()+": "+rollout.DowntimeWarning(o.Rollout.Downtime)
+}
+
+func hasDowntime(o applier.ObjectChange) bool { return o.Rollout != nil && o.Rollout.Downtime != "" }
+
+func grants(c *applier.Changes) []string {
+	return each(objectsWhere(c, func(o applier.ObjectChange) bool { return len(o.Grants) > 0 }), func(o applier.ObjectChange) string {
+		return o.String() + ": " + strings.Join(o.Grants, "; ")
+	})
+}
+
+func restarts(c *applier.Changes) []string {
+	return listed(objectsWhere(c, func(o applier.ObjectChange) bool {
+		r := o.Rollout
+		return r != nil && o.Action != applier.Recreate && !r.Paused && (r.Effect == rollout.EffectRollout || r.Effect == rollout.EffectRollback)
+	}), func(applier.ObjectChange) string { return "" })
+}
+
+func downtime(c *applier.Changes) []string {
+	return listed(objectsWhere(c, hasDowntime), func(o applier.ObjectChange) string { return ": " + o.Rollout.Downtime })
+}
+
+func recreates(c *applier.Changes) []string {
+	return listed(objectsWhere(c, does(applier.Recreate)), takesAlong)
+}
+
+func deletes(c *applier.Changes) []string {
+	texts := listed(objectsWhere(c, does(applier.Delete)), takesAlong)
+	for _, r := range c.Resources {
+		for _, cloud := range r.Cloud {
+			if cloud.Action == applier.Delete {
+				texts = append(texts, cloud.Type+" "+cloud.Name)
+			}
+		}
+	}
+	return texts
+}
+
+// takesAlong says what else goes when the object is deleted.
+func takesAlong(o applier.ObjectChange) string {
+	switch {
+	case len(o.Cascade) > 0:
+		return ", and with it " + joinRefs(o.Cascade)
+	case isKind(o.ObjectRef, object.VolumeClaim, object.Volume):
+		return ", and the data there"
+	}
+	return ""
+}
+
+func removedFromCRDs(c *applier.Changes) (texts []string) {
+	for _, o := range objectsWhere(c, func(o applier.ObjectChange) bool { return isKind(o.ObjectRef, object.CRD) }) {
+		if schema, _ := readSchemaChange(o.Fields); len(schema.losses()) > 0 {
+			texts = append(texts, "from CRD "+o.Name+": "+strings.Join(schema.losses(), ", "))
+		}
+	}
+	return texts
+}
+
+func failures(c *applier.Changes) (texts []string) {
+	for _, r := range c.Resources {
+		if r.Error != "" {
+			texts = append(texts, r.ID+": "+r.Error)
+		}
+	}
+	return texts
+}
+
+func does(action applier.Action) func(applier.ObjectChange) bool {
+	return func(o applier.ObjectChange) bool { return o.Action == action }
+}
+
+func isKind(ref applier.ObjectRef, kinds ...kubeschema.GroupKind) bool {
+	return slices.Contains(kinds, kindOf(ref))
+}
+
+func kindOf(ref applier.ObjectRef) kubeschema.GroupKind {
+	return kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
+}
+
+func objectsWhere(c *applier.Changes, wanted func(applier.ObjectChange) bool) (found []applier.ObjectChange) {
+	for _, r := range c.Resources {
+		for _, o := range r.Objects {
+			if wanted(o) {
+				found = append(found, o)
+			}
+		}
+	}
+	return found
+}
+
+// listed names every object. Those that have the same ending share an entry.
+func listed(objects []applier.ObjectChange, ending func(applier.ObjectChange) string) []string {
+	return each(groups(objects, ending), func(same []applier.ObjectChange) string {
+		return joinRefs(each(same, func(o applier.ObjectChange) applier.ObjectRef { return o.ObjectRef })) + ending(same[0])
+	})
+}
+
+// joinRefs gives each kind and namespace once: "Deployment shop/api, web; Job shop/migrate".
+func joinRefs(refs []applier.ObjectRef) string {
+	alike := groups(refs, func(ref applier.ObjectRef) [2]string { return [2]string{ref.Kind, ref.Namespace} })
+	return strings.Join(each(alike, func(same []applier.ObjectRef) string {
+		others := each(same[1:], func(ref applier.ObjectRef) string { return ", " + ref.Name })
+		return same[0].String() + strings.Join(others, "")
+	}), "; ")
+}

@@ -1,0 +1,69 @@
+// Package inventory gives read-only access to a deployed stack, from its state alone.
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/alchemy/alchemy/internal/cluster/fleet"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Options say how to connect.
+type Options struct {
+	Kubeconfig, Context string
+	Sandbox             bool
+	RetryTimeout        time.Duration
+	// Progress and Warn are required.
+	Progress, Warn func(string)
+	// Trace, if set, is told of every request.
+	Trace func(string)
+}
+
+func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
+	return fleet.New(stack, fleet.Options{
+		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, Progress: o.Progress,
+		Options: kube.Options{
+			Parallel: kube.DefaultParallel, RetryTimeout: cmp.Or(o.RetryTimeout, kube.DefaultRetryTimeout), Warn: o.Warn,
+			ReadOnly: true, Report: o.Progress, Trace: o.Trace,
+			Retrying:    func(why string) { o.Progress("retrying: " + why) },
+			BeforeWrite: func(context.Context) error { return errors.ErrUnsupported },
+		},
+	})
+}
+
+// Inventory is what one stack has deployed.
+type Inventory struct {
+	// State has no Key.
+	State *state.State
+	// Key is the state's. It is kept apart, so that it is never shown with it.
+	Key   []byte
+	fleet *fleet.Fleet
+}
+
+// Open reads a stack's state.
+func Open(ctx context.Context, stack schema.Stack, o Options) (*Inventory, error) {
+	clusters, err := o.fleet(stack)
+	if err != nil {
+		return nil, err
+	}
+	home, _, record, err := clusters.Home(ctx, func(*fleet.Member) {})
+	if err != nil {
+		return nil, err
+	}
+	if record == nil {
+		return nil, state.NotDeployed(ctx, home.Client, home, stack.State.Namespace, stack.Name, stack.Stage)
+	}
+	key := record.Key
+	record.Key = nil
+	return &Inventory{State: record, Key: key, fleet: clusters}, nil
+}
+
+// Connect reaches one of the state's clusters by its label.
+func (i *Inventory) Connect(ctx context.Context, label string) (*fleet.Member, error) {
+	return i.fleet.Reach(ctx, i.State.Clusters[label])
+}

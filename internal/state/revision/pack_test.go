@@ -1,0 +1,111 @@
+package revision
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/schema"
+)
+
+// Each testdata/v*/ has packs as a release stored them. None is ever edited or removed.
+func TestEveryReleasedFormatOpensWhole(t *testing.T) {
+	formats, _ := filepath.Glob("testdata/v*")
+	fixtures, _ := filepath.Glob("testdata/v*/*.yaml")
+	if len(formats) != Version || len(fixtures) == 0 {
+		t.Fatalf("%d fixtures of %d formats, and there are %d formats", len(fixtures), len(formats), Version)
+	}
+	for _, fixture := range fixtures {
+		var secret struct{ Data map[string][]byte }
+		text, err := os.ReadFile(fixture)
+		must(t, errors.Join(err, yaml.Unmarshal(text, &secret)))
+		p, err := decode(secret.Data[dataKey])
+		must(t, err)
+		again, err := encode(p)
+		must(t, err)
+		if got, want := leavesOf(t, again), leavesOf(t, secret.Data[dataKey]); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s opens as\n%v\nand holds\n%v", fixture, got, want)
+		}
+	}
+}
+
+func TestAPackOpensAsItWasWritten(t *testing.T) {
+	files := []schema.File{{Name: "a \"b\"\n<c>.yaml", Data: []byte{0, 0xff}}, {Name: "empty"}, {Name: "Chart.yaml", Data: []byte("name: a")}}
+	for _, want := range []*Pack{
+		{Version: Version},
+		{Version: Version, Charts: map[string][]schema.File{"0a": files}},
+		{Version: Version, Charts: map[string][]schema.File{"0a": files[:1], "1b": files, "2c": {}}, Resources: map[string]*schema.Resource{"3d": {ID: "web"}}},
+	} {
+		packed, err := encode(want)
+		must(t, err)
+		got, err := decode(packed)
+		must(t, err)
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func leavesOf(t *testing.T, packed []byte) map[string]any {
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	must(t, err)
+	var body map[string]any
+	must(t, json.NewDecoder(zip).Decode(&body))
+	return fields.Leaves(body)
+}
+
+func TestWhatCannotBeReadSaysWhy(t *testing.T) {
+	for text, words := range map[string]string{
+		`{"version":2,"charts":7}`:                       "it has format 2",
+		`{"version":1,"resources":{"a":{"later":true}}}`: "a newer release wrote it",
+		`{}`:           "it is damaged",
+		`{"version":1`: "it is damaged",
+	} {
+		var packed bytes.Buffer
+		zip := gzip.NewWriter(&packed)
+		_, err := zip.Write([]byte(text))
+		must(t, errors.Join(err, zip.Close()))
+		if _, err := decode(packed.Bytes()); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%s: got %v, want %q", text, err, words)
+		}
+	}
+}
+
+func TestCommit(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(dir))
+	git := func(args ...string) string {
+		output, err := exec.Command("git", append([]string{"-C", dir, "-c", "user.name=test", "-c", "user.email=test@example.test", "-c", "commit.gpgsign=false"}, args...)...).Output()
+		must(t, err)
+		return strings.TrimSpace(string(output))
+	}
+	check := func(when, wantCommit string, wantDirty bool) {
+		if commit, dirty := Commit(t.Context(), dir); commit != wantCommit || dirty != wantDirty {
+			t.Errorf("%s: got %q, dirty %t", when, commit, dirty)
+		}
+	}
+	check("outside git", "", false)
+	git("init")
+	check("before the first commit", "", false)
+	git("commit", "--allow-empty", "-m", "first")
+	check("clean", git("rev-parse", "HEAD"), false)
+	must(t, os.WriteFile(filepath.Join(dir, "alchemy.yaml"), nil, 0o600))
+	check("with a new file", git("rev-parse", "HEAD"), true)
+}

@@ -1,0 +1,191 @@
+package revision
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+const (
+	secretType = "alchemy/revision"
+	// packLabel is no label of a state's, so that the stacks that read each other's states never read this.
+	packLabel  = "alchemy/pack"
+	stackLabel = "alchemy/stack"
+	stageLabel = "alchemy/stage"
+	// partsAnnotation counts a pack's Secrets, and holdsAnnotation is the digest of what has a pack to itself.
+	partsAnnotation = "alchemy/parts"
+	holdsAnnotation = "alchemy/holds"
+	dataKey         = "pack"
+
+	// chunkSize leaves room under the 1 MiB limit of a Secret.
+	chunkSize = 900 << 10
+	// maxInFlight bounds the packs, or parts of one, that are in memory on their way.
+	maxInFlight = 16
+)
+
+// Store reads and writes one stack's packs.
+type Store struct {
+	client       *kube.Client
+	secrets      kube.Collection
+	stack, stage string
+}
+
+// NewStore returns the store of a stack's stage. It sends nothing yet.
+func NewStore(client *kube.Client, namespace, stack, stage string) Store {
+	return Store{client: client, secrets: kube.Secrets.In(namespace), stack: stack, stage: stage}
+}
+
+// NewName names a pack of a revision. No two runs choose the same name.
+func NewName(number int) string {
+	return fmt.Sprintf("r%d-%s", number, strings.ToLower(rand.Text()[:6]))
+}
+
+// IsPartOf reports whether a Secret holds history of that stack and stage.
+func IsPartOf(secret *kube.Object, stack, stage string) bool {
+	labels := secret.GetLabels()
+	return labels[packLabel] != "" && labels[stackLabel] == stack && labels[stageLabel] == stage
+}
+
+func (s Store) part(pack string, n int) kube.Ref {
+	return s.secrets.Named(fmt.Sprintf("%s.%s-%d", state.Name(s.stack, s.stage), pack, n))
+}
+
+// Write stores a pack. holds is the digest of its content, if that is one thing.
+func (s Store) Write(ctx context.Context, name, holds string, p Pack) error {
+	p.Version = Version
+	packed, err := encode(&p)
+	if err != nil {
+		return err
+	}
+	chunks := slices.Collect(slices.Chunk(packed, chunkSize))
+	var group errgroup.Group
+	group.SetLimit(maxInFlight)
+	for n, chunk := range chunks {
+		group.Go(func() error {
+			secret := &kube.Object{Object: map[string]any{"type": secretType, "data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(chunk)}}}
+			secret.SetGroupVersionKind(kube.Secrets.GroupVersionKind)
+			secret.SetName(s.part(name, n).Name)
+			secret.SetLabels(map[string]string{packLabel: name, stackLabel: s.stack, stageLabel: s.stage})
+			secret.SetAnnotations(map[string]string{partsAnnotation: strconv.Itoa(len(chunks)), holdsAnnotation: holds})
+			if _, err := s.client.Create(ctx, s.secrets, secret.Object); !apierrors.IsAlreadyExists(err) { // an earlier try's answer was lost
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// Read returns the named packs. Its error names a Secret that is missing or damaged.
+func (s Store) Read(ctx context.Context, names ...string) (map[string]*Pack, error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	read := make([]*Pack, len(names))
+	var group errgroup.Group
+	group.SetLimit(maxInFlight)
+	for n, name := range names {
+		group.Go(func() (err error) {
+			read[n], err = s.read(ctx, name)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	packs := map[string]*Pack{}
+	for n, name := range names {
+		packs[name] = read[n]
+	}
+	return packs, nil
+}
+
+func (s Store) read(ctx context.Context, name string) (*Pack, error) {
+	fault := func(n int, err error) error {
+		return fmt.Errorf("reading Secret %s/%s: %w", s.secrets.Namespace, s.part(name, n).Name, err)
+	}
+	var packed []byte
+	for n, parts := 0, 1; n < parts; n++ {
+		secret, err := s.client.Get(ctx, s.part(name, n), kube.Whole)
+		if secret == nil {
+			return nil, fault(n, cmp.Or(err, errors.New("it is missing")))
+		}
+		parts = partsOf(secret)
+		packed, _ = base64.StdEncoding.AppendDecode(packed, []byte(object.Field[string](secret.Object, "data", dataKey))) // the server's own base64
+	}
+	p, err := decode(packed)
+	if err != nil {
+		return nil, fault(0, err)
+	}
+	return p, nil
+}
+
+func partsOf(secret *kube.Object) int {
+	parts, _ := strconv.Atoi(secret.GetAnnotations()[partsAnnotation])
+	return parts
+}
+
+// Listing is the metadata of a stack's packs, by name.
+type Listing map[string][]*kube.Object
+
+// List finds which packs exist, and reads none.
+func (s Store) List(ctx context.Context) (Listing, error) {
+	selector := fmt.Sprintf("%s,%s=%s,%s=%s", packLabel, stackLabel, s.stack, stageLabel, s.stage)
+	secrets, err := s.client.List(ctx, s.secrets, selector, kube.Metadata)
+	listing := Listing{}
+	for _, secret := range secrets {
+		name := secret.GetLabels()[packLabel]
+		listing[name] = append(listing[name], secret)
+	}
+	return listing, err
+}
+
+// Sound reports whether a new revision can rely on the pack: all of it is there, and nobody has edited it.
+func (l Listing) Sound(name string) bool {
+	parts := l[name]
+	return len(parts) > 0 && len(parts) == partsOf(parts[0]) && !slices.ContainsFunc(parts, isEdited)
+}
+
+// isEdited goes by the field's owner. Any edit takes the data from Alchemy, and a deleted key has no owner.
+func isEdited(secret *kube.Object) bool {
+	return !slices.ContainsFunc(secret.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
+		return m.Manager == kube.FieldManager && m.FieldsV1 != nil && strings.Contains(m.FieldsV1.GetRawString(), `"f:`+dataKey+`"`)
+	})
+}
+
+// Holdings maps the digest of each thing that has a sound pack to itself to that pack.
+func (l Listing) Holdings() map[string]string {
+	packs := map[string]string{}
+	for name, parts := range l {
+		if digest := parts[0].GetAnnotations()[holdsAnnotation]; digest != "" && l.Sound(name) {
+			packs[digest] = name
+		}
+	}
+	return packs
+}
+
+// Remove deletes the listed packs.
+func (s Store) Remove(ctx context.Context, packs Listing) error {
+	var group errgroup.Group
+	group.SetLimit(maxInFlight)
+	for _, secret := range slices.Concat(slices.Collect(maps.Values(packs))...) {
+		group.Go(func() error {
+			_, err := s.client.Delete(ctx, s.secrets.Named(secret.GetName()), metav1.Preconditions{}, metav1.DeletePropagationBackground)
+			return err
+		})
+	}
+	return group.Wait()
+}
