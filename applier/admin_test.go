@@ -33,7 +33,7 @@ func idOf(o *unstructured.Unstructured) objectID {
 
 var clusterScoped = map[string]bool{"Namespace": true, "CustomResourceDefinition": true, "ValidatingWebhookConfiguration": true, "ClusterRole": true}
 
-const volumeClaimSpec = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+const pvcSpec = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
 
 // admin reads and changes objects out of band, as someone with kubectl would.
 type admin struct {

@@ -25,7 +25,7 @@ func (w *world) refusesDataLoss(resources []string, words ...string) {
 func TestANamespaceWithAForeignClaimIsNotDeleted(t *testing.T) {
 	w := newWorld(t)
 	w.apply(moreNamespace, anchor)
-	w.create("someone", volumeClaim("theirs, namespace: NS-more"))
+	w.create("someone", pvc("theirs, namespace: NS-more"))
 	w.create("someone", configMap("note, namespace: NS-more"))
 	w.contains(summary(w.plan(anchor)), "[ConfigMap NS-more/note PersistentVolumeClaim NS-more/theirs]")
 	w.refused(w.tryDestroy(), "PersistentVolumeClaim NS-more/theirs")
@@ -76,7 +76,7 @@ func statefulSet(name, rest string) string {
 
 func TestAnApplyDeletesNoVolumeClaim(t *testing.T) {
 	for name, c := range map[string]struct{ before, after []string }{
-		"directly":            {of(manifest("v", volumeClaim("data-db-1"))), nil},
+		"directly":            {of(manifest("v", pvc("data-db-1"))), nil},
 		"through whenDeleted": {of(manifest("db", statefulSet("db", "replicas: 0, persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}"))), nil},
 		"through whenScaled": {
 			of(manifest("db", statefulSet("db", "replicas: 2, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"))),
@@ -90,7 +90,7 @@ func TestAnApplyDeletesNoVolumeClaim(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.create("controller", volumeClaim("data-db-1"))
+			w.create("controller", pvc("data-db-1"))
 			w.apply(append(c.before, anchor)...)
 			w.refusesDataLoss(append(c.after, anchor), "PersistentVolumeClaim NS/data-db-1")
 		})
@@ -100,7 +100,7 @@ func TestAnApplyDeletesNoVolumeClaim(t *testing.T) {
 func TestHandingTheCountToAnAutoscalerIsNoScaleDown(t *testing.T) {
 	w := newWorld(t)
 	const policy = "persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"
-	w.create("controller", volumeClaim("data-db-1"))
+	w.create("controller", pvc("data-db-1"))
 	w.apply(manifest("db", statefulSet("db", "replicas: 2, "+policy)))
 	uncounted := manifest("db", statefulSet("db", "minReadySeconds: 5, "+policy))
 	w.fails(of(uncounted), "scaling down", "PersistentVolumeClaim NS/data-db-1")
@@ -113,7 +113,7 @@ func TestHandingTheCountToAnAutoscalerIsNoScaleDown(t *testing.T) {
 func TestDestroyDeletesTheStacksOwnClaimsAndListsThem(t *testing.T) {
 	w := newWorld(t)
 	w.apply(moreNamespace, anchor, manifest("db", statefulSet("db, namespace: NS-more", "replicas: 0")), "web: {kind: Deployment, image: web, namespace: NS-more}")
-	w.create("controller", volumeClaim("data-db-0, namespace: NS-more"))
+	w.create("controller", pvc("data-db-0, namespace: NS-more"))
 	w.fails(of(anchor), "would lose the data of PersistentVolumeClaim NS-more/data-db-0")
 
 	// The first destroy gets only as far as the StatefulSet.

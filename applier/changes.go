@@ -91,11 +91,11 @@ type ObjectChange struct {
 	Fields []FieldChange `json:"fields,omitempty"`
 	// Body is what a creation sends.
 	Body json.RawMessage `json:"body,omitempty"`
-	// Grants are the rights that a role or a binding gives, and did not give before.
+	// Grants are the permissions that a role or a binding gives, and did not give before.
 	Grants []string `json:"grants,omitempty"`
 	// Unverified means that the server could not try the object yet.
 	Unverified bool `json:"unverified,omitempty"`
-	// Note gives the reason where the action alone does not, such as why an object is let go.
+	// Note gives the reason where the action alone does not, such as why an object is orphaned.
 	Note    string   `json:"note,omitempty"`
 	Rollout *Rollout `json:"rollout,omitempty"`
 	// Cascade lists what the deletion takes with it.

@@ -45,13 +45,13 @@ func TestAChartLooksUpWhatThisRunMakes(t *testing.T) {
 
 func TestAPendingChartIsGuardedAtItsTurn(t *testing.T) {
 	w := newWorld(t)
-	w.chart(configMap("c", `data: {uid: "{{ .Values.uid }}"}`), "{{ if not .Values.uid }}"+volumeClaim("data")+"{{ end }}")
+	w.chart(configMap("c", `data: {uid: "{{ .Values.uid }}"}`), "{{ if not .Values.uid }}"+pvc("data")+"{{ end }}")
 	w.apply(theChart)
 	stack := of(anchor, "app: {kind: HelmChart, chart: ./chart, values: {uid: '${anchor.uid}'}}")
 	w.contains(summary(w.plan(stack...)), "update app pending: true")
 	w.fails(stack, "PersistentVolumeClaim NS/data", "--allow-data-loss")
 	w.equal("uid", w.live(configMap("c"), ".data.uid"), w.uid(configMap("anchor")))
-	w.present(volumeClaim("data"))
+	w.present(pvc("data"))
 	w.fails(stack, "--allow-data-loss")
 }
 
@@ -170,12 +170,12 @@ func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {
 	w.create("helm", configMap("dropped"))
 	release, err := json.Marshal(map[string]any{"name": "app", "version": 4, "info": map[string]any{"status": "failed"}, "manifest": joinDocuments(of(deployment(""), configMap("dropped")))})
 	w.must(err)
-	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
+	var compressed bytes.Buffer
+	zip := gzip.NewWriter(&compressed)
 	_, err = zip.Write(release)
 	w.must(errors.Join(err, zip.Close()))
 	w.create("helm", secret("sh.helm.release.v1.app.v1, labels: {owner: helm, name: app, version: '1'}",
-		"stringData: {release: '"+base64.StdEncoding.EncodeToString(packed.Bytes())+"'}"))
+		"stringData: {release: '"+base64.StdEncoding.EncodeToString(compressed.Bytes())+"'}"))
 	w.chart(deployment(""), job(hook("seed", "post-install", ""), "i"), configMap("'revision-{{ .Release.Revision }}'"))
 	changes := summary(w.apply(theChart).Changes)
 	w.contains(changes, "adopt Deployment api", "create ConfigMap revision-5", "ConfigMap dropped", "kubectl delete secret -n NS -l owner=helm,name=app")

@@ -116,7 +116,7 @@ func TestACrashAtAnyWrite(t *testing.T) {
 					w.destroy()
 					w.equal(fmt.Sprint("left after a cut at write ", n), w.inventory(), []string{})
 					w.absent(stateSecret, stateLease)
-					w.equal(fmt.Sprint("revisions left after a cut at write ", n), len(w.packs()), 0)
+					w.equal(fmt.Sprint("revisions left after a cut at write ", n), len(w.blobs()), 0)
 				}
 				n := 0
 				for ; crash(n); n++ {

@@ -299,10 +299,10 @@ func TestTerminating(t *testing.T) {
 
 func TestAClaimInUseDoesNotHoldUpItsWorkload(t *testing.T) {
 	w := newWorld(t)
-	w.apply(manifest("api", deployment("")), manifest("data", volumeClaim("data, finalizers: [example.test/in-use]"), "dependsOn: [api]"))
+	w.apply(manifest("api", deployment("")), manifest("data", pvc("data, finalizers: [example.test/in-use]"), "dependsOn: [api]"))
 	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 		if describe(r) == "DELETE deployments/api" {
-			w.edit(volumeClaim("data"), "metadata: {finalizers: null}")
+			w.edit(pvc("data"), "metadata: {finalizers: null}")
 		}
 		return testcluster.Fault{}
 	})

@@ -37,10 +37,10 @@ func (s *session) describe(changes *model.ChangeSet) *Changes {
 			c.Resources = append(c.Resources, d.resource(r))
 		}
 	}
-	for _, departed := range changes.Departed {
-		change := ResourceChange{ID: departed.ID, Kind: departed.Record.Kind, Action: Action(departed.Action()), Objects: []ObjectChange{}}
-		change.Notes, change.Warnings = d.masked(departed.Notes), d.masked(departed.Warnings)
-		d.addLeaving(&change, departed.Leaving)
+	for _, removed := range changes.RemovedResources {
+		change := ResourceChange{ID: removed.ID, Kind: removed.Record.Kind, Action: Action(removed.Action()), Objects: []ObjectChange{}}
+		change.Notes, change.Warnings = d.masked(removed.Notes), d.masked(removed.Warnings)
+		d.addLeaving(&change, removed.Leaving)
 		c.Resources = append(c.Resources, change)
 	}
 	s.nameClusters(c, changes)
@@ -54,7 +54,7 @@ func (s *session) nameClusters(c *Changes, changes *model.ChangeSet) {
 	for _, r := range list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Scope != model.Unselected && r.MayMakeObjects() }) {
 		labels[r.ID] = r.Cluster.Label
 	}
-	for _, d := range list.Filter(changes.Departed, func(d *model.DepartedResource) bool { return len(d.Removals) > 0 }) {
+	for _, d := range list.Filter(changes.RemovedResources, func(d *model.RemovedResource) bool { return len(d.Removals) > 0 }) {
 		labels[d.ID] = d.Record.Cluster
 	}
 	if len(slices.Compact(slices.Sorted(maps.Values(labels)))) < 2 {
@@ -83,8 +83,8 @@ func (d describer) resource(r *model.ResourceChange) ResourceChange {
 	}
 	switch r.Scope {
 	case model.Unchanged:
-		for _, claim := range r.Claims() {
-			c.Objects = append(c.Objects, ObjectChange{ObjectRef: refOf(claim.Key, claim.Version), Action: None})
+		for _, entry := range r.Entries() {
+			c.Objects = append(c.Objects, ObjectChange{ObjectRef: refOf(entry.Key, entry.Version), Action: None})
 		}
 	case model.Whole:
 		c.Cloud = list.Map(r.CloudChanges, func(change model.CloudChange) CloudChange {
@@ -129,7 +129,7 @@ func (d describer) object(o *model.ObjectChange) ObjectChange {
 func (d describer) addLeaving(c *ResourceChange, leaving model.Leaving) {
 	var obstacles []error
 	for _, m := range slices.Concat(model.InDeleteOrder(leaving.Removals)...) {
-		o := ObjectChange{ObjectRef: refOf(m.ID.Key, m.Claim.Version), Action: None, Note: m.Kept.String(), Cascade: refsOf(m.Cascade)}
+		o := ObjectChange{ObjectRef: refOf(m.ID.Key, m.Entry.Version), Action: None, Note: m.Kept.String(), Cascade: refsOf(m.Cascade)}
 		switch {
 		case m.Skipped:
 			o.Note = "skipped: its cluster is unreachable"

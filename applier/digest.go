@@ -66,7 +66,7 @@ func oldValues(o *model.ObjectChange) (values []string) {
 	if o.Live == nil || o.Action == model.None {
 		return nil
 	}
-	secret := mask.FieldsOf(o.Live.Object, o.Live.Object, cmp.Or(o.Claim, &state.Claim{}).Masked, nil)
+	secret := mask.FieldsOf(o.Live.Object, o.Live.Object, cmp.Or(o.Entry, &state.Entry{}).Masked, nil)
 	for _, change := range o.Differences {
 		if old := secret.Live(change.Path, change.Before); old != nil && old != mask.Hidden {
 			encoded, _ := json.Marshal(old) // it came from JSON

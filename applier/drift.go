@@ -14,7 +14,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Drift reports the objects that were deleted or changed out of band, and mends them if asked to.
+// Drift reports the objects that were deleted or changed out of band, and repairs them if asked to.
 // It compares with what was last applied. The plan stands in for what the history does not have.
 func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) (*DriftReport, error) {
 	return a.drift(ctx, plan.Stack, plan, o)
@@ -45,12 +45,12 @@ func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.P
 			Stack: stack.Name, Stage: stack.Stage, Objects: []Drift{},
 			Unapplied: drift.Unapplied(in, resolve.WithNumberedPorts(files), p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(in),
 		}
-		var mended map[*model.DesiredObject]bool
-		drifted.Result, mended, err = mend(ctx, p, findings, o)
+		var repaired map[*model.DesiredObject]bool
+		drifted.Result, repaired, err = repair(ctx, p, findings, o)
 		for _, f := range findings {
-			found := describer{&s.out.Masker}.drift(f, mended)
+			found := describer{&s.out.Masker}.drift(f, repaired)
 			if len(s.recorded.Clusters) > 1 {
-				found.Cluster = s.clusters.Record(f.Claim.Cluster).Name
+				found.Cluster = s.clusters.Record(f.Entry.Cluster).Name
 			}
 			drifted.Objects = append(drifted.Objects, found)
 		}
@@ -72,9 +72,9 @@ func lastApplied(ctx context.Context, s *session, files *schema.Plan) *schema.Pl
 	return restored.Plan
 }
 
-// mend carries out just the changes that repair or revert, and says which objects that wrote.
-func mend(ctx context.Context, p *pipeline, findings []drift.Finding, o DriftOptions) (*Result, map[*model.DesiredObject]bool, error) {
-	changes, refused := drift.Mending(p.changes, findings, o.Repair, o.Revert)
+// repair carries out just the changes that repair or revert, and says which objects that wrote.
+func repair(ctx context.Context, p *pipeline, findings []drift.Finding, o DriftOptions) (*Result, map[*model.DesiredObject]bool, error) {
+	changes, refused := drift.Repairs(p.changes, findings, o.Repair, o.Revert)
 	if changes.Empty() {
 		return nil, nil, refused
 	}
@@ -89,12 +89,12 @@ func mend(ctx context.Context, p *pipeline, findings []drift.Finding, o DriftOpt
 	return result, done.Applied, errors.Join(err, refused)
 }
 
-func (d describer) drift(f drift.Finding, mended map[*model.DesiredObject]bool) Drift {
-	found := Drift{Resource: f.Resource, ObjectRef: refOf(f.Claim.Key, f.Claim.Version), Missing: f.Missing, Note: d.masker.Text(f.Note)}
+func (d describer) drift(f drift.Finding, repaired map[*model.DesiredObject]bool) Drift {
+	found := Drift{Resource: f.Resource, ObjectRef: refOf(f.Entry.Key, f.Entry.Version), Missing: f.Missing, Note: d.masker.Text(f.Note)}
 	if f.Change == nil {
 		return found
 	}
-	found.Mended, found.Fields = mended[f.Change.DesiredObject], d.fieldChanges(f.Change)
+	found.Repaired, found.Fields = repaired[f.Change.DesiredObject], d.fieldChanges(f.Change)
 	for n, field := range found.Fields {
 		found.Fields[n].Manager = managers.ChangedBy(f.Change.Live, field.Path)
 		if field.Before != nil { // a field that differs and has no other owner was written by an undo

@@ -24,7 +24,7 @@ func (w *world) drift(o applier.DriftOptions, resources ...string) string {
 		for _, f := range d.Fields {
 			line += fmt.Sprintf(" %s=%s by %s", f.Path, f.Before, f.Manager)
 		}
-		if d.Mended {
+		if d.Repaired {
 			line += " mended"
 		}
 		lines = append(lines, line)

@@ -236,7 +236,7 @@ func (w *eksWorld) cutAfter(writes int, home *testcluster.Proxy, run func() erro
 		return ekstest.Fault{Reset: cut.Load(), After: cut.Load()}
 	})
 	home.Intercept(func(r testcluster.Request) testcluster.Fault {
-		// The Lease is let go, to spare the test the wait for it to expire.
+		// The Lease is orphaned, to spare the test the wait for it to expire.
 		if cut.Load() && r.IsWrite() && !strings.Contains(r.Path, "/leases") {
 			return testcluster.Fault{Status: http.StatusBadRequest}
 		}

@@ -88,8 +88,8 @@ func (w *eksWorld) workload(id, name string, policies ...string) schema.Resource
 					"spec":     fields{"serviceAccountName": name, "containers": []any{fields{"name": name, "image": "built"}}},
 				},
 			}},
-			Holes: []schema.Hole{{
-				Pointer: "/spec/template/spec/containers/0/image", Type: schema.HoleString,
+			LateValues: []schema.LateValue{{
+				Pointer: "/spec/template/spec/containers/0/image", Type: schema.LateString,
 				Parts: []schema.Part{{Kind: schema.PartImage, Resource: id}},
 			}},
 		},

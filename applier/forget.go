@@ -21,13 +21,13 @@ func (a *Applier) Forget(ctx context.Context, stack schema.Stack, id string, old
 		}
 		j := s.newJournal()
 		var refs []ObjectRef
-		for _, claim := range list.Filter(record.Objects, func(claim *state.Claim) bool { return claim.Old || !oldOnly }) {
-			j.Forget(id, model.IDOf(claim))
-			refs = append(refs, refOf(claim.Key, claim.Version))
+		for _, entry := range list.Filter(record.Objects, func(entry *state.Entry) bool { return entry.Old || !oldOnly }) {
+			j.Forget(id, model.IDOf(entry))
+			refs = append(refs, refOf(entry.Key, entry.Version))
 		}
-		for _, claim := range list.Filter(record.Cloud, func(claim state.CloudClaim) bool { return claim.Old || !oldOnly }) {
-			j.ForgetCloud(id, claim)
-			refs = append(refs, ObjectRef{Kind: claim.Type, Name: claim.Name})
+		for _, entry := range list.Filter(record.Cloud, func(entry state.CloudEntry) bool { return entry.Old || !oldOnly }) {
+			j.ForgetCloud(id, entry)
+			refs = append(refs, ObjectRef{Kind: entry.Type, Name: entry.Name})
 		}
 		if !oldOnly {
 			j.Retire(id)

@@ -133,7 +133,7 @@ func (p *pipeline) recorder(j *journal.Journal) execute.Recorder {
 		Origin: revision.Origin{Job: revision.JobURL(s.options.Getenv), Message: s.options.Message, Alchemy: s.options.Version},
 	}
 	if from := s.restored; from != nil {
-		in.Reusable, in.Origin.Commit, in.Origin.Dirty = from.Forms, from.Revision.Commit, from.Revision.Dirty
+		in.Reusable, in.Origin.Commit, in.Origin.Dirty = from.DataRefs, from.Revision.Commit, from.Revision.Dirty
 	}
 	return history.NewRecorder(in, j)
 }

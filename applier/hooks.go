@@ -15,7 +15,7 @@ import (
 
 // addDeleteHooks gives each chart that is uninstalled the delete hooks that it had when it was last applied.
 func (p *pipeline) addDeleteHooks(ctx context.Context, planned *model.ChangeSet) (*model.ChangeSet, error) {
-	if p.session.request.NoHooks || !slices.ContainsFunc(planned.Departed, (*model.DepartedResource).MayHaveDeleteHooks) {
+	if p.session.request.NoHooks || !slices.ContainsFunc(planned.RemovedResources, (*model.RemovedResource).MayHaveDeleteHooks) {
 		return planned, nil
 	}
 	observed, err := p.observer.Answer(ctx, model.Questions{Others: true}, model.Observed{})
@@ -23,7 +23,7 @@ func (p *pipeline) addDeleteHooks(ctx context.Context, planned *model.ChangeSet)
 		return nil, err
 	}
 	changes := planned.Clone()
-	for _, d := range list.Filter(changes.Departed, (*model.DepartedResource).MayHaveDeleteHooks) {
+	for _, d := range list.Filter(changes.RemovedResources, (*model.RemovedResource).MayHaveDeleteHooks) {
 		if !p.guard.Uninstalls(d.Removals, observed.Others) {
 			continue
 		}

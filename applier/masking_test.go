@@ -138,7 +138,7 @@ func TestNoPipelineLeaksASecret(t *testing.T) {
 				fmt.Sprintf(leakyMap, h.value(), h.value(), h.key()),
 				fmt.Sprintf(leakySecret, h.key(), h.value()),
 			}
-			// This chart has no render with stand-ins.
+			// This chart has no render with placeholders.
 			if seed%3 == 2 {
 				objects = append(objects, `{{ if not (contains " " .Values.pw) }}{{ fail "it needs a space" }}{{ end }}`)
 			}

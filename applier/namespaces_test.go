@@ -17,7 +17,7 @@ func TestASharedNamespaceKeepsEveryonesLabels(t *testing.T) {
 	w.equal("label", w.live(namespace("NS-more"), ".metadata.labels.team"), "shop")
 }
 
-// The first maker to send a Namespace sends the labels of all, also of one that then fails.
+// The first owner to send a Namespace sends the labels of all, also of one that then fails.
 func TestASharedNamespaceLosesTheLabelsOfAnEditThatFailedAndWasUndone(t *testing.T) {
 	t.Parallel()
 	first := func(version string) string {

@@ -26,7 +26,7 @@ func namespace(name string) string                 { return doc("v1", "Namespace
 
 func service(name, spec string) string { return doc("v1", "Service", name, "spec: {"+spec+"}") }
 
-func volumeClaim(name string) string {
+func pvc(name string) string {
 	return doc("v1", "PersistentVolumeClaim", name, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
 }
 

@@ -51,7 +51,7 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 		return nil, err
 	}
 	if s.request.Goal == model.Repair {
-		p.changes = changes // drift picks what to mend, and only that is guarded
+		p.changes = changes // drift picks what to repair, and only that is guarded
 		return p, nil
 	}
 	s.out.Phase("checking what can hurt")
@@ -68,7 +68,7 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 	return p, nil
 }
 
-// replan is plan for one resource, at its turn.
+// replan is plan for one resource, when it is applied.
 func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange) (*model.ResourceChange, error) {
 	resource, live, err := p.resolver.Again(ctx, planned)
 	if err == nil {
@@ -78,7 +78,7 @@ func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange) (*
 		return nil, err
 	}
 	desired := &model.Desired{Resources: []*model.DesiredResource{resource}}
-	changes, err := p.diff(ctx, desired, live, &diff.Turn{Planned: planned, Run: p.changes})
+	changes, err := p.diff(ctx, desired, live, &diff.Replan{Planned: planned, Run: p.changes})
 	if err == nil {
 		changes, err = p.guard.CheckObjects(ctx, changes)
 	}
@@ -89,10 +89,10 @@ func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange) (*
 }
 
 // diff has the observer answer the diff's questions until it has none.
-func (p *pipeline) diff(ctx context.Context, desired *model.Desired, live model.Live, turn *diff.Turn) (*model.ChangeSet, error) {
+func (p *pipeline) diff(ctx context.Context, desired *model.Desired, live model.Live, replan *diff.Replan) (*model.ChangeSet, error) {
 	in := diff.Input{
 		Request: p.session.request, Recorded: p.session.recorded, Desired: desired,
-		Wanted: p.guard.Wanted, Observed: model.Observed{Live: live}, Turn: turn,
+		Wanted: p.guard.Wanted, Observed: model.Observed{Live: live}, Replan: replan,
 	}
 	for {
 		changes, questions, err := diff.Compute(in)

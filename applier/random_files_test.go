@@ -22,7 +22,7 @@ const (
 	workload       = "web"
 	workloadSecret = "web-env"
 	// No stack has these two.
-	foreignClaim  = "their-claim"
+	foreignPVC    = "their-claim"
 	foreignWidget = "their-widget"
 )
 
@@ -36,7 +36,7 @@ func kindOf(name string) string {
 		return "Widget"
 	case withArgs, workload:
 		return "Deployment"
-	case foreignClaim:
+	case foreignPVC:
 		return "PersistentVolumeClaim"
 	case "s0", "s1", workloadSecret:
 		return "Secret"
@@ -48,7 +48,7 @@ func holdsSecret(name string) bool { return kindOf(name) == "Secret" || name == 
 
 // containerOf names the object whose deletion takes this one with it, if any.
 func containerOf(name string) string {
-	return map[string]string{inNamespace: theNamespace, foreignClaim: theNamespace, theWidget: theCRD, foreignWidget: theCRD}[name]
+	return map[string]string{inNamespace: theNamespace, foreignPVC: theNamespace, theWidget: theCRD, foreignWidget: theCRD}[name]
 }
 
 // stackFile is one version of a stack's files. Nothing changes it once a step has it.
@@ -80,7 +80,7 @@ func (f *stackFile) clone() *stackFile {
 
 func (f *stackFile) ids() []string { return slices.Sorted(maps.Keys(f.resources)) }
 
-// makers lists the enabled resources that want the object.
+// owners lists the enabled resources that want the object.
 func (f *stackFile) makers(name string) []string {
 	return slices.DeleteFunc(f.ids(), func(id string) bool {
 		return f.resources[id].disabled || !slices.Contains(f.resources[id].objects, name)

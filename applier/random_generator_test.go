@@ -192,7 +192,7 @@ func (g *generator) mishap(f *stackFile) mishap {
 func (g *generator) act(name string) act {
 	switch {
 	case name == theNamespace:
-		return act{makesAnew, foreignClaim}
+		return act{makesAnew, foreignPVC}
 	case name == theCRD:
 		return act{makesAnew, foreignWidget}
 	case name == immutable:

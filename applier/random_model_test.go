@@ -25,10 +25,10 @@ type model struct {
 type knowledge struct {
 	// last is its last run, if that was a full apply that succeeded.
 	last *step
-	// holds has, by resource, the objects that it surely claims, and retains those that it surely retains.
+	// holds has, by resource, the objects that it surely entries, and retains those that it surely retains.
 	holds   map[string][]string
 	retains set
-	// mayHold has, by resource, all that it may claim, and mayRetain all that it may let go.
+	// mayHold has, by resource, all that it may entry, and mayRetain all that it may let go.
 	mayHold   map[string]set
 	mayRetain set
 	// disturbed has the objects that others changed since it wrote them. An apply need not put those back.
@@ -49,7 +49,7 @@ func (k *knowledge) surelyHolds(name string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(k.holds)), func(names []string) bool { return slices.Contains(names, name) })
 }
 
-func (k *knowledge) mayClaim(name string) bool {
+func (k *knowledge) mayRecord(name string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(k.mayHold)), func(names set) bool { return names[name] })
 }
 
@@ -102,7 +102,7 @@ func (m *model) learnAct(s step) {
 	}
 	for _, k := range m.stacks {
 		k.disturbed[name] = true
-		k.outdated[name] = k.outdated[name] || (kind != edits && k.mayClaim(name))
+		k.outdated[name] = k.outdated[name] || (kind != edits && k.mayRecord(name))
 	}
 	// A run that died may have recorded no UID, and then only the field manager tells whose an object is.
 	if kind == edits {
@@ -120,7 +120,7 @@ func (m *model) learnAct(s step) {
 
 func (m *model) mayLackUID(s step, name string) bool {
 	for _, k := range m.stacks {
-		if k.last == nil && k.mayClaim(name) {
+		if k.last == nil && k.mayRecord(name) {
 			return true
 		}
 	}
@@ -176,7 +176,7 @@ func (m *model) reasonToStay(name string, s step, o outcome) string {
 		return "a rollback leaves a CRD"
 	case cascaded && s.allowDataLoss:
 		return ""
-	case cascaded && (name == foreignClaim || name == foreignWidget):
+	case cascaded && (name == foreignPVC || name == foreignWidget):
 		return "it is someone else's data"
 	case applying && s.file.wants(name) && !recreated && (s.only == "" || k.surelyHolds(name)):
 		return "the file wants it"
@@ -216,7 +216,7 @@ func (m *model) failsOnlyForAReason(s step, o outcome) []string {
 	case m.revisions.mayBeIncomplete(s) && says("revision") && len(o.sent) == 0:
 	case k.disturbed[workload] && says("no longer the one that was sent"): // a wait must not pass on someone else's pods
 	case s.verb == driftVerb && (k.last == nil || len(k.holds) == 0):
-	case !s.allowDataLoss && says("--allow-data-loss") && (k.mayClaim(theNamespace) || k.mayClaim(theCRD)):
+	case !s.allowDataLoss && says("--allow-data-loss") && (k.mayRecord(theNamespace) || k.mayRecord(theCRD)):
 	case s.file.wants(immutable) && isLive && frozen.content != s.file.content(immutable, "") && says(immutable):
 	default:
 		return of("needless failure: " + o.err.Error())
@@ -238,13 +238,13 @@ func (m *model) password(s step) (password string, known bool) {
 var anyPassword = regexp.MustCompile(`password-\d+`)
 
 func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
-	if o.standIn != "" {
-		broken = append(broken, "stand-in: "+o.standIn+" holds one")
+	if o.placeholder != "" {
+		broken = append(broken, "stand-in: "+o.placeholder+" holds one")
 	}
 	password, known := m.password(s)
 	for name := range o.applied {
 		live, exists := o.after.objects[name]
-		// A Namespace may still have the labels of makers that are yet to leave.
+		// A Namespace may still have the labels of owners that are yet to leave.
 		if !known || !exists || name == theNamespace {
 			continue
 		}
@@ -269,7 +269,7 @@ func (m *model) learnWrites(s step, o outcome) {
 		if before.markedToKeep || own.mayRetain[name] || o.after.objects[name].uid != before.uid {
 			delete(m.managed, name)
 		}
-		if o.sent[name] || (o.err != nil && m.foreign[name] == makesAnewWithAlchemy && own.mayClaim(name)) || o.after.objects[name].uid != before.uid {
+		if o.sent[name] || (o.err != nil && m.foreign[name] == makesAnewWithAlchemy && own.mayRecord(name)) || o.after.objects[name].uid != before.uid {
 			delete(m.foreign, name)
 		}
 	}
@@ -284,7 +284,7 @@ func (m *model) learnWrites(s step, o outcome) {
 			if t != s.target {
 				k.disturbed[name] = k.disturbed[name] || after.content != before.content || after.uid != before.uid ||
 					(name == workload && o.applied[name]) // each stack has its own checksum of a secret
-				k.outdated[name] = k.outdated[name] || (after.uid != before.uid && k.mayClaim(name))
+				k.outdated[name] = k.outdated[name] || (after.uid != before.uid && k.mayRecord(name))
 				anyOutdated = anyOutdated || k.outdated[name]
 			}
 		}
@@ -295,10 +295,10 @@ func (m *model) learnWrites(s step, o outcome) {
 			own.outdated[name] = false
 		}
 		// A stack that records an old UID takes the new object for someone else's, and lets it go.
-		made := after.uid != "" && (after.uid != before.uid || (o.applied[name] && o.err == nil))
+		declared := after.uid != "" && (after.uid != before.uid || (o.applied[name] && o.err == nil))
 		// After a kill, nothing tells its replacement of an unseen stack's object, or of one that was let go, from one that this stack made anew.
 		unsure := o.err != nil && before.uid != "" && !wasManaged[name] && wasForeign[name] != makesAnew
-		if made && !unsure && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep {
+		if declared && !unsure && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep {
 			m.managed[name] = true
 		}
 	}
@@ -368,7 +368,7 @@ func (m *model) nothingIsForgotten(s step, o outcome) (broken []string) {
 	case o.err != nil:
 	case s.verb == destroyVerb && hasState:
 		broken = append(broken, "wrong record: the state is left after a destroy")
-	case s.verb == destroyVerb && o.after.packs[s.target] > 0 && !o.struck:
+	case s.verb == destroyVerb && o.after.blobs[s.target] > 0 && !o.struck:
 		broken = append(broken, "forgotten: revisions are left after a destroy")
 	case s.verb == applyVerb && s.only == "":
 		isHook := func(name string) bool { return s.file.hasHook(name) && !s.file.wants(name) }

@@ -32,10 +32,10 @@ type snapshot struct {
 	objects map[string]liveObject
 	// recorded has the objects in each state.
 	recorded map[target][]string
-	// settled has those of which some state has a claim that is no unfinished adoption.
+	// settled has those of which some state has an entry that is no unfinished adoption.
 	settled set
-	// revisions has the number of each state's newest, and packs counts the Secrets that hold them.
-	revisions, packs map[target]int
+	// revisions has the number of each state's newest, and blobs counts the Secrets that hold them.
+	revisions, blobs map[target]int
 }
 
 type liveObject struct {
@@ -54,7 +54,7 @@ type outcome struct {
 	// sent has the objects that the run tried to write, and applied and deleted those for which it heard of a success.
 	sent, applied, deleted set
 	writes                 []string
-	standIn                string
+	placeholder            string
 	// again has the writes and the error of a second apply, after one that succeeded.
 	again []string
 }
@@ -272,7 +272,7 @@ func (r *runner) act(a act) bool {
 }
 
 var (
-	foreignFields = map[string]string{"ConfigMap": "data: {v: theirs}", "Widget": "spec: {v: theirs}", "PersistentVolumeClaim": volumeClaimSpec}
+	foreignFields = map[string]string{"ConfigMap": "data: {v: theirs}", "Widget": "spec: {v: theirs}", "PersistentVolumeClaim": pvcSpec}
 	handEdits     = map[string]string{
 		"ConfigMap": "data: {v: edited}", "Widget": "spec: {v: edited}", "Secret": "data: {PW: null}",
 		"Deployment": "[{op: add, path: /spec/template/spec/containers/0/args/0, value: --debug}]",
@@ -300,7 +300,7 @@ func (r *runner) nameIn(request testcluster.Request) string {
 }
 
 func (r *runner) readRequests(o *outcome) {
-	o.sent, o.applied, o.deleted, o.standIn = set{}, set{}, set{}, writeWithStandIn(r.proxy.Requests())
+	o.sent, o.applied, o.deleted, o.placeholder = set{}, set{}, set{}, writeWithPlaceholder(r.proxy.Requests())
 	for _, request := range r.proxy.Requests() {
 		name := r.nameIn(request)
 		if !request.IsWrite() || name == "" {
@@ -334,7 +334,7 @@ func (r *runner) snapshot() snapshot {
 				r.readState(&o, now)
 			} else if labels := o.GetLabels(); labels["alchemy/pack"] != "" {
 				r.unpack(&o, "pack")
-				now.packs[target{labels["alchemy/stack"], labels["alchemy/stage"]}]++
+				now.blobs[target{labels["alchemy/stack"], labels["alchemy/stage"]}]++
 			} else if name := r.shortName(at.kind, o.GetName()); name != "" {
 				policy := o.GetAnnotations()["helm.sh/resource-policy"]
 				now.objects[name] = liveObject{string(o.GetUID()), contentOf(&o), policy != ""}
@@ -358,9 +358,9 @@ func (r *runner) readState(secret *unstructured.Unstructured, into snapshot) {
 	r.must(json.Unmarshal(r.unpack(secret, "state"), &record))
 	names := set{}
 	for _, resource := range record.Resources {
-		for _, claim := range resource.Objects {
-			name := r.shortName(claim.Kind, claim.Name)
-			names[name], into.settled[name] = true, into.settled[name] || !claim.IsAdoption()
+		for _, entry := range resource.Objects {
+			name := r.shortName(entry.Kind, entry.Name)
+			names[name], into.settled[name] = true, into.settled[name] || !entry.IsAdoption()
 		}
 	}
 	delete(names, "")

@@ -20,8 +20,8 @@ type redactor struct {
 
 func (d describer) redactor(o *model.ObjectChange) redactor {
 	var earlier []string
-	if o.Claim != nil {
-		earlier = o.Claim.Masked
+	if o.Entry != nil {
+		earlier = o.Entry.Masked
 	}
 	var live map[string]any
 	if o.Live != nil {
@@ -63,7 +63,7 @@ func (r redactor) show(value any) json.RawMessage {
 	}
 	shown := fields.MapValues(value, func(leaf any) any {
 		if text, isText := leaf.(string); isText {
-			return r.masker.Text(strings.ReplaceAll(text, model.StandIn, "(known after apply)"))
+			return r.masker.Text(strings.ReplaceAll(text, model.Placeholder, "(known after apply)"))
 		}
 		if text := fmt.Sprint(leaf); r.masker.Text(text) != text {
 			return mask.Hidden

@@ -37,7 +37,7 @@ const (
 	Skipped Status = "skipped"
 )
 
-// DriftOptions say what Drift looks for and what it mends.
+// DriftOptions say what Drift looks for and what it repairs.
 type DriftOptions struct {
 	// MissingOnly ignores fields.
 	MissingOnly bool
@@ -56,7 +56,7 @@ type DriftReport struct {
 	Unapplied []string `json:"unapplied,omitempty"`
 	// Unchecked names those whose applied form is not known. Only their objects' existence was checked.
 	Unchecked []string `json:"unchecked,omitempty"`
-	// Result is set if anything was to be mended.
+	// Result is set if anything was to be repaired.
 	Result *Result `json:"result,omitempty"`
 }
 
@@ -70,6 +70,6 @@ type Drift struct {
 	// Fields have the live value in Before and the stack's in After.
 	Fields []FieldChange `json:"fields,omitempty"`
 	Note   string        `json:"note,omitempty"`
-	// Mended is set once the object was repaired or reverted.
-	Mended bool `json:"mended,omitempty"`
+	// Repaired is set once the object was repaired or reverted.
+	Repaired bool `json:"mended,omitempty"`
 }

@@ -15,12 +15,12 @@ func TestAWebhookThatIsDownCostsOneRetryTime(t *testing.T) {
 	}
 	version("old", "broken")
 	w.apply(theSet)
-	var mended atomic.Bool
+	var repaired atomic.Bool
 	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 		if r.IsWrite() && describe(r) == "PATCH serviceaccounts/backend" {
-			mended.Store(true)
+			repaired.Store(true)
 		}
-		if describe(r) == "PATCH configmaps/guarded" && !mended.Load() {
+		if describe(r) == "PATCH configmaps/guarded" && !repaired.Load() {
 			return testcluster.Fault{Status: 500, Message: `failed calling webhook "gate"`}
 		}
 		return testcluster.Fault{}

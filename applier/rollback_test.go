@@ -45,7 +45,7 @@ func (w *world) statuses() (statuses []string) {
 	return statuses
 }
 
-func (w *world) packs() []corev1.Secret {
+func (w *world) blobs() []corev1.Secret {
 	w.Helper()
 	found, err := w.cluster.Client.CoreV1().Secrets(w.ns).List(w.Context(), metav1.ListOptions{LabelSelector: "alchemy/pack"})
 	w.must(err)
@@ -86,7 +86,7 @@ func TestRollbackRestoresAndPrunes(t *testing.T) {
 	_, err := w.tryRollback(applier.RollbackOptions{From: 2})
 	w.refused(err, "another run has made revision 3")
 	w.destroy()
-	w.equal("packs after a destroy", len(w.packs()), 0)
+	w.equal("packs after a destroy", len(w.blobs()), 0)
 }
 
 func TestARevisionAfterOnlyIsWhatTheStackIs(t *testing.T) {
@@ -104,7 +104,7 @@ func TestARevisionAfterOnlyIsWhatTheStackIs(t *testing.T) {
 func TestAnUnknownResourceIsLeftAlone(t *testing.T) {
 	w := newWorld(t)
 	w.must(w.applyKeeping(0, valued("a", 1), valued("b", 1)))
-	w.equal("with history 0", len(w.packs())+len(w.statuses()), 0)
+	w.equal("with history 0", len(w.blobs())+len(w.statuses()), 0)
 	w.options.Only = of("a")
 	w.apply(valued("a", 2), valued("b", 2))
 	w.options.Only = nil
@@ -120,7 +120,7 @@ func TestOldRevisionsGo(t *testing.T) {
 		w.must(w.applyKeeping(2, valued("a", n)))
 	}
 	w.equal("kept", w.statuses(), of("3 deployed", "4 deployed"))
-	w.equal("packs", len(w.packs()), 2)
+	w.equal("packs", len(w.blobs()), 2)
 	w.failOn("PATCH configmaps/a", http.StatusBadRequest)
 	for n := range 3 {
 		w.refused(w.applyKeeping(2, valued("a", 10+n)), "ConfigMap")
@@ -128,9 +128,9 @@ func TestOldRevisionsGo(t *testing.T) {
 	w.equal("the last good one stays", w.statuses(), of("4 deployed", "7 failed"))
 	w.proxy.Intercept(nil)
 	w.must(w.applyKeeping(1, valued("a", 20)))
-	w.equal("packs", len(w.packs()), 1)
+	w.equal("packs", len(w.blobs()), 1)
 	w.must(w.applyKeeping(0, valued("a", 21)))
-	w.equal("packs", len(w.packs()), 0)
+	w.equal("packs", len(w.blobs()), 0)
 }
 
 func TestAChartIsStoredOnce(t *testing.T) {
@@ -144,8 +144,8 @@ func TestAChartIsStoredOnce(t *testing.T) {
 		w.apply(fmt.Sprintf("app: {kind: HelmChart, chart: ./chart, values: {v: %d}}", n))
 	}
 	stored := 0
-	for _, pack := range w.packs() {
-		stored += len(pack.Data["pack"])
+	for _, blob := range w.blobs() {
+		stored += len(blob.Data["pack"])
 	}
 	if stored < size || stored > size*3/2 {
 		t.Errorf("ten revisions of %d random bytes take %d", size, stored)
@@ -162,19 +162,19 @@ func TestADamagedRevisionStopsOnlyItsRollback(t *testing.T) {
 		t.Run(words, func(t *testing.T) {
 			w := newWorld(t)
 			w.apply(valued("a", 1), valued("same", 1))
-			name := w.packs()[0].Name
+			name := w.blobs()[0].Name
 			damage(w, name)
 			w.apply(valued("a", 2), valued("same", 1))
 			_, err := w.tryRollback(applier.RollbackOptions{})
 			w.refused(err, "revision 1 cannot be read", name, words)
 			w.equal("it is still listed", w.statuses(), of("1 deployed", "2 deployed"))
 
-			// What the damaged pack had was stored again.
+			// What the damaged blob had was stored again.
 			w.apply(valued("a", 3))
 			w.rollback(0)
 			w.present(configMap("same"))
 			w.destroy()
-			w.equal("packs", len(w.packs()), 0)
+			w.equal("packs", len(w.blobs()), 0)
 		})
 	}
 }
@@ -218,13 +218,13 @@ func TestRollbackRunsNoJobAgain(t *testing.T) {
 func TestRollbackLosesNoData(t *testing.T) {
 	w := newWorld(t)
 	w.apply(manifest("crd", crd("v1")), valued("kept", 1))
-	w.apply(manifest("crd", crd("v1", "v2")), manifest("kept", configMap("kept"), "retain: true"), manifest("disk", volumeClaim("disk")))
+	w.apply(manifest("crd", crd("v1", "v2")), manifest("kept", configMap("kept"), "retain: true"), manifest("disk", pvc("disk")))
 	w.rollback(1)
 	w.equal("writes", w.writes(), of("PATCH configmaps/kept"))
 	w.noDrift()
 	w.options.AllowDataLoss = true
 	w.destroy()
-	w.present(configMap("kept"), volumeClaim("disk"))
+	w.present(configMap("kept"), pvc("disk"))
 }
 
 func TestRollbackKeepsTheSizeOfClaimTemplates(t *testing.T) {
@@ -271,12 +271,12 @@ func TestRollbackWithoutASecret(t *testing.T) {
 	w.setSecret("x://third.example.test")
 	w.rollback(2)
 	w.equal("with the secret", w.live(configMap("c"), ".data.host"), "third.example.test")
-	for _, pack := range w.packs() {
-		zip, err := gzip.NewReader(bytes.NewReader(pack.Data["pack"]))
+	for _, blob := range w.blobs() {
+		zip, err := gzip.NewReader(bytes.NewReader(blob.Data["pack"]))
 		w.must(err)
 		text, err := io.ReadAll(zip)
 		w.must(err)
-		w.equal("a secret in "+pack.Name, bytes.Contains(text, []byte("example.test")), false)
+		w.equal("a secret in "+blob.Name, bytes.Contains(text, []byte("example.test")), false)
 	}
 }
 

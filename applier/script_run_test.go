@@ -128,7 +128,7 @@ func (r *scriptRun) do(ctx context.Context, a *applier.Applier, verb string, pla
 		report, err := a.Drift(ctx, plan, o)
 		if report != nil {
 			for _, object := range report.Objects {
-				r.print("drift:", object.ObjectRef, "mended:", object.Mended, object.Note)
+				r.print("drift:", object.ObjectRef, "mended:", object.Repaired, object.Note)
 			}
 		}
 		return err
@@ -144,18 +144,18 @@ func (s *script) finish(r *scriptRun) error {
 		fmt.Fprintln(s.Stderr(), err)
 	}
 	fmt.Fprint(s.Stdout(), r.output.String())
-	if write := writeWithStandIn(r.proxy.Requests()); write != "" {
+	if write := writeWithPlaceholder(r.proxy.Requests()); write != "" {
 		s.Fatalf("%s holds a stand-in", write)
 	}
 	return err
 }
 
-// standIn matches the text that stands for an unknown value, plain or at any offset in base64.
-var standIn = regexp.MustCompile(`(?i:knownafterapply)|a25vd25hZnRlcmFwcGx5|tub3duYWZ0ZXJhcHBs|rbm93bmFmdGVyYXBwbH`)
+// placeholder matches the text that stands for an unknown value, plain or at any offset in base64.
+var placeholder = regexp.MustCompile(`(?i:knownafterapply)|a25vd25hZnRlcmFwcGx5|tub3duYWZ0ZXJhcHBs|rbm93bmFmdGVyYXBwbH`)
 
-func writeWithStandIn(requests []testcluster.Request) string {
+func writeWithPlaceholder(requests []testcluster.Request) string {
 	for _, r := range requests {
-		if r.IsWrite() && standIn.Match(r.Body) {
+		if r.IsWrite() && placeholder.Match(r.Body) {
 			return describe(r)
 		}
 	}

@@ -100,7 +100,7 @@ func (s *script) kube(_ bool, args []string) {
 	case "create":
 		s.Check(s.create(id, "someone", rest))
 	case "claim":
-		s.Check(s.create(id, "someone", volumeClaimSpec))
+		s.Check(s.create(id, "someone", pvcSpec))
 	case "patch":
 		s.Check(s.patch(id, rest))
 	case "finish":

@@ -94,10 +94,10 @@ func (w *world) leftByRelease(stage string) []*unstructured.Unstructured {
 	}
 	for _, namespaced := range []bool{false, true} {
 		for _, resource := range record.IDs() {
-			for _, claim := range record.Resources[resource].Objects {
-				id := objectID{claim.Kind, claim.Namespace, claim.Name}
+			for _, entry := range record.Resources[resource].Objects {
+				id := objectID{entry.Kind, entry.Namespace, entry.Name}
 				if (id.namespace != "") == namespaced && !slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return idOf(o) == id }) {
-					objects = append(objects, read(claim.GroupKind().WithVersion(claim.Version).GroupVersion().String(), id))
+					objects = append(objects, read(entry.GroupKind().WithVersion(entry.Version).GroupVersion().String(), id))
 				}
 			}
 		}

@@ -82,7 +82,7 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 					w.unchanged(before)
 				}
 
-				w.options.AllowDataLoss = true // the retained claim goes with its Namespace
+				w.options.AllowDataLoss = true // the retained entry goes with its Namespace
 				_, err = w.applier().DestroyPlan(t.Context(), plan)
 				w.must(err)
 				for _, o := range objects {
@@ -125,11 +125,11 @@ func (w *world) restore(archive *txtar.Archive) (restored []*unstructured.Unstru
 	}
 
 	data := stateSecret.Object["data"].(map[string]any)
-	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
+	var compressed bytes.Buffer
+	zip := gzip.NewWriter(&compressed)
 	_, err := strings.NewReplacer(uids...).WriteString(zip, w.unzip(data["state"].(string)))
 	w.must(errors.Join(err, zip.Close()))
-	data["state"] = base64.StdEncoding.EncodeToString(packed.Bytes())
+	data["state"] = base64.StdEncoding.EncodeToString(compressed.Bytes())
 	w.restoreObject(stateSecret)
 	return restored
 }

@@ -188,8 +188,8 @@ func (w *world) recorded() []string {
 	w.Helper()
 	var all []string
 	for id, resource := range w.state().Resources {
-		for _, claim := range resource.Objects {
-			all = append(all, id+": "+claim.Kind+" "+claim.Name)
+		for _, entry := range resource.Objects {
+			all = append(all, id+": "+entry.Kind+" "+entry.Name)
 		}
 	}
 	slices.Sort(all)

@@ -41,7 +41,7 @@ func (o Options) rendering() layout.Options {
 	return layout.Options{KubeVersion: o.KubeVersion, Warn: o.Warn}
 }
 
-func (o Options) warn(warnings []tree.Fault) {
+func (o Options) warn(warnings []tree.Diagnostic) {
 	for _, w := range tree.Distinct(warnings) {
 		if o.Warn != nil {
 			o.Warn(fmt.Sprintf("%s: %s: %s", w.At, w.Path, strings.ReplaceAll(w.Message, "\n", "; ")))
@@ -62,7 +62,7 @@ func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) 
 	}
 	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress})
 	o.warn(result.Warnings)
-	if err := failure(ctx, result.Faults); err != nil {
+	if err := failure(ctx, result.Diagnostics); err != nil {
 		return nil, err
 	}
 	if !o.SkipPolicies {
@@ -76,8 +76,8 @@ func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) 
 func checkPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan, o Options) error {
 	rules := policy.Read(ctx, s)
 	o.warn(rules.UnknownExemptions(plan))
-	if len(rules.Faults) > 0 || rules.IsEmpty() {
-		return failure(ctx, rules.Faults)
+	if len(rules.Diagnostics) > 0 || rules.IsEmpty() {
+		return failure(ctx, rules.Diagnostics)
 	}
 	apis, err := check.APIs(o.KubeVersion)
 	if err != nil {
@@ -88,9 +88,9 @@ func checkPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan,
 	if err != nil {
 		return exported(err)
 	}
-	faults, warnings := rules.Check(ctx, l.All(plan))
+	diags, warnings := rules.Check(ctx, l.All(plan))
 	o.warn(warnings)
-	return failure(ctx, append(l.Faults, faults...))
+	return failure(ctx, append(l.Diagnostics, diags...))
 }
 
 // Locate returns the stack's name, its stage and where its state is, even if its resources do not compile.
@@ -104,18 +104,18 @@ func Locate(path string, o Options) (schema.Stack, error) {
 		return schema.Stack{}, exported(err)
 	}
 	// An included file holds no setting, and a param that it would have given is missed where it is used.
-	isHarmless := func(f tree.Fault) bool {
+	isHarmless := func(f tree.Diagnostic) bool {
 		return inResources(f) || s.Files.IsIncluded(f.At.File) && !slices.Contains(f.Path, "params") || len(f.Path) > 0 && f.Path[0] == "include"
 	}
-	if faults := slices.DeleteFunc(s.Faults, isHarmless); len(faults) > 0 {
-		return schema.Stack{}, newErrors(faults)
+	if diags := slices.DeleteFunc(s.Diagnostics, isHarmless); len(diags) > 0 {
+		return schema.Stack{}, newErrors(diags)
 	}
 	resources := s.Root.Get("resources").Entries()
 	s.Stack.Retained, s.Stack.Protected = s.Marked(resources, "retain"), s.Marked(resources, "protect")
 	return s.Stack, nil
 }
 
-func inResources(f tree.Fault) bool {
+func inResources(f tree.Diagnostic) bool {
 	path := f.Path
 	if len(path) > 2 && path[0] == "stages" {
 		path = path[2:]

@@ -16,7 +16,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Error is one fault in a user's file.
+// Error is one error in a user's file.
 type Error struct {
 	Position schema.Position `json:"position"`
 	// Path leads to the field, such as resources.web.replicas.
@@ -27,7 +27,7 @@ type Error struct {
 	Fix  string `json:"fix,omitempty"`
 }
 
-// Errors is every fault of a run, in the order of the files.
+// Errors is every error of a run, in the order of the files.
 type Errors []Error
 
 func (e Errors) Error() string {
@@ -84,16 +84,16 @@ func printable(r rune) rune {
 	return r
 }
 
-// newErrors sorts the faults, gives each once, and looks up their lines.
-func newErrors(faults []tree.Fault) Errors {
-	faults = tree.Distinct(faults)
-	slices.SortStableFunc(faults, func(a, b tree.Fault) int {
+// newErrors sorts the errors, gives each once, and looks up their lines.
+func newErrors(diags []tree.Diagnostic) Errors {
+	diags = tree.Distinct(diags)
+	slices.SortStableFunc(diags, func(a, b tree.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line), cmp.Compare(a.At.Column, b.At.Column))
 	})
-	list := make(Errors, len(faults))
+	list := make(Errors, len(diags))
 	var lines []string
-	for i, f := range faults {
-		if i == 0 || f.At.File != faults[i-1].At.File {
+	for i, f := range diags {
+		if i == 0 || f.At.File != diags[i-1].At.File {
 			// A file that cannot be read has no line to show.
 			data, _ := userfile.ReadText(f.At.File)
 			lines = strings.Split(string(data), "\n")
@@ -108,7 +108,7 @@ func newErrors(faults []tree.Fault) Errors {
 }
 
 // narrow moves a position from the start of a string, which may have many lines, to the reference at fault.
-func narrow(lines []string, f tree.Fault) schema.Position {
+func narrow(lines []string, f tree.Diagnostic) schema.Position {
 	for number := f.At.Line; f.Near != "" && number > 0 && number <= len(lines); number++ {
 		// An escaped reference is plain text.
 		line := []rune(strings.ReplaceAll(lines[number-1], "$"+f.Near, "__"+f.Near[1:]))
@@ -123,18 +123,18 @@ func narrow(lines []string, f tree.Fault) schema.Position {
 	return f.At
 }
 
-// exported turns the faults that an internal package returned into Errors.
+// exported turns the errors that an internal package returned into Errors.
 func exported(err error) error {
-	if faults, ok := errors.AsType[tree.Faults](err); ok {
-		return newErrors(faults)
+	if diags, ok := errors.AsType[tree.Diagnostics](err); ok {
+		return newErrors(diags)
 	}
 	return err
 }
 
-// failure is the error for a run with these faults. Those of a cancelled run mean nothing.
-func failure(ctx context.Context, faults []tree.Fault) error {
-	if err := ctx.Err(); err != nil || len(faults) == 0 {
+// failure is the error for a run with these errors. Those of a cancelled run mean nothing.
+func failure(ctx context.Context, diags []tree.Diagnostic) error {
+	if err := ctx.Err(); err != nil || len(diags) == 0 {
 		return err
 	}
-	return newErrors(faults)
+	return newErrors(diags)
 }

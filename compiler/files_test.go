@@ -159,7 +159,7 @@ func TestWorkloadPatches(t *testing.T) {
 	b.want("ServiceAccount/web", "metadata.annotations", `{"role":"reader"}`)
 	b.want("Job/job", "spec.parallelism", "2")
 	b.want("Deployment/web", "CONTAINER.env.2", `{"name":"UID","value":"${m.uid}"}`)
-	equal(t, b.resource("web").Objects[2].Holes[0].Pointer, "/spec/template/spec/containers/0/env/2/value")
+	equal(t, b.resource("web").Objects[2].LateValues[0].Pointer, "/spec/template/spec/containers/0/env/2/value")
 	other := build(t, strings.NewReplacer("reader", "writer", "value: 2", "value: 3").Replace(text))
 	equal(t, other.resource("web").Fingerprint == b.resource("web").Fingerprint, false)
 	equal(t, other.field("Job/job", "metadata.name") == b.field("Job/job", "metadata.name"), false)

@@ -84,13 +84,13 @@ func TestOneFaultAmongManyIsOneShortError(t *testing.T) {
 		if i == 40 {
 			replicas = `"three"`
 		}
-		// Each refers to the last, and those after the fault must stay quiet.
+		// Each refers to the last, and those after the error must stay quiet.
 		text += fmt.Sprintf("  app%d:\n    kind: Deployment\n    image: app\n    replicas: %s\n    env: {LAST: \"${app%d.url}\"}\n", i, replicas, i-1)
 	}
-	faults := refused(t, strings.Replace(text, "${app0.url}", "", 1), compiler.Options{}, `resources.app40.replicas: must be a whole number, not "three"`)
-	equal(t, len(faults), 1)
-	equal(t, faults[0].Position.Line, 2+39*5+4)
-	equal(t, strings.Count(faults[0].Error(), "\n")+1, 3)
+	diags := refused(t, strings.Replace(text, "${app0.url}", "", 1), compiler.Options{}, `resources.app40.replicas: must be a whole number, not "three"`)
+	equal(t, len(diags), 1)
+	equal(t, diags[0].Position.Line, 2+39*5+4)
+	equal(t, strings.Count(diags[0].Error(), "\n")+1, 3)
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

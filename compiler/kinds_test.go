@@ -60,15 +60,15 @@ func TestLateValues(t *testing.T) {
 	web := b.resource("web")
 	equal(t, encode(web.DependsOn), `["key","lb"]`)
 	b.want("Secret/web-env", "stringData", `{"DSN":"db://lb:${secret.PW}@h"}`)
-	equal(t, encode(web.Objects[1].Holes), `[{"pointer":"/stringData/DSN","type":"string","parts":[{"kind":"text","text":"db://lb:"},{"kind":"secret","text":"PW"},{"kind":"text","text":"@h"}]}]`)
+	equal(t, encode(web.Objects[1].LateValues), `[{"pointer":"/stringData/DSN","type":"string","parts":[{"kind":"text","text":"db://lb:"},{"kind":"secret","text":"PW"},{"kind":"text","text":"@h"}]}]`)
 	b.want("Deployment/web", "CONTAINER.env.0", `{"name":"DSN","valueFrom":{"secretKeyRef":{"key":"DSN","name":"web-env"}}}`)
 	b.want("Deployment/web", "CONTAINER.image", `"lb"`)
-	equal(t, encode(web.Objects[3].Holes), `[`+
+	equal(t, encode(web.Objects[3].LateValues), `[`+
 		`{"pointer":"/spec/template/metadata/annotations/a~1b","type":"string","parts":[{"kind":"digest","resource":"key"}]},`+
 		`{"pointer":"/spec/template/metadata/annotations/checksum~1env","type":"string","parts":[{"kind":"digest","resource":"web","object":1}]},`+
 		`{"pointer":"/spec/template/spec/containers/0/env/1/value","type":"string","parts":[{"kind":"text","text":"http://"},`+
 		`{"kind":"address","text":"lb.default.svc","resource":"lb","object":1},{"kind":"text","text":":8080"},{"kind":"text","text":"/x"}]}]`)
-	equal(t, encode(b.resource("c").Chart.Holes), `[{"pointer":"/list/0","type":"string","parts":[{"kind":"uid","resource":"key"}]}]`)
+	equal(t, encode(b.resource("c").Chart.LateValues), `[{"pointer":"/list/0","type":"string","parts":[{"kind":"uid","resource":"key"}]}]`)
 }
 
 func TestLateValuePassedOn(t *testing.T) {
@@ -79,7 +79,7 @@ func TestLateValuePassedOn(t *testing.T) {
 -- app/Dockerfile --
 FROM scratch
 `)
-	equal(t, encode(b.resource("c").Objects[1].Holes[0].Parts), `[{"kind":"image","resource":"a"}]`)
+	equal(t, encode(b.resource("c").Objects[1].LateValues[0].Parts), `[{"kind":"image","resource":"a"}]`)
 	b.want("Job/c", "CONTAINER.image", `"${b.image}"`)
 }
 
@@ -102,7 +102,7 @@ ${not.scanned}
 	b.want("Deployment/web", "CONTAINER.env", `[{"name":"PORT","value":"8080"},{"name":"A","value":"$(PORT)"}]`)
 	b.want("Deployment/web", "CONTAINER.ports", `[{"containerPort":8080,"name":"http","protocol":"TCP"}]`)
 	b.want("Deployment/web", "spec.template.spec.volumes", `[{"emptyDir":{},"name":"tmp"},{"configMap":{"name":"web-files"},"name":"alchemy-files"}]`)
-	equal(t, b.resource("web").Objects[3].Holes[0].Pointer, "/spec/template/spec/containers/1/image")
+	equal(t, b.resource("web").Objects[3].LateValues[0].Pointer, "/spec/template/spec/containers/1/image")
 	b.want("ConfigMap/web-files", "data."+b.field("Deployment/web", "CONTAINER.volumeMounts.0.subPath").(string), `"${not.scanned}\n"`)
 	b.want("ConfigMap/web-files", "binaryData."+b.field("Deployment/web", "CONTAINER.volumeMounts.1.subPath").(string), `"/wo="`)
 	for _, containers := range []string{"[{image: a}]", "[{name: {a: b}}, {name: {a: b}}]", "[1]"} {

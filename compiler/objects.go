@@ -13,7 +13,7 @@ import (
 // offline and its late values as written. A shared object is there once.
 func Objects(ctx context.Context, plan *schema.Plan, o Options) ([]schema.Object, error) {
 	l, err := layout.New(ctx, plan, o.rendering())
-	if err = cmp.Or(exported(err), failure(ctx, l.Faults)); err != nil {
+	if err = cmp.Or(exported(err), failure(ctx, l.Diagnostics)); err != nil {
 		return nil, err
 	}
 	var objects []schema.Object
@@ -26,7 +26,7 @@ func Objects(ctx context.Context, plan *schema.Plan, o Options) ([]schema.Object
 // Edges maps each resource to those that it follows, whether written or inferred.
 func Edges(ctx context.Context, plan *schema.Plan, o Options) (map[string][]string, error) {
 	l, err := layout.New(ctx, plan, o.rendering())
-	if err = cmp.Or(exported(err), failure(ctx, l.Faults)); err != nil {
+	if err = cmp.Or(exported(err), failure(ctx, l.Diagnostics)); err != nil {
 		return nil, err
 	}
 	for _, edges := range l.Edges {

@@ -20,13 +20,13 @@ func SchemaOf(ctx context.Context, path, format string) ([]byte, error) {
 	if err != nil {
 		return nil, exported(err)
 	}
-	// Only kinds is read, since a stack that is being edited may have any fault.
+	// Only kinds is read, since a stack that is being edited may have any error.
 	data := src.ForSettings().Evaluate(ctx, settings.DefaultStage, nil)
 	if data.Root == nil {
-		return nil, failure(ctx, data.Faults)
+		return nil, failure(ctx, data.Diagnostics)
 	}
 	catalog := userkind.Read(ctx, src.Dir, data.Root.Get("kinds"), true)
-	if err := failure(ctx, catalog.Faults); err != nil {
+	if err := failure(ctx, catalog.Diagnostics); err != nil {
 		return nil, err
 	}
 	inputs := map[string]json.RawMessage{}

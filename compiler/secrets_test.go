@@ -76,7 +76,7 @@ func TestEncryptedValuesFiles(t *testing.T) {
 	}
 	c := build(t, stack(key.Encrypt(t, "yaml", values))).resource("c")
 	equal(t, encode(c.Chart.Values), `{"gone":"${secret.A}","hosts":["${encrypted.hosts}"],"port":"${encrypted.port}","pw":"${encrypted.pw}","tls":"${encrypted.tls}"}`)
-	equal(t, encode(c.Chart.Holes[2]), `{"pointer":"/port","type":"number","parts":[{"kind":"encrypted","text":"/0/port","resource":"c"}]}`)
+	equal(t, encode(c.Chart.LateValues[2]), `{"pointer":"/port","type":"number","parts":[{"kind":"encrypted","text":"/0/port","resource":"c"}]}`)
 	again := stack(key.Encrypt(t, "yaml", values))
 	equal(t, build(t, again).resource("c").Fingerprint, c.Fingerprint)
 	equal(t, vetted(t, again), "c: with no key, 1 stands in for each encrypted number, and true for each encrypted boolean")
@@ -117,7 +117,7 @@ spec:
 
 	b = build(t, set("")+"-- m/kustomization.yaml --\nnamePrefix: x-\nresources: [all.yaml]\npatches: [{path: patch.yaml}]\n-- m/patch.yaml --\n"+
 		encrypt("{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {pw: other}}"))
-	equal(t, encode(b.resource("m").Objects[0].Holes), `[{"pointer":"/stringData/pw","type":"string","parts":[{"kind":"encrypted","text":"/0/stringData/pw","resource":"m","object":1}]}]`)
+	equal(t, encode(b.resource("m").Objects[0].LateValues), `[{"pointer":"/stringData/pw","type":"string","parts":[{"kind":"encrypted","text":"/0/stringData/pw","resource":"m","object":1}]}]`)
 	equal(t, b.resource("m").Encrypted[1].Path, "m/patch.yaml")
 	b.want("Secret/x-db", "sops", "null")
 

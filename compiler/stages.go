@@ -31,9 +31,9 @@ func Stages(ctx context.Context, path string, patterns []string) ([]Stage, error
 	}
 	var stages []Stage
 	for _, name := range names {
-		before, faults := declared.Follows(name)
-		if len(faults) > 0 {
-			return nil, newErrors(faults)
+		before, diags := declared.Follows(name)
+		if len(diags) > 0 {
+			return nil, newErrors(diags)
 		}
 		stages = append(stages, Stage{name, slices.DeleteFunc(before, func(other string) bool { return !slices.Contains(names, other) })})
 	}

@@ -158,9 +158,9 @@ func TestKindFromARegistry(t *testing.T) {
 	for rest, words := range map[string]string{
 		"": "needs a cue.mod folder", module: "example.com/platform/kinds", module + strings.Replace(dependency, "1.0", "2.0", 1): "not found",
 	} {
-		faults := refused(t, stack+rest, compiler.Options{}, words)
-		equal(t, len(faults), 1)
-		equal(t, faults[0].Position.Line, 1)
+		diags := refused(t, stack+rest, compiler.Options{}, words)
+		equal(t, len(diags), 1)
+		equal(t, diags[0].Position.Line, 1)
 	}
 }
 

@@ -48,8 +48,8 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 		return nil, err
 	}
 	o.Warn = eachOnce(o.Warn)
-	var faults []tree.Fault
-	shownBy := map[tree.FaultKey][]string{}
+	var diags []tree.Diagnostic
+	shownBy := map[tree.DiagnosticKey][]string{}
 	for _, st := range stages {
 		s, err := settings.Read(ctx, src, st, o.Set)
 		if err != nil {
@@ -61,17 +61,17 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 		}
 		for _, f := range tree.Distinct(found) {
 			key := f.Key()
-			faults, shownBy[key] = append(faults, f), append(shownBy[key], cmp.Or(st.Key, st.Name))
+			diags, shownBy[key] = append(diags, f), append(shownBy[key], cmp.Or(st.Key, st.Name))
 		}
 		notes = append(notes, more...)
 	}
-	for i, f := range faults {
+	for i, f := range diags {
 		if names := shownBy[f.Key()]; len(names) < len(stages) {
-			faults[i].Message = inStages(f.Message, names)
+			diags[i].Message = inStages(f.Message, names)
 		}
 	}
 	slices.Sort(notes)
-	return slices.Compact(notes), failure(ctx, faults)
+	return slices.Compact(notes), failure(ctx, diags)
 }
 
 func readCRDs(paths []string) ([]schema.Object, error) {
@@ -107,21 +107,21 @@ func eachOnce(warn func(string)) func(string) {
 }
 
 // vetStage checks the objects of the resources that compile, whatever is wrong with the rest.
-func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string, crds []schema.Object) (faults []tree.Fault, notes []string, err error) {
+func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string, crds []schema.Object) (diags []tree.Diagnostic, notes []string, err error) {
 	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress, Tracing: true})
 	o.warn(result.Warnings)
 	l, err := layout.New(ctx, result.Plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, Warn: o.Warn})
 	if err != nil {
 		return nil, nil, err
 	}
-	t, faults := trace.New(result), result.Faults
-	for _, f := range l.Faults {
-		faults = append(faults, t.ValuesFault(f))
+	t, diags := trace.New(result), result.Diagnostics
+	for _, f := range l.Diagnostics {
+		diags = append(diags, t.ValuesDiagnostic(f))
 	}
 	all := l.All(result.Plan)
 	rules := policy.Read(ctx, s)
 	broken, warnings := rules.Check(ctx, all)
-	faults = slices.Concat(faults, rules.Faults, broken)
+	diags = slices.Concat(diags, rules.Diagnostics, broken)
 	o.warn(append(rules.UnknownExemptions(result.Plan), warnings...))
 	objects := make([]schema.Object, len(all))
 	for i, m := range all {
@@ -130,8 +130,8 @@ func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []strin
 	problems, notes, err := check.Objects(objects, o.KubeVersion, crds...)
 	for _, p := range problems {
 		if m := all[p.Object]; !m.IsRenderedLate(p.Path) {
-			faults = append(faults, t.ObjectFault(m, p))
+			diags = append(diags, t.ObjectDiagnostic(m, p))
 		}
 	}
-	return faults, append(notes, result.Notes...), err
+	return diags, append(notes, result.Notes...), err
 }

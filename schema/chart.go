@@ -7,7 +7,7 @@ type Chart struct {
 	ReleaseName string `json:"releaseName"`
 	// Values are the values files and the inline values, merged. Holes point into them.
 	Values      map[string]any `json:"values,omitempty"`
-	Holes       []Hole         `json:"holes,omitempty"`
+	LateValues  []LateValue    `json:"holes,omitempty"`
 	Patches     []Patch        `json:"patches,omitempty"`
 	IncludeCRDs bool           `json:"includeCrds"`
 	Hooks       bool           `json:"hooks"`

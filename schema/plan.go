@@ -119,9 +119,9 @@ type Wait struct {
 // Object is one Kubernetes object.
 type Object struct {
 	// Body has each late value as written. Numbers are int64 or float64.
-	Body   map[string]any `json:"body"`
-	Holes  []Hole         `json:"holes,omitempty"`
-	Source Position       `json:"source"`
+	Body       map[string]any `json:"body"`
+	LateValues []LateValue    `json:"holes,omitempty"`
+	Source     Position       `json:"source"`
 	// Disposable objects are recreated without asking when an immutable field changes.
 	Disposable bool `json:"disposable,omitempty"`
 	// Container names the container that a live object must have to be adopted.

@@ -19,7 +19,7 @@ const (
 )
 
 // ReadPlan decodes a saved plan. It refuses an unknown field, a newer version,
-// and a plan whose ids, edges or holes do not fit together.
+// and a plan whose ids, edges or late values do not fit together.
 func ReadPlan(data []byte) (*Plan, error) {
 	if len(data) > MaxPlanSize {
 		return nil, fmt.Errorf("the plan is past the limit of %d MiB", MaxPlanSize>>20)
@@ -46,8 +46,8 @@ func ReadPlan(data []byte) (*Plan, error) {
 	}
 	// This decoder keeps whole numbers as int64.
 	var plan Plan
-	faults, err := kubejson.UnmarshalStrict(data, &plan)
-	if err = errors.Join(append(faults, err)...); err == nil {
+	diags, err := kubejson.UnmarshalStrict(data, &plan)
+	if err = errors.Join(append(diags, err)...); err == nil {
 		err = plan.validate()
 	}
 	if err != nil {

@@ -33,7 +33,7 @@ func TestReadsVersion1(t *testing.T) {
 		{plan.Cluster.EKS, schema.EKS{Name: "prod", Region: "eu-west-1", Profile: "shop"}},
 		{plan.State.Cluster, schema.Connection{Context: "admin", Kubeconfig: "kubeconfig"}},
 		{cache.Chart.Values, map[string]any{"password": "${secret.CACHE}", "ratio": 0.5, "size": int64(9007199254740993)}},
-		{cache.Chart.Holes[0].Parts, []schema.Part{{Kind: schema.PartSecret, Text: "CACHE"}}},
+		{cache.Chart.LateValues[0].Parts, []schema.Part{{Kind: schema.PartSecret, Text: "CACHE"}}},
 		{string(cache.Chart.Files[0].Data), "apiVersion: v2\nname: cache\nversion: 1.0.0\n"},
 		{cache.Chart.Patches[0].Target.Kind, "Secret"},
 		{*cache.Wait, schema.Wait{Condition: "Ready"}},
@@ -41,7 +41,7 @@ func TestReadsVersion1(t *testing.T) {
 		{web.DependsOn, []string{"cache"}},
 		{web.Workload.Image.BuildArgs, map[string]string{"VERSION": "1.10"}},
 		{web.Objects[3].Container, "web"},
-		{settings.Objects[0].Holes[0].Parts[1], schema.Part{Kind: schema.PartAddress, Text: "web.shop.svc", Resource: "web", Object: 2}},
+		{settings.Objects[0].LateValues[0].Parts[1], schema.Part{Kind: schema.PartAddress, Text: "web.shop.svc", Resource: "web", Object: 2}},
 		{job.Objects[1].Disposable, true},
 	} {
 		if !reflect.DeepEqual(c[0], c[1]) {

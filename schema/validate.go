@@ -40,20 +40,20 @@ func (e earlier) validate(r *Resource) error {
 			return fmt.Errorf("it depends on %q, which does not come before it", id)
 		}
 	}
-	var faults []error
+	var diags []error
 	for i, o := range r.Objects {
 		if !isText(o.Body, "/apiVersion") || !isText(o.Body, "/kind") || !isText(o.Body, "/metadata/name") {
 			return fmt.Errorf("object %d needs an apiVersion, a kind and a name", i)
 		}
-		for _, hole := range o.Holes {
-			if slices.Contains([]string{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}, hole.Pointer) {
-				return fmt.Errorf("object %d has a hole at %s, which must be known early", i, hole.Pointer)
+		for _, lateValue := range o.LateValues {
+			if slices.Contains([]string{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}, lateValue.Pointer) {
+				return fmt.Errorf("object %d has a hole at %s, which must be known early", i, lateValue.Pointer)
 			}
 		}
-		faults = append(faults, e.validateHoles(r, o.Body, o.Holes, i))
+		diags = append(diags, e.validateLateValues(r, o.Body, o.LateValues, i))
 	}
 	if r.Chart != nil {
-		faults = append(faults, r.Chart.validate(), e.validateHoles(r, r.Chart.Values, r.Chart.Holes, 0))
+		diags = append(diags, r.Chart.validate(), e.validateLateValues(r, r.Chart.Values, r.Chart.LateValues, 0))
 	}
 	if other := r.Reads; other != nil && (other.Name == "" || other.Stage == "" || other.StateNamespace == "") {
 		return errors.New("the stack that it reads needs a name, a stage and a state namespace")
@@ -62,9 +62,9 @@ func (e earlier) validate(r *Resource) error {
 		return errors.New("its workload needs a name, and its image one of main and context")
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Outputs)) {
-		faults = append(faults, e.validateParts(r, r.Outputs[name].Parts, len(r.Objects)))
+		diags = append(diags, e.validateParts(r, r.Outputs[name].Parts, len(r.Objects)))
 	}
-	return errors.Join(faults...)
+	return errors.Join(diags...)
 }
 
 func (c *Chart) validate() error {
@@ -79,13 +79,13 @@ func (c *Chart) validate() error {
 	return nil
 }
 
-func (e earlier) validateHoles(r *Resource, body map[string]any, holes []Hole, ownObjects int) error {
-	for _, hole := range holes {
-		if !slices.Contains([]HoleType{HoleString, HoleNumber, HoleBool}, hole.Type) || len(hole.Parts) == 0 || !isText(body, hole.Pointer) {
-			return fmt.Errorf("the hole at %q must point at a string, and have parts and the type string, number or bool", hole.Pointer)
+func (e earlier) validateLateValues(r *Resource, body map[string]any, lateValues []LateValue, ownObjects int) error {
+	for _, lateValue := range lateValues {
+		if !slices.Contains([]LateType{LateString, LateNumber, LateBool}, lateValue.Type) || len(lateValue.Parts) == 0 || !isText(body, lateValue.Pointer) {
+			return fmt.Errorf("the hole at %q must point at a string, and have parts and the type string, number or bool", lateValue.Pointer)
 		}
-		if err := e.validateParts(r, hole.Parts, ownObjects); err != nil {
-			return fmt.Errorf("the hole at %q: %w", hole.Pointer, err)
+		if err := e.validateParts(r, lateValue.Parts, ownObjects); err != nil {
+			return fmt.Errorf("the hole at %q: %w", lateValue.Pointer, err)
 		}
 	}
 	return nil

@@ -21,7 +21,7 @@ type ImageSource struct {
 	Fingerprint string `json:"fingerprint"`
 }
 
-// Identity is the cloud rights of a workload's pods.
+// Identity is the cloud permissions of a workload's pods.
 type Identity struct {
 	ManagedPolicyARNs []string `json:"managedPolicyArns"`
 }

@@ -43,7 +43,7 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			case err == nil || report.Result != nil:
 				term.Drift(report, s.view())
 			}
-			if err == nil && slices.ContainsFunc(report.Objects, func(d applier.Drift) bool { return !d.Mended }) {
+			if err == nil && slices.ContainsFunc(report.Objects, func(d applier.Drift) bool { return !d.Repaired }) {
 				return errDifferences
 			}
 			return s.explain("drift", report.Result, err)

@@ -59,14 +59,14 @@ func exitCode(err error) int {
 
 // reportError shows an error, if there is one that has not been shown.
 func reportError(term *ui.Terminal, err error) {
-	faults, areFaults := errors.AsType[compiler.Errors](err)
+	diags, areDiagnostics := errors.AsType[compiler.Errors](err)
 	switch {
 	case err == nil || errors.Is(err, errDifferences) || errors.Is(err, errReported):
 	case errors.Is(err, context.Canceled):
 		term.Error(errors.New("interrupted"))
-	case areFaults:
-		for _, fault := range faults {
-			term.Fault(fault)
+	case areDiagnostics:
+		for _, diag := range diags {
+			term.Diagnostic(diag)
 		}
 	default:
 		term.Error(err)

@@ -41,7 +41,7 @@ func newRolloutHistoryCommand(term *ui.Terminal) *cli.Command {
 
 func (p pickedWorkload) maskRevision(revision *rollout.Revision) {
 	revision.ChangeCause = p.mask(revision.ChangeCause)
-	secret := slices.Concat(p.claim.Masked, p.claim.EverMasked)
+	secret := slices.Concat(p.entry.Masked, p.entry.EverMasked)
 	for i := range revision.Images {
 		if mask.Holds(secret, "spec.template.spec.containers[0].image") {
 			revision.Images[i] = mask.Hidden
@@ -68,6 +68,6 @@ var freeText = regexp.MustCompile(`\]\.(value|args|command)$|\.annotations\b`)
 // mayBeSecret goes by the field as well as the value: old revisions hold old secrets, which no mask knows.
 func (p pickedWorkload) mayBeSecret(change rollout.Change, secret []string) bool {
 	values := string(change.Before) + " " + string(change.After)
-	unrecorded := p.claim.EverMasked == nil && p.takesSecrets && freeText.MatchString(change.Path)
+	unrecorded := p.entry.EverMasked == nil && p.takesSecrets && freeText.MatchString(change.Path)
 	return mask.Holds(secret, change.Path) || unrecorded || !strings.HasSuffix(change.Path, "].image") && p.mask(values) != values
 }

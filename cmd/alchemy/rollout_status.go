@@ -45,7 +45,7 @@ func newRolloutStatusCommand(term *ui.Terminal) *cli.Command {
 // await returns the last verdict on each object, however the wait ends.
 func (s *selection) await(ctx context.Context, term *ui.Terminal, options rollout.AwaitOptions) ([]rollout.Row, error) {
 	rows := []rollout.Row{}
-	clusters, err := s.judges(ctx, s.matching(func(m member) bool { return m.HasReadiness() && !m.claim.Hook }))
+	clusters, err := s.judges(ctx, s.matching(func(m member) bool { return m.HasReadiness() && !m.entry.Hook }))
 	defer closeJudges(clusters)
 	if err != nil {
 		return rows, err

@@ -21,7 +21,7 @@ import (
 // member is an object that a stack's state records.
 type member struct {
 	rollout.Target
-	claim *state.Claim
+	entry *state.Entry
 	// address is what picks it on the command line.
 	address string
 	// takesSecrets means that secret values go into its resource's objects.
@@ -69,16 +69,16 @@ func selectMembers(ctx context.Context, term *ui.Terminal, deployed *deployedFla
 
 func membersOf(id string, resource *state.Resource, key []byte, deployed *deployedFlags) []member {
 	var members []member
-	for _, claim := range resource.Objects {
+	for _, entry := range resource.Objects {
 		// A Job that a rollback skipped was never made, and counts as done.
-		if !claim.Old && (claim.Skipped == "" || claim.UID != "") {
-			version := schema.GroupVersion{Group: claim.Group, Version: claim.Version}.String()
+		if !entry.Old && (entry.Skipped == "" || entry.UID != "") {
+			version := schema.GroupVersion{Group: entry.Group, Version: entry.Version}.String()
 			target := rollout.Target{
-				Resource: id, APIVersion: version, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, Transient: claim.Transient,
+				Resource: id, APIVersion: version, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name, Transient: entry.Transient,
 				// With no Sent, an undo can be watched.
-				Templates: rollout.Templates{Key: key, Ready: claim.ReadyTemplate},
+				Templates: rollout.Templates{Key: key, Ready: entry.ReadyTemplate},
 			}
-			members = append(members, member{Target: target, claim: claim, takesSecrets: len(resource.Secrets)+len(claim.Masked) > 0})
+			members = append(members, member{Target: target, entry: entry, takesSecrets: len(resource.Secrets)+len(entry.Masked) > 0})
 		}
 	}
 	targets := targetsOf(members)
@@ -125,7 +125,7 @@ func (s *selection) workload(ctx context.Context, retryTimeout time.Duration) (m
 	default:
 		return member{}, nil, fmt.Errorf("%s has several workloads; name one of %s", s.subject, listMembers(found, func(m member) string { return m.address }))
 	}
-	connected, err := s.stack.Connect(ctx, found[0].claim.Cluster)
+	connected, err := s.stack.Connect(ctx, found[0].entry.Cluster)
 	if err != nil {
 		return member{}, nil, err
 	}
@@ -144,7 +144,7 @@ type judgedCluster struct {
 func (s *selection) judges(ctx context.Context, members []member) (clusters []judgedCluster, err error) {
 	grouped := map[string][]member{}
 	for _, m := range members {
-		grouped[m.claim.Cluster] = append(grouped[m.claim.Cluster], m)
+		grouped[m.entry.Cluster] = append(grouped[m.entry.Cluster], m)
 	}
 	for _, label := range slices.Sorted(maps.Keys(grouped)) {
 		connected, connectErr := s.stack.Connect(ctx, label)

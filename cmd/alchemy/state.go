@@ -132,7 +132,7 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 	}
 }
 
-// confirmForget lists what would be let go, and asks.
+// confirmForget lists what would be orphaned, and asks.
 func confirmForget(ctx context.Context, term *ui.Terminal, deployed *deployedFlags, id string, oldOnly bool) error {
 	stack, err := deployed.open(ctx, term)
 	if err != nil {
@@ -142,9 +142,9 @@ func confirmForget(ctx context.Context, term *ui.Terminal, deployed *deployedFla
 	if err != nil {
 		return err
 	}
-	for _, claim := range resource.Objects {
-		if claim.Old || !oldOnly {
-			term.Progress(claim.String() + " stays, and the stack no longer manages it")
+	for _, entry := range resource.Objects {
+		if entry.Old || !oldOnly {
+			term.Progress(entry.String() + " stays, and the stack no longer manages it")
 		}
 	}
 	var clusters []string

@@ -40,7 +40,7 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 				found, statusErr := cluster.judge.Status(c.Context, targetsOf(cluster.members), deployed.cluster.retryTimeout)
 				for _, row := range found {
 					if state := s.stack.State; len(state.Clusters) > 1 {
-						row.Cluster = state.Clusters[cluster.members[0].claim.Cluster].Name
+						row.Cluster = state.Clusters[cluster.members[0].entry.Cluster].Name
 					}
 					rows = append(rows, s.maskRow(row))
 				}

@@ -49,7 +49,7 @@ type Cloud interface {
 	Needs(w Workload) []CloudResource
 	// Repository makes the place for the workload's images.
 	Repository(ctx context.Context, w Workload) (Repository, error)
-	// Identify gives the workload's ServiceAccount exactly the rights in w.Identity.
+	// Identify gives the workload's ServiceAccount exactly the permissions in w.Identity.
 	Identify(ctx context.Context, w Workload) error
 	// HasIdentity reports whether the platform gave credentials to a pod that the server admitted.
 	HasIdentity(pod map[string]any) bool

@@ -24,7 +24,7 @@ func (sc *statusCheck) statefulSet(ctx context.Context, set *appsv1.StatefulSet)
 	sc.explainMinReady(set.Spec.MinReadySeconds)
 	// kubectl's verdict knows neither OnDelete nor minReadySeconds.
 	done := status.AvailableReplicas >= sc.row.Desired && (isOnDelete(set) || rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set))
-	pods := sc.judgePodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	pods := sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		// In order, a broken pod of an old revision is not replaced, and holds up the rest.
 		blocks := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !podutils.IsPodReady(pod)
 		return blocks || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
@@ -55,7 +55,7 @@ func (sc *statusCheck) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 		done = rolledOut(&polymorphichelpers.DaemonSetStatusViewer{}, set)
 	}
 	generation := set.Annotations[appsv1.DeprecatedTemplateGeneration]
-	pods := sc.judgePodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
+	pods := sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		return pod.Labels[daemonGeneration] == generation
 	})
 	sc.markOutdated(onDeleteReason)
@@ -68,11 +68,11 @@ func (sc *statusCheck) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
 	status := set.Status
 	sc.setCounts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.Replicas, status.AvailableReplicas)
 	sc.explainMinReady(set.Spec.MinReadySeconds)
-	sc.judgePodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= sc.row.Desired, func(*corev1.Pod) bool { return true })
+	sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= sc.row.Desired, func(*corev1.Pod) bool { return true })
 }
 
-// judgePodOwner judges a workload that makes its pods itself. It returns them if it had to read them.
-func (sc *statusCheck) judgePodOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
+// checkPodOwner judges a workload that makes its pods itself. It returns them if it had to read them.
+func (sc *statusCheck) checkPodOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
 	if !sc.observed(owner, observed) {
 		return pods
 	}

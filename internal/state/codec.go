@@ -16,17 +16,17 @@ const maxSize = 256 << 20
 var errNewer = errors.New("it was written by a newer release of Alchemy")
 
 func encode(s *State) ([]byte, error) {
-	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
+	var compressed bytes.Buffer
+	zip := gzip.NewWriter(&compressed)
 	if err := json.NewEncoder(zip).Encode(s); err != nil {
 		return nil, err
 	}
 	err := zip.Close()
-	return packed.Bytes(), err
+	return compressed.Bytes(), err
 }
 
-func decode(packed []byte) (*State, error) {
-	zip, err := gzip.NewReader(bytes.NewReader(packed))
+func decode(compressed []byte) (*State, error) {
+	zip, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, err
 	}
@@ -59,13 +59,13 @@ func (s *State) validate() error {
 		if resource == nil || !known(resource.Cluster) {
 			return fmt.Errorf("resource %q has no cluster", id)
 		}
-		for _, claim := range resource.Objects {
-			if claim == nil || claim.Kind == "" || claim.Name == "" || !known(claim.Cluster) {
+		for _, entry := range resource.Objects {
+			if entry == nil || entry.Kind == "" || entry.Name == "" || !known(entry.Cluster) {
 				return fmt.Errorf("resource %q has an incomplete object", id)
 			}
 		}
-		for _, claim := range resource.Cloud {
-			if !known(claim.Cluster) {
+		for _, entry := range resource.Cloud {
+			if !known(entry.Cluster) {
 				return fmt.Errorf("resource %q has a cloud resource with no cluster", id)
 			}
 		}

@@ -43,7 +43,7 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	}
 }
 
-func packed(t testing.TB, text []byte, times int) []byte {
+func compressed(t testing.TB, text []byte, times int) []byte {
 	var buffer bytes.Buffer
 	zip, err := gzip.NewWriterLevel(&buffer, gzip.BestSpeed)
 	must(t, err)
@@ -61,11 +61,11 @@ func TestNoDamageReadsAsAnEmptyState(t *testing.T) {
 		"", "null", "{}", `{"version":1}`, head + `null}`, head + `{"a":null}}`, head + `{"a":{"cluster":"c2"}}}`,
 		head + `{"a":{"cluster":"c1","objects":[null]}}}`, head + `{"a":{"cluster":"c1","cloud":[{"cluster":"c2"}]}}}`,
 	} {
-		if _, err := decode(packed(t, []byte(text), 1)); err == nil {
+		if _, err := decode(compressed(t, []byte(text), 1)); err == nil {
 			t.Errorf("%s was read", text)
 		}
 	}
-	whole := packed(t, []byte(head+"{}}"), 1)
+	whole := compressed(t, []byte(head+"{}}"), 1)
 	for n := range whole {
 		if _, err := decode(whole[:n]); err == nil {
 			t.Errorf("the first %d of %d bytes were read", n, len(whole))
@@ -76,7 +76,7 @@ func TestNoDamageReadsAsAnEmptyState(t *testing.T) {
 }
 
 func TestACompressionBombIsRefused(t *testing.T) {
-	member := packed(t, make([]byte, 1<<20), 1)
+	member := compressed(t, make([]byte, 1<<20), 1)
 	if _, err := decode(bytes.Repeat(member, maxSize>>20+1)); err == nil || !strings.Contains(err.Error(), "larger than") {
 		t.Errorf("got %v", err)
 	}
@@ -87,7 +87,7 @@ func FuzzDecode(f *testing.F) {
 	must(f, err)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		s, err := decode(packed(t, text, 1))
+		s, err := decode(compressed(t, text, 1))
 		if err != nil {
 			return
 		}

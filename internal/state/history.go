@@ -33,9 +33,9 @@ type Revision struct {
 	RolledBack bool `json:"rolledBack,omitempty"`
 	// Plan is a keyed digest of the resources as written, which recognises the same files.
 	Plan string `json:"plan"`
-	// Packs has those that it needs, its own first. It is empty if the revision could not be stored.
-	Packs []string `json:"packs,omitempty"`
-	// Images are the built ones, by resource. They are here because they are known only after the packs are written.
+	// Blobs has those that it needs, its own first. It is empty if the revision could not be stored.
+	Blobs []string `json:"packs,omitempty"`
+	// Images are the built ones, by resource. They are here because they are known only after the blobs are written.
 	Images map[string]Image `json:"images,omitempty"`
 }
 
@@ -49,21 +49,21 @@ const (
 	Interrupted Status = "interrupted"
 )
 
-// Form says where a resource is stored as it was applied.
-type Form struct {
+// DataRef says where a resource is stored as it was applied.
+type DataRef struct {
 	Resource Stored `json:"resource"`
 	// Chart is its chart's files, which change less often than its values.
 	Chart Stored `json:"chart,omitzero"`
 }
 
-// Stored is one thing in a pack.
+// Stored is one thing in a blob.
 type Stored struct {
-	Pack   string `json:"pack"`
+	Blob   string `json:"pack"`
 	Digest string `json:"digest"`
 }
 
 // Parts lists what the form is made of. A nil form has none.
-func (f *Form) Parts() []Stored {
+func (f *DataRef) Parts() []Stored {
 	switch {
 	case f == nil:
 		return nil
@@ -73,12 +73,12 @@ func (f *Form) Parts() []Stored {
 	return []Stored{f.Resource, f.Chart}
 }
 
-// AppliedForm is nil unless the resource is applied in full, and a revision has it.
-func (r *Resource) AppliedForm() *Form {
+// AppliedDataRef is nil unless the resource is applied in full, and a revision has it.
+func (r *Resource) AppliedDataRef() *DataRef {
 	if r == nil || r.Fingerprint == "" {
 		return nil
 	}
-	return r.Form
+	return r.DataRef
 }
 
 // Latest is the newest revision, or nil.

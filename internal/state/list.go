@@ -29,7 +29,7 @@ func (s *Store) Others(ctx context.Context) ([]Found, error) {
 
 // OthersAgain is Others for a caller that has an earlier answer. It fetches only the states that have changed since.
 func (s *Store) OthersAgain(ctx context.Context, earlier []Found) ([]Found, error) {
-	heads, err := s.client.Probing().List(ctx, s.secrets, roleLabel+"="+headRole, kube.Metadata)
+	heads, err := s.client.NoRetryOnForbidden().List(ctx, s.secrets, roleLabel+"="+headRole, kube.Metadata)
 	if err != nil {
 		return nil, fmt.Errorf("listing the stacks' states: %w", err)
 	}
@@ -65,7 +65,7 @@ func (s *Store) OthersAgain(ctx context.Context, earlier []Found) ([]Found, erro
 
 // list reads heads and parts in one request, which is one consistent view of them.
 func list(ctx context.Context, client *kube.Client, namespace, selector, except string) ([]Found, error) {
-	secrets, err := client.Probing().List(ctx, kube.Secrets.In(namespace), selector, kube.Whole)
+	secrets, err := client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(namespace), selector, kube.Whole)
 	if err != nil {
 		return nil, fmt.Errorf("listing the stacks' states: %w", err)
 	}

@@ -93,10 +93,10 @@ type Resource struct {
 	Secrets []string `json:"secrets,omitempty"`
 	Release *Release `json:"release,omitempty"`
 	Image   *Image   `json:"image,omitempty"`
-	// Form is where the history has the resource. See AppliedForm.
-	Form    *Form        `json:"form,omitempty"`
-	Objects []*Claim     `json:"objects,omitempty"`
-	Cloud   []CloudClaim `json:"cloud,omitempty"`
+	// DataRef is where the history has the resource. See AppliedForm.
+	DataRef *DataRef     `json:"form,omitempty"`
+	Objects []*Entry     `json:"objects,omitempty"`
+	Cloud   []CloudEntry `json:"cloud,omitempty"`
 }
 
 // Release says how a chart was last applied in full.
@@ -115,8 +115,8 @@ type Image struct {
 	Reference   string `json:"reference"`
 }
 
-// Claim is a resource's hold on an object. An object is deleted when its last claim goes.
-type Claim struct {
+// Entry is a resource's hold on an object. An object is deleted when its last entry goes.
+type Entry struct {
 	Cluster string `json:"cluster"`
 	object.Key
 	Version string `json:"version"`
@@ -125,12 +125,12 @@ type Claim struct {
 	Phase Phase  `json:"phase,omitempty"`
 	// Sending is saved before a write, and cleared with its result. Meanwhile the object may have another UID.
 	Sending bool `json:"sending,omitempty"`
-	// Stale marks a Namespace that may have labels that no maker is recorded with: one has left, or has not applied its own.
+	// Stale marks a Namespace that may have labels that no owner is recorded with: one has left, or has not applied its own.
 	Stale bool `json:"stale,omitempty"`
 	// Digest is a keyed digest of what was sent, which tells a shared object from a duplicate.
 	Digest string `json:"digest,omitempty"`
-	// Stamp is a keyed digest of Digest and of the object's metadata after that write. While it holds, the same body needs no dry run.
-	Stamp string `json:"stamp,omitempty"`
+	// LiveDigest is a keyed digest of Digest and of the object's metadata after that write. While it holds, the same body needs no dry run.
+	LiveDigest string `json:"stamp,omitempty"`
 	// SentTemplate and ReadyTemplate are a workload's: see rollout.Templates.
 	SentTemplate  []byte `json:"sentTemplate,omitempty"`
 	ReadyTemplate []byte `json:"readyTemplate,omitempty"`
@@ -147,7 +147,7 @@ type Claim struct {
 	Address   string             `json:"address,omitempty"`
 	// Replicas is the count of a StatefulSet while it is being replaced, if the stack does not set that.
 	Replicas *int64 `json:"replicas,omitempty"`
-	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own claims in it.
+	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own entries in it.
 	// They must not count as foreign to the next destroy, when their StatefulSet is gone.
 	Volumes []string `json:"volumes,omitempty"`
 	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
@@ -157,15 +157,15 @@ type Claim struct {
 	EverMasked []string `json:"everMasked,omitzero"`
 }
 
-// IsAdoption reports whether the claim is on an object that the stack is about to take over.
-func (c *Claim) IsAdoption() bool { return c.Phase == Adopting || c.Phase == Joining }
+// IsAdoption reports whether the entry is on an object that the stack is about to take over.
+func (c *Entry) IsAdoption() bool { return c.Phase == Adopting || c.Phase == Joining }
 
-// IsApplied reports whether the claim is on an ordinary object that the resource has applied and still makes.
-func (c *Claim) IsApplied() bool {
+// IsApplied reports whether the entry is on an ordinary object that the resource has applied and still makes.
+func (c *Entry) IsApplied() bool {
 	return c.UID != "" && !c.Old && !c.Hook && !c.IsAdoption() && c.Skipped == ""
 }
 
-// Phase is a claim's part in the protocol between stacks. A settled claim has none.
+// Phase is an entry's part in the protocol between stacks. A settled entry has none.
 type Phase string
 
 // The phases.
@@ -174,19 +174,19 @@ const (
 	Adopting Phase = "adopting"
 	// Joining is Adopting for an object that Alchemy already manages, where no read can tell whether this stack applied it.
 	Joining Phase = "joining"
-	// Leaving is saved before an object is deleted. Such a claim protects nothing.
+	// Leaving is saved before an object is deleted. Such an entry protects nothing.
 	Leaving Phase = "leaving"
 )
 
-// CloudClaim is a resource's hold on something outside the cluster.
-type CloudClaim struct {
+// CloudEntry is a resource's hold on something outside the cluster.
+type CloudEntry struct {
 	Cluster string `json:"cluster"`
 	cluster.CloudResource
 	Old  bool `json:"old,omitempty"`
 	Keep bool `json:"keep,omitempty"`
 }
 
-// Same reports whether two claims are on one thing.
-func (c CloudClaim) Same(other CloudClaim) bool {
+// Same reports whether two entries are on one thing.
+func (c CloudEntry) Same(other CloudEntry) bool {
 	return c.Cluster == other.Cluster && c.CloudResource == other.CloudResource
 }

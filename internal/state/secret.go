@@ -84,13 +84,13 @@ func join(head *kube.Object, parts map[string]*kube.Object) (*State, error) {
 		}
 		secrets = append(secrets, parts[name])
 	}
-	var packed []byte
+	var compressed []byte
 	for _, secret := range secrets {
 		var err error
-		packed, err = base64.StdEncoding.AppendDecode(packed, []byte(object.Field[string](secret.Object, "data", dataKey)))
+		compressed, err = base64.StdEncoding.AppendDecode(compressed, []byte(object.Field[string](secret.Object, "data", dataKey)))
 		if err != nil {
 			return nil, err
 		}
 	}
-	return decode(packed)
+	return decode(compressed)
 }

@@ -37,7 +37,7 @@ type Store struct {
 // NewStore returns the store of a stack's stage. It sends nothing yet.
 func NewStore(client *kube.Client, namespace, stack, stage string) *Store {
 	return &Store{
-		client: client.Urgent(), secrets: kube.Secrets.In(namespace),
+		client: client.SkipQueue(), secrets: kube.Secrets.In(namespace),
 		stack: stack, stage: stage, writer: strings.ToLower(rand.Text()[:10]),
 	}
 }
@@ -83,13 +83,13 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 // Save replaces the state that was last read or saved, or returns ErrChanged.
 // New parts are written under new names before the head that names them, so no reader sees half of an update.
 func (s *Store) Save(ctx context.Context, record *State) error {
-	packed, err := encode(record)
+	compressed, err := encode(record)
 	if err != nil {
 		return err
 	}
 	s.writes++
 	write := fmt.Sprintf("%s-%d", s.writer, s.writes)
-	chunks := slices.Collect(slices.Chunk(packed, chunkSize))
+	chunks := slices.Collect(slices.Chunk(compressed, chunkSize))
 	var parts []string
 	for i, chunk := range chunks[1:] {
 		name := fmt.Sprintf("%s.%s-%d", s.Name(), write, i+1)
@@ -147,7 +147,7 @@ func (s *Store) wrote(head *kube.Object) bool {
 // removeParts deletes all parts but those to keep, also any that a killed run left.
 func (s *Store) removeParts(ctx context.Context, keep []string) error {
 	selector := fmt.Sprintf("%s=%s,%s=%s,%s=%s", roleLabel, partRole, stackLabel, s.stack, stageLabel, s.stage)
-	parts, err := s.client.Probing().List(ctx, s.secrets, selector, kube.Metadata)
+	parts, err := s.client.NoRetryOnForbidden().List(ctx, s.secrets, selector, kube.Metadata)
 	if apierrors.IsForbidden(err) && len(keep) == 0 {
 		return nil
 	}

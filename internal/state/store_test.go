@@ -49,7 +49,7 @@ func withObjects(n int, seed uint64) *State {
 			fmt.Fprintf(&name, "%016x", random.Uint64())
 		}
 		s.Resources["set"].Objects = append(s.Resources["set"].Objects,
-			&Claim{Cluster: "c1", Key: object.Key{Kind: "ConfigMap", Namespace: "shop", Name: name.String()[:253]}, Version: "v1"})
+			&Entry{Cluster: "c1", Key: object.Key{Kind: "ConfigMap", Namespace: "shop", Name: name.String()[:253]}, Version: "v1"})
 	}
 	return s
 }

@@ -63,7 +63,7 @@ func configUsers(ctx context.Context, c *clusters.Cluster, namespace string) map
 	type question struct{ namespace string }
 	return clusters.Once(c, question{namespace}, func() map[object.Key]string {
 		users := map[object.Key]string{}
-		pods, _ := c.Client.Probing().List(ctx, kube.Pods.In(namespace), "", kube.Whole)
+		pods, _ := c.Client.NoRetryOnForbidden().List(ctx, kube.Pods.In(namespace), "", kube.Whole)
 		for _, pod := range pods {
 			if phase := object.Field[string](pod.Object, "status", "phase"); phase == "Succeeded" || phase == "Failed" {
 				continue

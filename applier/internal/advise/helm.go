@@ -13,7 +13,7 @@ func helmLeftover(ctx context.Context, c *clusters.Cluster, r *model.ResourceCha
 	if r.Scope != model.Whole || r.Release == nil || !r.Release.IsUpgrade || r.Release.HelmObjects != nil {
 		return nil
 	}
-	records, _ := c.Client.Probing().List(ctx, kube.Secrets.In(r.Spec.Namespace), r.HelmSelector(), kube.Metadata)
+	records, _ := c.Client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(r.Spec.Namespace), r.HelmSelector(), kube.Metadata)
 	if len(records) == 0 {
 		return nil
 	}

@@ -78,7 +78,7 @@ func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Ob
 	if changed >= manyChanges {
 		type question struct{ in kube.Collection }
 		sets = clusters.Once(c, question{in}, func() map[types.UID][]map[string]any {
-			all, complete, err := c.Client.Probing().ListUpTo(ctx, in, kube.Whole, setsPerChange*changed)
+			all, complete, err := c.Client.NoRetryOnForbidden().ListUpTo(ctx, in, kube.Whole, setsPerChange*changed)
 			if err == nil && !complete {
 				return nil // too many
 			}

@@ -38,7 +38,7 @@ func (c *Cluster) CachedList(ctx context.Context, in kube.Collection, selector s
 		err     error
 	}
 	listed := Once(c, question{in, selector}, func() answer {
-		objects, err := c.Client.Probing().List(ctx, in, selector, kube.Whole)
+		objects, err := c.Client.NoRetryOnForbidden().List(ctx, in, selector, kube.Whole)
 		return answer{objects, err}
 	})
 	return listed.objects, listed.err

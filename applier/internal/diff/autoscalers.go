@@ -32,8 +32,8 @@ func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) (u
 			}
 		}
 	}
-	if in.Turn != nil { // another resource's autoscaler was in sight only while the plan was made
-		for _, o := range list.Filter(in.Turn.Planned.Objects, func(o *model.ObjectChange) bool { return o.Autoscaled }) {
+	if in.Replan != nil { // another resource's autoscaler was in sight only while the plan was made
+		for _, o := range list.Filter(in.Replan.Planned.Objects, func(o *model.ObjectChange) bool { return o.Autoscaled }) {
 			scaled[target{o.ID.NamespaceID(), o.ID.Kind, o.ID.Name}] = true
 		}
 	}
@@ -47,7 +47,7 @@ func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) (u
 		}
 		for _, scaler := range scalers {
 			id := model.ObjectID{Cluster: namespace.Cluster, Key: object.KeyOf(scaler.Object)}
-			if leaving := in.Recorded.Claim(id) != nil && !in.Wanted.Has(id); !leaving {
+			if leaving := in.Recorded.Entry(id) != nil && !in.Wanted.Has(id); !leaving {
 				note(namespace, scaler.Object)
 			}
 		}

@@ -21,8 +21,8 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 			ask.Others = in.Observed.Others == nil
 			noteSharers(change, in.Observed.Others)
 		}
-		if holder := lastingHolder(in, change); holder != "" {
-			r.Warn("the hook %s is left out: it would overwrite the object that %s has", o.ID.Key, holder)
+		if recorded := permanentOwner(in, change); recorded != "" {
+			r.Warn("the hook %s is left out: it would overwrite the object that %s has", o.ID.Key, recorded)
 			r.HooksLeftOut = append(r.HooksLeftOut, o.ID)
 			continue
 		}
@@ -35,9 +35,9 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 }
 
 func classifyObject(in Input, o *model.DesiredObject) *model.ObjectChange {
-	change := &model.ObjectChange{DesiredObject: o, Live: in.Observed.Live[o.ID], Claim: in.Recorded.Claim(o.ID)}
-	if change.Claim != nil && !model.HasReplicas(o.Body.Content()) {
-		change.KeptReplicas = change.Claim.Replicas
+	change := &model.ObjectChange{DesiredObject: o, Live: in.Observed.Live[o.ID], Entry: in.Recorded.Entry(o.ID)}
+	if change.Entry != nil && !model.HasReplicas(o.Body.Content()) {
+		change.KeptReplicas = change.Entry.Replicas
 	}
 	// What is in a Namespace on its way out goes with it.
 	if namespace := in.Wanted.Write(o.ID.NamespaceID()); namespace.Terminating && !namespace.Applied {
@@ -46,7 +46,7 @@ func classifyObject(in Input, o *model.DesiredObject) *model.ObjectChange {
 	switch {
 	case !model.Exists(change.Live):
 		change.Action = model.Create
-	case change.Claim == nil || change.Claim.IsAdoption() || !model.IsOurs(change.Claim, change.Live):
+	case change.Entry == nil || change.Entry.IsAdoption() || !model.IsOurs(change.Entry, change.Live):
 		change.Action, change.Adopts = model.Adopt, true
 	default:
 		change.Action = model.Update
@@ -58,18 +58,18 @@ func classifyObject(in Input, o *model.DesiredObject) *model.ObjectChange {
 func noteSharers(o *model.ObjectChange, others *model.Others) {
 	for _, other := range others.On(o.ID) {
 		o.Note = other.String() + " has it too"
-		o.Inherits = o.Inherits || (!other.Keep && !other.IsAdoption() && model.IsOurs(other.Claim, o.Live))
+		o.Inherits = o.Inherits || (!other.Keep && !other.IsAdoption() && model.IsOurs(other.Entry, o.Live))
 	}
 }
 
-// lastingHolder names who holds a hook's object as one that is meant to last.
-func lastingHolder(in Input, o *model.ObjectChange) string {
+// permanentOwner names who holds a hook's object as one that is meant to last.
+func permanentOwner(in Input, o *model.ObjectChange) string {
 	if o.Hook == nil {
 		return ""
 	}
-	for _, maker := range in.Wanted.Makers(o.ID) {
-		if maker.Resource != o.Resource && !maker.Hook && (maker.Keep || o.Action != model.Create) && !o.ID.Is(object.Namespace) {
-			return maker.Resource
+	for _, owner := range in.Wanted.Owners(o.ID) {
+		if owner.Resource != o.Resource && !owner.Hook && (owner.Keep || o.Action != model.Create) && !o.ID.Is(object.Namespace) {
+			return owner.Resource
 		}
 	}
 	for _, other := range in.Observed.Others.Protecting(o.ID) {
@@ -85,7 +85,7 @@ func pickRerun(in Input, r *model.ResourceChange, o *model.ObjectChange, ask *mo
 	var why string
 	switch {
 	case o.Action == model.Create:
-		if o.ID.Is(object.Job) && o.Claim != nil && o.Claim.UID != "" {
+		if o.ID.Is(object.Job) && o.Entry != nil && o.Entry.UID != "" {
 			o.Note = "it is gone, so it runs again"
 		}
 	case (in.Request.Force || r.WasUnready()) && o.ID.Is(object.Job) && model.HasFailed(o.Live):
@@ -118,7 +118,7 @@ func keepNeededWrites(in Input, r *model.ResourceChange) {
 		case o.Action == model.Create:
 			return !o.IsTransient()
 		}
-		markedStale := slices.ContainsFunc(in.Recorded.Holders(o.ID), func(h model.Holder) bool { return h.Stale })
+		markedStale := slices.ContainsFunc(in.Recorded.EntriesFor(o.ID), func(h model.ResourceEntry) bool { return h.Stale })
 		return o.Action != model.None || (o.Labels == model.LabelsDropping && markedStale)
 	})
 	switch {

@@ -12,9 +12,9 @@ import (
 
 // addCloudChanges says what is made and removed outside the clusters.
 func addCloudChanges(in Input, changes *model.ChangeSet) {
-	if in.Turn != nil {
+	if in.Replan != nil {
 		r := changes.Resources[0]
-		r.CloudChanges, r.CloudRemovals = in.Turn.Planned.CloudChanges, in.Turn.Planned.CloudRemovals
+		r.CloudChanges, r.CloudRemovals = in.Replan.Planned.CloudChanges, in.Replan.Planned.CloudRemovals
 		return
 	}
 	type placed struct {
@@ -23,14 +23,14 @@ func addCloudChanges(in Input, changes *model.ChangeSet) {
 	}
 	recorded, needed := map[placed]bool{}, map[placed]bool{}
 	for _, record := range in.Recorded.Resources {
-		for _, claim := range record.Cloud {
-			recorded[placed{claim.CloudResource, claim.Cluster}] = true
+		for _, entry := range record.Cloud {
+			recorded[placed{entry.CloudResource, entry.Cluster}] = true
 		}
 	}
 	for _, r := range changes.Resources {
 		if r.Scope == model.Unselected && r.Record != nil {
-			for _, claim := range r.Record.Cloud {
-				needed[placed{claim.CloudResource, in.Recorded.Clusters[claim.Cluster].Account}] = true
+			for _, entry := range r.Record.Cloud {
+				needed[placed{entry.CloudResource, in.Recorded.Clusters[entry.Cluster].Account}] = true
 			}
 		}
 		for _, resource := range r.Cloud {
@@ -46,20 +46,20 @@ func addCloudChanges(in Input, changes *model.ChangeSet) {
 	if !in.Request.CoversWholeStack() {
 		return
 	}
-	removalsOf := func(id string, claims []state.CloudClaim) (removals []model.CloudRemoval) {
-		for _, claim := range slices.Backward(claims) {
-			retained := claim.Keep || in.Request.Retained.Covers(id, in.Recorded.Resources[id], object.Key{})
-			stillNeeded := needed[placed{claim.CloudResource, in.Recorded.Clusters[claim.Cluster].Account}]
-			removals = append(removals, model.CloudRemoval{CloudClaim: claim, Kept: retained || stillNeeded})
+	removalsOf := func(id string, entries []state.CloudEntry) (removals []model.CloudRemoval) {
+		for _, entry := range slices.Backward(entries) {
+			retained := entry.Keep || in.Request.Retained.Covers(id, in.Recorded.Resources[id], object.Key{})
+			stillNeeded := needed[placed{entry.CloudResource, in.Recorded.Clusters[entry.Cluster].Account}]
+			removals = append(removals, model.CloudRemoval{CloudEntry: entry, Kept: retained || stillNeeded})
 		}
 		return removals
 	}
-	for _, d := range changes.Departed {
+	for _, d := range changes.RemovedResources {
 		d.CloudRemovals = removalsOf(d.ID, d.Record.Cloud)
 	}
 	for _, r := range list.Filter(changes.Resources, func(r *model.ResourceChange) bool { return r.Record != nil && r.Scope != model.Unselected }) {
-		r.CloudRemovals = removalsOf(r.ID, list.Filter(r.Record.Cloud, func(claim state.CloudClaim) bool {
-			return claim.Cluster != r.Cluster.Label || !slices.Contains(r.Cloud, claim.CloudResource)
+		r.CloudRemovals = removalsOf(r.ID, list.Filter(r.Record.Cloud, func(entry state.CloudEntry) bool {
+			return entry.Cluster != r.Cluster.Label || !slices.Contains(r.Cloud, entry.CloudResource)
 		}))
 	}
 }

@@ -15,12 +15,12 @@ type Input struct {
 	Desired  *model.Desired
 	Wanted   *wanted.Index
 	Observed model.Observed
-	// Turn is set when one resource is planned again at its turn.
-	Turn *Turn
+	// Replan is set when one resource is planned again when it is applied.
+	Replan *Replan
 }
 
-// Turn is what was approved for a resource that is planned again.
-type Turn struct {
+// Replan is what was approved for a resource that is planned again.
+type Replan struct {
 	Planned *model.ResourceChange
 	Run     *model.ChangeSet
 }
@@ -37,7 +37,7 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 		changes.Resources = append(changes.Resources, classify(in, r, &ask))
 	}
 	addRemovals(in, changes)
-	err := judgeRemovals(in, changes, &ask)
+	err := decideRemovals(in, changes, &ask)
 	mustWait := !ask.None()
 	// The autoscalers are asked for beside the dry runs, unless a dry run depends on them.
 	if undecided := markAutoscaled(in, changes, &ask); err != nil || mustWait || undecided {

@@ -15,17 +15,17 @@ import (
 // obstacles are the removals whose objects can stand in the way of a write or of another delete.
 type obstacles struct {
 	// all is asked for only when it is needed, since a resource's turn should not cost the size of the stack.
-	all    func() []*model.Removal
-	atTurn bool
+	all       func() []*model.Removal
+	replanned bool
 }
 
 // obstaclesOf also sends ahead the webhooks and APIServices of the resources that have left the stack.
 func obstaclesOf(in Input, changes *model.ChangeSet) obstacles {
-	if in.Turn != nil {
-		return obstacles{all: sync.OnceValue(in.Turn.Run.Removals), atTurn: true}
+	if in.Replan != nil {
+		return obstacles{all: sync.OnceValue(in.Replan.Run.Removals), replanned: true}
 	}
 	deleted := list.Filter(changes.Removals(), (*model.Removal).Deletes)
-	for _, d := range changes.Departed {
+	for _, d := range changes.RemovedResources {
 		for _, m := range d.Removals {
 			m.First = m.Deletes() && m.ID.Is(object.Interceptors...) && !in.Wanted.Uncertain() && !servesAny(m, deleted)
 		}
@@ -44,21 +44,21 @@ func portsOf(m *model.Removal) []int64 { return model.NodePorts(m.ID.Key, m.Live
 
 // holdingPortsOf lists the departing Services that hold a node port which the resource wants.
 func (x obstacles) holdingPortsOf(r *model.ResourceChange) []*model.Removal {
-	var holders []*model.Removal
+	var entries []*model.Removal
 	for _, o := range r.Objects {
 		for _, port := range model.NodePorts(o.ID.Key, o.Body.Content()) {
-			holders = append(holders, list.Filter(x.all(), func(m *model.Removal) bool {
+			entries = append(entries, list.Filter(x.all(), func(m *model.Removal) bool {
 				return m.Deletes() && m.ID.Cluster == o.ID.Cluster && slices.Contains(portsOf(m), port)
 			})...)
 		}
 	}
-	return holders
+	return entries
 }
 
 // webhookBehind finds the removal of the webhook that a refusal came from, if this run deletes it.
 // The server names the webhook only in its message.
 func (x obstacles) webhookBehind(refusal error) *model.Removal {
-	if x.atTurn || !kube.IsFromWebhook(refusal) {
+	if x.replanned || !kube.IsFromWebhook(refusal) {
 		return nil
 	}
 	for _, m := range list.Filter(x.all(), func(m *model.Removal) bool { return m.ID.Is(object.Interceptors...) }) {

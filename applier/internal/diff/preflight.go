@@ -34,7 +34,7 @@ func (p preflight) run() {
 		}
 	}
 	if !repairing {
-		p.judge()
+		p.decide()
 	}
 }
 
@@ -55,7 +55,7 @@ func (p preflight) dryRun(o *model.ObjectChange, kind model.DryRunKind) (answer 
 		}
 		return answer, true
 	}
-	request := model.DryRunRequest{DryRunKey: key, Live: o.Live, Autoscaled: o.Autoscaled, Patient: p.Turn != nil}
+	request := model.DryRunRequest{DryRunKey: key, Live: o.Live, Autoscaled: o.Autoscaled, Patient: p.Replan != nil}
 	// A field may be unknown only because its CRD is still to be updated.
 	request.Lenient = o.Index == model.FromChart && !p.Wanted.Definition(o.ID).Outstanding()
 	request.MayWorkAround = p.Request.Goal != model.Repair
@@ -137,7 +137,7 @@ func (p preflight) tryUpdate(o *model.ObjectChange) (passed bool) {
 		o.DryRunErr = answer.Err
 	case p.recreate(o, strings.Join(answer.Immutable, ", ")+" cannot be changed", answer.Immutable):
 		o.Note = strings.Join(answer.Immutable, ", ") + " cannot be changed in place"
-	case o.Body.HasStandIns() && p.Request.Goal != model.Repair:
+	case o.Body.HasPlaceholders() && p.Request.Goal != model.Repair:
 		o.DryRunErr, o.Refused = o.Refused, nil // the real value may be the live one
 	}
 	return false

@@ -10,8 +10,8 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// judge decides what the refused dry runs mean for the resource.
-func (p preflight) judge() {
+// decide decides what the refused dry runs mean for the resource.
+func (p preflight) decide() {
 	r, risky, stuck := p.resource, isRisky(p.resource), isStuck(p.resource)
 	var errs []error
 	skippable := false
@@ -24,7 +24,7 @@ func (p preflight) judge() {
 			webhook.First, o.Unverified = true, true
 		case p.mayPassLater(o) || p.Request.NoPreflight:
 			o.Unverified = true
-		case kube.IsFinal(err), kube.IsNamespaceTerminating(err), risky && p.Turn != nil:
+		case kube.IsFinal(err), kube.IsNamespaceTerminating(err), risky && p.Replan != nil:
 			errs, skippable = append(errs, o.Wrap(model.Explain(err))), risky
 		case stuck:
 			errs = append(errs, o.Wrap(err))
@@ -43,14 +43,14 @@ func (p preflight) judge() {
 }
 
 // isStuck reports whether each write that the resource needs has failed its dry run for all of the retry time.
-// The real requests would only wait as long again. Any other write might mend the cause, such as a webhook's own Deployment.
+// The real requests would only wait as long again. Any other write might repair the cause, such as a webhook's own Deployment.
 func isStuck(r *model.ResourceChange) bool {
 	return !slices.ContainsFunc(r.Objects, func(o *model.ObjectChange) bool { return o.Action != model.None && !kube.WasRetried(o.DryRunErr) })
 }
 
 // mayPassLater reports whether a refusal may be owed to something that this run has yet to make, change or learn.
 func (p preflight) mayPassLater(o *model.ObjectChange) bool {
-	if o.Body.HasStandIns() || p.Wanted.Definition(o.ID).Outstanding() {
+	if o.Body.HasPlaceholders() || p.Wanted.Definition(o.ID).Outstanding() {
 		return true
 	}
 	// What admission and authorization look up never makes the object malformed.

@@ -12,57 +12,57 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// addRemovals lists the claims that the run gives up.
+// addRemovals lists the entries that the run gives up.
 func addRemovals(in Input, changes *model.ChangeSet) {
 	if in.Request.Goal == model.Repair {
 		return
 	}
-	if in.Turn != nil {
-		changes.Resources[0].Removals = removalsAtTurn(in, changes.Resources[0])
+	if in.Replan != nil {
+		changes.Resources[0].Removals = removalsAfterReplan(in, changes.Resources[0])
 		return
 	}
 	for _, r := range changes.Resources {
 		r.Removals = droppedBy(in, r)
 	}
-	changes.Departed = departed(in)
+	changes.RemovedResources = removed(in)
 	// One resource's wish to keep a shared object holds, whichever lets go last.
 	kept := map[model.ObjectID]bool{}
 	for _, m := range changes.Removals() {
-		kept[m.ID] = kept[m.ID] || m.Claim.Keep
+		kept[m.ID] = kept[m.ID] || m.Entry.Keep
 	}
 	for _, m := range changes.Removals() {
-		m.Claim.Keep = kept[m.ID]
+		m.Entry.Keep = kept[m.ID]
 	}
 	if !in.Request.CoversWholeStack() {
 		limitToSelected(changes, in.Desired.Reserved)
 	}
 }
 
-func newRemoval(in Input, resource string, claim *state.Claim) *model.Removal {
-	m := &model.Removal{ID: model.IDOf(claim), Resource: resource, Claim: *claim}
-	m.Claim.Keep = in.rules().Retains(model.Holder{Resource: resource, Claim: claim})
-	m.Claim.Sending = in.Recorded.Claim(m.ID).Sending
+func newRemoval(in Input, resource string, entry *state.Entry) *model.Removal {
+	m := &model.Removal{ID: model.IDOf(entry), Resource: resource, Entry: *entry}
+	m.Entry.Keep = in.rules().Retains(model.ResourceEntry{Resource: resource, Entry: entry})
+	m.Entry.Sending = in.Recorded.Entry(m.ID).Sending
 	return m
 }
 
-// droppedBy lists the recorded claims that a resource no longer makes.
+// droppedBy lists the recorded entries that a resource no longer makes.
 func droppedBy(in Input, r *model.ResourceChange) []*model.Removal {
 	if r.Record == nil || r.Scope == model.Unselected {
 		return nil
 	}
 	var removals []*model.Removal
-	for _, claim := range r.Record.Objects {
-		if !in.Wanted.By(r.ID, model.IDOf(claim)) {
-			m := newRemoval(in, r.ID, claim)
-			m.Claim.Old, m.Claim.Keep = claim.Old || r.Replaces(), m.Claim.Keep || r.Spec.Retain
+	for _, entry := range r.Record.Objects {
+		if !in.Wanted.By(r.ID, model.IDOf(entry)) {
+			m := newRemoval(in, r.ID, entry)
+			m.Entry.Old, m.Entry.Keep = entry.Old || r.Replaces(), m.Entry.Keep || r.Spec.Retain
 			removals = append(removals, m)
 		}
 	}
 	return removals
 }
 
-// departed lists the recorded resources that the plan no longer has, in the order in which they go.
-func departed(in Input) []*model.DepartedResource {
+// removed lists the recorded resources that the plan no longer has, in the order in which they go.
+func removed(in Input) []*model.RemovedResource {
 	staying := map[string]bool{}
 	for _, r := range in.Desired.Resources {
 		staying[r.ID] = true
@@ -74,9 +74,9 @@ func departed(in Input) []*model.DepartedResource {
 		ids = list.Filter(order, hasLeft)
 		slices.Reverse(ids)
 	}
-	return list.Map(ids, func(id string) *model.DepartedResource {
-		d := &model.DepartedResource{ID: id, Record: in.Recorded.Resources[id]}
-		d.Removals = list.Map(d.Record.Objects, func(claim *state.Claim) *model.Removal { return newRemoval(in, id, claim) })
+	return list.Map(ids, func(id string) *model.RemovedResource {
+		d := &model.RemovedResource{ID: id, Record: in.Recorded.Resources[id]}
+		d.Removals = list.Map(d.Record.Objects, func(entry *state.Entry) *model.Removal { return newRemoval(in, id, entry) })
 		return d
 	})
 }
@@ -84,9 +84,9 @@ func departed(in Input) []*model.DepartedResource {
 // limitToSelected drops the deletes that --only may not make: those of other resources,
 // of old generations that others may still use, and of what another resource may be about to take.
 func limitToSelected(changes *model.ChangeSet, reserved model.Reserved) {
-	changes.Departed = nil
+	changes.RemovedResources = nil
 	for _, r := range changes.Resources {
-		pruned := list.Filter(r.Removals, func(m *model.Removal) bool { return !m.Claim.Old && !reserved.All && !reserved.Keys[m.ID.Key] })
+		pruned := list.Filter(r.Removals, func(m *model.Removal) bool { return !m.Entry.Old && !reserved.All && !reserved.Keys[m.ID.Key] })
 		if len(pruned) < len(r.Removals) {
 			r.Note("its old objects stay until an apply without --only")
 		}
@@ -94,26 +94,26 @@ func limitToSelected(changes *model.ChangeSet, reserved model.Reserved) {
 	}
 }
 
-// removalsAtTurn adds to the approved removals those that have come up since. These wait for the sweep, where the guard sees them.
-func removalsAtTurn(in Input, r *model.ResourceChange) []*model.Removal {
-	approved := in.Turn.Planned.Removals
+// removalsAfterReplan adds to the approved removals those that have come up since. These wait for the final prune, where the guard sees them.
+func removalsAfterReplan(in Input, r *model.ResourceChange) []*model.Removal {
+	approved := in.Replan.Planned.Removals
 	if !in.Request.CoversWholeStack() {
 		return approved
 	}
 	byID := list.GroupBy(approved, func(m *model.Removal) model.ObjectID { return m.ID })
 	fresh := list.Filter(droppedBy(in, r), func(m *model.Removal) bool { return byID[m.ID] == nil })
 	for _, m := range fresh {
-		m.Claim.Old, m.Unplanned = true, true
-		m.Claim.Keep = m.Claim.Keep || slices.ContainsFunc(in.Recorded.Holders(m.ID), in.rules().Retains)
+		m.Entry.Old, m.Unplanned = true, true
+		m.Entry.Keep = m.Entry.Keep || slices.ContainsFunc(in.Recorded.EntriesFor(m.ID), in.rules().Retains)
 	}
 	return slices.Concat(approved, fresh)
 }
 
-// judgeRemovals settles which objects are deleted, and which are let go.
-func judgeRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) error {
+// decideRemovals settles which objects are deleted, and which are orphaned.
+func decideRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) error {
 	rules, asked := in.rules(), map[model.ObjectID]bool{}
 	for _, m := range changes.Removals() {
-		if in.Turn != nil && !m.Unplanned {
+		if in.Replan != nil && !m.Unplanned {
 			continue
 		}
 		m.Kept = rules.Reason(keep.ForRemoval(m), nil)
@@ -123,7 +123,7 @@ func judgeRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) err
 		found, answered := in.Observed.Found[m.ID]
 		if !answered || in.Observed.Others == nil {
 			if !answered && !asked[m.ID] {
-				ask.Find, asked[m.ID] = append(ask.Find, m.Claim), true
+				ask.Find, asked[m.ID] = append(ask.Find, m.Entry), true
 			}
 			ask.Others = in.Observed.Others == nil
 			continue
@@ -146,13 +146,13 @@ func judgeRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) err
 
 // isSkippable reports whether an unreachable cluster is only a warning.
 func isSkippable(in Input, m *model.Removal) bool {
-	oldGeneration := m.Claim.Old && in.Request.Goal != model.Destroy
+	oldGeneration := m.Entry.Old && in.Request.Goal != model.Destroy
 	return errors.Is(m.Err, cluster.ErrUnreachable) && (oldGeneration || in.Recorded.Resources[m.Resource].SkipUnreachable)
 }
 
 func skipWarning(in Input, m *model.Removal) string {
 	forget := []string{"state", "forget", m.Resource}
-	if m.Claim.Old && slices.ContainsFunc(in.Desired.Resources, func(r *model.DesiredResource) bool { return r.ID == m.Resource }) {
+	if m.Entry.Old && slices.ContainsFunc(in.Desired.Resources, func(r *model.DesiredResource) bool { return r.ID == m.Resource }) {
 		forget = append(forget, "--old")
 	}
 	return fmt.Sprintf("objects are skipped and stay recorded, until a later run reaches them or `%s` lets them go: %v", in.Request.Suggest(forget...), m.Err)
@@ -173,7 +173,7 @@ func refuseEmpty(in Input, changes *model.ChangeSet) (refusals []string) {
 		if r.Spec.Chart != nil {
 			frame = len(r.Spec.Objects)
 		}
-		if had := len(r.Claims()); had > frame && len(r.Wants()) <= frame {
+		if had := len(r.Entries()); had > frame && len(r.Wants()) <= frame {
 			refusals = append(refusals, fmt.Sprintf("%s: %s had %d objects, and %s", r.Spec.Source, r.ID, had, override))
 		}
 	}

@@ -49,7 +49,7 @@ func newScenario(setUp func(*scenario)) *scenario {
 	s := &scenario{
 		request: model.Request{Stack: schema.Stack{Name: "shop", Stage: "default"}, Suggest: func(words ...string) string { return strings.Join(words, " ") }},
 		state:   &state.State{Resources: map[string]*state.Resource{}}, live: model.Live{},
-		others:  model.Others{Claims: map[model.ObjectID][]model.OtherClaim{}},
+		others:  model.Others{Entries: map[model.ObjectID][]model.OtherEntry{}},
 		dryRuns: map[string]model.DryRun{}, lookErrors: map[string]error{},
 	}
 	setUp(s)
@@ -66,18 +66,18 @@ func (s *scenario) exists(name, manager string) *kube.Object {
 }
 
 // applied records that a resource made an object, which exists.
-func (s *scenario) applied(resource, name string) *state.Claim {
+func (s *scenario) applied(resource, name string) *state.Entry {
 	record := cmp.Or(s.state.Resources[resource], &state.Resource{Fingerprint: "before"})
-	claim := &state.Claim{Key: idOf(name).Key, UID: string(s.exists(name, kube.FieldManager).GetUID())}
-	record.Objects, s.state.Resources[resource] = append(record.Objects, claim), record
-	return claim
+	entry := &state.Entry{Key: idOf(name).Key, UID: string(s.exists(name, kube.FieldManager).GetUID())}
+	record.Objects, s.state.Resources[resource] = append(record.Objects, entry), record
+	return entry
 }
 
 // sharedWithB has another stack record an object that exists.
-func (s *scenario) sharedWithB(name string) *state.Claim {
-	claim := &state.Claim{UID: string(s.live[idOf(name)].GetUID())}
-	s.others.Claims[idOf(name)] = []model.OtherClaim{{Stack: "b", Stage: "default", Claim: claim}}
-	return claim
+func (s *scenario) sharedWithB(name string) *state.Entry {
+	entry := &state.Entry{UID: string(s.live[idOf(name)].GetUID())}
+	s.others.Entries[idOf(name)] = []model.OtherEntry{{Stack: "b", Stage: "default", Entry: entry}}
+	return entry
 }
 
 // wants adds a new or changed resource to the plan.
@@ -110,8 +110,8 @@ func (s *scenario) compute(t *testing.T) (changes *model.ChangeSet, asked []stri
 }
 
 func (s *scenario) answer(q model.Questions, known *model.Observed) (asked []string) {
-	for _, claim := range q.Find {
-		id := model.IDOf(&claim)
+	for _, entry := range q.Find {
+		id := model.IDOf(&entry)
 		known.Found[id] = model.Found{Reached: true, Live: s.live[id], Err: s.lookErrors[nameOf(id)]}
 		asked = append(asked, "find "+nameOf(id))
 	}
@@ -133,7 +133,7 @@ func (s *scenario) answer(q model.Questions, known *model.Observed) (asked []str
 
 // sameInput reports whether the two scenarios give the diff equal values.
 func (s *scenario) sameInput(other *scenario) bool {
-	return reflect.DeepEqual([]any{s.state, s.desired, s.live, s.others.Claims}, []any{other.state, other.desired, other.live, other.others.Claims})
+	return reflect.DeepEqual([]any{s.state, s.desired, s.live, s.others.Entries}, []any{other.state, other.desired, other.live, other.others.Entries})
 }
 
 // spell gives a line for each object, removal and refusal.
@@ -153,7 +153,7 @@ func spell(changes *model.ChangeSet) (lines []string) {
 	}
 	for _, m := range changes.Removals() {
 		fate := cmp.Or(m.Kept.String(), when(m.Skipped, "skipped"), when(m.Err != nil, fmt.Sprint(m.Err)), when(m.Deletes(), "delete"), "already gone")
-		add(m.Resource+":", "drop", when(m.Claim.Old, "old"), nameOf(m.ID), when(m.First, "first"), "("+fate+")")
+		add(m.Resource+":", "drop", when(m.Entry.Old, "old"), nameOf(m.ID), when(m.First, "first"), "("+fate+")")
 	}
 	for _, refusal := range changes.Refusals {
 		_, rest, _ := strings.Cut(refusal, " had ")

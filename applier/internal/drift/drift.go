@@ -1,4 +1,4 @@
-// Package drift reads a ChangeSet as a report of what was changed out of band, and filters it down to what is to be mended.
+// Package drift reads a ChangeSet as a report of what was changed out of band, and filters it down to what is to be repaired.
 package drift
 
 import (
@@ -23,19 +23,19 @@ type Input struct {
 	Desired  *model.Desired
 	Changes  *model.ChangeSet
 	// Find looks for the recorded objects that no desired one stands for.
-	Find func(context.Context, []state.Claim) (map[model.ObjectID]model.Found, error)
+	Find func(context.Context, []state.Entry) (map[model.ObjectID]model.Found, error)
 }
 
 // Finding is one recorded object that is not as it was applied.
 type Finding struct {
 	Resource string
-	Claim    *state.Claim
+	Entry    *state.Entry
 	Missing  bool
 	// Change is nil if the stack's body for the object is not known.
 	Change *model.ObjectChange
 	Note   string
-	// Mendable means that nothing stands in the way of applying Change.
-	Mendable bool
+	// Repairable means that nothing stands in the way of applying Change.
+	Repairable bool
 }
 
 type held struct {
@@ -57,19 +57,19 @@ func Find(ctx context.Context, in Input) ([]Finding, error) {
 			changed[held{r.ID, o.ID}] = o
 		}
 	}
-	holders := selectedClaims(in)
-	unknown := list.Filter(holders, func(h model.Holder) bool { return !compared[held{h.Resource, model.IDOf(h.Claim)}] })
-	found, err := in.Find(ctx, list.Map(unknown, func(h model.Holder) state.Claim { return *h.Claim }))
+	entries := selectedEntries(in)
+	unknown := list.Filter(entries, func(h model.ResourceEntry) bool { return !compared[held{h.Resource, model.IDOf(h.Entry)}] })
+	found, err := in.Find(ctx, list.Map(unknown, func(h model.ResourceEntry) state.Entry { return *h.Entry }))
 	if err != nil {
 		return nil, err
 	}
 	var findings []Finding
-	for _, h := range holders {
-		f, key := Finding{Resource: h.Resource, Claim: h.Claim}, held{h.Resource, model.IDOf(h.Claim)}
+	for _, h := range entries {
+		f, key := Finding{Resource: h.Resource, Entry: h.Entry}, held{h.Resource, model.IDOf(h.Entry)}
 		if !compared[key] {
-			err = f.judgeExistence(found[key.id])
+			err = f.checkExistence(found[key.id])
 		} else if changed[key] != nil {
-			err = f.judgeChange(withoutEmptied(changed[key]))
+			err = f.checkChange(withoutEmptied(changed[key]))
 		}
 		if err != nil {
 			return nil, err
@@ -90,28 +90,28 @@ func (in Input) selection() func(id string) bool {
 	return func(id string) bool { return selected[id] || len(in.Request.Only) == 0 }
 }
 
-func selectedClaims(in Input) (holders []model.Holder) {
+func selectedEntries(in Input) (entries []model.ResourceEntry) {
 	for _, id := range list.Filter(in.Recorded.IDs(), in.selection()) {
-		for _, claim := range list.Filter(in.Recorded.Resources[id].Objects, (*state.Claim).IsApplied) {
-			holders = append(holders, model.Holder{Resource: id, Claim: claim})
+		for _, entry := range list.Filter(in.Recorded.Resources[id].Objects, (*state.Entry).IsApplied) {
+			entries = append(entries, model.ResourceEntry{Resource: id, Entry: entry})
 		}
 	}
-	return holders
+	return entries
 }
 
-func (f *Finding) judgeExistence(found model.Found) error {
+func (f *Finding) checkExistence(found model.Found) error {
 	switch {
 	case found.ClusterGone != "":
 		return fmt.Errorf("%s: %s: %w", f.Resource, found.ClusterGone, cluster.ErrGone)
 	case found.Err != nil:
-		return fmt.Errorf("%s: %s: %w", f.Resource, f.Claim.Key, found.Err)
-	case !model.Exists(found.Live) && !f.Claim.Transient:
+		return fmt.Errorf("%s: %s: %w", f.Resource, f.Entry.Key, found.Err)
+	case !model.Exists(found.Live) && !f.Entry.Transient:
 		f.Missing, f.Note = true, "left to apply"
 	}
 	return nil
 }
 
-func (f *Finding) judgeChange(o *model.ObjectChange) error {
+func (f *Finding) checkChange(o *model.ObjectChange) error {
 	f.Change, f.Missing = o, o.Action == model.Create
 	switch {
 	case o.Refused != nil:
@@ -120,8 +120,8 @@ func (f *Finding) judgeChange(o *model.ObjectChange) error {
 		f.Note = o.DryRunErr.Error()
 	case o.DryRunErr != nil:
 		return o.Wrap(o.DryRunErr)
-	case !o.Body.HasStandIns():
-		f.Mendable = true
+	case !o.Body.HasPlaceholders():
+		f.Repairable = true
 	case f.Missing || len(o.Differences) > 0:
 		f.Note = "set its secrets to mend it: " + strings.Join(o.Body.Missing(), ", ")
 	}
@@ -155,15 +155,15 @@ func Unapplied(in Input, files *schema.Plan, sameAsApplied func(*schema.Resource
 	return append(ids, list.Filter(in.Recorded.IDs(), func(id string) bool { return !written[id] && len(in.Request.Only) == 0 })...)
 }
 
-// Mending keeps of the changes only those that repair missing objects, or revert changed ones.
+// Repairs keeps of the changes only those that repair missing objects, or revert changed ones.
 // Its error names what was asked for, and cannot be written without a secret.
-func Mending(all *model.ChangeSet, findings []Finding, repair, revert bool) (*model.ChangeSet, error) {
+func Repairs(all *model.ChangeSet, findings []Finding, repair, revert bool) (*model.ChangeSet, error) {
 	chosen := map[*model.DesiredObject]bool{}
 	var refused []error
 	for _, f := range findings {
 		if asked := (f.Missing && repair) || (!f.Missing && revert); asked && f.Change != nil {
 			_, err := f.Change.Body.Final()
-			chosen[f.Change.DesiredObject], refused = f.Mendable, append(refused, f.Change.Wrap(err))
+			chosen[f.Change.DesiredObject], refused = f.Repairable, append(refused, f.Change.Wrap(err))
 		}
 	}
 	changes := all.Clone()

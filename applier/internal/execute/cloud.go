@@ -14,8 +14,8 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// grantCloudRights gives the workload its cloud rights, before any pod of it starts. It also retags what a renamed resource has.
-func grantCloudRights(ctx context.Context, env Env, r *model.ResourceChange) error {
+// grantCloudPermissions gives the workload its cloud permissions, before any pod of it starts. It also retags what a renamed resource has.
+func grantCloudPermissions(ctx context.Context, env Env, r *model.ResourceChange) error {
 	if r.Scope != model.Whole || len(r.Cloud) == 0 {
 		return nil
 	}
@@ -46,12 +46,12 @@ func pushImage(ctx context.Context, env Env, r *model.ResourceChange) (reference
 }
 
 // removeCloud needs no cluster, so it works when that is gone or unreachable.
-func (s sweep) removeCloud(ctx context.Context, id string, removals []model.CloudRemoval, departed bool) error {
+func (s finalPrune) removeCloud(ctx context.Context, id string, removals []model.CloudRemoval, removed bool) error {
 	if len(removals) == 0 {
 		return nil
 	}
 	// No saved record may offer an image whose repository is about to go.
-	for _, d := range list.Filter(s.changes.Departed, func(d *model.DepartedResource) bool { return len(d.Record.Cloud) > 0 }) {
+	for _, d := range list.Filter(s.changes.RemovedResources, func(d *model.RemovedResource) bool { return len(d.Record.Cloud) > 0 }) {
 		s.Journal.ForgetImage(d.ID)
 	}
 	if err := s.Journal.Save(ctx); err != nil {
@@ -59,18 +59,18 @@ func (s sweep) removeCloud(ctx context.Context, id string, removals []model.Clou
 	}
 	for _, removal := range removals {
 		switch err := s.removeOneCloud(ctx, id, removal); {
-		case !departed && errors.Is(err, cluster.ErrUnreachable):
+		case !removed && errors.Is(err, cluster.ErrUnreachable):
 			s.Out.Warn(id, "%v; it stays recorded", err)
 		case err != nil:
 			return err
 		default:
-			s.Journal.ForgetCloud(id, removal.CloudClaim)
+			s.Journal.ForgetCloud(id, removal.CloudEntry)
 		}
 	}
 	return nil
 }
 
-func (s sweep) removeOneCloud(ctx context.Context, id string, removal model.CloudRemoval) error {
+func (s finalPrune) removeOneCloud(ctx context.Context, id string, removal model.CloudRemoval) error {
 	if removal.Kept {
 		return nil
 	}

@@ -31,13 +31,13 @@ type Env struct {
 	Journal  *journal.Journal
 	// MayWrite stands before each write to a cloud. The clusters' clients ask it themselves.
 	MayWrite func(context.Context) error
-	// Replan plans a tentative resource again, at its turn.
+	// Replan plans a tentative resource again, when it is applied.
 	Replan func(context.Context, *model.ResourceChange) (*model.ResourceChange, error)
 	// History records the run as a revision, if it is one. RemoveRevisions is a finished destroy's.
 	History         Recorder
 	RemoveRevisions func(context.Context)
 	// Find looks for recorded objects.
-	Find func(context.Context, []state.Claim) (map[model.ObjectID]model.Found, error)
+	Find func(context.Context, []state.Entry) (map[model.ObjectID]model.Found, error)
 	Out  *report.Reporter
 }
 
@@ -45,7 +45,7 @@ type Env struct {
 type run struct {
 	Env
 	changes    *model.ChangeSet
-	turns      map[string]*turn
+	steps      map[string]*step
 	outcomes   *Outcomes
 	writer     *writer
 	remover    *remover
@@ -78,14 +78,14 @@ func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error
 }
 
 func newRun(env Env, changes *model.ChangeSet) *run {
-	r := &run{Env: env, changes: changes, turns: map[string]*turn{}, outcomes: NewOutcomes(env.Out), remover: newRemover(env, changes)}
+	r := &run{Env: env, changes: changes, steps: map[string]*step{}, outcomes: NewOutcomes(env.Out), remover: newRemover(env, changes)}
 	r.background = newBackground(env, changes)
 	r.writer = &writer{Env: env, removals: r.remover.planned, progress: map[model.ObjectID]*progress{}}
 	for _, resource := range changes.Resources {
-		r.turns[resource.ID] = &turn{Env: env, resource: resource, writer: r.writer, remover: r.remover, background: r.background}
+		r.steps[resource.ID] = &step{Env: env, resource: resource, writer: r.writer, remover: r.remover, background: r.background}
 	}
-	for _, t := range r.turns {
-		t.early = earlyObjects(t.resource, r.turns)
+	for _, t := range r.steps {
+		t.early = earlyObjects(t.resource, r.steps)
 	}
 	return r
 }
@@ -95,12 +95,12 @@ func (r *run) waitOnly(ctx context.Context) {
 	for _, resource := range list.Filter(r.changes.Resources, func(c *model.ResourceChange) bool { return c.Action() == model.None }) {
 		warnOf(r.Out, resource.ID, resource.Warnings, resource.Removals)
 	}
-	for _, d := range list.Filter(r.changes.Departed, func(d *model.DepartedResource) bool { return d.Action() == model.None }) {
+	for _, d := range list.Filter(r.changes.RemovedResources, func(d *model.RemovedResource) bool { return d.Action() == model.None }) {
 		warnOf(r.Out, d.ID, nil, d.Removals)
 	}
 	r.applyResources(ctx)
 	// Without this one write, the next apply would not run a failed Job again.
-	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.turns[c.ID].waitFailed }) {
+	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.steps[c.ID].waitFailed }) {
 		unlock, err := r.Journal.Lock(ctx, r.Request.LockTimeout, r.Out)
 		if err != nil {
 			r.Out.Warn("", "the failed waits were not recorded: %v", err)
@@ -119,7 +119,7 @@ func warnOf(out *report.Reporter, resource string, warnings []string, removals [
 	}
 }
 
-// intend records, for the first write, all that the run will make. An apply marks a claim as leaving
+// intend records, for the first write, all that the run will make. An apply marks an entry as leaving
 // only when its time has come, so that it goes on protecting its object until then.
 func (r *run) intend() {
 	for _, resource := range list.Filter(r.changes.Resources, (*model.ResourceChange).Proceeds) {
@@ -134,7 +134,7 @@ func (r *run) intend() {
 
 func (r *run) execute(ctx context.Context) {
 	saved := time.Now()
-	for _, t := range r.turns {
+	for _, t := range r.steps {
 		t.intended = saved
 	}
 	building, stopBuilds := context.WithCancel(ctx)
@@ -150,7 +150,7 @@ func (r *run) execute(ctx context.Context) {
 	stopBuilds()
 	if !r.outcomes.anyFailed() {
 		r.Out.Phase("deleting what left the stack")
-		sweep{r.Env, r.asCarriedOut(), r.remover, r.outcomes, r.oneOff}.run(ctx)
+		finalPrune{r.Env, r.asCarriedOut(), r.remover, r.outcomes, r.oneOff}.run(ctx)
 	}
 	r.remover.awaitLingering(r.outcomes)
 	r.background.wait()
@@ -160,7 +160,7 @@ func (r *run) execute(ctx context.Context) {
 func (r *run) applyResources(ctx context.Context) {
 	followed := followedByChanges(r.changes)
 	parallel.Walk(r.changes.Edges(), func(id, blocker string) bool {
-		t := r.turns[id]
+		t := r.steps[id]
 		switch {
 		case t.resource.Scope == model.Unselected || (t.resource.Action() == model.None && !r.Request.Wait):
 			if blocker != "" || !t.resource.Awaited || !followed[id] {
@@ -190,8 +190,8 @@ func (r *run) applyResources(ctx context.Context) {
 
 // asCarriedOut is the ChangeSet with each resource as it was planned last.
 func (r *run) asCarriedOut() *model.ChangeSet {
-	resources := list.Map(r.changes.Resources, func(c *model.ResourceChange) *model.ResourceChange { return r.turns[c.ID].resource })
-	return &model.ChangeSet{Resources: resources, Departed: r.changes.Departed}
+	resources := list.Map(r.changes.Resources, func(c *model.ResourceChange) *model.ResourceChange { return r.steps[c.ID].resource })
+	return &model.ChangeSet{Resources: resources, RemovedResources: r.changes.RemovedResources}
 }
 
 // finish writes the state for the last time. After a finished destroy there is none.
@@ -234,10 +234,10 @@ func (r *run) result(ctx context.Context) (*Result, error) {
 			r.outcomes.skipIfOpen(c.ID, held)
 		}
 		for _, o := range c.Objects {
-			result.Applied[o.DesiredObject] = r.turns[c.ID].writer.applied(o.ID) != nil
+			result.Applied[o.DesiredObject] = r.steps[c.ID].writer.applied(o.ID) != nil
 		}
 	}
-	for _, d := range list.Filter(r.changes.Departed, func(d *model.DepartedResource) bool { return d.Action() != model.None }) {
+	for _, d := range list.Filter(r.changes.RemovedResources, func(d *model.RemovedResource) bool { return d.Action() != model.None }) {
 		r.outcomes.skipIfOpen(d.ID, held)
 	}
 	var err error

@@ -18,7 +18,7 @@ import (
 
 // hookRunner runs a chart's hooks during its turn.
 type hookRunner struct {
-	*turn
+	*step
 	// cleanedUp has the hooks that a delete policy has removed, or left to another holder.
 	cleanedUp map[model.ObjectID]bool
 	// ended, if set, hears of each Job or pod that was awaited, before it is cleaned up.
@@ -75,7 +75,7 @@ func (h *hookRunner) cleanUp(ctx context.Context, hooks []*model.ObjectChange, p
 
 func (h *hookRunner) delete(ctx context.Context, hooks []*model.ObjectChange, why string) error {
 	hooks = list.Filter(hooks, func(o *model.ObjectChange) bool {
-		heldData := o.ID.Is(object.VolumeClaim) && o.Action != model.Create && o.Action != model.Recreate
+		heldData := o.ID.Is(object.PVC) && o.Action != model.Create && o.Action != model.Recreate
 		return !heldData && !o.Keep
 	})
 	if len(hooks) == 0 || ctx.Err() != nil {
@@ -113,7 +113,7 @@ func (h *hookRunner) anotherRecords(id model.ObjectID, kept model.KeepReason) bo
 
 // isAnothersHook reports whether another chart of the stack has the same hook. If each left it to the other, nothing would record it.
 func (h *hookRunner) isAnothersHook(id model.ObjectID) bool {
-	return slices.ContainsFunc(h.Wanted.Makers(id), func(maker wanted.Maker) bool { return maker.Hook && maker.Resource != h.resource.ID })
+	return slices.ContainsFunc(h.Wanted.Owners(id), func(owner wanted.Owner) bool { return owner.Hook && owner.Resource != h.resource.ID })
 }
 
 // released lists the cleaned-up hooks that the resource does not also make as ordinary objects.

@@ -30,7 +30,7 @@ func (w *writer) awaitIdentity(ctx context.Context, o write, body model.FinalBod
 		"metadata": map[string]any{"generateName": o.ID.Name + "-", "labels": object.Field[map[string]any](template, "metadata", "labels")},
 	}
 	err := kube.Poll(ctx, client.RetryTimeout(), func() (bool, error) {
-		admitted, err := client.Probing().TryCreate(ctx, kube.Pods.In(o.ID.Namespace), pod)
+		admitted, err := client.NoRetryOnForbidden().TryCreate(ctx, kube.Pods.In(o.ID.Namespace), pod)
 		return err == nil && cloud.HasIdentity(admitted.Object), err
 	})
 	switch {

@@ -15,8 +15,8 @@ import (
 type oneOffHooks struct{ *hookRunner }
 
 func (r *run) oneOff(hooks *model.ResourceChange) oneOffHooks {
-	t := &turn{Env: r.Env, resource: hooks, writer: r.writer, remover: r.remover, background: r.background}
-	return oneOffHooks{&hookRunner{turn: t, cleanedUp: map[model.ObjectID]bool{}}}
+	t := &step{Env: r.Env, resource: hooks, writer: r.writer, remover: r.remover, background: r.background}
+	return oneOffHooks{&hookRunner{step: t, cleanedUp: map[model.ObjectID]bool{}}}
 }
 
 // intend records the hooks as old objects, so that whatever a failure or a kill leaves goes with the next run.
@@ -35,7 +35,7 @@ func (h oneOffHooks) deleteAll(ctx context.Context) error {
 	if err := errors.Join(h.delete(ctx, left, "the hooks have ended"), context.Cause(ctx)); err != nil {
 		return err
 	}
-	for _, o := range list.Filter(h.resource.Objects, func(o *model.ObjectChange) bool { return h.cleanedUp[o.ID] || o.Claim == nil }) {
+	for _, o := range list.Filter(h.resource.Objects, func(o *model.ObjectChange) bool { return h.cleanedUp[o.ID] || o.Entry == nil }) {
 		h.Journal.Forget(o.Resource, o.ID)
 	}
 	return nil
@@ -45,12 +45,12 @@ func (h oneOffHooks) deleteAll(ctx context.Context) error {
 func (h oneOffHooks) uninstall(ctx context.Context, removals []*model.Removal) error {
 	// The hooks may need these until the end.
 	outlasts := func(m *model.Removal) bool {
-		return m.Claim.Hook || m.ID.Is(object.Namespace, object.CRD) ||
+		return m.Entry.Hook || m.ID.Is(object.Namespace, object.CRD) ||
 			slices.ContainsFunc(h.resource.Objects, func(o *model.ObjectChange) bool { return o.ID == m.ID })
 	}
 	main, last := list.Filter(removals, func(m *model.Removal) bool { return !outlasts(m) }), list.Filter(removals, outlasts)
 	// An earlier try may have got as far as the post-delete hooks.
-	resumed := !slices.ContainsFunc(main, (*model.Removal).Deletes) && slices.ContainsFunc(last, func(m *model.Removal) bool { return m.Claim.Hook && m.Claim.Old })
+	resumed := !slices.ContainsFunc(main, (*model.Removal).Deletes) && slices.ContainsFunc(last, func(m *model.Removal) bool { return m.Entry.Hook && m.Entry.Old })
 	if err := h.intend(ctx); err != nil {
 		return err
 	}

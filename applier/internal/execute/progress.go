@@ -30,7 +30,7 @@ type receipt struct {
 
 func (w *writer) receiptOf(o write, applied *kube.Object) *receipt {
 	r := &receipt{uid: string(applied.GetUID()), generation: applied.GetGeneration()}
-	if o.Hook != nil || slices.ContainsFunc(w.Wanted.Makers(o.ID), func(m wanted.Maker) bool { return m.Hook }) {
+	if o.Hook != nil || slices.ContainsFunc(w.Wanted.Owners(o.ID), func(m wanted.Owner) bool { return m.Hook }) {
 		r.hook = applied
 	}
 	return r

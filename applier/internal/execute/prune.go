@@ -28,10 +28,10 @@ func prunesOf(changes *model.ChangeSet) *prunes {
 	return p
 }
 
-// preparePrunes keeps a long run from writing the state at each turn. With pending resources, prunes wait for the sweep anyway.
+// preparePrunes keeps a long run from writing the state at each turn. With pending resources, prunes wait for the final prune anyway.
 func (r *remover) preparePrunes(ctx context.Context, removals []*model.Removal) error {
 	due := list.Filter(removals, func(m *model.Removal) bool {
-		return r.prunes.byResource[m.Resource] != nil && !m.Claim.Old && r.mayDelete(m)
+		return r.prunes.byResource[m.Resource] != nil && !m.Entry.Old && r.mayDelete(m)
 	})
 	if len(due) == 0 || r.Journal.Writes() < manyWrites || r.Wanted.Uncertain() {
 		return nil
@@ -42,7 +42,7 @@ func (r *remover) preparePrunes(ctx context.Context, removals []*model.Removal) 
 	return r.prunes.err
 }
 
-// announceAhead leaves out what can hold data, and what another stack has too: those claims protect their objects until their turn.
+// announceAhead leaves out what can hold data, and what another stack has too: those entries protect their objects until their turn.
 func (r *remover) announceAhead(ctx context.Context) error {
 	others, err := r.Guard.Neighbours.Since(ctx, time.Now())
 	if err != nil || others.Forbidden || others.Unreadable != nil {

@@ -21,7 +21,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// remover gives up claims, and has the guard delete their objects.
+// remover gives up entries, and has the guard delete their objects.
 type remover struct {
 	Env
 	planned []*model.Removal
@@ -40,7 +40,7 @@ type removalKey struct {
 }
 
 type removalStatus struct {
-	// marked means that the journal has the claim as leaving, and announced is when that was known to be saved.
+	// marked means that the journal has the entry as leaving, and announced is when that was known to be saved.
 	// The remover's lock guards both.
 	marked    bool
 	announced time.Time
@@ -61,9 +61,9 @@ func newRemover(env Env, changes *model.ChangeSet) *remover {
 	return &remover{Env: env, planned: changes.Removals(), prunes: prunesOf(changes), leftOut: leftOut, statuses: map[removalKey]*removalStatus{}}
 }
 
-// willBeRecorded reports whether some resource wants the object, and will have a claim on it once it is applied.
+// willBeRecorded reports whether some resource wants the object, and will have an entry for it once it is applied.
 func (r *remover) willBeRecorded(id model.ObjectID) bool {
-	return slices.ContainsFunc(r.Wanted.Makers(id), func(maker wanted.Maker) bool { return !r.leftOut[removalKey{maker.Resource, id}] })
+	return slices.ContainsFunc(r.Wanted.Owners(id), func(owner wanted.Owner) bool { return !r.leftOut[removalKey{owner.Resource, id}] })
 }
 
 func resourceOf(m *model.Removal) string { return m.Resource }
@@ -82,7 +82,7 @@ func (r *remover) statusLocked(m *model.Removal) *removalStatus {
 	return r.statuses[key]
 }
 
-// remove gives up the claims, in the reverse of the kind order.
+// remove gives up the entries, in the reverse of the kind order.
 func (r *remover) remove(ctx context.Context, removals []*model.Removal) error {
 	if err := r.preparePrunes(ctx, removals); err != nil {
 		return err
@@ -98,8 +98,8 @@ func (r *remover) remove(ctx context.Context, removals []*model.Removal) error {
 	return nil
 }
 
-// transferHookClaims passes departing claims on cleaned-up hooks to the chart that ran them, before that drops its own.
-func (r *remover) transferHookClaims(ctx context.Context, hooks []model.ObjectID) error {
+// transferHookEntries passes departing entries for cleaned-up hooks to the chart that ran them, before that drops its own.
+func (r *remover) transferHookEntries(ctx context.Context, hooks []model.ObjectID) error {
 	if len(hooks) == 0 {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (r *remover) mayDelete(m *model.Removal) bool {
 	return m.Reached && m.Err == nil && !r.Guard.Reason(keep.ForRemoval(m), nil).Applies() && (!m.Kept.Applies() || !m.ID.CanLoseData())
 }
 
-// markLeaving marks the claims whose objects may be deleted, and returns those that are not yet known to be saved so.
+// markLeaving marks the entries whose objects may be deleted, and returns those that are not yet known to be saved so.
 func (r *remover) markLeaving(removals []*model.Removal) (unannounced []*removalStatus) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -121,7 +121,7 @@ func (r *remover) markLeaving(removals []*model.Removal) (unannounced []*removal
 		status := r.statusLocked(m)
 		if !status.marked {
 			status.marked = true
-			r.Journal.MarkLeaving(m.Resource, m.ID, m.Claim.Volumes)
+			r.Journal.MarkLeaving(m.Resource, m.ID, m.Entry.Volumes)
 			if m.ID.Is(object.Namespace, object.CRD) {
 				containers = append(containers, m)
 			}
@@ -136,7 +136,7 @@ func (r *remover) markLeaving(removals []*model.Removal) (unannounced []*removal
 	return unannounced
 }
 
-// announce saves the claims as leaving. The guard reads the other stacks' states only after that, so that two stacks cannot race.
+// announce saves the entries as leaving. The guard reads the other stacks' states only after that, so that two stacks cannot race.
 func (r *remover) announce(ctx context.Context, removals []*model.Removal) error {
 	unannounced := r.markLeaving(removals)
 	if len(unannounced) == 0 {
@@ -164,7 +164,7 @@ func (r *remover) announcedAt(status *removalStatus) time.Time {
 	return status.announced
 }
 
-// giveUp drops one claim, and deletes its object unless there is a reason not to.
+// giveUp drops one entry, and deletes its object unless there is a reason not to.
 func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 	status := r.statusOf(m)
 	status.mu.Lock()
@@ -180,7 +180,7 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 		return fmt.Errorf("%s: %w", m.ID.Key, m.Err)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case r.Journal.TransferClaim(m, r.handover(m, wantedByOthers)):
+	case r.Journal.TransferEntry(m, r.handover(m, wantedByOthers)):
 		status.done = true
 		return nil
 	case wantedByOthers, !m.Reached && m.ClusterGone == "" && !kept.Applies():
@@ -203,7 +203,7 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 // handover lets a resource that wants the object say itself whether to retain or protect it. A rollback takes neither off.
 func (r *remover) handover(m *model.Removal, wantedByOthers bool) journal.Handover {
 	rollback := r.Request.Rollback != nil
-	return journal.Handover{Keep: m.Claim.Keep && (rollback || !wantedByOthers), Protection: rollback && !m.Claim.Hook}
+	return journal.Handover{Keep: m.Entry.Keep && (rollback || !wantedByOthers), Protection: rollback && !m.Entry.Hook}
 }
 
 func (r *remover) delete(ctx context.Context, m *model.Removal, status *removalStatus) (model.KeepReason, error) {
@@ -221,7 +221,7 @@ func (r *remover) delete(ctx context.Context, m *model.Removal, status *removalS
 	awaitGone := func() error {
 		return ssa.Object{Client: c.Client, Ref: m.Ref}.AwaitGone(ctx, held, r.Out.ProgressOf(m.Resource))
 	}
-	if m.ID.Is(object.VolumeClaim, object.Volume) {
+	if m.ID.Is(object.PVC, object.Volume) {
 		status.lingering = awaitGone // it goes only after the pods that use it, whose workload comes later
 		return outcome.Kept, nil
 	}

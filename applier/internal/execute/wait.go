@@ -15,7 +15,7 @@ import (
 )
 
 // awaitReady waits for the resource's objects, other than its hooks.
-func (t *turn) awaitReady(ctx context.Context) error {
+func (t *step) awaitReady(ctx context.Context) error {
 	r := t.resource
 	options := rollout.AwaitOptions{Warn: func(line string) { t.Out.Warn(r.ID, "%s", line) }}
 	if r.Spec.Wait != nil {
@@ -25,10 +25,10 @@ func (t *turn) awaitReady(ctx context.Context) error {
 	for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.Hook == nil }) {
 		targets = append(targets, t.awaitTarget(o.ID, o.Version))
 	}
-	for _, claim := range t.unwritten() {
+	for _, entry := range t.unwritten() {
 		// A Job that its TTL may have removed has been judged before.
-		if !claim.Transient || r.WasUnready() {
-			targets = append(targets, t.awaitTarget(model.IDOf(claim), claim.Version))
+		if !entry.Transient || r.WasUnready() {
+			targets = append(targets, t.awaitTarget(model.IDOf(entry), entry.Version))
 		}
 	}
 	for n, target := range targets {
@@ -39,7 +39,7 @@ func (t *turn) awaitReady(ctx context.Context) error {
 	return r.Wrap(t.background.await(ctx, r.ID, targets, options))
 }
 
-func (t *turn) awaitTarget(id model.ObjectID, version string) rollout.Target {
+func (t *step) awaitTarget(id model.ObjectID, version string) rollout.Target {
 	target := rolloutTarget(t.resource.ID, id.Key, version, t.writer.applied(id))
 	target.Templates = t.Journal.Applying(t.resource).Templates(id)
 	return target
@@ -56,32 +56,32 @@ func rolloutTarget(resource string, key object.Key, version string, written *rec
 	return target
 }
 
-// unwritten has the claims on the objects, hooks and skipped ones aside, that the run leaves as the state has them.
-func (t *turn) unwritten() []*state.Claim {
+// unwritten has the entries for the objects, hooks and skipped ones aside, that the run leaves as the state has them.
+func (t *step) unwritten() []*state.Entry {
 	if t.resource.Scope == model.Whole {
 		return nil
 	}
 	written := list.GroupBy(t.resource.Objects, func(o *model.ObjectChange) model.ObjectID { return o.ID })
 	left := list.GroupBy(t.resource.Left, func(o model.LeftObject) model.ObjectID { return o.ID })
-	return list.Filter(t.resource.Claims(), func(claim *state.Claim) bool {
-		return !claim.Hook && claim.Skipped == "" && written[model.IDOf(claim)] == nil && left[model.IDOf(claim)] == nil
+	return list.Filter(t.resource.Entries(), func(entry *state.Entry) bool {
+		return !entry.Hook && entry.Skipped == "" && written[model.IDOf(entry)] == nil && left[model.IDOf(entry)] == nil
 	})
 }
 
 // requireRecorded fails if an unwritten object is missing. Jobs are left to the wait, whose failure has them run again.
-func (t *turn) requireRecorded(ctx context.Context) error {
-	claims := list.Filter(t.unwritten(), func(claim *state.Claim) bool { return !claim.Is(object.Job) })
-	found, err := t.Find(ctx, list.Map(claims, func(claim *state.Claim) state.Claim { return *claim }))
+func (t *step) requireRecorded(ctx context.Context) error {
+	entries := list.Filter(t.unwritten(), func(entry *state.Entry) bool { return !entry.Is(object.Job) })
+	found, err := t.Find(ctx, list.Map(entries, func(entry *state.Entry) state.Entry { return *entry }))
 	if err != nil {
 		return t.resource.Wrap(err)
 	}
 	var failures []error
-	for _, claim := range claims {
-		switch answer := found[model.IDOf(claim)]; {
+	for _, entry := range entries {
+		switch answer := found[model.IDOf(entry)]; {
 		case answer.Err != nil:
-			failures = append(failures, fmt.Errorf("%s: %w", claim.Key, answer.Err))
+			failures = append(failures, fmt.Errorf("%s: %w", entry.Key, answer.Err))
 		case !model.Exists(answer.Live):
-			failures = append(failures, rolloutTarget(t.resource.ID, claim.Key, claim.Version, nil).CheckSent(nil))
+			failures = append(failures, rolloutTarget(t.resource.ID, entry.Key, entry.Version, nil).CheckSent(nil))
 		}
 	}
 	return t.resource.Wrap(errors.Join(failures...))
@@ -89,10 +89,10 @@ func (t *turn) requireRecorded(ctx context.Context) error {
 
 // checkNotUndone fails if one of the resource's workloads has been taken back since its wait passed, as a bad canary is.
 // It is for an unchanged resource that others, which do change, depend on.
-func (t *turn) checkNotUndone(ctx context.Context) error {
+func (t *step) checkNotUndone(ctx context.Context) error {
 	client := t.Clusters.Of(t.resource.ID).Client
-	return t.resource.Wrap(parallel.Each(t.unwritten(), func(claim *state.Claim) error {
-		target := t.awaitTarget(model.IDOf(claim), claim.Version)
+	return t.resource.Wrap(parallel.Each(t.unwritten(), func(entry *state.Entry) error {
+		target := t.awaitTarget(model.IDOf(entry), entry.Version)
 		if target.Templates.Sent == nil {
 			return nil
 		}
@@ -100,8 +100,8 @@ func (t *turn) checkNotUndone(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		resource, _ := apis.Served(claim.GroupKind().WithVersion(claim.Version)) // every cluster serves the workloads
-		live, err := client.Get(ctx, resource.In(claim.Namespace).Named(claim.Name), kube.Whole)
+		resource, _ := apis.Served(entry.GroupKind().WithVersion(entry.Version)) // every cluster serves the workloads
+		live, err := client.Get(ctx, resource.In(entry.Namespace).Named(entry.Name), kube.Whole)
 		if err != nil {
 			return err
 		}

@@ -25,7 +25,7 @@ import (
 type write struct {
 	*model.ObjectChange
 	resource *model.ResourceChange
-	// intended is when its claim was saved in the state.
+	// intended is when its entry was saved in the state.
 	intended time.Time
 }
 
@@ -70,8 +70,8 @@ var pastTense = map[model.Action]string{
 // write applies one object, and records it.
 func (w *writer) write(ctx context.Context, o write) error {
 	applied, done := o.Live, w.progressOf(o.ID)
-	// Its stamp or its dry run showed that it is as it was last sent, and nothing has touched it since.
-	settled := o.Action == model.None && o.Claim.Digest == o.Digest && !w.Request.Force && !done.sent.Load()
+	// Its live digest or its dry run showed that it is as it was last sent, and nothing has touched it since.
+	settled := o.Action == model.None && o.Entry.Digest == o.Digest && !w.Request.Force && !done.sent.Load()
 	if !settled {
 		var err error
 		if applied, err = w.send(ctx, o); err != nil {

@@ -19,7 +19,7 @@ import (
 
 var (
 	// precious has the kinds that keep a Namespace from being deleted when they are not the stack's.
-	precious = append(slices.Clone(object.Workloads), object.VolumeClaim, object.Pod, kubeschema.GroupKind{Kind: "ReplicationController"})
+	precious = append(slices.Clone(object.Workloads), object.PVC, object.Pod, kubeschema.GroupKind{Kind: "ReplicationController"})
 	// derived has the kinds that are only ever a reflection of others.
 	derived = []string{"Event", "Endpoints", "EndpointSlice", "ControllerRevision"}
 )
@@ -46,15 +46,15 @@ func (c cascade) ofNamespace(ctx context.Context) (findings, error) {
 	if others.Forbidden {
 		found.cannotList("other stacks' objects, recorded in Secrets")
 	}
-	if c.Claim != nil {
-		found.volumes = c.Claim.Volumes
+	if c.Entry != nil {
+		found.volumes = c.Entry.Volumes
 	}
 	origins := newLineage(c, contents)
 	var foreign, volumes []*kube.Object
 	for _, o := range list.Filter(contents, func(o *kube.Object) bool { return c.idOf(o).Is(precious...) }) {
 		own, err := origins.madeByStack(ctx, o)
 		own = own || slices.Contains(found.volumes, string(o.GetUID()))
-		switch isVolume := c.idOf(o).Is(object.VolumeClaim); {
+		switch isVolume := c.idOf(o).Is(object.PVC); {
 		case err != nil:
 			return found, err
 		case !own && len(o.GetOwnerReferences()) == 0:
@@ -108,7 +108,7 @@ func (c cascade) contents(ctx context.Context) (contents []*kube.Object, found f
 	}
 	kinds := list.Filter(apis.Namespaced(), func(r kube.Resource) bool { return !slices.Contains(derived, r.Kind) })
 	for _, l := range parallel.Map(kinds, func(r kube.Resource) listing {
-		objects, err := c.Cluster.Client.Probing().List(ctx, r.In(c.ID.Name), "", kube.Metadata)
+		objects, err := c.Cluster.Client.NoRetryOnForbidden().List(ctx, r.In(c.ID.Name), "", kube.Metadata)
 		return listing{r, objects, err}
 	}) {
 		matters := slices.Contains(precious, l.GroupKind()) || l.GroupKind() == object.Secret
@@ -132,8 +132,8 @@ func (c cascade) unrecorded(objects []*kube.Object) []*kube.Object {
 		id := c.idOf(o)
 		inEveryNamespace := (id.Is(object.ServiceAccount) && id.Name == "default") || (id.Is(object.ConfigMap) && id.Name == "kube-root-ca.crt")
 		ownStateOrLease := c.isOwnState(o) || revision.IsPartOf(o, c.guard.Recorded.Stack, c.guard.Recorded.Stage) || (id.Kind == kube.Leases.Kind && id.Name == c.stateName())
-		owned := len(o.GetOwnerReferences()) > 0 && c.ID.Is(object.Namespace) && !id.Is(object.VolumeClaim)
-		return !inEveryNamespace && !ownStateOrLease && !owned && c.guard.Recorded.Claim(id) == nil
+		owned := len(o.GetOwnerReferences()) > 0 && c.ID.Is(object.Namespace) && !id.Is(object.PVC)
+		return !inEveryNamespace && !ownStateOrLease && !owned && c.guard.Recorded.Entry(id) == nil
 	})
 }
 
@@ -174,7 +174,7 @@ func (c cascade) instances(ctx context.Context, kind kubeschema.GroupKind, found
 		found.losses = append(found.losses, "might delete instances, which cannot be listed while it serves no version")
 		return nil, nil
 	}
-	instances, err := c.Cluster.Client.Probing().List(ctx, resource.In(""), "", kube.Metadata)
+	instances, err := c.Cluster.Client.NoRetryOnForbidden().List(ctx, resource.In(""), "", kube.Metadata)
 	if apierrors.IsForbidden(err) {
 		found.cannotList(resource.Plural)
 		return nil, nil

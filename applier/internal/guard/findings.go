@@ -17,7 +17,7 @@ type findings struct {
 	cascade []*kube.Object
 	// losses say why that is refused without --allow-data-loss.
 	losses []string
-	// volumes are the UIDs of the stack's own volume claims in a Namespace that is destroyed.
+	// volumes are the UIDs of the stack's own PVCs in a Namespace that is destroyed.
 	volumes []string
 }
 
@@ -32,7 +32,7 @@ func (g Guard) inspect(ctx context.Context, d Deletion) (findings, error) {
 		if retentionPolicy(d.Live.Object, "whenDeleted") == "Delete" {
 			return g.inspectVolumes(ctx, d.Cluster, d.Live, ordinals{})
 		}
-	case object.VolumeClaim:
+	case object.PVC:
 		if g.Request.Goal != model.Destroy {
 			return findings{losses: []string{"would lose its data"}}, nil
 		}

@@ -35,14 +35,14 @@ func (g Guard) Check(ctx context.Context, planned *model.ChangeSet) (*model.Chan
 	for _, m := range list.Filter(removals, g.mayLoseData) {
 		checks = append(checks, func() error {
 			found, err := g.inspectRemoval(ctx, m, removals)
-			m.Cascade, m.Claim.Volumes = found.cascade, found.volumes
+			m.Cascade, m.Entry.Volumes = found.cascade, found.volumes
 			return cmp.Or(err, g.refuse(m.Resource, "deleting", m.ID, found))
 		})
 	}
 	return changes, g.check(changes, append(checks, g.objectChecks(ctx, changes, removals)...))
 }
 
-// CheckObjects is Check for a resource that is planned again. Its removals are checked before the sweep.
+// CheckObjects is Check for a resource that is planned again. Its removals are checked before the final prune.
 func (g Guard) CheckObjects(ctx context.Context, planned *model.ChangeSet) (*model.ChangeSet, error) {
 	changes := planned.Clone()
 	g.refuseProtected(changes, nil)

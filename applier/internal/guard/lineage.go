@@ -36,42 +36,42 @@ func (l *lineage) madeByStack(ctx context.Context, o *kube.Object) (bool, error)
 		return verdict, nil
 	}
 	l.verdicts[o.GetUID()] = false // owners may form a cycle
-	claim := l.cascade.guard.Recorded.Claim(l.cascade.idOf(o))
-	own := claim != nil && model.IsOurs(claim, o)
-	makers, err := l.makers(ctx, o)
+	entry := l.cascade.guard.Recorded.Entry(l.cascade.idOf(o))
+	own := entry != nil && model.IsOurs(entry, o)
+	owners, err := l.owners(ctx, o)
 	// An object whose owners are all gone is garbage, which the cluster collects anyway.
-	own = own || (len(makers) == 0 && len(o.GetOwnerReferences()) > 0)
-	for _, maker := range makers {
+	own = own || (len(owners) == 0 && len(o.GetOwnerReferences()) > 0)
+	for _, owner := range owners {
 		if !own && err == nil {
-			own, err = l.madeByStack(ctx, maker)
+			own, err = l.madeByStack(ctx, owner)
 		}
 	}
 	l.verdicts[o.GetUID()] = own
 	return own, err
 }
 
-// makers are an object's living owners, and for a volume claim the StatefulSet that it is named after.
-func (l *lineage) makers(ctx context.Context, o *kube.Object) ([]*kube.Object, error) {
+// owners are an object's living owners, and for a PVC the StatefulSet that it is named after.
+func (l *lineage) owners(ctx context.Context, o *kube.Object) ([]*kube.Object, error) {
 	apis, err := l.cascade.Cluster.Client.APIs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var makers []*kube.Object
+	var owners []*kube.Object
 	for _, ref := range o.GetOwnerReferences() {
 		if _, read := l.known[ref.UID]; !read {
 			l.known[ref.UID] = l.readOwner(ctx, apis, o.GetNamespace(), ref)
 		}
 		if owner := l.known[ref.UID]; owner != nil {
-			makers = append(makers, owner)
+			owners = append(owners, owner)
 		}
 	}
-	if l.cascade.idOf(o).Is(object.VolumeClaim) {
-		makers = append(makers, list.Filter(l.setsIn(ctx, o.GetNamespace()), func(set *kube.Object) bool {
-			_, made := model.OriginOf(o, set)
-			return made
+	if l.cascade.idOf(o).Is(object.PVC) {
+		owners = append(owners, list.Filter(l.setsIn(ctx, o.GetNamespace()), func(set *kube.Object) bool {
+			_, declared := model.OriginOf(o, set)
+			return declared
 		})...)
 	}
-	return makers, context.Cause(ctx)
+	return owners, context.Cause(ctx)
 }
 
 // readOwner returns nil if the owner is gone. One that cannot be read stands in as an object that nobody records.
@@ -92,7 +92,7 @@ func (l *lineage) readOwner(ctx context.Context, apis *kube.APIs, namespace stri
 // find searches every namespace if an object that has none names a namespaced owner.
 // Kubernetes cannot resolve such a reference, so it never collects the object.
 func (l *lineage) find(ctx context.Context, in kube.Collection, ref metav1.OwnerReference) (*kube.Object, error) {
-	client := l.cascade.Cluster.Client.Probing()
+	client := l.cascade.Cluster.Client.NoRetryOnForbidden()
 	if !in.Namespaced || in.Namespace != "" {
 		return client.Get(ctx, in.Named(ref.Name), kube.Metadata)
 	}
@@ -107,7 +107,7 @@ func (l *lineage) setsIn(ctx context.Context, namespace string) []*kube.Object {
 	if sets, found := l.sets[namespace]; found {
 		return sets
 	}
-	sets, _ := l.cascade.Cluster.Client.Probing().List(ctx, kube.StatefulSets.In(namespace), "", kube.Whole) // unseen, they leave the claim foreign
+	sets, _ := l.cascade.Cluster.Client.NoRetryOnForbidden().List(ctx, kube.StatefulSets.In(namespace), "", kube.Whole) // unseen, they leave the entry foreign
 	for _, m := range l.cascade.Removals {
 		if m.ID.Cluster == l.cascade.ID.Cluster && m.ID.Is(object.StatefulSet) && m.Deletes() {
 			sets = append(sets, m.Live)

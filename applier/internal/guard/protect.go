@@ -33,20 +33,20 @@ func (g Guard) protectionOf(c keep.Candidate) *protection {
 		doing = "recreate "
 	}
 	var defines *object.Definition
-	for _, holder := range g.Recorded.Holders(c.ID) {
-		if g.isProtected(holder.Resource) && !holder.Hook {
-			return &protection{holder.Resource, doing + c.ID.String()}
+	for _, recorded := range g.Recorded.EntriesFor(c.ID) {
+		if g.isProtected(recorded.Resource) && !recorded.Hook {
+			return &protection{recorded.Resource, doing + c.ID.String()}
 		}
-		defines = cmp.Or(defines, holder.Defines)
+		defines = cmp.Or(defines, recorded.Defines)
 	}
 	if defines == nil && !c.ID.Is(object.Namespace) {
 		return nil
 	}
 	for _, id := range list.Filter(g.Recorded.IDs(), g.isProtected) {
-		for _, claim := range g.Recorded.Resources[id].Objects {
-			inner := model.IDOf(claim)
-			if !claim.Hook && (inner.NamespaceID() == c.ID || defines != nil && inner.KindID() == c.ID.DefinedKind(defines)) {
-				return &protection{id, fmt.Sprintf("%s%s, and %s with it", doing, c.ID.Key, claim.Key)}
+		for _, entry := range g.Recorded.Resources[id].Objects {
+			inner := model.IDOf(entry)
+			if !entry.Hook && (inner.NamespaceID() == c.ID || defines != nil && inner.KindID() == c.ID.DefinedKind(defines)) {
+				return &protection{id, fmt.Sprintf("%s%s, and %s with it", doing, c.ID.Key, entry.Key)}
 			}
 		}
 	}

@@ -24,7 +24,7 @@ func mayScaleDown(o *model.ObjectChange) bool {
 	return o.ID.Is(object.StatefulSet) && (o.Action == model.Update || o.Action == model.Adopt)
 }
 
-// CheckScaleDown looks again, just before a StatefulSet is written, for volume claims that the write would delete.
+// CheckScaleDown looks again, just before a StatefulSet is written, for PVCs that the write would delete.
 func (g Guard) CheckScaleDown(ctx context.Context, o *model.ObjectChange) error {
 	if !mayScaleDown(o) || g.Request.AllowDataLoss {
 		return nil
@@ -66,16 +66,16 @@ func (o ordinals) covers(other ordinals) bool {
 	return other.count == 0 || o.has(other.start) && o.has(other.start+other.count-1)
 }
 
-// inspectVolumes lists the claims that a StatefulSet's retention policy deletes: all but those of the pods that stay.
+// inspectVolumes lists the PVCs that a StatefulSet's retention policy deletes: all but those of the pods that stay.
 func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kube.Object, staying ordinals) (found findings, err error) {
-	volumes, err := c.Client.Probing().List(ctx, kube.VolumeClaims.In(set.GetNamespace()), "", kube.Metadata)
+	volumes, err := c.Client.NoRetryOnForbidden().List(ctx, kube.PVCs.In(set.GetNamespace()), "", kube.Metadata)
 	if apierrors.IsForbidden(err) {
 		found.cannotList("PersistentVolumeClaims")
 		return found, nil
 	}
 	found.cascade = list.Filter(volumes, func(volume *kube.Object) bool {
-		origin, made := model.OriginOf(volume, set)
-		return made && !staying.has(origin.Ordinal)
+		origin, declared := model.OriginOf(volume, set)
+		return declared && !staying.has(origin.Ordinal)
 	})
 	lost := found.cascade
 	if g.Request.Goal == model.Destroy {

@@ -51,9 +51,9 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 		if err != nil {
 			return nil, err
 		}
-		d := &model.DepartedResource{ID: id, Record: &state.Resource{Kind: before[id].Kind}}
+		d := &model.RemovedResource{ID: id, Record: &state.Resource{Kind: before[id].Kind}}
 		d.Removals = list.Map(objects, removalOf)
-		changes.Departed = append(changes.Departed, d)
+		changes.RemovedResources = append(changes.RemovedResources, d)
 	}
 	return changes, nil
 }
@@ -110,7 +110,7 @@ func compareResource(ctx context.Context, r *model.ResourceChange, old *schema.R
 }
 
 func removalOf(o *model.DesiredObject) *model.Removal {
-	return &model.Removal{ID: o.ID, Claim: state.Claim{Version: o.Version}, Found: model.Found{Live: &kube.Object{Object: o.Body.Content()}}}
+	return &model.Removal{ID: o.ID, Entry: state.Entry{Version: o.Version}, Found: model.Found{Live: &kube.Object{Object: o.Body.Content()}}}
 }
 
 func objectsOf(ctx context.Context, spec *schema.Resource, masker *mask.Masker) ([]*model.DesiredObject, error) {

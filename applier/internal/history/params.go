@@ -35,8 +35,8 @@ func secretParams(in Input) (names []string) {
 			chartValues = append(chartValues, textsOf(r.Spec.Chart.Values)...)
 		}
 		// No run has seen what this chart does with its values, so any of them may be in one of its Secrets.
-		unseen := r.Spec.Chart != nil && (r.Pending || (!r.Writes() && r.Record.AppliedForm() == nil))
-		if unseen && (r.Pending || slices.ContainsFunc(r.Claims(), func(c *state.Claim) bool { return c.Is(object.Secret) })) {
+		unseen := r.Spec.Chart != nil && (r.Pending || (!r.Writes() && r.Record.AppliedDataRef() == nil))
+		if unseen && (r.Pending || slices.ContainsFunc(r.Entries(), func(c *state.Entry) bool { return c.Is(object.Secret) })) {
 			data = append(data, textsOf(r.Spec.Chart.Values)...)
 		}
 	}

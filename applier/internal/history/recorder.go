@@ -33,7 +33,7 @@ type Input struct {
 	Home   *kube.Client
 	Origin revision.Origin
 	// Reusable has forms, beyond the state's, that are stored already.
-	Reusable []*state.Form
+	Reusable []*state.DataRef
 	Out      *report.Reporter
 }
 
@@ -41,9 +41,11 @@ type Input struct {
 const retryLimit = 10 * time.Second
 
 // impatient takes a refusal for an answer, and never queues behind the run's own requests.
-func impatient(home *kube.Client) *kube.Client { return home.Probing().Urgent().Within(retryLimit) }
+func impatient(home *kube.Client) *kube.Client {
+	return home.NoRetryOnForbidden().SkipQueue().Within(retryLimit)
+}
 
-// StoreOf is the store of a stack's packs.
+// StoreOf is the store of a stack's blobs.
 func StoreOf(home *kube.Client, stack schema.Stack) revision.Store {
 	return revision.NewStore(impatient(home), stack.State.Namespace, stack.Name, stack.Stage)
 }
@@ -59,9 +61,9 @@ type Recorder struct {
 	listing revision.Listing
 	user    string
 	// commit is asked for early, since git may be slow.
-	commit  func() (string, bool)
-	index   state.History
-	packing *packing
+	commit       func() (string, bool)
+	index        state.History
+	revisionData *revisionData
 	// failure is why the revision is not stored.
 	failure error
 }
@@ -88,7 +90,7 @@ func (r *Recorder) Prepare(ctx context.Context) {
 			r.in.Out.Warn("", "the revision will not say who ran it: %v", err)
 		}
 	})
-	r.work.Go(func() { r.packing = newPacking(r.in) })
+	r.work.Go(func() { r.revisionData = newRevisionData(r.in) })
 	r.commit = sync.OnceValues(func() (string, bool) {
 		if r.in.Request.Rollback != nil {
 			return r.in.Origin.Commit, r.in.Origin.Dirty
@@ -101,36 +103,36 @@ func (r *Recorder) Prepare(ctx context.Context) {
 // Begin enters the revision, as interrupted, for the run's first save.
 func (r *Recorder) Begin() {
 	r.work.Wait()
-	forms := map[string]*state.Form{}
+	refs := map[string]*state.DataRef{}
 	for id := range r.in.Recorded.Resources {
 		if r.index.Keep == 0 {
-			forms[id] = nil
+			refs[id] = nil
 		}
 	}
 	if r.index.Keep > 0 {
-		forms = r.enter()
+		refs = r.enter()
 	}
 	r.index = r.index.Trimmed()
-	r.journal.SetForms(forms)
+	r.journal.SetDataRefs(refs)
 	r.journal.SetHistory(r.index)
 }
 
 // enter adds the revision to the index, and returns the forms that the run's resources will have.
-func (r *Recorder) enter() map[string]*state.Form {
+func (r *Recorder) enter() map[string]*state.DataRef {
 	r.index.Last++
 	r.index.Revisions = slices.Clone(r.index.Revisions)
 	entry := state.Revision{Number: r.index.Last, Status: state.Interrupted, Started: now(), User: r.user, Plan: planDigest(r.in.Recorded, r.in.Plan)}
 	if rollback := r.in.Request.Rollback; rollback != nil {
 		entry.RollbackTo, r.index.Latest().RolledBack = rollback.To, r.index.Latest().Number != rollback.To
 	}
-	r.packing.place(entry.Number, r.listing)
+	r.revisionData.place(entry.Number, r.listing)
 	r.index.SecretParams = list.Union(r.index.SecretParams, secretParams(r.in))
 	entry.Images = r.images()
 	if r.failure == nil {
-		entry.Packs = r.packing.names()
+		entry.Blobs = r.revisionData.names()
 	}
 	r.index.Revisions = append(r.index.Revisions, entry)
-	return r.packing.appliedForms()
+	return r.revisionData.appliedDataRefs()
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
@@ -138,7 +140,7 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 // images are those of the revision's resources that have been built by now.
 func (r *Recorder) images() map[string]state.Image {
 	images := map[string]state.Image{}
-	for _, e := range r.packing.entries {
+	for _, e := range r.revisionData.entries {
 		if record := r.in.Recorded.Resources[e.ID]; record != nil && record.Image != nil {
 			images[e.ID] = *record.Image
 		}
@@ -152,7 +154,7 @@ func (r *Recorder) images() map[string]state.Image {
 	return images
 }
 
-// Store writes the packs, and removes those that no revision needs, while the objects are applied.
+// Store writes the blobs, and removes those that no revision needs, while the objects are applied.
 func (r *Recorder) Store(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx) // an interrupted run is a revision too
 	unused := r.takeUnused()
@@ -164,21 +166,21 @@ func (r *Recorder) Store(ctx context.Context) {
 		origin := r.in.Origin
 		origin.Commit, origin.Dirty = r.commit()
 		origin.Message = r.in.Out.Masker.Text(origin.Message)
-		r.failure = r.packing.write(ctx, r.store, origin, r.index.SecretParams)
+		r.failure = r.revisionData.write(ctx, r.store, origin, r.index.SecretParams)
 	})
 }
 
-// takeUnused takes from the listing the packs that the state no longer refers to.
+// takeUnused takes from the listing the blobs that the state no longer refers to.
 func (r *Recorder) takeUnused() revision.Listing {
 	used := map[string]bool{}
 	for _, entry := range r.index.Revisions {
-		for _, name := range entry.Packs {
+		for _, name := range entry.Blobs {
 			used[name] = true
 		}
 	}
-	for _, form := range r.journal.Forms() {
-		for _, part := range form.Parts() {
-			used[part.Pack] = true
+	for _, ref := range r.journal.DataRefs() {
+		for _, part := range ref.Parts() {
+			used[part.Blob] = true
 		}
 	}
 	unused := maps.Clone(r.listing)
@@ -187,8 +189,8 @@ func (r *Recorder) takeUnused() revision.Listing {
 	return unused
 }
 
-func (r *Recorder) remove(ctx context.Context, packs revision.Listing) {
-	if err := r.store.Remove(ctx, packs); err != nil {
+func (r *Recorder) remove(ctx context.Context, blobs revision.Listing) {
+	if err := r.store.Remove(ctx, blobs); err != nil {
 		r.in.Out.Warn("", "old revisions were not removed, and the next apply tries again: %v", err)
 	}
 }
@@ -203,7 +205,7 @@ func (r *Recorder) End(status state.Status) int {
 	entry := r.index.Latest()
 	entry.Status, entry.Ended, entry.Images = status, now(), r.images()
 	if r.failure != nil {
-		entry.Packs = nil
+		entry.Blobs = nil
 		r.in.Out.Warn("", "revision %d was not stored, so nothing can be rolled back to it (`history: 0` keeps none): %v", entry.Number, r.failure)
 	}
 	r.index = r.index.Trimmed()

@@ -19,9 +19,9 @@ import (
 type Restored struct {
 	Plan   *schema.Plan
 	Stored model.Stored
-	// Revision is the one that the plan's settings come from, and Forms are the stored resources that it has.
+	// Revision is the one that the plan's settings come from, and DataRefs are the stored resources that it has.
 	Revision *revision.Revision
-	Forms    []*state.Form
+	DataRefs []*state.DataRef
 }
 
 // Restore returns the plan that applies a revision again. stack says where the state is today.
@@ -41,15 +41,15 @@ func Restore(ctx context.Context, store revision.Store, entry *state.Revision, s
 // LastApplied returns the plan of what each resource was last applied as. For one that
 // is not stored it takes what files has, which may be nil. It returns nil if none is stored.
 func LastApplied(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan) (*Restored, error) {
-	return fromRecords(ctx, store, recorded, stack, files, (*state.Resource).AppliedForm)
+	return fromRecords(ctx, store, recorded, stack, files, (*state.Resource).AppliedDataRef)
 }
 
 // LastSent is LastApplied with the resources too that a run has left half applied or half deleted.
 func LastSent(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack) (*Restored, error) {
-	return fromRecords(ctx, store, recorded, stack, nil, func(record *state.Resource) *state.Form { return record.Form })
+	return fromRecords(ctx, store, recorded, stack, nil, func(record *state.Resource) *state.DataRef { return record.DataRef })
 }
 
-func fromRecords(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan, formOf func(*state.Resource) *state.Form) (*Restored, error) {
+func fromRecords(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan, refOf func(*state.Resource) *state.DataRef) (*Restored, error) {
 	latest := recorded.History.Latest()
 	if latest == nil {
 		return nil, nil
@@ -62,7 +62,7 @@ func fromRecords(ctx context.Context, store revision.Store, recorded *model.Reco
 	images := map[string]state.Image{}
 	for _, id := range recorded.IDs() {
 		e := carried(id, recorded.Resources[id]).Entry
-		e.Form = formOf(recorded.Resources[id])
+		e.DataRef = refOf(recorded.Resources[id])
 		header.Resources = append(header.Resources, e)
 		if built := recorded.Resources[id].Image; built != nil {
 			images[id] = *built
@@ -81,10 +81,10 @@ func fromRecords(ctx context.Context, store revision.Store, recorded *model.Reco
 
 func restore(ctx context.Context, store revision.Store, header *revision.Revision, images map[string]state.Image, source string) (*Restored, error) {
 	r := &Restored{
-		Plan: new(header.Plan), Revision: header, Forms: list.Map(header.Resources, func(e revision.Entry) *state.Form { return e.Form }),
+		Plan: new(header.Plan), Revision: header, DataRefs: list.Map(header.Resources, func(e revision.Entry) *state.DataRef { return e.DataRef }),
 		Stored: model.Stored{Clusters: map[string]state.Cluster{}, Images: images, Unknown: map[string]bool{}},
 	}
-	resources, err := store.Resources(ctx, r.Forms, source)
+	resources, err := store.Resources(ctx, r.DataRefs, source)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func (j *Journal) Applying(r *model.ResourceChange) Applying { return Applying{j
 
 func (a Applying) record() *state.Resource { return a.journal.records[a.resource.ID] }
 
-func (a Applying) claim(id model.ObjectID) *state.Claim { return a.journal.claims[id][a.resource.ID] }
+func (a Applying) entry(id model.ObjectID) *state.Entry { return a.journal.entries[id][a.resource.ID] }
 
 // Intend records what the resource is about to make, and that it is half applied until Commit.
 // It reports whether that adds anything which must be saved before the first write.
@@ -40,13 +40,13 @@ func (a Applying) Intend() (mustSave bool) {
 			a.redefine()
 		}
 		if r.Refused != nil {
-			return // what could not be read or tried is recorded at its turn
+			return // what could not be read or tried is recorded when it is applied
 		}
 		for _, o := range r.Left {
 			a.markSkipped(o)
 		}
 		for _, o := range r.Objects {
-			earlier, intent := a.claim(o.ID), a.intentOf(o)
+			earlier, intent := a.entry(o.ID), a.intentOf(o)
 			mustSave = mustSave || earlier == nil || !earlier.Sending || earlier.Phase != intent.Phase || (o.Adopts && earlier.UID != intent.UID)
 			mustSave = mustSave || intent.Replicas != nil
 			a.journal.put(r.ID, intent)
@@ -61,7 +61,7 @@ func (a Applying) Intend() (mustSave bool) {
 func (a Applying) IntendOneOff() {
 	a.journal.edit(func() {
 		for _, o := range a.resource.Objects {
-			earlier, intent := a.claim(o.ID), a.intentOf(o)
+			earlier, intent := a.entry(o.ID), a.intentOf(o)
 			intent.Old = earlier == nil || earlier.Old
 			intent.Hook = earlier == nil || earlier.Hook
 			a.journal.put(a.resource.ID, intent)
@@ -80,78 +80,78 @@ func (a Applying) redefine() {
 	if r.Replaces() {
 		record.Release, record.Unready = nil, r.Awaited
 		for _, before := range r.Record.Objects {
-			if own := a.claim(model.IDOf(before)); own != nil {
+			if own := a.entry(model.IDOf(before)); own != nil {
 				own.Old = true
 			}
 		}
 	}
 	// A hook that is not sent stays the resource's, also when its generation is new, and an idle one when its id is.
 	for _, id := range r.HooksLeftOut {
-		if own := a.claim(id); own != nil {
+		if own := a.entry(id); own != nil {
 			own.Old = false
 		}
 	}
 	for _, id := range r.IdleHooks {
-		if holders := slices.Collect(maps.Values(a.journal.claims[id])); len(holders) > 0 {
-			a.journal.put(r.ID, *cmp.Or(a.claim(id), holders[0])).Old = false
+		if entries := slices.Collect(maps.Values(a.journal.entries[id])); len(entries) > 0 {
+			a.journal.put(r.ID, *cmp.Or(a.entry(id), entries[0])).Old = false
 		}
 	}
 	for n := range record.Cloud {
 		record.Cloud[n].Old = true
 	}
 	for _, resource := range r.Cloud {
-		claim := state.CloudClaim{Cluster: r.Cluster.Label, CloudResource: resource, Keep: r.Spec.Retain}
-		record.Cloud = append(slices.DeleteFunc(record.Cloud, claim.Same), claim)
+		entry := state.CloudEntry{Cluster: r.Cluster.Label, CloudResource: resource, Keep: r.Spec.Retain}
+		record.Cloud = append(slices.DeleteFunc(record.Cloud, entry.Same), entry)
 	}
 }
 
 // markSkipped has an object that is left as it is count as applied.
 func (a Applying) markSkipped(o model.LeftObject) {
-	claim := state.Claim{Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Defines: o.Defines, Hook: o.Hook != nil, Transient: o.IsTransient()}
-	if before := a.journal.before.Claim(o.ID); before != nil {
-		claim = *before
+	entry := state.Entry{Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Defines: o.Defines, Hook: o.Hook != nil, Transient: o.IsTransient()}
+	if before := a.journal.before.Entry(o.ID); before != nil {
+		entry = *before
 	}
-	claim.Skipped, claim.Digest, claim.Old, claim.Keep = o.Mark, o.Digest, false, claim.Keep || o.Keep
-	a.journal.put(o.Resource, claim)
+	entry.Skipped, entry.Digest, entry.Old, entry.Keep = o.Mark, o.Digest, false, entry.Keep || o.Keep
+	a.journal.put(o.Resource, entry)
 }
 
-func (a Applying) intentOf(o *model.ObjectChange) state.Claim {
-	claim := state.Claim{
+func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
+	entry := state.Entry{
 		Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Keep: o.Keep, Defines: o.Defines, Hook: o.Hook != nil,
 		Transient: o.IsTransient(), Masked: o.Body.SecretFields(), Sending: true, Replicas: o.KeptReplicas, Stale: o.Labels != model.LabelsCurrent,
 	}
-	if before := cmp.Or(a.journal.before.ClaimBy(o.Resource, o.ID), o.Claim); before != nil {
+	if before := cmp.Or(a.journal.before.EntryBy(o.Resource, o.ID), o.Entry); before != nil {
 		// Until it is applied, the object may still hold the secrets that it held.
-		claim.Masked = list.Union(claim.Masked, before.Masked)
-		claim.Digest, claim.Address, claim.EverMasked = before.Digest, before.Address, before.EverMasked
-		claim.Skipped = before.Skipped
-		claim.SentTemplate, claim.ReadyTemplate = before.SentTemplate, before.ReadyTemplate
+		entry.Masked = list.Union(entry.Masked, before.Masked)
+		entry.Digest, entry.Address, entry.EverMasked = before.Digest, before.Address, before.EverMasked
+		entry.Skipped = before.Skipped
+		entry.SentTemplate, entry.ReadyTemplate = before.SentTemplate, before.ReadyTemplate
 	}
 	if o.ID.Is(object.Revisioned...) {
-		claim.EverMasked = append([]string{}, list.Union(claim.EverMasked, claim.Masked)...)
+		entry.EverMasked = append([]string{}, list.Union(entry.EverMasked, entry.Masked)...)
 	}
 	if o.Action != model.Create {
-		claim.UID = string(o.Live.GetUID())
-	} else if o.Claim != nil && !o.Claim.IsAdoption() {
-		claim.UID = o.Claim.UID
+		entry.UID = string(o.Live.GetUID())
+	} else if o.Entry != nil && !o.Entry.IsAdoption() {
+		entry.UID = o.Entry.UID
 	}
-	switch triedBefore := o.Claim != nil && o.Claim.Phase == state.Adopting; {
+	switch triedBefore := o.Entry != nil && o.Entry.Phase == state.Adopting; {
 	case !o.Adopts || o.Inherits:
 	case model.ManagedByAlchemy(o.Live) && !triedBefore:
-		claim.Phase = state.Joining
+		entry.Phase = state.Joining
 	default:
-		claim.Phase = state.Adopting
+		entry.Phase = state.Adopting
 	}
-	return claim
+	return entry
 }
 
-// markOverwritten clears the fingerprint of each other resource that claims the object with other content, so that it is applied again.
+// markOverwritten clears the fingerprint of each other resource that entries the object with other content, so that it is applied again.
 // Namespaces are merged, not overwritten, and a hook is sent anew whenever it matters.
 func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
-	if a.resource.Scope != model.Whole || o.Body.HasStandIns() || o.ID.Is(object.Namespace) {
+	if a.resource.Scope != model.Whole || o.Body.HasPlaceholders() || o.ID.Is(object.Namespace) {
 		return false
 	}
-	for id, other := range a.journal.claims[o.ID] {
+	for id, other := range a.journal.entries[o.ID] {
 		if id != o.Resource && !other.Old && !other.Hook && other.Digest != o.Digest {
 			changed = changed || a.journal.records[id].Fingerprint != ""
 			a.journal.records[id].Fingerprint, other.Digest = "", ""
@@ -162,21 +162,21 @@ func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
 
 // Applied records that the server took an object. whole is false if fields that it does not know were left out, which a later apply may get in.
 func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole bool) {
-	stamp := ""
+	liveDigest := ""
 	if whole && a.resource.Scope == model.Whole {
-		stamp = a.journal.before.Stamp(o.Digest, applied)
+		liveDigest = a.journal.before.LiveDigest(o.Digest, applied)
 	}
 	a.journal.edit(func() {
-		own := a.claim(o.ID)
+		own := a.entry(o.ID)
 		if own == nil { // it went ahead of its resource, which has been skipped since
 			own = a.journal.put(o.Resource, a.intentOf(o))
 		}
 		stale := o.Labels == model.LabelsStale || a.carriesUnrecordedLabels(o)
-		for _, claim := range a.journal.claims[o.ID] {
-			claim.UID, claim.Sending, claim.Stale = string(applied.GetUID()), false, stale
-			claim.Replicas, claim.Skipped, claim.Stamp = nil, "", stamp
-			if claim.IsAdoption() {
-				claim.Phase = ""
+		for _, entry := range a.journal.entries[o.ID] {
+			entry.UID, entry.Sending, entry.Stale = string(applied.GetUID()), false, stale
+			entry.Replicas, entry.Skipped, entry.LiveDigest = nil, "", liveDigest
+			if entry.IsAdoption() {
+				entry.Phase = ""
 			}
 		}
 		own.Phase, own.Sending = "", o.Hook != nil // a hook may be made once more before the next save
@@ -190,7 +190,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 // That one may fail, and then no record of its own shows that they are there.
 func (a Applying) carriesUnrecordedLabels(o *model.ObjectChange) bool {
 	for resource, digest := range o.Carries {
-		if claim := a.journal.claims[o.ID][resource]; claim == nil || claim.Digest != digest {
+		if entry := a.journal.entries[o.ID][resource]; entry == nil || entry.Digest != digest {
 			return true
 		}
 	}
@@ -211,16 +211,16 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 			record.Release = &state.Release{IsUpgrade: r.Release.IsUpgrade, Revision: r.Release.Revision, DeleteHooks: r.Release.DeleteHooks}
 		}
 		for _, o := range r.Objects {
-			a.claim(o.ID).Sending = false
+			a.entry(o.ID).Sending = false
 		}
-		// These claims may date from an ordinary object, whose content would clash with another resource's.
+		// These entries may date from an ordinary object, whose content would clash with another resource's.
 		for _, id := range r.UnsentHooks() {
-			if claim := a.claim(id); claim != nil {
-				claim.Hook, claim.Transient = true, true
+			if entry := a.entry(id); entry != nil {
+				entry.Hook, entry.Transient = true, true
 			}
 		}
 		for _, id := range cleanedUp {
-			delete(a.journal.claims[id], r.ID)
+			delete(a.journal.entries[id], r.ID)
 		}
 	})
 }
@@ -229,8 +229,8 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 func (a Applying) MarkObsolete(ids []model.ObjectID) {
 	a.journal.edit(func() {
 		for _, id := range ids {
-			if claim := a.claim(id); claim != nil {
-				claim.Old, claim.Keep = true, claim.Keep || a.resource.Spec.Retain
+			if entry := a.entry(id); entry != nil {
+				entry.Old, entry.Keep = true, entry.Keep || a.resource.Spec.Retain
 			}
 		}
 	})
@@ -242,8 +242,8 @@ func (a Applying) Publish(values *late.Values) {
 	a.journal.edit(func() {
 		a.record().Outputs = outputs
 		for _, part := range a.resource.Offers(schema.PartAddress) {
-			if claim := a.claim(a.resource.ServiceOf(part)); claim != nil {
-				claim.Address = values.Get(part)
+			if entry := a.entry(a.resource.ServiceOf(part)); entry != nil {
+				entry.Address = values.Get(part)
 			}
 		}
 	})
@@ -258,10 +258,10 @@ func (a Applying) Restore() {
 	a.journal.edit(func() {
 		a.record().Fingerprint, a.record().Unready = r.Record.Fingerprint, r.Record.Unready
 		for _, o := range r.Objects {
-			delete(a.journal.claims[o.ID], r.ID)
+			delete(a.journal.entries[o.ID], r.ID)
 		}
-		for _, claim := range r.Claims() {
-			a.journal.put(r.ID, *claim)
+		for _, entry := range r.Entries() {
+			a.journal.put(r.ID, *entry)
 		}
 	})
 }
@@ -271,12 +271,12 @@ func (a Applying) Withdraw(sent map[model.ObjectID]bool, waitFailed bool) {
 	r := a.resource
 	a.journal.edit(func() {
 		for _, o := range r.Objects {
-			switch claim := a.claim(o.ID); {
-			case claim == nil || sent[o.ID]:
-			case o.Claim == nil && (claim.UID == "" || claim.IsAdoption()):
-				delete(a.journal.claims[o.ID], r.ID)
+			switch entry := a.entry(o.ID); {
+			case entry == nil || sent[o.ID]:
+			case o.Entry == nil && (entry.UID == "" || entry.IsAdoption()):
+				delete(a.journal.entries[o.ID], r.ID)
 			default:
-				claim.Sending = claim.Sending && o.Claim != nil && o.Claim.Sending
+				entry.Sending = entry.Sending && o.Entry != nil && o.Entry.Sending
 			}
 		}
 		if a.record() != nil && len(sent) == 0 {

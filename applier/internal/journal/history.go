@@ -5,31 +5,31 @@ import "github.com/alchemy/alchemy/internal/state"
 // SetHistory replaces the index of revisions.
 func (j *Journal) SetHistory(h state.History) { j.edit(func() { j.history = h }) }
 
-// SetForms says where resources are stored. A form counts only while its resource is applied in full.
-func (j *Journal) SetForms(forms map[string]*state.Form) {
+// SetDataRefs says where resources are stored. A form counts only while its resource is applied in full.
+func (j *Journal) SetDataRefs(refs map[string]*state.DataRef) {
 	j.edit(func() {
-		for id, form := range forms {
+		for id, ref := range refs {
 			if record := j.records[id]; record != nil {
-				record.Form = form
+				record.DataRef = ref
 			}
 		}
 	})
 }
 
-// Forms lists the forms that the state refers to now.
-func (j *Journal) Forms() (forms []*state.Form) {
+// DataRefs lists the forms that the state refers to now.
+func (j *Journal) DataRefs() (refs []*state.DataRef) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	holdsObjects := map[string]bool{}
-	for _, holders := range j.claims {
-		for id := range holders {
+	for _, entries := range j.entries {
+		for id := range entries {
 			holdsObjects[id] = true
 		}
 	}
 	for id, record := range j.records {
 		if isSaved(id, record, holdsObjects[id]) {
-			forms = append(forms, record.Form)
+			refs = append(refs, record.DataRef)
 		}
 	}
-	return forms
+	return refs
 }

@@ -22,9 +22,9 @@ type Journal struct {
 	before   *model.Recorded
 
 	mu sync.Mutex
-	// records have no Objects: claims has them, by object and then by resource.
+	// records have no Objects: entries has them, by object and then by resource.
 	records map[string]*state.Resource
-	claims  map[model.ObjectID]map[string]*state.Claim
+	entries map[model.ObjectID]map[string]*state.Entry
 	// digest is that of the last apply that succeeded.
 	digest  string
 	history state.History
@@ -39,26 +39,26 @@ type Journal struct {
 func New(before *model.Recorded, store *state.Store, set *clusters.Set, gate *Gate) *Journal {
 	j := &Journal{
 		store: store, clusters: set, gate: gate, before: before, edits: 1, // a new holder of the lock rewrites the state first
-		records: map[string]*state.Resource{}, claims: map[model.ObjectID]map[string]*state.Claim{}, digest: before.AppliedDigest, history: before.History,
+		records: map[string]*state.Resource{}, entries: map[model.ObjectID]map[string]*state.Entry{}, digest: before.AppliedDigest, history: before.History,
 	}
 	for id, resource := range before.Resources {
 		record := *resource
 		record.Objects, record.Cloud = nil, slices.Clone(resource.Cloud)
 		j.records[id] = &record
-		for _, claim := range resource.Objects {
-			j.put(id, *claim)
+		for _, entry := range resource.Objects {
+			j.put(id, *entry)
 		}
 	}
 	return j
 }
 
-func (j *Journal) put(resource string, claim state.Claim) *state.Claim {
-	id := model.IDOf(&claim)
-	if j.claims[id] == nil {
-		j.claims[id] = map[string]*state.Claim{}
+func (j *Journal) put(resource string, entry state.Entry) *state.Entry {
+	id := model.IDOf(&entry)
+	if j.entries[id] == nil {
+		j.entries[id] = map[string]*state.Entry{}
 	}
-	j.claims[id][resource] = &claim
-	return &claim
+	j.entries[id][resource] = &entry
+	return &entry
 }
 
 func (j *Journal) edit(change func()) {
@@ -68,11 +68,11 @@ func (j *Journal) edit(change func()) {
 	j.edits++
 }
 
-// Records reports whether the resource has a claim on the object by now.
+// Records reports whether the resource has an entry for the object by now.
 func (j *Journal) Records(resource string, id model.ObjectID) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.claims[id][resource] != nil
+	return j.entries[id][resource] != nil
 }
 
 // Succeeded records the digest of an apply that has made all its changes.
@@ -93,10 +93,10 @@ func (j *Journal) State() *state.State {
 		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key, AppliedDigest: j.digest, History: j.history,
 		Clusters: map[string]state.Cluster{}, Resources: map[string]*state.Resource{},
 	}
-	objects, used := map[string][]*state.Claim{}, map[string]bool{}
-	for _, holders := range j.claims {
-		for id, claim := range holders {
-			objects[id], used[claim.Cluster] = append(objects[id], new(*claim)), true
+	objects, used := map[string][]*state.Entry{}, map[string]bool{}
+	for _, entries := range j.entries {
+		for id, entry := range entries {
+			objects[id], used[entry.Cluster] = append(objects[id], new(*entry)), true
 		}
 	}
 	for id, record := range j.records {
@@ -105,10 +105,10 @@ func (j *Journal) State() *state.State {
 		}
 		resource := *record
 		resource.Objects, resource.Cloud = objects[id], slices.Clone(record.Cloud)
-		slices.SortFunc(resource.Objects, func(a, b *state.Claim) int { return a.Compare(b.Key) })
+		slices.SortFunc(resource.Objects, func(a, b *state.Entry) int { return a.Compare(b.Key) })
 		s.Resources[id], used[record.Cluster] = &resource, true
-		for _, claim := range record.Cloud {
-			used[claim.Cluster] = true
+		for _, entry := range record.Cloud {
+			used[entry.Cluster] = true
 		}
 	}
 	for label := range used {

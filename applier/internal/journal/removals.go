@@ -14,20 +14,20 @@ import (
 func (j *Journal) Retain(removals []*model.Removal) {
 	j.edit(func() {
 		for _, m := range removals {
-			if claim := j.claims[m.ID][m.Resource]; claim != nil && m.Claim.Keep {
-				claim.Keep = true
+			if entry := j.entries[m.ID][m.Resource]; entry != nil && m.Entry.Keep {
+				entry.Keep = true
 			}
 		}
 	})
 }
 
-// MarkLeaving marks a claim as leaving, which other stacks must see before the object is deleted.
-// volumes are those of state.Claim.
+// MarkLeaving marks an entry as leaving, which other stacks must see before the object is deleted.
+// volumes are those of state.Entry.
 func (j *Journal) MarkLeaving(resource string, id model.ObjectID, volumes []string) {
 	j.edit(func() {
-		if claim := j.claims[id][resource]; claim != nil {
-			claim.Phase, claim.Volumes = state.Leaving, volumes
-			j.clearFingerprint(resource, claim)
+		if entry := j.entries[id][resource]; entry != nil {
+			entry.Phase, entry.Volumes = state.Leaving, volumes
+			j.clearFingerprint(resource, entry)
 		}
 	})
 }
@@ -37,53 +37,53 @@ func (j *Journal) MarkContentsLost(leaving []*model.Removal) {
 	removed, kinds := map[model.ObjectID]bool{}, map[model.KindID]bool{}
 	for _, m := range leaving {
 		removed[m.ID] = true
-		if m.Claim.Defines != nil {
-			kinds[m.ID.DefinedKind(m.Claim.Defines)] = true
+		if m.Entry.Defines != nil {
+			kinds[m.ID.DefinedKind(m.Entry.Defines)] = true
 		}
 	}
 	j.edit(func() {
-		for id, holders := range j.claims {
+		for id, entries := range j.entries {
 			if removed[id.NamespaceID()] || kinds[id.KindID()] {
-				for resource, claim := range holders {
-					j.clearFingerprint(resource, claim)
+				for resource, entry := range entries {
+					j.clearFingerprint(resource, entry)
 				}
 			}
 		}
 	})
 }
 
-// MarkLabelsLost has each resource applied again that leaves a Namespace to other makers, since they drop its labels before its claim goes.
+// MarkLabelsLost has each resource applied again that leaves a Namespace to other owners, since they drop its labels before its entry goes.
 func (j *Journal) MarkLabelsLost(removals []*model.Removal) {
 	j.edit(func() {
 		for _, m := range removals {
 			if m.ID.Is(object.Namespace) && m.Kept.Cause == model.StillWanted {
-				j.clearFingerprint(m.Resource, &m.Claim)
+				j.clearFingerprint(m.Resource, &m.Entry)
 			}
 		}
 	})
 }
 
 // clearFingerprint keeps a resource that has lost part of itself from counting as unchanged.
-func (j *Journal) clearFingerprint(resource string, lost *state.Claim) {
+func (j *Journal) clearFingerprint(resource string, lost *state.Entry) {
 	if !lost.Old {
 		j.records[resource].Fingerprint = ""
 	}
 }
 
-// ClearLeaving takes back the mark from each claim whose delete did not come about, so that it protects its object again.
+// ClearLeaving takes back the mark from each entry whose delete did not come about, so that it protects its object again.
 func (j *Journal) ClearLeaving() {
 	j.edit(func() {
-		for _, holders := range j.claims {
-			for _, claim := range holders {
-				if claim.Phase == state.Leaving {
-					claim.Phase = ""
+		for _, entries := range j.entries {
+			for _, entry := range entries {
+				if entry.Phase == state.Leaving {
+					entry.Phase = ""
 				}
 			}
 		}
 	})
 }
 
-// Retire marks a resource as no longer applied, so that its record goes with its last claim.
+// Retire marks a resource as no longer applied, so that its record goes with its last entry.
 func (j *Journal) Retire(resource string) {
 	j.edit(func() {
 		j.records[resource].Fingerprint = ""
@@ -93,14 +93,14 @@ func (j *Journal) Retire(resource string) {
 	})
 }
 
-// Handover is what goes with a claim to the object's other holders: the wish to retain it, and its resource's protection, if any.
+// Handover is what goes with an entry to the object's other holders: the wish to retain it, and its resource's protection, if any.
 type Handover struct{ Keep, Protection bool }
 
-// TransferClaim drops the claim if another resource has one on the object: an object is deleted when its last claim goes.
-func (j *Journal) TransferClaim(m *model.Removal, with Handover) (transferred bool) {
+// TransferEntry drops the entry if another resource has one on the object: an object is deleted when its last entry goes.
+func (j *Journal) TransferEntry(m *model.Removal, with Handover) (transferred bool) {
 	j.edit(func() {
-		own := cmp.Or(j.claims[m.ID][m.Resource], &m.Claim)
-		for id, other := range j.claims[m.ID] {
+		own := cmp.Or(j.entries[m.ID][m.Resource], &m.Entry)
+		for id, other := range j.entries[m.ID] {
 			if id != m.Resource {
 				transferred = true
 				other.Keep, other.Sending, other.UID = other.Keep || with.Keep, other.Sending || own.Sending, cmp.Or(other.UID, own.UID)
@@ -116,13 +116,13 @@ func (j *Journal) TransferClaim(m *model.Removal, with Handover) (transferred bo
 	return transferred
 }
 
-// Forget drops the claim on an object that is gone, or let go.
+// Forget drops the entry for an object that is gone, or let go.
 func (j *Journal) Forget(resource string, id model.ObjectID) { j.edit(func() { j.drop(resource, id) }) }
 
 func (j *Journal) drop(resource string, id model.ObjectID) {
-	if claim := j.claims[id][resource]; claim != nil {
-		j.clearFingerprint(resource, claim)
-		delete(j.claims[id], resource)
+	if entry := j.entries[id][resource]; entry != nil {
+		j.clearFingerprint(resource, entry)
+		delete(j.entries[id], resource)
 	}
 }
 
@@ -131,7 +131,7 @@ func (j *Journal) ForgetImage(resource string) {
 	j.edit(func() { j.records[resource].Fingerprint, j.records[resource].Image = "", nil })
 }
 
-// ForgetCloud drops the claim on something outside the cluster.
-func (j *Journal) ForgetCloud(resource string, claim state.CloudClaim) {
-	j.edit(func() { j.records[resource].Cloud = slices.DeleteFunc(j.records[resource].Cloud, claim.Same) })
+// ForgetCloud drops the entry for something outside the cluster.
+func (j *Journal) ForgetCloud(resource string, entry state.CloudEntry) {
+	j.edit(func() { j.records[resource].Cloud = slices.DeleteFunc(j.records[resource].Cloud, entry.Same) })
 }

@@ -12,8 +12,8 @@ func (a Applying) Templates(id model.ObjectID) rollout.Templates {
 	a.journal.mu.Lock()
 	defer a.journal.mu.Unlock()
 	templates := rollout.Templates{Key: a.journal.before.Key}
-	if claim := a.claim(id); claim != nil {
-		templates.Sent, templates.Ready = claim.SentTemplate, claim.ReadyTemplate
+	if entry := a.entry(id); entry != nil {
+		templates.Sent, templates.Ready = entry.SentTemplate, entry.ReadyTemplate
 	}
 	return templates
 }
@@ -25,8 +25,8 @@ func (a Applying) SentTemplate(o *model.ObjectChange, written *kube.Object) {
 	}
 	templates := a.Templates(o.ID).After(o.Live, written)
 	a.journal.edit(func() {
-		for _, claim := range a.journal.claims[o.ID] {
-			claim.SentTemplate, claim.ReadyTemplate = templates.Sent, templates.Ready
+		for _, entry := range a.journal.entries[o.ID] {
+			entry.SentTemplate, entry.ReadyTemplate = templates.Sent, templates.Ready
 		}
 	})
 }

@@ -17,7 +17,7 @@ type Purpose int
 
 // The purposes.
 const (
-	// Remove is for a claim that is given up: a prune, an old generation or a destroy.
+	// Remove is for an entry that is given up: a prune, an old generation or a destroy.
 	Remove Purpose = iota
 	// CleanUp is for a hook's delete policy.
 	CleanUp
@@ -34,17 +34,17 @@ type Candidate struct {
 	Purpose  Purpose
 	ID       model.ObjectID
 	Resource string
-	// Claim is set for a Remove.
-	Claim *state.Claim
+	// Entry is set for a Remove.
+	Entry *state.Entry
 	// Retained means that its own resource retains it.
 	Retained bool
 	// Live is nil if the object was not read, or does not exist.
 	Live *kube.Object
 }
 
-// ForRemoval is the candidate of a claim that is given up.
+// ForRemoval is the candidate of an entry that is given up.
 func ForRemoval(m *model.Removal) Candidate {
-	return Candidate{Purpose: Remove, ID: m.ID, Resource: m.Resource, Claim: &m.Claim, Retained: m.Claim.Keep, Live: m.Live}
+	return Candidate{Purpose: Remove, ID: m.ID, Resource: m.Resource, Entry: &m.Entry, Retained: m.Entry.Keep, Live: m.Live}
 }
 
 // ForCleanUp is the candidate of a hook that has served.
@@ -62,7 +62,7 @@ func ForRecreate(o *model.DesiredObject, live *kube.Object) Candidate {
 	return c
 }
 
-// ForSwap is the candidate of a StatefulSet that is deleted without its pods and claims.
+// ForSwap is the candidate of a StatefulSet that is deleted without its pods and entries.
 func ForSwap(o *model.DesiredObject, live *kube.Object) Candidate {
 	c := ForCleanUp(o, live)
 	c.Purpose = Swap
@@ -113,8 +113,8 @@ func (r Rules) Reason(c Candidate, others *model.Others) model.KeepReason {
 	return model.KeepReason{}
 }
 
-// Retains reports whether a resource's claim is to be let go, by its record or by the file.
-func (r Rules) Retains(h model.Holder) bool {
+// Retains reports whether a resource's entry is to be orphaned, by its record or by the file.
+func (r Rules) Retains(h model.ResourceEntry) bool {
 	return h.Keep || r.Request.Retained.Covers(h.Resource, r.Recorded.Resources[h.Resource], h.Key)
 }
 
@@ -126,19 +126,19 @@ func because(applies bool, cause model.KeepCause) model.KeepReason {
 }
 
 func stillWanted(f facts) model.KeepReason {
-	if makers := f.Wanted.Makers(f.ID); len(makers) > 0 {
-		return model.KeepReason{Cause: model.StillWanted, By: makers[0].Resource}
+	if owners := f.Wanted.Owners(f.ID); len(owners) > 0 {
+		return model.KeepReason{Cause: model.StillWanted, By: owners[0].Resource}
 	}
-	if maker := f.Wanted.MakerOfUID(f.Claim.UID); maker != "" {
-		return model.KeepReason{Cause: model.StillWanted, By: maker}
+	if owner := f.Wanted.OwnerOfUID(f.Entry.UID); owner != "" {
+		return model.KeepReason{Cause: model.StillWanted, By: owner}
 	}
 	return model.KeepReason{}
 }
 
 func wantedByAnother(f facts) model.KeepReason {
-	for _, maker := range f.Wanted.Makers(f.ID) {
-		if maker.Resource != f.Resource {
-			return model.KeepReason{Cause: model.StillWanted, By: maker.Resource}
+	for _, owner := range f.Wanted.Owners(f.ID) {
+		if owner.Resource != f.Resource {
+			return model.KeepReason{Cause: model.StillWanted, By: owner.Resource}
 		}
 	}
 	return model.KeepReason{}
@@ -150,15 +150,15 @@ func retained(f facts) model.KeepReason { return because(f.Retained, model.Retai
 // A Job that both sides run as a hook is there to be run again.
 func retainedByAnother(f facts) model.KeepReason {
 	counts := func(keeps, hook bool) bool { return keeps && (!hook || f.Purpose != Rerun) }
-	for _, maker := range f.Wanted.Makers(f.ID) {
-		if maker.Resource != f.Resource && counts(maker.Keep, maker.Hook) {
-			return model.KeepReason{Cause: model.Retained, By: maker.Resource}
+	for _, owner := range f.Wanted.Owners(f.ID) {
+		if owner.Resource != f.Resource && counts(owner.Keep, owner.Hook) {
+			return model.KeepReason{Cause: model.Retained, By: owner.Resource}
 		}
 	}
-	for _, holder := range f.Recorded.Holders(f.ID) {
+	for _, recorded := range f.Recorded.EntriesFor(f.ID) {
 		// A renamed resource still runs its own Job.
-		if holder.Resource != f.Resource && f.Retains(holder) && f.Purpose != Rerun {
-			return model.KeepReason{Cause: model.Retained, By: holder.Resource}
+		if recorded.Resource != f.Resource && f.Retains(recorded) && f.Purpose != Rerun {
+			return model.KeepReason{Cause: model.Retained, By: recorded.Resource}
 		}
 	}
 	for _, other := range f.others.Protecting(f.ID) {
@@ -185,13 +185,13 @@ func holdsState(f facts) model.KeepReason {
 
 // outlivesRollback keeps what came after the revision, and may have been given data since.
 func outlivesRollback(f facts) model.KeepReason {
-	isClaim := func(id model.ObjectID) bool { return id.Is(object.VolumeClaim) && id.NamespaceID() == f.ID }
+	isPVC := func(id model.ObjectID) bool { return id.Is(object.PVC) && id.NamespaceID() == f.ID }
 	switch {
 	case f.Request.Rollback == nil:
 	case f.ID.Is(object.CRD):
 		return model.KeepReason{Cause: model.OutlivesRollback, By: "CRD"}
 	case f.Request.AllowDataLoss:
-	case f.ID.Is(object.VolumeClaim, object.Volume), f.ID.Is(object.Namespace) && f.Recorded.HasAny(isClaim):
+	case f.ID.Is(object.PVC, object.Volume), f.ID.Is(object.Namespace) && f.Recorded.HasAny(isPVC):
 		return model.KeepReason{Cause: model.OutlivesRollback, By: "volume without --allow-data-loss"}
 	}
 	return model.KeepReason{}
@@ -201,17 +201,17 @@ func neverAdopted(f facts) model.KeepReason {
 	if f.Live == nil {
 		return model.KeepReason{}
 	}
-	phase := f.Claim.Phase
+	phase := f.Entry.Phase
 	return because(phase == state.Joining || (phase == state.Adopting && !model.ManagedByAlchemy(f.Live)), model.NeverAdopted)
 }
 
 func someoneElses(f facts) model.KeepReason {
-	return because(f.Live != nil && !model.IsOurs(f.Claim, f.Live), model.SomeoneElses)
+	return because(f.Live != nil && !model.IsOurs(f.Entry, f.Live), model.SomeoneElses)
 }
 
 func heldElsewhere(f facts) model.KeepReason {
-	if claims := f.others.Protecting(f.ID); len(claims) > 0 {
-		return model.KeepReason{Cause: model.HeldElsewhere, By: claims[0].String()}
+	if entries := f.others.Protecting(f.ID); len(entries) > 0 {
+		return model.KeepReason{Cause: model.HeldElsewhere, By: entries[0].String()}
 	}
 	return model.KeepReason{}
 }

@@ -17,9 +17,9 @@ func (r Rules) Uninstalls(removals []*model.Removal, others *model.Others) bool 
 		switch {
 		case m.Err != nil || m.ClusterGone != "":
 			return false
-		case livesOn && !m.Claim.Hook && !m.ID.Is(object.Namespace, object.CRD): // releases often share these
+		case livesOn && !m.Entry.Hook && !m.ID.Is(object.Namespace, object.CRD): // releases often share these
 			return false
-		case m.Deletes() && !reason.Applies() && !m.ID.Is(object.Namespace) && (!m.Claim.Hook || m.Claim.Old):
+		case m.Deletes() && !reason.Applies() && !m.ID.Is(object.Namespace) && (!m.Entry.Hook || m.Entry.Old):
 			deletes = true // an old hook is what an earlier try has left
 		}
 	}

@@ -17,80 +17,80 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Filling says how holes are filled.
+// Filling says how late values are filled.
 type Filling struct {
-	// StandIn takes the place of each value that is unknown.
-	StandIn string
+	// Placeholder takes the place of each value that is unknown.
+	Placeholder string
 	// ForSecrets, if set, takes the place of every secret, known or not.
 	ForSecrets string
 	// SameBooleans leaves each encrypted boolean as Real has it.
 	SameBooleans bool
 }
 
-// otherStandIn differs from model.StandIn, so that two fillings show which fields depend on a stand-in.
-const otherStandIn = "knownafterapply1"
+// otherPlaceholder differs from model.Placeholder, so that two fillings show which fields depend on a placeholder.
+const otherPlaceholder = "knownafterapply1"
 
 // The fillings. Only Real makes bodies that are sent. The others are compared with it.
 var (
-	Real           = Filling{StandIn: model.StandIn}
-	OtherStandIns  = Filling{StandIn: otherStandIn}
-	OtherTexts     = Filling{StandIn: otherStandIn, SameBooleans: true}
-	WithoutSecrets = Filling{StandIn: model.StandIn, ForSecrets: otherStandIn}
+	Real              = Filling{Placeholder: model.Placeholder}
+	OtherPlaceholders = Filling{Placeholder: otherPlaceholder}
+	OtherTexts        = Filling{Placeholder: otherPlaceholder, SameBooleans: true}
+	WithoutSecrets    = Filling{Placeholder: model.Placeholder, ForSecrets: otherPlaceholder}
 )
 
-// Holes are those of a resource's objects and of its chart's values, or of the stack's own outputs.
-func Holes(spec *schema.Resource) []schema.Hole {
-	var holes []schema.Hole
+// LateValues are those of a resource's objects and of its chart's values, or of the stack's own outputs.
+func LateValues(spec *schema.Resource) []schema.LateValue {
+	var lateValues []schema.LateValue
 	for _, o := range spec.Objects {
-		holes = append(holes, o.Holes...)
+		lateValues = append(lateValues, o.LateValues...)
 	}
 	if spec.Chart != nil {
-		holes = append(holes, spec.Chart.Holes...)
+		lateValues = append(lateValues, spec.Chart.LateValues...)
 	}
 	if spec.ID == schema.OutputsID {
 		for _, name := range slices.Sorted(maps.Keys(spec.Outputs)) {
-			holes = append(holes, schema.Hole{Type: schema.HoleString, Parts: spec.Outputs[name].Parts})
+			lateValues = append(lateValues, schema.LateValue{Type: schema.LateString, Parts: spec.Outputs[name].Parts})
 		}
 	}
-	return holes
+	return lateValues
 }
 
-// Parts lists the parts of all of a resource's holes.
+// Parts lists the parts of all of a resource's late values.
 func Parts(spec *schema.Resource) []schema.Part {
 	var parts []schema.Part
-	for _, hole := range Holes(spec) {
-		parts = append(parts, hole.Parts...)
+	for _, lateValue := range LateValues(spec) {
+		parts = append(parts, lateValue.Parts...)
 	}
 	return parts
 }
 
-// Fill returns a copy of body with its holes filled, and names the values that were unknown.
-func (v *Values) Fill(body map[string]any, holes []schema.Hole, how Filling) (filled map[string]any, missing []string, err error) {
+// Fill returns a copy of body with its late values filled, and names the values that were unknown.
+func (v *Values) Fill(body map[string]any, lateValues []schema.LateValue, how Filling) (filled map[string]any, missing []string, err error) {
 	filled = kuberuntime.DeepCopyJSON(body)
-	texts, missing := v.texts(holes, how, nil)
-	for i, hole := range holes {
+	texts, missing := v.texts(lateValues, how, nil)
+	for i, lateValue := range lateValues {
 		var value any = texts[i]
-		if hole.Type != schema.HoleString {
-			value = v.typed(hole, how)
+		if lateValue.Type != schema.LateString {
+			value = v.typed(lateValue, how)
 		}
-		pointer, err := jsonpointer.New(hole.Pointer)
+		pointer, err := jsonpointer.New(lateValue.Pointer)
 		if err == nil {
 			_, err = pointer.Set(filled, value)
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("the late value at %s: %w", hole.Pointer, err)
+			return nil, nil, fmt.Errorf("the late value at %s: %w", lateValue.Pointer, err)
 		}
 	}
 	return filled, missing, nil
 }
 
-// typed is an encrypted number or boolean. An unknown number is 1, and the other stand-in is any other value.
-func (v *Values) typed(hole schema.Hole, how Filling) any {
-	text := v.Get(hole.Parts[0])
-	other := how.ForSecrets != "" || text == "" && how.StandIn == otherStandIn
-	if hole.Type == schema.HoleBool {
-		// A boolean decides what a chart makes, so its stand-in is the right value.
-		part := hole.Parts[0]
+// typed is an encrypted number or boolean. An unknown number is 1, and the other placeholder is any other value.
+func (v *Values) typed(lateValue schema.LateValue, how Filling) any {
+	text := v.Get(lateValue.Parts[0])
+	other := how.ForSecrets != "" || text == "" && how.Placeholder == otherPlaceholder
+	if lateValue.Type == schema.LateBool {
+		// A boolean decides what a chart makes, so its placeholder is the right value.
+		part := lateValue.Parts[0]
 		isFalse := text == "false" || text == "" && sops.IsFalse(v.resources[part.Resource].Encrypted[part.Object], part.Text)
 		return isFalse == (other && !how.SameBooleans)
 	}
@@ -107,16 +107,16 @@ func (v *Values) typed(hole schema.Hole, how Filling) any {
 	return whole
 }
 
-// texts joins each hole's parts.
-func (v *Values) texts(holes []schema.Hole, how Filling, within []schema.Part) (texts, missing []string) {
-	for _, hole := range holes {
+// texts joins each late value's parts.
+func (v *Values) texts(lateValues []schema.LateValue, how Filling, within []schema.Part) (texts, missing []string) {
+	for _, lateValue := range lateValues {
 		var text strings.Builder
-		for _, part := range hole.Parts {
+		for _, part := range lateValue.Parts {
 			value, lacks := v.value(part, within)
 			if how.ForSecrets != "" && part.IsSecret() {
 				value = how.ForSecrets
 			} else if len(lacks) > 0 {
-				value, missing = how.StandIn, list.Union(missing, lacks)
+				value, missing = how.Placeholder, list.Union(missing, lacks)
 			}
 			text.WriteString(value)
 		}
@@ -127,7 +127,7 @@ func (v *Values) texts(holes []schema.Hole, how Filling, within []schema.Part) (
 
 // Fingerprint covers the resource as written and its late values. It is empty while one is unknown.
 func (v *Values) Fingerprint(spec *schema.Resource) string {
-	texts, missing := v.texts(Holes(spec), Filling{}, nil)
+	texts, missing := v.texts(LateValues(spec), Filling{}, nil)
 	if len(missing) > 0 {
 		return ""
 	}
@@ -145,7 +145,7 @@ func (v *Values) SameAsApplied(spec *schema.Resource) bool {
 	return record != nil && strings.HasPrefix(record.Fingerprint, v.SpecFingerprint(spec))
 }
 
-// LacksOnlySecrets reports whether all of a resource's other late values are known. A digest is only of the objects' own holes.
+// LacksOnlySecrets reports whether all of a resource's other late values are known. A digest is only of the objects' own late values.
 func (v *Values) LacksOnlySecrets(spec *schema.Resource) bool {
 	return !slices.ContainsFunc(Parts(spec), func(part schema.Part) bool {
 		return !part.IsSecret() && part.Kind != schema.PartDigest && !v.Known(part)

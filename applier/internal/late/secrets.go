@@ -20,7 +20,7 @@ func (v *Values) SetUnavailable(part schema.Part, reason string) {
 
 // Unavailable gives the reason for each secret that a resource lacks, also through the digest of another's Secret.
 func (v *Values) Unavailable(spec *schema.Resource) (reasons []string) {
-	_, missing := v.texts(Holes(spec), Filling{}, nil)
+	_, missing := v.texts(LateValues(spec), Filling{}, nil)
 	for _, name := range missing {
 		if reason, found := v.unavailable.Load(name); found {
 			reasons = list.AppendOnce(reasons, reason.(string))

@@ -1,4 +1,4 @@
-// Package late keeps the values that are known only at apply time, and fills a plan's holes with them.
+// Package late keeps the values that are known only at apply time, and fills a plan's late values with them.
 package late
 
 import (
@@ -101,10 +101,10 @@ func (v *Values) value(part schema.Part, within []schema.Part) (text string, mis
 	return "", []string{fmt.Sprintf("%s's %s", part.Resource, part.Kind)}
 }
 
-// digest is that of an object with its holes filled.
+// digest is that of an object with its late values filled.
 func (v *Values) digest(part schema.Part, within []schema.Part) (string, []string) {
 	source := v.resources[part.Resource].Objects[part.Object]
-	texts, missing := v.texts(source.Holes, Filling{}, append(slices.Clip(within), part))
+	texts, missing := v.texts(source.LateValues, Filling{}, append(slices.Clip(within), part))
 	if len(missing) > 0 {
 		return "", missing
 	}

@@ -7,19 +7,19 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 )
 
-// StandIn takes the place of a late value that is not known yet. It is
+// Placeholder takes the place of a late value that is not known yet. It is
 // valid as a name, a label, an image and base64, so that the server can try it.
-const StandIn = "knownafterapply0"
+const Placeholder = "knownafterapply0"
 
 // Body is an object's content as it is planned. It can be shown and tried,
-// but not written, since it may hold stand-ins. Only a FinalBody can be.
+// but not written, since it may hold placeholders. Only a FinalBody can be.
 type Body struct {
 	content map[string]any
 	missing []string
 	secret  []string
 }
 
-// NewBody returns a body. missing names the late values for which it was made with stand-ins.
+// NewBody returns a body. missing names the late values for which it was made with placeholders.
 func NewBody(content map[string]any, missing []string) Body {
 	return Body{content: content, missing: missing}
 }
@@ -30,8 +30,8 @@ func (b Body) Content() map[string]any { return b.content }
 // Missing names the late values that were not known.
 func (b Body) Missing() []string { return b.missing }
 
-// HasStandIns reports whether some late value was not known.
-func (b Body) HasStandIns() bool { return len(b.missing) > 0 }
+// HasPlaceholders reports whether some late value was not known.
+func (b Body) HasPlaceholders() bool { return len(b.missing) > 0 }
 
 // SecretFields are the paths of the fields that depend on a secret.
 func (b Body) SecretFields() []string { return b.secret }
@@ -48,13 +48,13 @@ func (b Body) WithContent(content map[string]any) Body {
 	return b
 }
 
-// Proven returns a body whose stand-ins were replaced by live values, once its digest has shown that they are the right ones.
+// Proven returns a body whose placeholders were replaced by live values, once its digest has shown that they are the right ones.
 func (b Body) Proven(content map[string]any) Body {
 	b.content, b.missing = content, nil
 	return b
 }
 
-// FinalBody is a body that holds no stand-in. Body.Final is the only way to get one.
+// FinalBody is a body that holds no placeholder. Body.Final is the only way to get one.
 type FinalBody struct{ content map[string]any }
 
 // Content is for reading only.
@@ -62,7 +62,7 @@ func (b FinalBody) Content() map[string]any { return b.content }
 
 // Final returns the body in the form that can be written, or says which values it lacks.
 func (b Body) Final() (FinalBody, error) {
-	if b.HasStandIns() {
+	if b.HasPlaceholders() {
 		return FinalBody{}, fmt.Errorf("it cannot be written without the value of %s", strings.Join(b.missing, " and "))
 	}
 	return FinalBody{b.content}, nil

@@ -8,13 +8,13 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 )
 
-func TestABodyWithAStandInIsNeverFinal(t *testing.T) {
-	content := map[string]any{"password": model.StandIn}
+func TestABodyWithAPlaceholderIsNeverFinal(t *testing.T) {
+	content := map[string]any{"password": model.Placeholder}
 	body := model.NewBody(content, []string{"${secret.PW}"})
 	for name, body := range map[string]model.Body{
 		"as made": body,
 		"marked":  body.MarkSecret([]string{"password"}),
-		// A template may have hashed the stand-in, so its text need not show.
+		// A template may have hashed the placeholder, so its text need not show.
 		"edited": body.WithContent(map[string]any{"password": "5e884898"}),
 	} {
 		final, err := body.Final()
@@ -28,7 +28,7 @@ func TestACompleteBodyIsFinal(t *testing.T) {
 	content := map[string]any{"password": "hunter2"}
 	for name, body := range map[string]model.Body{
 		"as made": model.NewBody(content, nil),
-		"proven":  model.NewBody(map[string]any{"password": model.StandIn}, []string{"${secret.PW}"}).Proven(content),
+		"proven":  model.NewBody(map[string]any{"password": model.Placeholder}, []string{"${secret.PW}"}).Proven(content),
 	} {
 		if final, err := body.Final(); err != nil || !reflect.DeepEqual(final.Content(), content) {
 			t.Errorf("%s: got %v and %v", name, final.Content(), err)

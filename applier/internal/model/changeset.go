@@ -30,8 +30,8 @@ const (
 type ChangeSet struct {
 	// Resources are in the plan's order.
 	Resources []*ResourceChange
-	// Departed are the recorded resources that the plan no longer has, in the order in which they go.
-	Departed []*DepartedResource
+	// RemovedResources are the recorded resources that the plan no longer has, in the order in which they go.
+	RemovedResources []*RemovedResource
 	// Refusals stop the whole run before its first write.
 	Refusals []string
 	// Notes and Warnings are about the whole run.
@@ -45,7 +45,7 @@ type ResourceChange struct {
 	Leaving
 	// Blockers are the removals, of any resource, that must be made before it is applied.
 	Blockers []*Removal
-	// HooksLeftOut would overwrite an object that is meant to last. The resource keeps any claim that it has on them.
+	// HooksLeftOut would overwrite an object that is meant to last. The resource keeps any entry that it has on them.
 	HooksLeftOut []ObjectID
 	// CloudChanges say which of Cloud are new.
 	CloudChanges []CloudChange
@@ -53,8 +53,8 @@ type ResourceChange struct {
 	NewIdentity bool
 }
 
-// DepartedResource is a recorded resource that has left the stack.
-type DepartedResource struct {
+// RemovedResource is a recorded resource that has left the stack.
+type RemovedResource struct {
 	ID     string
 	Record *state.Resource
 	Leaving
@@ -68,11 +68,11 @@ type ObjectChange struct {
 	*DesiredObject
 	Action Action
 	Live   *kube.Object
-	// Claim is the stack's on this object before the run, by any resource.
-	Claim *state.Claim
+	// Entry is the stack's on this object before the run, by any resource.
+	Entry *state.Entry
 	// Adopts means that the live object is not yet the stack's, whatever is done with it.
 	Adopts bool
-	// Inherits means that another stack would delete the object if this one did not claim it.
+	// Inherits means that another stack would delete the object if this one did not entry it.
 	Inherits bool
 	// Autoscaled means that an autoscaler sets its replicas.
 	Autoscaled bool
@@ -132,13 +132,13 @@ func (r *ResourceChange) Action() Action {
 // exists reports whether the resource has ever been more than an intent.
 func (r *ResourceChange) exists() bool {
 	return r.Record != nil && (r.Record.Fingerprint != "" ||
-		slices.ContainsFunc(r.Record.Objects, func(c *state.Claim) bool { return c.UID != "" }) ||
+		slices.ContainsFunc(r.Record.Objects, func(c *state.Entry) bool { return c.UID != "" }) ||
 		slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.Action != Create }))
 }
 
-// Prunes are the removals that are made at the resource's turn. An old generation goes last.
+// Prunes are the removals that are made when the resource is applied. An old generation goes last.
 func (r *ResourceChange) Prunes() []*Removal {
-	return list.Filter(r.Removals, func(m *Removal) bool { return !m.Claim.Old })
+	return list.Filter(r.Removals, func(m *Removal) bool { return !m.Entry.Old })
 }
 
 // Unverified reports whether the server could not yet try one of the objects.
@@ -147,17 +147,17 @@ func (r *ResourceChange) Unverified() bool {
 }
 
 // Action is Delete unless all that is left of the resource is on a cluster that cannot be reached.
-func (d *DepartedResource) Action() Action {
+func (d *RemovedResource) Action() Action {
 	if len(d.Removals) == 0 || d.Actionable() {
 		return Delete
 	}
 	return None
 }
 
-// Removals lists every claim that the run gives up.
+// Removals lists every entry that the run gives up.
 func (c *ChangeSet) Removals() []*Removal {
 	var all []*Removal
-	for _, d := range c.Departed {
+	for _, d := range c.RemovedResources {
 		all = append(all, d.Removals...)
 	}
 	for _, r := range c.Resources {
@@ -178,7 +178,7 @@ func (c *ChangeSet) Edges() map[string][]string {
 // Empty reports whether there is nothing to change.
 func (c *ChangeSet) Empty() bool {
 	return !slices.ContainsFunc(c.Resources, func(r *ResourceChange) bool { return r.Action() != None || r.Actionable() }) &&
-		!slices.ContainsFunc(c.Departed, func(d *DepartedResource) bool { return d.Action() != None })
+		!slices.ContainsFunc(c.RemovedResources, func(d *RemovedResource) bool { return d.Action() != None })
 }
 
 // WritesNothing reports whether there is no change, or each is sure to fail or be skipped.
@@ -204,11 +204,11 @@ func (c *ChangeSet) Refusal() error {
 
 // Clone returns a copy that a later stage may add to. It shares the bodies and the live objects.
 func (c *ChangeSet) Clone() *ChangeSet {
-	clone := &ChangeSet{Resources: copies(c.Resources), Departed: copies(c.Departed), Refusals: slices.Clone(c.Refusals), Notes: c.Notes, Warnings: c.Warnings}
+	clone := &ChangeSet{Resources: copies(c.Resources), RemovedResources: copies(c.RemovedResources), Refusals: slices.Clone(c.Refusals), Notes: c.Notes, Warnings: c.Warnings}
 	for _, r := range clone.Resources {
 		r.Objects, r.Removals = copies(r.Objects), copies(r.Removals)
 	}
-	for _, d := range clone.Departed {
+	for _, d := range clone.RemovedResources {
 		d.Removals = copies(d.Removals)
 	}
 	return clone

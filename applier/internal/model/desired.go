@@ -42,7 +42,7 @@ func (r *DesiredResource) Wants() []ObjectID {
 	}
 	switch {
 	case r.Scope == Unchanged || r.Scope == Partial:
-		return list.Map(r.Claims(), IDOf)
+		return list.Map(r.Entries(), IDOf)
 	case r.Record != nil && (r.Scope == Unselected || r.Pending):
 		return append(ids, list.Map(r.Record.Objects, IDOf)...)
 	}
@@ -79,13 +79,13 @@ type DesiredObject struct {
 	Carries map[string]string
 }
 
-// LabelState says how a Namespace's labels and annotations stand to what its makers want.
+// LabelState says how a Namespace's labels and annotations stand to what its owners want.
 type LabelState int
 
 // The states.
 const (
 	LabelsCurrent LabelState = iota
-	// LabelsDropping means that this write removes those that no maker wants any more.
+	// LabelsDropping means that this write removes those that no owner wants any more.
 	LabelsDropping
 	// LabelsStale means that some may have to go, but a later run must find out which.
 	LabelsStale

@@ -67,7 +67,7 @@ func (r *Resource) AsksToAwaitHooks() bool {
 }
 
 // MayHaveDeleteHooks is also true for a chart whose record is too old to tell.
-func (d *DepartedResource) MayHaveDeleteHooks() bool {
+func (d *RemovedResource) MayHaveDeleteHooks() bool {
 	return d.Record.Release != nil && (d.Record.Release.DeleteHooks || d.Record.Release.Revision == 0)
 }
 

@@ -14,8 +14,8 @@ type ObjectID struct {
 	object.Key
 }
 
-// IDOf is the id of the object that a claim is on.
-func IDOf(claim *state.Claim) ObjectID { return ObjectID{claim.Cluster, claim.Key} }
+// IDOf is the id of the object that an entry is on.
+func IDOf(entry *state.Entry) ObjectID { return ObjectID{entry.Cluster, entry.Key} }
 
 // NamespaceID is the id of the Namespace that the object is in.
 func (id ObjectID) NamespaceID() ObjectID {
@@ -45,5 +45,5 @@ func (id ObjectID) RunsOnce() bool { return id.Is(object.Job, object.Pod) }
 
 // CanLoseData reports whether deleting the object can take more with it than the stack can make again.
 func (id ObjectID) CanLoseData() bool {
-	return id.Is(object.Namespace, object.CRD, object.StatefulSet, object.VolumeClaim)
+	return id.Is(object.Namespace, object.CRD, object.StatefulSet, object.PVC)
 }

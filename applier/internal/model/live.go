@@ -36,14 +36,14 @@ func ManagedByAlchemy(live *kube.Object) bool {
 }
 
 // IsOurs tells the recorded object from one that someone else has made under its name.
-func IsOurs(claim *state.Claim, live *kube.Object) bool {
-	if claim.UID != "" && !claim.Sending {
-		return claim.UID == string(live.GetUID())
+func IsOurs(entry *state.Entry, live *kube.Object) bool {
+	if entry.UID != "" && !entry.Sending {
+		return entry.UID == string(live.GetUID())
 	}
 	// A run may have made the object and stopped before it saved the UID. An object
 	// with no fields, such as a bare Namespace, has no manager but those of its status.
 	hasManager := slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Subresource == "" })
-	return claim.UID == string(live.GetUID()) || ManagedByAlchemy(live) || !hasManager
+	return entry.UID == string(live.GetUID()) || ManagedByAlchemy(live) || !hasManager
 }
 
 // HasFailed reports whether a Job or a pod has ended in failure.

@@ -17,8 +17,8 @@ type LiveRead struct {
 
 // Questions is what the diff must know of the clusters before it can go on.
 type Questions struct {
-	// Find has the claims whose objects are to be looked for.
-	Find []state.Claim
+	// Find has the entries whose objects are to be looked for.
+	Find []state.Entry
 	// Others asks for the other stacks' records.
 	Others bool
 	// Autoscalers has the workloads whose namespaces are to be searched for autoscalers.

@@ -10,7 +10,7 @@ import (
 
 // Others is what the other stacks in the state's namespace recorded at one moment.
 type Others struct {
-	Claims map[ObjectID][]OtherClaim
+	Entries map[ObjectID][]OtherEntry
 	// ReadAt is when the read began.
 	ReadAt time.Time
 	// Forbidden means that the user may not look, and Unreadable is why some state could not be read.
@@ -18,30 +18,30 @@ type Others struct {
 	Unreadable error
 }
 
-// OtherClaim is another stack's claim on an object.
-type OtherClaim struct {
+// OtherEntry is another stack's entry for an object.
+type OtherEntry struct {
 	Stack, Stage string
-	*state.Claim
+	*state.Entry
 }
 
-func (c OtherClaim) String() string {
+func (c OtherEntry) String() string {
 	if c.Stage == "default" {
 		return "stack " + c.Stack
 	}
 	return fmt.Sprintf("stack %s (stage %s)", c.Stack, c.Stage)
 }
 
-// On lists all of the claims on an object. A nil Others has none.
-func (o *Others) On(id ObjectID) []OtherClaim {
+// On lists all of the entries for an object. A nil Others has none.
+func (o *Others) On(id ObjectID) []OtherEntry {
 	if o == nil {
 		return nil
 	}
-	return o.Claims[id]
+	return o.Entries[id]
 }
 
-// Protecting lists the claims that keep an object from being deleted: all but those that are leaving.
-func (o *Others) Protecting(id ObjectID) []OtherClaim {
-	return list.Filter(o.On(id), func(c OtherClaim) bool { return c.Phase != state.Leaving })
+// Protecting lists the entries that keep an object from being deleted: all but those that are leaving.
+func (o *Others) Protecting(id ObjectID) []OtherEntry {
+	return list.Filter(o.On(id), func(c OtherEntry) bool { return c.Phase != state.Leaving })
 }
 
 // Complete returns an error if a state that might record the object could not be read.

@@ -11,43 +11,43 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// Recorded is the state as a run read it, with its claims indexed by object.
+// Recorded is the state as a run read it, with its entries indexed by object.
 type Recorded struct {
 	*state.State
 	// StateNamespace is the Namespace that holds the state.
 	StateNamespace ObjectID
-	holders        map[ObjectID][]Holder
+	entries        map[ObjectID][]ResourceEntry
 	images         map[string]string
 }
 
-// Holder is one resource's claim on an object.
-type Holder struct {
+// ResourceEntry is one resource's entry for an object.
+type ResourceEntry struct {
 	Resource string
-	*state.Claim
+	*state.Entry
 }
 
 // NewRecorded indexes a state.
 func NewRecorded(s *state.State, stateNamespace ObjectID) *Recorded {
-	r := &Recorded{State: s, StateNamespace: stateNamespace, holders: map[ObjectID][]Holder{}, images: map[string]string{}}
+	r := &Recorded{State: s, StateNamespace: stateNamespace, entries: map[ObjectID][]ResourceEntry{}, images: map[string]string{}}
 	for _, id := range s.IDs() {
 		if built := s.Resources[id].Image; built != nil {
 			r.images[built.Fingerprint] = built.Reference
 		}
-		for _, claim := range s.Resources[id].Objects {
-			r.holders[IDOf(claim)] = append(r.holders[IDOf(claim)], Holder{id, claim})
+		for _, entry := range s.Resources[id].Objects {
+			r.entries[IDOf(entry)] = append(r.entries[IDOf(entry)], ResourceEntry{id, entry})
 		}
 	}
 	return r
 }
 
-// Holders lists the claims on an object.
-func (r *Recorded) Holders(id ObjectID) []Holder { return r.holders[id] }
+// EntriesFor lists the entries for an object.
+func (r *Recorded) EntriesFor(id ObjectID) []ResourceEntry { return r.entries[id] }
 
-// ClaimBy is one resource's claim on an object, or nil.
-func (r *Recorded) ClaimBy(resource string, id ObjectID) *state.Claim {
-	for _, holder := range r.holders[id] {
-		if holder.Resource == resource {
-			return holder.Claim
+// EntryBy is one resource's entry for an object, or nil.
+func (r *Recorded) EntryBy(resource string, id ObjectID) *state.Entry {
+	for _, recorded := range r.entries[id] {
+		if recorded.Resource == resource {
+			return recorded.Entry
 		}
 	}
 	return nil
@@ -58,7 +58,7 @@ func (r *Recorded) Image(fingerprint string) string { return r.images[fingerprin
 
 // HasAny reports whether some recorded object passes the test.
 func (r *Recorded) HasAny(test func(ObjectID) bool) bool {
-	for id := range r.holders {
+	for id := range r.entries {
 		if test(id) {
 			return true
 		}
@@ -67,17 +67,17 @@ func (r *Recorded) HasAny(test func(ObjectID) bool) bool {
 }
 
 // ObjectCount is how many objects are recorded.
-func (r *Recorded) ObjectCount() int { return len(r.holders) }
+func (r *Recorded) ObjectCount() int { return len(r.entries) }
 
-// Claim is what the stack knows of an object, by whichever resource, or nil.
-func (r *Recorded) Claim(id ObjectID) *state.Claim {
-	var best *state.Claim
+// Entry is what the stack knows of an object, by whichever resource, or nil.
+func (r *Recorded) Entry(id ObjectID) *state.Entry {
+	var best *state.Entry
 	sending := false
-	for _, holder := range r.holders[id] {
+	for _, recorded := range r.entries[id] {
 		if best == nil || best.UID == "" || best.IsAdoption() {
-			best = holder.Claim
+			best = recorded.Entry
 		}
-		sending = sending || holder.Sending
+		sending = sending || recorded.Sending
 	}
 	if sending && !best.Sending {
 		best = new(*best)
@@ -109,14 +109,14 @@ func (r *Recorded) Order() ([]string, map[string][]string) {
 	}
 	// Records written by different runs may form a cycle, or name a resource that is gone.
 	placed := map[string]bool{}
-	var made []object.Made
+	var declared []object.Declared
 	for _, id := range object.Order(ids, written) {
 		written[id] = list.Filter(written[id], func(first string) bool { return placed[first] })
 		placed[id] = true
-		for _, claim := range r.Resources[id].Objects {
-			made = append(made, object.Made{Resource: id, Cluster: claim.Cluster, Key: claim.Key, Defines: claim.Defines})
+		for _, entry := range r.Resources[id].Objects {
+			declared = append(declared, object.Declared{Resource: id, Cluster: entry.Cluster, Key: entry.Key, Defines: entry.Defines})
 		}
 	}
-	edges := object.Relate(written, made).Edges
+	edges := object.Relate(written, declared).Edges
 	return object.Order(ids, edges), edges
 }

@@ -21,15 +21,15 @@ func (l Leaving) Actionable() bool {
 	return len(l.CloudRemovals) > 0 || slices.ContainsFunc(l.Removals, func(m *Removal) bool { return !m.Skipped })
 }
 
-// Removal is a claim that a resource gives up. Its object is deleted unless there is a reason to keep it.
+// Removal is an entry that a resource gives up. Its object is deleted unless there is a reason to keep it.
 type Removal struct {
 	ID       ObjectID
 	Resource string
-	Claim    state.Claim
+	Entry    state.Entry
 	// Found is zero if the record alone gave a reason to keep the object.
 	Found
 	Kept KeepReason
-	// Skipped means that its cluster cannot be reached and that this is only a warning. The claim then stays.
+	// Skipped means that its cluster cannot be reached and that this is only a warning. The entry then stays.
 	Skipped bool
 	// Unplanned means that it came up when its resource was planned again.
 	Unplanned bool
@@ -43,15 +43,15 @@ type Removal struct {
 // Deletes reports whether an object will really go.
 func (m *Removal) Deletes() bool { return m.Err == nil && !m.Kept.Applies() && m.Live != nil }
 
-// CloudRemoval is a claim on something outside the cluster that a resource gives up.
+// CloudRemoval is an entry for something outside the cluster that a resource gives up.
 type CloudRemoval struct {
-	state.CloudClaim
+	state.CloudEntry
 	// Kept means that it is retained, or that some resource still needs it.
 	Kept bool
 }
 
 // InDeleteOrder groups removals in the reverse of the kind order.
-// So custom resources go while their controller still runs, and has the rights to finalize them.
+// So custom resources go while their controller still runs, and has the permissions to finalize them.
 func InDeleteOrder(removals []*Removal) [][]*Removal {
 	return list.ByLevel(removals, func(m *Removal) int { return -object.Level(m.ID.GroupKind()) })
 }

@@ -64,7 +64,7 @@ type Resource struct {
 	// After has its edges, inferred ones too.
 	After []string
 	// Early has the Namespaces and CRDs that it needs from resources that it cannot follow.
-	Early []object.Made
+	Early []object.Declared
 	// IdleHooks are hooks of another event. They are still wanted, but are not applied this time.
 	IdleHooks []ObjectID
 	Left      []LeftObject
@@ -95,7 +95,7 @@ type Release struct {
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key
 	Notes       string
-	// MayChange means that the render at its turn may make other objects.
+	// MayChange means that the render when it is applied may make other objects.
 	MayChange bool
 }
 
@@ -146,12 +146,12 @@ func (r *Resource) NeedsBuild() bool {
 	return r.Scope == Whole && r.Image != nil && r.Image.Reference == ""
 }
 
-// Claims lists the recorded claims on what the resource made last.
-func (r *Resource) Claims() []*state.Claim {
+// Entries lists the recorded entries for what the resource made last.
+func (r *Resource) Entries() []*state.Entry {
 	if r.Record == nil {
 		return nil
 	}
-	return list.Filter(r.Record.Objects, func(claim *state.Claim) bool { return !claim.Old })
+	return list.Filter(r.Record.Objects, func(entry *state.Entry) bool { return !entry.Old })
 }
 
 // Workload is the resource's request to the cloud.

@@ -9,10 +9,10 @@ import (
 )
 
 // Sketch is what the resource makes, as far as can be told with no cluster and no render.
-func (r *Resource) Sketch() []object.Made {
-	var made []object.Made
+func (r *Resource) Sketch() []object.Declared {
+	var declared []object.Declared
 	add := func(key object.Key, defines *object.Definition) {
-		made = append(made, object.Made{Resource: r.ID, Cluster: fmt.Sprint(r.Spec.Cluster), Key: key, Defines: defines})
+		declared = append(declared, object.Declared{Resource: r.ID, Cluster: fmt.Sprint(r.Spec.Cluster), Key: key, Defines: defines})
 	}
 	for _, o := range r.Spec.Objects {
 		for _, key := range possibleKeys(o, r.Spec.Namespace) {
@@ -21,11 +21,11 @@ func (r *Resource) Sketch() []object.Made {
 	}
 	if r.Spec.Chart != nil {
 		add(object.Key{Namespace: r.Spec.Namespace}, nil)
-		for _, claim := range r.Claims() {
-			add(claim.Key, claim.Defines)
+		for _, entry := range r.Entries() {
+			add(entry.Key, entry.Defines)
 		}
 	}
-	return made
+	return declared
 }
 
 // possibleKeys has two keys for a custom resource, since only a cluster knows whether it is namespaced.

@@ -21,6 +21,6 @@ type Rollback struct {
 type LeftObject struct {
 	*DesiredObject
 	Note string
-	// Mark is its claim's Skipped.
+	// Mark is its entry's Skipped.
 	Mark string
 }

@@ -13,20 +13,20 @@ type Workaround int
 
 // The workarounds. The zero value is none.
 const (
-	// SwapStatefulSet grows a StatefulSet's claims, and replaces it under its running pods.
+	// SwapStatefulSet grows a StatefulSet's PVCs, and replaces it under its running pods.
 	SwapStatefulSet Workaround = iota + 1
 	// RewriteInstances stores a CRD's instances at its storage version, so that the older versions can go.
 	RewriteInstances
 )
 
-// VolumeOrigin says which of a StatefulSet's templates a volume claim is from, and for which pod.
+// VolumeOrigin says which of a StatefulSet's templates a PVC is from, and for which pod.
 type VolumeOrigin struct {
 	Template string
 	Ordinal  int64
 }
 
-// OriginOf recognises a claim that a StatefulSet made, by its name.
-func OriginOf(volume, set *kube.Object) (origin VolumeOrigin, made bool) {
+// OriginOf recognises a PVC that a StatefulSet made, by its name.
+func OriginOf(volume, set *kube.Object) (origin VolumeOrigin, declared bool) {
 	for _, template := range object.Items(set.Object, "spec", "volumeClaimTemplates") {
 		name := object.Field[string](template, "metadata", "name")
 		rest, found := strings.CutPrefix(volume.GetName(), name+"-"+set.GetName()+"-")

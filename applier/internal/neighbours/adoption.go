@@ -15,11 +15,11 @@ import (
 // AwaitRelease holds an adoption, saved at the given time, back while another stack's run may still delete the object.
 // It reports whether that run has stopped renewing its lock: it may then be dead, or only paused with a delete on its way.
 func (r *Reader) AwaitRelease(ctx context.Context, o *model.DesiredObject, saved time.Time, limit time.Duration) (stalled bool, err error) {
-	var leaver model.OtherClaim
+	var leaver model.OtherEntry
 	err = kube.Poll(ctx, limit, func() (bool, error) {
 		others, err := r.Since(ctx, saved)
 		saved = time.Now()
-		leaving := list.Filter(others.On(o.ID), func(c model.OtherClaim) bool { return c.Phase == state.Leaving })
+		leaving := list.Filter(others.On(o.ID), func(c model.OtherEntry) bool { return c.Phase == state.Leaving })
 		if err != nil || len(leaving) == 0 {
 			return true, err
 		}

@@ -70,9 +70,9 @@ func (r *Reader) Since(ctx context.Context, since time.Time) (*model.Others, err
 		}
 	}
 	if r.last != nil && slices.Equal(readable, r.states) && maps.EqualFunc(labels, r.labels, slices.Equal) {
-		others.Claims = r.last.Claims
+		others.Entries = r.last.Entries
 	} else {
-		others.Claims = index(readable, labels)
+		others.Entries = index(readable, labels)
 	}
 	r.last, r.states, r.labels = others, readable, labels
 	return others, nil
@@ -86,18 +86,18 @@ func (r *Reader) read(ctx context.Context) ([]state.Found, error) {
 	return r.store.OthersAgain(ctx, r.states)
 }
 
-func index(states []state.Found, labels ownLabels) map[model.ObjectID][]model.OtherClaim {
-	claims := map[model.ObjectID][]model.OtherClaim{}
+func index(states []state.Found, labels ownLabels) map[model.ObjectID][]model.OtherEntry {
+	entries := map[model.ObjectID][]model.OtherEntry{}
 	for _, found := range states {
 		other := found.State
 		for _, resource := range other.Resources {
-			for _, claim := range resource.Objects {
-				for _, label := range labels[other.Clusters[claim.Cluster]] {
-					id := model.ObjectID{Cluster: label, Key: claim.Key}
-					claims[id] = append(claims[id], model.OtherClaim{Stack: other.Stack, Stage: other.Stage, Claim: claim})
+			for _, entry := range resource.Objects {
+				for _, label := range labels[other.Clusters[entry.Cluster]] {
+					id := model.ObjectID{Cluster: label, Key: entry.Key}
+					entries[id] = append(entries[id], model.OtherEntry{Stack: other.Stack, Stage: other.Stage, Entry: entry})
 				}
 			}
 		}
 	}
-	return claims
+	return entries
 }

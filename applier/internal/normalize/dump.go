@@ -46,7 +46,7 @@ func dropServerFields(key object.Key, body map[string]any) {
 
 func dropSystemMetadata(key object.Key, body map[string]any) {
 	metadata := object.Field[map[string]any](body, "metadata")
-	if key.Is(object.VolumeClaim) && object.Field[string](metadata, "annotations", "pv.kubernetes.io/bound-by-controller") != "" {
+	if key.Is(object.PVC) && object.Field[string](metadata, "annotations", "pv.kubernetes.io/bound-by-controller") != "" {
 		drop(object.Field[map[string]any](body, "spec"), "volumeName")
 	}
 	// An owner is named by its UID. Once it has been made again, that would get the object collected.

@@ -23,7 +23,7 @@ func dropPlaceholders(key object.Key, body map[string]any) {
 		for _, port := range object.Items(spec, "ports") {
 			dropEmpty(port, "nodePort")
 		}
-	case object.VolumeClaim:
+	case object.PVC:
 		dropEmpty(spec, "volumeName")
 	case object.Pod:
 		dropEmpty(spec, "nodeName")

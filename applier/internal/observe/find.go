@@ -24,10 +24,10 @@ import (
 var readWhole = append(slices.Clone(object.Interceptors), object.Service, object.StatefulSet, object.Job, object.CRD)
 
 // Find looks for recorded objects, on clusters that the plan may no longer name.
-func (o Observer) Find(ctx context.Context, claims []state.Claim) (map[model.ObjectID]model.Found, error) {
+func (o Observer) Find(ctx context.Context, entries []state.Entry) (map[model.ObjectID]model.Found, error) {
 	var mu sync.Mutex
 	all := map[model.ObjectID]model.Found{}
-	byCluster := list.GroupBy(claims, func(c state.Claim) string { return c.Cluster })
+	byCluster := list.GroupBy(entries, func(c state.Entry) string { return c.Cluster })
 	err := parallel.Each(slices.Collect(maps.Keys(byCluster)), func(label string) error {
 		found, err := o.findOn(ctx, label, byCluster[label])
 		mu.Lock()
@@ -40,13 +40,13 @@ func (o Observer) Find(ctx context.Context, claims []state.Claim) (map[model.Obj
 	return all, err
 }
 
-func (o Observer) findOn(ctx context.Context, label string, claims []state.Claim) ([]model.Found, error) {
+func (o Observer) findOn(ctx context.Context, label string, entries []state.Entry) ([]model.Found, error) {
 	c, err := o.Clusters.Reach(ctx, label)
 	switch {
 	case errors.Is(err, cluster.ErrGone):
-		return slices.Repeat([]model.Found{{ClusterGone: o.Clusters.Record(label).Name}}, len(claims)), nil
+		return slices.Repeat([]model.Found{{ClusterGone: o.Clusters.Record(label).Name}}, len(entries)), nil
 	case errors.Is(err, cluster.ErrUnreachable):
-		return slices.Repeat([]model.Found{{Err: err}}, len(claims)), nil
+		return slices.Repeat([]model.Found{{Err: err}}, len(entries)), nil
 	case err != nil:
 		return nil, err
 	}
@@ -54,14 +54,14 @@ func (o Observer) findOn(ctx context.Context, label string, claims []state.Claim
 	if err != nil {
 		return nil, err
 	}
-	found := make([]model.Found, len(claims))
+	found := make([]model.Found, len(entries))
 	reads := map[int]*kube.Read{}
 	var batch []*kube.Read
-	for n, claim := range claims {
+	for n, entry := range entries {
 		found[n].Reached = true
-		found[n].Ref, found[n].Err = o.address(ctx, c, apis, claim)
+		found[n].Ref, found[n].Err = o.address(ctx, c, apis, entry)
 		if found[n].Ref.Plural != "" {
-			reads[n] = &kube.Read{Ref: found[n].Ref, Detail: kube.Detail(claim.Is(readWhole...)), Expected: true}
+			reads[n] = &kube.Read{Ref: found[n].Ref, Detail: kube.Detail(entry.Is(readWhole...)), Expected: true}
 			batch = append(batch, reads[n])
 		}
 	}
@@ -74,20 +74,20 @@ func (o Observer) findOn(ctx context.Context, label string, claims []state.Claim
 
 // address finds where a recorded object is served now. It is zero if the kind is gone,
 // which takes complete discovery that lacks it, and no CRD that defines it.
-func (o Observer) address(ctx context.Context, c *clusters.Cluster, apis *kube.APIs, claim state.Claim) (kube.Ref, error) {
-	if resource, served := apis.Served(claim.GroupKind().WithVersion(claim.Version)); served {
-		return resource.In(claim.Namespace).Named(claim.Name), nil
+func (o Observer) address(ctx context.Context, c *clusters.Cluster, apis *kube.APIs, entry state.Entry) (kube.Ref, error) {
+	if resource, served := apis.Served(entry.GroupKind().WithVersion(entry.Version)); served {
+		return resource.In(entry.Namespace).Named(entry.Name), nil
 	}
-	if apis.Down(claim.Group) {
-		return kube.Ref{}, fmt.Errorf("the API %s is down, so the object may still exist", claim.Group)
+	if apis.Down(entry.Group) {
+		return kube.Ref{}, fmt.Errorf("the API %s is down, so the object may still exist", entry.Group)
 	}
 	crds, err := c.CachedList(ctx, kube.CRDs.In(""), "")
 	if apierrors.IsForbidden(err) {
-		o.Out.Warn("", "%s is no longer served, and is taken for gone; you may not list CRDs to make sure", claim.Kind)
+		o.Out.Warn("", "%s is no longer served, and is taken for gone; you may not list CRDs to make sure", entry.Kind)
 		return kube.Ref{}, nil
 	}
 	for _, crd := range crds {
-		if object.Defined(crd.Object).GroupKind() == claim.GroupKind() && !model.IsTerminating(crd) {
+		if object.Defined(crd.Object).GroupKind() == entry.GroupKind() && !model.IsTerminating(crd) {
 			return kube.Ref{}, fmt.Errorf("its CRD %s serves no version now, so the object may still exist", crd.GetName())
 		}
 	}

@@ -31,7 +31,7 @@ func (o Observer) ReadLive(ctx context.Context, objects []model.LiveRead) []*kub
 	byCluster := map[*clusters.Cluster][]*kube.Read{}
 	for n, asked := range objects {
 		desired := asked.Object
-		reads[n] = &kube.Read{Ref: desired.Ref, Detail: asked.Detail, Expected: o.Recorded.Claim(desired.ID) != nil}
+		reads[n] = &kube.Read{Ref: desired.Ref, Detail: asked.Detail, Expected: o.Recorded.Entry(desired.ID) != nil}
 		c := o.Clusters.Of(desired.Resource)
 		byCluster[c] = append(byCluster[c], reads[n])
 	}
@@ -99,7 +99,7 @@ func (o Observer) dryRuns(ctx context.Context, requests []model.DryRunRequest) m
 func (o Observer) dryRun(ctx context.Context, r model.DryRunRequest) (answer model.DryRun) {
 	target := ssa.Object{Client: o.Clusters.Of(r.Object.Resource).Client, Ref: r.Object.Ref, Autoscaled: r.Autoscaled}
 	if !r.Patient {
-		target.Client = target.Client.Probing()
+		target.Client = target.Client.NoRetryOnForbidden()
 	}
 	var unknown []string
 	if r.Lenient {

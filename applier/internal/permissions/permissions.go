@@ -18,7 +18,7 @@ import (
 // aggregateLabel starts the labels that add a ClusterRole's rules to admin, edit or view.
 const aggregateLabel = "rbac.authorization.k8s.io/aggregate-to-"
 
-// Granted lists the rights that after gives and before did not. before is nil for a new object.
+// Granted lists the permissions that after gives and before did not. before is nil for a new object.
 // Kinds other than roles and bindings grant nothing.
 func Granted(before, after map[string]any) []string {
 	switch key := object.KeyOf(after); {

@@ -9,7 +9,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
-// Again resolves one resource at its turn, now that what it waited for is known.
+// Again resolves one resource when it is applied, now that what it waited for is known.
 func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange) (*model.DesiredResource, model.Live, error) {
 	d := &draft{DesiredResource: &model.DesiredResource{Resource: planned.Resource}, cluster: r.Clusters.Of(planned.ID)}
 	d.Fingerprint = r.fingerprint(d)
@@ -28,7 +28,7 @@ func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange) (*m
 		return nil, nil, err
 	}
 	d.Objects = distinct(d.Objects)
-	r.namespaces.mergeAtTurn(d, live, r.Recorded)
+	r.namespaces.mergeReplanned(d, live, r.Recorded)
 	return d.DesiredResource, live, nil
 }
 

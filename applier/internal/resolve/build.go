@@ -29,7 +29,7 @@ type builder struct {
 	crds     *chart.CRDCache
 	since    time.Time
 	newAPIs  []string
-	// renderUnknown renders a chart even with stand-ins in its values.
+	// renderUnknown renders a chart even with placeholders in its values.
 	renderUnknown bool
 }
 
@@ -51,7 +51,7 @@ func (b builder) build(ctx context.Context, how late.Filling) (build, error) {
 	for index, o := range b.resource.Spec.Objects {
 		var missing []string
 		var err error
-		o.Body, missing, err = b.values.Fill(o.Body, o.Holes, how)
+		o.Body, missing, err = b.values.Fill(o.Body, o.LateValues, how)
 		if err == nil {
 			err = b.add(&made, o, missing, index, nil)
 		}
@@ -82,10 +82,10 @@ func (b builder) add(made *build, o schema.Object, missing []string, index int, 
 	return nil
 }
 
-// render adds the chart's objects. Each counts as made with stand-ins if any of the values is one.
+// render adds the chart's objects. Each counts as made with placeholders if any of the values is one.
 func (b builder) render(ctx context.Context, made *build, how late.Filling) error {
 	spec := b.resource.Spec
-	values, missing, err := b.values.Fill(spec.Chart.Values, spec.Chart.Holes, how)
+	values, missing, err := b.values.Fill(spec.Chart.Values, spec.Chart.LateValues, how)
 	if err != nil {
 		return err
 	}

@@ -56,10 +56,10 @@ func (r *Resolver) isApplied(d *draft) bool {
 // loadOutputs takes the late values of a resource that is not applied from its record.
 func (r *Resolver) loadOutputs(ctx context.Context, d *draft) error {
 	for _, part := range d.Offers(schema.PartUID) {
-		r.Values.Set(part, d.claimOn(part.Object).UID)
+		r.Values.Set(part, d.entryFor(part.Object).UID)
 	}
 	for _, part := range d.Offers(schema.PartAddress) {
-		r.Values.Set(part, d.claimOn(part.Object).Address)
+		r.Values.Set(part, d.entryFor(part.Object).Address)
 	}
 	if r.Request.Goal == model.Repair {
 		return nil
@@ -86,13 +86,13 @@ func (d *draft) noteNewAddress(service object.Key) {
 	d.Note("records the address that %s now has", service)
 }
 
-// claimOn finds the recorded claim on one of the resource's own objects. It is zero if there is none.
-func (d *draft) claimOn(index int) state.Claim {
+// entryFor finds the recorded entry for one of the resource's own objects. It is zero if there is none.
+func (d *draft) entryFor(index int) state.Entry {
 	key := object.KeyOf(d.Spec.Objects[index].Body)
-	for _, claim := range d.Claims() {
-		if claim.GroupKind() == key.GroupKind() && claim.Name == key.Name {
-			return *claim
+	for _, entry := range d.Entries() {
+		if entry.GroupKind() == key.GroupKind() && entry.Name == key.Name {
+			return *entry
 		}
 	}
-	return state.Claim{}
+	return state.Entry{}
 }

@@ -13,7 +13,7 @@ import (
 // liveRead is the read of one of a resource's objects.
 type liveRead struct {
 	model.LiveRead
-	maker *draft
+	owner *draft
 }
 
 // readsOf has a whole read for each of the resources' objects whose kind is served.
@@ -29,13 +29,13 @@ func readsOf(drafts ...*draft) (reads []liveRead) {
 // readLive reads objects, and takes from them the late values that an apply will leave as they are.
 func (x *expansion) readLive(ctx context.Context, reads []liveRead) error {
 	for n, read := range x.ReadLive(ctx, list.Map(reads, func(r liveRead) model.LiveRead { return r.LiveRead })) {
-		o, d := reads[n].Object, reads[n].maker
+		o, d := reads[n].Object, reads[n].owner
 		if read.Err != nil && ctx.Err() != nil {
 			return read.Err
 		}
 		if read.Err != nil && d.Refused == nil {
 			d.Refused = o.Wrap(read.Err)
-			d.Tentative = d.Tentative || d.FollowsChange // rights that this run grants may be all that is missing
+			d.Tentative = d.Tentative || d.FollowsChange // permissions that this run grants may be all that is missing
 		}
 		if read.Object == nil {
 			delete(x.live, o.ID)

@@ -42,7 +42,7 @@ func (r *Resolver) fingerprint(d *draft) string {
 
 // keepLiveSecrets gives each field that depends on a secret which cannot be had its live value. It fails if one has none.
 func (x *expansion) keepLiveSecrets(ctx context.Context, d *draft) error {
-	withOtherStandIns, err := x.builder(d).withOtherStandIns(ctx)
+	withOtherPlaceholders, err := x.builder(d).withOtherPlaceholders(ctx)
 	if err != nil {
 		return err
 	}
@@ -50,19 +50,19 @@ func (x *expansion) keepLiveSecrets(ctx context.Context, d *draft) error {
 	if err != nil {
 		return err
 	}
-	withSameStandIns := twinsOf(again.objects)
-	for _, claim := range d.Claims() {
-		made := slices.ContainsFunc(d.built, func(o *model.DesiredObject) bool { return o.ID == model.IDOf(claim) })
-		if !made && !claim.Hook && slices.Contains(claim.Masked, presence) {
-			return d.Wrap(fmt.Errorf("whether the chart makes %s depends on a secret, and %s", claim.Key, strings.Join(x.Values.Unavailable(d.Spec), " and ")))
+	withSamePlaceholders := twinsOf(again.objects)
+	for _, entry := range d.Entries() {
+		made := slices.ContainsFunc(d.built, func(o *model.DesiredObject) bool { return o.ID == model.IDOf(entry) })
+		if !made && !entry.Hook && slices.Contains(entry.Masked, presence) {
+			return d.Wrap(fmt.Errorf("whether the chart makes %s depends on a secret, and %s", entry.Key, strings.Join(x.Values.Unavailable(d.Spec), " and ")))
 		}
 	}
-	for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Body.HasStandIns() }) {
-		dependent, found := withOtherStandIns.differing(o)
+	for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Body.HasPlaceholders() }) {
+		dependent, found := withOtherPlaceholders.differing(o)
 		if !found {
 			return o.Wrap(fmt.Errorf("its name or its presence depends on %s, which cannot be had", strings.Join(o.Body.Missing(), " and ")))
 		}
-		random, _ := withSameStandIns.differing(o)
+		random, _ := withSamePlaceholders.differing(o)
 		if err := x.takeLiveValues(d, o, dependent, random); err != nil {
 			return o.Wrap(err)
 		}
@@ -76,14 +76,14 @@ func (x *expansion) takeLiveValues(d *draft, o *model.DesiredObject, dependent, 
 		source.live, source.leaves = live, fields.Leaves(live.Object)
 	}
 	// A mark may be on a whole map or list.
-	marks := cmp.Or(x.Recorded.Claim(o.ID), &state.Claim{}).Masked
+	marks := cmp.Or(x.Recorded.Entry(o.ID), &state.Entry{}).Masked
 	wasSecret := func(path string) bool {
 		return slices.ContainsFunc(marks, func(mark string) bool { return fields.Under(path, mark) })
 	}
 	source.masked = list.Filter(slices.Sorted(maps.Keys(source.leaves)), wasSecret)
 	var kept, lacking []string
 	content := fields.MapLeaves("", o.Body.Content(), func(path string, leaf any) any {
-		// A template may hide a dependence from two stand-ins, as urlParse does. The last real render saw it.
+		// A template may hide a dependence from two placeholders, as urlParse does. The last real render saw it.
 		if !dependent[path] && (o.Index != model.FromChart || !wasSecret(path)) {
 			return leaf
 		}
@@ -92,7 +92,7 @@ func (x *expansion) takeLiveValues(d *draft, o *model.DesiredObject, dependent, 
 		case value != nil:
 			kept = append(kept, path)
 			return value
-		case !random[path] || holdsStandIn(leaf):
+		case !random[path] || holdsPlaceholder(leaf):
 			lacking = append(lacking, path)
 		}
 		return leaf
@@ -109,10 +109,10 @@ func (x *expansion) takeLiveValues(d *draft, o *model.DesiredObject, dependent, 
 	return nil
 }
 
-// holdsStandIn also looks into base64, where a stand-in may be beside random text.
-func holdsStandIn(leaf any) bool {
+// holdsPlaceholder also looks into base64, where a placeholder may be beside random text.
+func holdsPlaceholder(leaf any) bool {
 	decoded, _ := base64.StdEncoding.DecodeString(fmt.Sprint(leaf))
-	return strings.Contains(fmt.Sprint(leaf)+string(decoded), model.StandIn)
+	return strings.Contains(fmt.Sprint(leaf)+string(decoded), model.Placeholder)
 }
 
 // liveSecrets finds the live value of a field that depends on a secret.
@@ -129,7 +129,7 @@ func (s liveSecrets) valueFor(path string, leaf any) any {
 	if fields.WithoutPositions(path) == path {
 		return s.leaves[path]
 	}
-	around := strings.Split(fmt.Sprint(leaf), model.StandIn)
+	around := strings.Split(fmt.Sprint(leaf), model.Placeholder)
 	candidates := list.Filter(s.masked, func(other string) bool {
 		text := fmt.Sprint(s.leaves[other])
 		fits := (len(around) == 1 && other == path) || (len(around) > 1 && strings.HasPrefix(text, around[0]) && strings.HasSuffix(text, around[len(around)-1]))

@@ -60,7 +60,7 @@ func (l *lookups) find(ctx context.Context, q question, how late.Filling) (map[s
 			l.foundSecret = true
 			l.masker.AddSecret(o.Object)
 			if how.ForSecrets != "" {
-				o = withStandIn(o, how.ForSecrets)
+				o = withPlaceholder(o, how.ForSecrets)
 			}
 		}
 		items = append(items, o.Object)
@@ -76,7 +76,7 @@ func (l *lookups) find(ctx context.Context, q question, how late.Filling) (map[s
 
 // read returns nil if there is no such object or kind, and an empty slice for an empty list.
 func (l *lookups) read(ctx context.Context, q question) ([]*kube.Object, error) {
-	client := l.cluster.Client.Probing()
+	client := l.cluster.Client.NoRetryOnForbidden()
 	apis, err := l.cluster.Client.APIs(ctx)
 	if err != nil {
 		return nil, err
@@ -96,15 +96,15 @@ func (l *lookups) read(ctx context.Context, q question) ([]*kube.Object, error) 
 	return []*kube.Object{one}, nil
 }
 
-// withStandIn returns a copy of a Secret that has the stand-in for each value.
-func withStandIn(secret *kube.Object, standIn string) *kube.Object {
+// withPlaceholder returns a copy of a Secret that has the placeholder for each value.
+func withPlaceholder(secret *kube.Object, placeholder string) *kube.Object {
 	secret = secret.DeepCopy()
 	data := object.Field[map[string]any](secret.Object, "data")
 	for key := range data {
-		data[key] = base64.StdEncoding.EncodeToString([]byte(standIn))
+		data[key] = base64.StdEncoding.EncodeToString([]byte(placeholder))
 	}
 	if annotations := object.Field[map[string]any](secret.Object, "metadata", "annotations"); annotations[corev1.LastAppliedConfigAnnotation] != nil {
-		annotations[corev1.LastAppliedConfigAnnotation] = standIn
+		annotations[corev1.LastAppliedConfigAnnotation] = placeholder
 	}
 	return secret
 }

@@ -23,7 +23,7 @@ import (
 const presence = "(presence)"
 
 // buildMarked is the real build, with all that depends on a secret marked in its objects and hidden in its
-// text. That is whatever comes out otherwise in a twin build, which has stand-ins for the secrets.
+// text. That is whatever comes out otherwise in a twin build, which has placeholders for the secrets.
 func (b builder) buildMarked(ctx context.Context, masker *mask.Masker) (build, error) {
 	made, err := b.build(ctx, late.Real)
 	ownSecrets := list.Filter(made.objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Secret) })
@@ -62,11 +62,11 @@ func (b builder) mayHaveDrawn(ownSecrets []*model.DesiredObject) bool {
 		return false
 	}
 	sent := map[string]bool{}
-	for _, claim := range b.resource.Claims() {
-		if len(claim.Masked) > 0 {
+	for _, entry := range b.resource.Entries() {
+		if len(entry.Masked) > 0 {
 			return true
 		}
-		sent[claim.Digest] = true
+		sent[entry.Digest] = true
 	}
 	return slices.ContainsFunc(ownSecrets, func(secret *model.DesiredObject) bool {
 		placed := kuberuntime.DeepCopyJSON(secret.Body.Content())
@@ -101,7 +101,7 @@ func (b builder) markObjects(ctx context.Context, objects []*model.DesiredObject
 
 // hasSecretName judges a name that is not its twin's. It may also be random, or have a hash in it.
 func (b builder) hasSecretName(ctx context.Context, o *model.DesiredObject, origin mask.Origin) bool {
-	if o.Index != model.FromChart || o.Body.HasStandIns() || origin.Public.Explains(o.ID.Namespace+" "+o.ID.Name) {
+	if o.Index != model.FromChart || o.Body.HasPlaceholders() || origin.Public.Explains(o.ID.Namespace+" "+o.ID.Name) {
 		return false
 	}
 	again, _ := b.build(ctx, late.Real) // what it fails to make again counts as random

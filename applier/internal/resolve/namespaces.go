@@ -17,7 +17,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// sharedNamespaces gives every copy of a Namespace the labels and annotations of all of its makers.
+// sharedNamespaces gives every copy of a Namespace the labels and annotations of all of its owners.
 // They have one field manager, so each would otherwise remove the others'.
 type sharedNamespaces struct {
 	mu   sync.Mutex
@@ -25,18 +25,18 @@ type sharedNamespaces struct {
 }
 
 type sharedNamespace struct {
-	// makers are in the plan's order.
-	makers []*namespaceMaker
-	// dropDue means that a maker has left or changed its copy, so that labels may have to go.
+	// owners are in the plan's order.
+	owners []*namespaceOwner
+	// dropDue means that a owner has left or changed its copy, so that labels may have to go.
 	dropDue bool
 	// rechecker sends the Namespace, if no resource would otherwise.
 	rechecker string
 }
 
-// namespaceMaker is one resource's part in a Namespace.
-type namespaceMaker struct {
+// namespaceOwner is one resource's part in a Namespace.
+type namespaceOwner struct {
 	resource string
-	// metadata is nil if it is not known, and comesLater says that it will be, at the resource's turn.
+	// metadata is nil if it is not known, and comesLater says that it will be, when the resource is applied.
 	metadata   map[string]any
 	comesLater bool
 	// newDigest is of its copy, if it has metadata that the state may not record yet.
@@ -87,8 +87,8 @@ func (s *sharedNamespaces) merge(ctx context.Context, x *expansion) error {
 	return nil
 }
 
-// mergeAtTurn does the same for a resource that is resolved at its turn.
-func (s *sharedNamespaces) mergeAtTurn(d *draft, live model.Live, recorded *model.Recorded) {
+// mergeReplanned does the same for a resource that is resolved when it is applied.
+func (s *sharedNamespaces) mergeReplanned(d *draft, live model.Live, recorded *model.Recorded) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, copies := range list.GroupBy(namespacesOf(d), func(o *model.DesiredObject) model.ObjectID { return o.ID }) {
@@ -98,8 +98,8 @@ func (s *sharedNamespaces) mergeAtTurn(d *draft, live model.Live, recorded *mode
 		shared := s.byID[id]
 		shared.add(d, copies)
 		for _, o := range copies {
-			claim := recorded.ClaimBy(d.ID, id)
-			shared.dropDue = shared.dropDue || (d.Scope == model.Whole && claim != nil && claim.Digest != o.Digest)
+			entry := recorded.EntryBy(d.ID, id)
+			shared.dropDue = shared.dropDue || (d.Scope == model.Whole && entry != nil && entry.Digest != o.Digest)
 			o.Recheck = o.Recheck || shared.rechecker == d.ID
 			shared.mergeInto(d, o, live[id])
 		}
@@ -119,10 +119,10 @@ func (d *draft) namespaceIDs() []model.ObjectID {
 
 func newSharedNamespace(x *expansion, id model.ObjectID, byResource map[string]*draft) *sharedNamespace {
 	shared := &sharedNamespace{}
-	for _, holder := range x.Recorded.Holders(id) {
-		d := byResource[holder.Resource]
+	for _, recorded := range x.Recorded.EntriesFor(id) {
+		d := byResource[recorded.Resource]
 		switch {
-		case holder.Stale || holder.Sending:
+		case recorded.Stale || recorded.Sending:
 			shared.dropDue = true
 		case d == nil:
 			shared.dropDue = shared.dropDue || x.Request.CoversWholeStack()
@@ -130,12 +130,12 @@ func newSharedNamespace(x *expansion, id model.ObjectID, byResource map[string]*
 			shared.dropDue = true
 		case d.Scope == model.Whole:
 			changed := func(o *model.DesiredObject) bool {
-				return o.ID == id && !o.Body.HasStandIns() && o.Digest != holder.Digest
+				return o.ID == id && !o.Body.HasPlaceholders() && o.Digest != recorded.Digest
 			}
 			shared.dropDue = shared.dropDue || slices.ContainsFunc(d.Objects, changed)
 		}
 		if d == nil && !x.Request.CoversWholeStack() {
-			shared.makers = append(shared.makers, &namespaceMaker{resource: holder.Resource})
+			shared.owners = append(shared.owners, &namespaceOwner{resource: recorded.Resource})
 		}
 	}
 	return shared
@@ -171,28 +171,28 @@ func (x *expansion) recheckNamespace(ctx context.Context, d *draft, o *model.Des
 
 // add sets a resource's part, in place of what was known of it.
 func (n *sharedNamespace) add(d *draft, copies []*model.DesiredObject) {
-	maker := &namespaceMaker{resource: d.ID, comesLater: d.Tentative}
-	if len(copies) > 0 && !slices.ContainsFunc(copies, func(o *model.DesiredObject) bool { return o.Body.HasStandIns() }) {
-		maker.metadata = map[string]any{}
+	owner := &namespaceOwner{resource: d.ID, comesLater: d.Tentative}
+	if len(copies) > 0 && !slices.ContainsFunc(copies, func(o *model.DesiredObject) bool { return o.Body.HasPlaceholders() }) {
+		owner.metadata = map[string]any{}
 		for _, o := range copies {
-			maker.metadata = fields.Overlay(maker.metadata, labelsAndAnnotations(o.Body.Content(), nil))
+			owner.metadata = fields.Overlay(owner.metadata, labelsAndAnnotations(o.Body.Content(), nil))
 		}
 	}
-	if d.Scope == model.Whole && len(maker.metadata) > 0 {
-		maker.newDigest = copies[0].Digest
+	if d.Scope == model.Whole && len(owner.metadata) > 0 {
+		owner.newDigest = copies[0].Digest
 	}
-	if i := slices.IndexFunc(n.makers, func(m *namespaceMaker) bool { return m.resource == d.ID }); i >= 0 {
-		n.makers[i] = maker
+	if i := slices.IndexFunc(n.owners, func(m *namespaceOwner) bool { return m.resource == d.ID }); i >= 0 {
+		n.owners[i] = owner
 	} else {
-		n.makers = append(n.makers, maker)
+		n.owners = append(n.owners, owner)
 	}
 }
 
-// mergeInto gives one copy the metadata of all. Live labels are dropped only when that is due and every maker is known,
-// since they may be those of a maker outside --only, or of another stack.
+// mergeInto gives one copy the metadata of all. Live labels are dropped only when that is due and every owner is known,
+// since they may be those of a owner outside --only, or of another stack.
 func (n *sharedNamespace) mergeInto(d *draft, o *model.DesiredObject, live *kube.Object) {
-	unknown := list.Filter(n.makers, func(m *namespaceMaker) bool { return m.metadata == nil && m.resource != d.ID })
-	waits := slices.ContainsFunc(unknown, func(m *namespaceMaker) bool { return m.comesLater })
+	unknown := list.Filter(n.owners, func(m *namespaceOwner) bool { return m.metadata == nil && m.resource != d.ID })
+	waits := slices.ContainsFunc(unknown, func(m *namespaceOwner) bool { return m.comesLater })
 	d.Tentative = d.Tentative || waits
 	switch {
 	case waits || (n.dropDue && len(unknown) > 0):
@@ -207,10 +207,10 @@ func (n *sharedNamespace) mergeInto(d *draft, o *model.DesiredObject, live *kube
 	}
 	merged = fields.Overlay(merged, object.Field[map[string]any](o.Body.Content(), "metadata"))
 	o.Carries = map[string]string{}
-	for _, maker := range n.makers {
-		merged = fields.Overlay(merged, maker.metadata)
-		if maker.newDigest != "" && maker.resource != d.ID {
-			o.Carries[maker.resource] = maker.newDigest
+	for _, owner := range n.owners {
+		merged = fields.Overlay(merged, owner.metadata)
+		if owner.newDigest != "" && owner.resource != d.ID {
+			o.Carries[owner.resource] = owner.newDigest
 		}
 	}
 	content := maps.Clone(o.Body.Content())

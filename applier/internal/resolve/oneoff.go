@@ -66,10 +66,10 @@ func (r *Resolver) loadApplied(ctx context.Context, applied *schema.Plan, id str
 
 // doWithoutUnknowns lets the hooks be written although a value of the chart is unknown, if none of them depends on it.
 func (x *expansion) doWithoutUnknowns(ctx context.Context, d *draft) error {
-	if len(d.Objects) == 0 || !d.Objects[0].Body.HasStandIns() {
+	if len(d.Objects) == 0 || !d.Objects[0].Body.HasPlaceholders() {
 		return nil
 	}
-	built, err := x.builder(d).build(ctx, late.OtherStandIns)
+	built, err := x.builder(d).build(ctx, late.OtherPlaceholders)
 	if err != nil {
 		return err
 	}

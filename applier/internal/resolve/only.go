@@ -31,7 +31,7 @@ func (r *Resolver) selectResources(plan *schema.Plan) ([]*draft, error) {
 		return drafts, nil
 	}
 	written := map[string][]string{}
-	var made []object.Made
+	var made []object.Declared
 	for _, d := range drafts {
 		d.Scope, written[d.ID] = model.Unselected, d.Spec.DependsOn
 		made = append(made, d.Sketch()...)

@@ -63,8 +63,8 @@ func placeObject(o *model.DesiredObject, namespace string, apis *kube.APIs, defi
 	return nil
 }
 
-// judgeUnserved decides what a resource's unknown kind means. Only where nothing can come to serve it is it the user's mistake.
-func (x *expansion) judgeUnserved(ctx context.Context, d *draft) error {
+// explainUnserved decides what a resource's unknown kind means. Only where nothing can come to serve it is it the user's mistake.
+func (x *expansion) explainUnserved(ctx context.Context, d *draft) error {
 	apis, err := d.cluster.Client.APIs(ctx)
 	switch o := d.unserved; {
 	case err != nil:

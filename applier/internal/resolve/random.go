@@ -76,7 +76,7 @@ func (r *Resolver) checkRotations(selected []*draft) error {
 // hiddenToRotate keeps a chart's own Secrets from its lookups, or it would keep their values by itself.
 func (r *Resolver) hiddenToRotate(d *draft) func(object.Key) bool {
 	return func(key object.Key) bool {
-		return r.rotates(d) && key.Is(object.Secret) && slices.ContainsFunc(d.Claims(), func(claim *state.Claim) bool { return claim.Key == key })
+		return r.rotates(d) && key.Is(object.Secret) && slices.ContainsFunc(d.Entries(), func(entry *state.Entry) bool { return entry.Key == key })
 	}
 }
 

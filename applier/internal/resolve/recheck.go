@@ -20,19 +20,19 @@ func (x *expansion) prepareRechecks(ctx context.Context, d *draft) error {
 	var second twins
 	if d.Spec.Chart != nil || d.Fingerprint == "" {
 		var err error
-		if second, err = x.builder(d).withOtherStandIns(ctx); err != nil {
+		if second, err = x.builder(d).withOtherPlaceholders(ctx); err != nil {
 			return err
 		}
 	}
 	for _, o := range d.Objects {
-		claim := x.Recorded.ClaimBy(d.ID, o.ID)
-		o.Recheck = claim != nil && claim.IsApplied() && o.Hook == nil && (repairing || !o.ID.Is(object.Job))
+		entry := x.Recorded.EntryBy(d.ID, o.ID)
+		o.Recheck = entry != nil && entry.IsApplied() && o.Hook == nil && (repairing || !o.ID.Is(object.Job))
 		live := x.live[o.ID]
 		switch {
 		case !o.Recheck:
 		case model.Exists(live):
 			volatile, _ := second.differing(o)
-			o.Body = x.asLastSent(o.Body, claim.Digest, volatile, live)
+			o.Body = x.asLastSent(o.Body, entry.Digest, volatile, live)
 		case !repairing && o.Index != model.FromChart:
 			// It is made again, so what follows it cannot use the recorded values.
 			x.Values.Set(late.UID(d.ID, o.Index), "")
@@ -43,7 +43,7 @@ func (x *expansion) prepareRechecks(ctx context.Context, d *draft) error {
 }
 
 // asLastSent gives the body the live values of the fields that cannot be built again: random ones, time stamps
-// and stand-ins. It stops lacking its secrets only if its digest proves that it is then the body that was sent.
+// and placeholders. It stops lacking its secrets only if its digest proves that it is then the body that was sent.
 func (x *expansion) asLastSent(body model.Body, sentDigest string, volatile map[string]bool, live *kube.Object) model.Body {
 	content := withLiveValues(body.Content(), live, func(path string) bool { return volatile[path] })
 	if x.Recorded.Digest(content) == sentDigest {

@@ -13,10 +13,10 @@ import (
 // relate infers the resources' edges, and refuses an object that is made twice in different ways.
 func relate(resources []*model.DesiredResource) error {
 	written, changing := map[string][]string{}, map[string]bool{}
-	var made []object.Made
+	var made []object.Declared
 	for _, r := range resources {
 		written[r.ID], changing[r.ID] = r.Spec.DependsOn, r.Scope == model.Whole || r.FollowsChange
-		made = append(made, madeBy(r)...)
+		made = append(made, declaredBy(r)...)
 	}
 	relations := object.Relate(written, made)
 	for _, r := range resources {
@@ -26,8 +26,8 @@ func relate(resources []*model.DesiredResource) error {
 	return errors.Join(list.Map(relations.Duplicates, func(d object.Duplicate) error { return d })...)
 }
 
-// madeBy describes a resource's objects by their digests, which the state has for those that it does not write.
-func madeBy(r *model.DesiredResource) []object.Made {
+// declaredBy describes a resource's objects by their digests, which the state has for those that it does not write.
+func declaredBy(r *model.DesiredResource) []object.Declared {
 	content := func(digest string, known bool) map[string]any {
 		if !known {
 			return nil
@@ -35,24 +35,24 @@ func madeBy(r *model.DesiredResource) []object.Made {
 		return map[string]any{"digest": digest}
 	}
 	if r.Scope != model.Whole {
-		return list.Map(r.Claims(), func(claim *state.Claim) object.Made {
-			return object.Made{
-				Resource: r.ID, Cluster: claim.Cluster, Key: claim.Key, Defines: claim.Defines, Source: r.Spec.Source,
-				Body: content(claim.Digest, claim.Digest != "" && r.Scope != model.Unselected && !claim.Hook),
+		return list.Map(r.Entries(), func(entry *state.Entry) object.Declared {
+			return object.Declared{
+				Resource: r.ID, Cluster: entry.Cluster, Key: entry.Key, Defines: entry.Defines, Source: r.Spec.Source,
+				Body: content(entry.Digest, entry.Digest != "" && r.Scope != model.Unselected && !entry.Hook),
 			}
 		})
 	}
-	made := list.Map(r.Objects, func(o *model.DesiredObject) object.Made {
-		return object.Made{
+	made := list.Map(r.Objects, func(o *model.DesiredObject) object.Declared {
+		return object.Declared{
 			Resource: r.ID, Cluster: o.ID.Cluster, Key: o.ID.Key, Defines: o.Defines, Source: o.Source,
-			Body: content(o.Digest, !o.Body.HasStandIns() && o.Hook == nil),
+			Body: content(o.Digest, !o.Body.HasPlaceholders() && o.Hook == nil),
 		}
 	})
 	for _, o := range r.Left {
-		made = append(made, object.Made{Resource: r.ID, Cluster: o.ID.Cluster, Key: o.ID.Key, Defines: o.Defines, Source: o.Source})
+		made = append(made, object.Declared{Resource: r.ID, Cluster: o.ID.Cluster, Key: o.ID.Key, Defines: o.Defines, Source: o.Source})
 	}
 	if r.Pending {
-		made = append(made, object.Made{Resource: r.ID, Cluster: r.Cluster.Label, Key: object.Key{Namespace: r.Spec.Namespace}})
+		made = append(made, object.Declared{Resource: r.ID, Cluster: r.Cluster.Label, Key: object.Key{Namespace: r.Spec.Namespace}})
 	}
 	return made
 }

@@ -47,7 +47,7 @@ func (r *Resolver) recordOfRelease(d *draft) *state.Resource {
 }
 
 func helmRelease(ctx context.Context, d *draft) (*model.Release, error) {
-	records, err := d.cluster.Client.Probing().List(ctx, kube.Secrets.In(d.Spec.Namespace), d.HelmSelector(), kube.Whole)
+	records, err := d.cluster.Client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(d.Spec.Namespace), d.HelmSelector(), kube.Whole)
 	if apierrors.IsForbidden(err) {
 		d.Warn("cannot tell whether Helm has this release: you may not list Secrets in %s", d.Spec.Namespace)
 		return &model.Release{}, nil

@@ -102,7 +102,7 @@ func (r *Resolver) expandInWaves(ctx context.Context, x *expansion, selected []*
 			return err
 		}
 	}
-	return parallel.Each(list.Filter(selected, (*draft).isUnserved), func(d *draft) error { return x.judgeUnserved(ctx, d) })
+	return parallel.Each(list.Filter(selected, (*draft).isUnserved), func(d *draft) error { return x.explainUnserved(ctx, d) })
 }
 
 // wavesOf groups the resources so that each comes after those whose late values it uses,

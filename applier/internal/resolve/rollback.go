@@ -22,22 +22,22 @@ func (x *expansion) leaveObjects(d *draft) {
 			return true
 		}
 		d.Left = append(d.Left, model.LeftObject{DesiredObject: o, Note: note, Mark: x.Values.SpecFingerprint(d.Spec)})
-		if claim := x.Recorded.Claim(o.ID); claim != nil && o.Index != model.FromChart {
-			x.Values.Set(late.UID(d.ID, o.Index), claim.UID)
+		if entry := x.Recorded.Entry(o.ID); entry != nil && o.Index != model.FromChart {
+			x.Values.Set(late.UID(d.ID, o.Index), entry.UID)
 		}
 		return false
 	})
 }
 
 func (x *expansion) reasonToLeave(d *draft, o *model.DesiredObject) string {
-	rollback, claim := x.Request.Rollback, x.Recorded.Claim(o.ID)
+	rollback, entry := x.Request.Rollback, x.Recorded.Entry(o.ID)
 	switch {
 	case rollback != nil && o.ID.Is(object.CRD) && model.Exists(x.live[o.ID]):
 		return "a rollback leaves a CRD as it is"
 	case !o.ID.Is(object.Job) && (o.Hook == nil || !o.ID.RunsOnce()):
 	case rollback != nil && !rollback.RerunJobs && (o.Hook == nil || d.Release.Event != model.OnRollback):
 		return "a rollback runs no Job again; --rerun-jobs does"
-	case rollback == nil && claim != nil && claim.Skipped != "" && (claim.Digest == o.Digest || claim.Skipped == x.Values.SpecFingerprint(d.Spec)):
+	case rollback == nil && entry != nil && entry.Skipped != "" && (entry.Digest == o.Digest || entry.Skipped == x.Values.SpecFingerprint(d.Spec)):
 		return "a rollback skipped it, so it counts as done until its spec changes"
 	}
 	return ""
@@ -46,7 +46,7 @@ func (x *expansion) reasonToLeave(d *draft, o *model.DesiredObject) string {
 // keepRetain has an earlier spec take retain off nothing.
 func (x *expansion) keepRetain(d *draft) {
 	for _, o := range d.Objects {
-		o.Keep = o.Keep || d.KeepsProtection && slices.ContainsFunc(x.Recorded.Holders(o.ID), func(h model.Holder) bool { return h.Keep })
+		o.Keep = o.Keep || d.KeepsProtection && slices.ContainsFunc(x.Recorded.EntriesFor(o.ID), func(h model.ResourceEntry) bool { return h.Keep })
 	}
 }
 
@@ -70,24 +70,24 @@ func (x *expansion) setContent(o *model.DesiredObject, body model.Body) {
 	o.Body, o.Digest = body, x.Recorded.Digest(body.Content())
 }
 
-// keepLiveSizes keeps the size of a volume claim and of a StatefulSet's claim templates, since a volume cannot shrink.
+// keepLiveSizes keeps the size of a PVC and of a StatefulSet's claim templates, since a volume cannot shrink.
 func (x *expansion) keepLiveSizes(d *draft, o *model.DesiredObject, live *kube.Object) {
-	if !o.ID.Is(object.VolumeClaim, object.StatefulSet) {
+	if !o.ID.Is(object.PVC, object.StatefulSet) {
 		return
 	}
 	content := kuberuntime.DeepCopyJSON(o.Body.Content())
-	claims, liveClaims := []map[string]any{content}, []map[string]any{live.Object}
+	pvcs, livePVCs := []map[string]any{content}, []map[string]any{live.Object}
 	if o.ID.Is(object.StatefulSet) {
-		claims, liveClaims = object.Items(content, "spec", "volumeClaimTemplates"), object.Items(live.Object, "spec", "volumeClaimTemplates")
+		pvcs, livePVCs = object.Items(content, "spec", "volumeClaimTemplates"), object.Items(live.Object, "spec", "volumeClaimTemplates")
 	}
-	name := func(claim map[string]any) string { return object.Field[string](claim, "metadata", "name") }
-	requests := func(claim map[string]any) map[string]any {
-		return object.Field[map[string]any](claim, "spec", "resources", "requests")
+	name := func(pvc map[string]any) string { return object.Field[string](pvc, "metadata", "name") }
+	requests := func(pvc map[string]any) map[string]any {
+		return object.Field[map[string]any](pvc, "spec", "resources", "requests")
 	}
-	for _, claim := range claims {
-		for _, liveClaim := range list.Filter(liveClaims, func(other map[string]any) bool { return name(other) == name(claim) }) {
-			if size := requests(liveClaim)["storage"]; size != nil && requests(claim) != nil && requests(claim)["storage"] != size {
-				requests(claim)["storage"] = size
+	for _, pvc := range pvcs {
+		for _, livePVC := range list.Filter(livePVCs, func(other map[string]any) bool { return name(other) == name(pvc) }) {
+			if size := requests(livePVC)["storage"]; size != nil && requests(pvc) != nil && requests(pvc)["storage"] != size {
+				requests(pvc)["storage"] = size
 				d.Note("%s keeps its live size of %v", o.ID.Key, size)
 			}
 		}

@@ -25,9 +25,9 @@ func twinsOf(objects []*model.DesiredObject) twins {
 	return list.GroupBy(objects, func(o *model.DesiredObject) object.Key { return unplaced(o.ID.Key) })
 }
 
-// withOtherStandIns builds the twins that show which fields depend on a value that is unknown.
-func (b builder) withOtherStandIns(ctx context.Context) (twins, error) {
-	other, err := b.build(ctx, late.OtherStandIns)
+// withOtherPlaceholders builds the twins that show which fields depend on a value that is unknown.
+func (b builder) withOtherPlaceholders(ctx context.Context) (twins, error) {
+	other, err := b.build(ctx, late.OtherPlaceholders)
 	if err != nil || !b.takesBooleans() {
 		return twinsOf(other.objects), err
 	}
@@ -38,7 +38,7 @@ func (b builder) withOtherStandIns(ctx context.Context) (twins, error) {
 
 func (b builder) takesBooleans() bool {
 	c := b.resource.Spec.Chart
-	return c != nil && slices.ContainsFunc(c.Holes, func(hole schema.Hole) bool { return hole.Type == schema.HoleBool })
+	return c != nil && slices.ContainsFunc(c.LateValues, func(lateValue schema.LateValue) bool { return lateValue.Type == schema.LateBool })
 }
 
 // differing returns the paths of the object's fields that its twin lacks or has otherwise, and whether it has a twin.

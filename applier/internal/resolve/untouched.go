@@ -15,24 +15,24 @@ import (
 // readWhole has the kinds whose live bodies matter even if they stay as they are: for their secrets, addresses, results or replicas.
 var readWhole = slices.Concat(object.Workloads, []kubeschema.GroupKind{object.Secret, object.Service, object.Pod})
 
-func (x *expansion) trustsStamps(d *draft) bool {
+func (x *expansion) trustsLiveDigests(d *draft) bool {
 	return d.Scope == model.Whole && !x.Request.Force && !x.Request.Refresh
 }
 
-// sentStamp is the object's recorded stamp, if the run would only send again what was sent last.
+// recordedLiveDigest is the object's recorded live digest, if the run would only send again what was sent last.
 // A Namespace is still to be merged with other resources', and a hook is made anew.
-func (x *expansion) sentStamp(d *draft, o *model.DesiredObject) string {
-	claim := x.Recorded.Claim(o.ID)
-	same := claim != nil && claim.IsApplied() && !claim.Sending && claim.Digest == o.Digest && !o.Body.HasStandIns()
-	if !same || !x.trustsStamps(d) || o.Hook != nil || o.ID.Is(object.Namespace) {
+func (x *expansion) recordedLiveDigest(d *draft, o *model.DesiredObject) string {
+	entry := x.Recorded.Entry(o.ID)
+	same := entry != nil && entry.IsApplied() && !entry.Sending && entry.Digest == o.Digest && !o.Body.HasPlaceholders()
+	if !same || !x.trustsLiveDigests(d) || o.Hook != nil || o.ID.Is(object.Namespace) {
 		return ""
 	}
-	return claim.Stamp
+	return entry.LiveDigest
 }
 
 // narrowToMetadata asks for only the metadata of an object that is likely to be untouched.
 func (x *expansion) narrowToMetadata(r liveRead) liveRead {
-	if x.sentStamp(r.maker, r.Object) != "" && !r.Object.ID.Is(readWhole...) && x.Request.Rollback == nil {
+	if x.recordedLiveDigest(r.owner, r.Object) != "" && !r.Object.ID.Is(readWhole...) && x.Request.Rollback == nil {
 		r.Detail = kube.Metadata
 	}
 	return r
@@ -43,8 +43,8 @@ func (x *expansion) narrowToMetadata(r liveRead) liveRead {
 func (x *expansion) markUntouched(ctx context.Context, drafts []*draft, first []liveRead) error {
 	for _, d := range drafts {
 		for _, o := range d.Objects {
-			stamp, live := x.sentStamp(d, o), x.live[o.ID]
-			o.Untouched = stamp != "" && model.Exists(live) && stamp == x.Recorded.Stamp(o.Digest, live)
+			liveDigest, live := x.recordedLiveDigest(d, o), x.live[o.ID]
+			o.Untouched = liveDigest != "" && model.Exists(live) && liveDigest == x.Recorded.LiveDigest(o.Digest, live)
 		}
 	}
 	again := list.Filter(first, func(r liveRead) bool {

@@ -60,7 +60,7 @@ func (o Object) defaults(ctx context.Context, body map[string]any) map[string]an
 	}
 	fresh := &kube.Object{Object: kuberuntime.DeepCopyJSON(withoutNodePorts(body, model.NodePorts(o.key(), body)))}
 	fresh.SetName("defaults-" + strings.ToLower(rand.Text()[:10]))
-	created, err := o.Client.Probing().TryCreate(ctx, o.Ref.Collection, fresh.Object)
+	created, err := o.Client.NoRetryOnForbidden().TryCreate(ctx, o.Ref.Collection, fresh.Object)
 	if err != nil {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// growth is a volume claim that is smaller than its template has become.
+// growth is a PVC that is smaller than its template has become.
 type growth struct {
 	ref   kube.Ref
 	size  *resource.Quantity
@@ -35,9 +35,9 @@ func (g growth) explain(err error) error {
 	return fmt.Errorf("its claim %s cannot grow to %s: %w", g.ref.Name, g.size, err)
 }
 
-// sizeOf is what a claim or a claim template asks for. The server refuses one that is no quantity.
-func sizeOf(claim map[string]any) *resource.Quantity {
-	size, _ := resource.ParseQuantity(fmt.Sprint(object.Field[map[string]any](claim, "spec", "resources", "requests")["storage"]))
+// sizeOf is what a PVC or a claim template asks for. The server refuses one that is no quantity.
+func sizeOf(pvc map[string]any) *resource.Quantity {
+	size, _ := resource.ParseQuantity(fmt.Sprint(object.Field[map[string]any](pvc, "spec", "resources", "requests")["storage"]))
 	return &size
 }
 
@@ -49,7 +49,7 @@ func templateSizes(set map[string]any) map[string]*resource.Quantity {
 	return sizes
 }
 
-// findGrowth lists the claims that must grow for the live StatefulSet to become next, those of scaled-down pods too.
+// findGrowth lists the PVCs that must grow for the live StatefulSet to become next, those of scaled-down pods too.
 func (o Object) findGrowth(ctx context.Context, live *kube.Object, next map[string]any) ([]growth, error) {
 	before, grown := templateSizes(live.Object), map[string]*resource.Quantity{}
 	for name, size := range templateSizes(next) {
@@ -64,25 +64,25 @@ func (o Object) findGrowth(ctx context.Context, live *kube.Object, next map[stri
 	if len(grown) == 0 {
 		return nil, nil
 	}
-	claims := kube.VolumeClaims.In(o.Ref.Namespace)
-	volumes, err := o.Client.List(ctx, claims, "", kube.Whole)
+	pvcs := kube.PVCs.In(o.Ref.Namespace)
+	volumes, err := o.Client.List(ctx, pvcs, "", kube.Whole)
 	var found []growth
 	for _, volume := range list.Filter(volumes, model.Exists) {
 		origin, _ := model.OriginOf(volume, live)
 		if size := grown[origin.Template]; size != nil && size.Cmp(*sizeOf(volume.Object)) > 0 {
-			found = append(found, growth{claims.Named(volume.GetName()), size, object.Field[string](volume.Object, "status", "phase") == "Bound"})
+			found = append(found, growth{pvcs.Named(volume.GetName()), size, object.Field[string](volume.Object, "status", "phase") == "Bound"})
 		}
 	}
 	return found, err
 }
 
-// tryGrowth has the server try each claim, since it knows what the storage class and the quotas allow. It says what would happen.
+// tryGrowth has the server try each PVC, since it knows what the storage class and the quotas allow. It says what would happen.
 func (o Object) tryGrowth(ctx context.Context, live *kube.Object, next map[string]any) (string, error) {
 	found, err := o.findGrowth(ctx, live, next)
 	if err != nil || len(found) == 0 {
 		return "the claims that exist stay as they are", err
 	}
-	for _, err := range parallel.Map(found, func(g growth) error { return g.explain(o.Client.Probing().TryPatch(ctx, g.ref, g.patch())) }) {
+	for _, err := range parallel.Map(found, func(g growth) error { return g.explain(o.Client.NoRetryOnForbidden().TryPatch(ctx, g.ref, g.patch())) }) {
 		if err != nil {
 			return "", err
 		}

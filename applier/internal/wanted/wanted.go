@@ -19,7 +19,7 @@ type Index struct {
 	recorded *model.Recorded
 
 	mu          sync.RWMutex
-	makers      map[model.ObjectID][]Maker
+	owners      map[model.ObjectID][]Owner
 	byResource  map[string][]model.ObjectID
 	byUID       map[types.UID]string
 	writes      map[model.ObjectID]Write
@@ -27,8 +27,8 @@ type Index struct {
 	uncertain   bool
 }
 
-// Maker is a resource that wants an object.
-type Maker struct {
+// Owner is a resource that wants an object.
+type Owner struct {
 	Resource   string
 	Hook, Keep bool
 	// digest is empty where the content is not known.
@@ -50,7 +50,7 @@ func (w Write) Outstanding() bool { return w.Differs && !w.Applied }
 // New indexes what a stack desires.
 func New(recorded *model.Recorded, desired *model.Desired, live model.Live) *Index {
 	x := &Index{
-		recorded: recorded, makers: map[model.ObjectID][]Maker{}, byResource: map[string][]model.ObjectID{},
+		recorded: recorded, owners: map[model.ObjectID][]Owner{}, byResource: map[string][]model.ObjectID{},
 		byUID: map[types.UID]string{}, writes: map[model.ObjectID]Write{}, definitions: map[model.KindID]model.ObjectID{},
 	}
 	for _, r := range desired.Resources {
@@ -64,17 +64,17 @@ func (x *Index) Replace(r *model.DesiredResource, live model.Live) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, o := range r.Objects {
-		for _, other := range x.makers[o.ID] {
+		for _, other := range x.owners[o.ID] {
 			if other.Resource != r.ID && other.digest != "" && other.digest != o.Digest && r.Scope == model.Whole && o.Hook == nil && !o.ID.Is(object.Namespace) {
 				return object.Duplicate{
-					First:  object.Made{Resource: other.Resource, Key: o.ID.Key, Source: other.source},
-					Second: object.Made{Resource: r.ID, Key: o.ID.Key, Source: o.Source},
+					First:  object.Declared{Resource: other.Resource, Key: o.ID.Key, Source: other.source},
+					Second: object.Declared{Resource: r.ID, Key: o.ID.Key, Source: o.Source},
 				}
 			}
 		}
 	}
 	for _, id := range x.byResource[r.ID] {
-		x.makers[id] = list.Filter(x.makers[id], func(m Maker) bool { return m.Resource != r.ID })
+		x.owners[id] = list.Filter(x.owners[id], func(m Owner) bool { return m.Resource != r.ID })
 	}
 	x.add(r, live)
 	return nil
@@ -83,17 +83,17 @@ func (x *Index) Replace(r *model.DesiredResource, live model.Live) error {
 func (x *Index) add(r *model.DesiredResource, live model.Live) {
 	x.uncertain = x.uncertain || r.Pending || (r.Release != nil && r.Release.MayChange)
 	x.byResource[r.ID] = r.Wants()
-	known := makersOf(r)
+	known := ownersOf(r)
 	for _, id := range x.byResource[r.ID] {
-		maker := known[id]
-		maker.Resource, maker.Keep, maker.source = r.ID, maker.Keep || r.Spec.Retain, r.Spec.Source
-		x.makers[id] = append(x.makers[id], maker)
+		owner := known[id]
+		owner.Resource, owner.Keep, owner.source = r.ID, owner.Keep || r.Spec.Retain, r.Spec.Source
+		x.owners[id] = append(x.owners[id], owner)
 	}
 	for _, o := range r.Objects {
-		claim, absent := x.recorded.Claim(o.ID), !model.Exists(live[o.ID])
+		entry, absent := x.recorded.Entry(o.ID), !model.Exists(live[o.ID])
 		x.writes[o.ID] = Write{
 			Terminating: model.IsTerminating(live[o.ID]), Absent: absent,
-			Differs: absent || claim == nil || claim.Digest != o.Digest, Defines: o.Defines,
+			Differs: absent || entry == nil || entry.Digest != o.Digest, Defines: o.Defines,
 		}
 		if live[o.ID] != nil {
 			x.byUID[live[o.ID].GetUID()] = r.ID
@@ -104,28 +104,28 @@ func (x *Index) add(r *model.DesiredResource, live model.Live) {
 	}
 }
 
-// makersOf describes a resource's objects: as it makes them now if it is applied in full, and else as they are recorded.
-func makersOf(r *model.DesiredResource) map[model.ObjectID]Maker {
-	known := map[model.ObjectID]Maker{}
-	for _, claim := range r.Claims() {
-		maker := Maker{Hook: claim.Hook, Keep: claim.Keep}
-		if !claim.Hook && (r.Scope == model.Unchanged || r.Scope == model.Partial) {
-			maker.digest = claim.Digest
+// ownersOf describes a resource's objects: as it makes them now if it is applied in full, and else as they are recorded.
+func ownersOf(r *model.DesiredResource) map[model.ObjectID]Owner {
+	known := map[model.ObjectID]Owner{}
+	for _, entry := range r.Entries() {
+		owner := Owner{Hook: entry.Hook, Keep: entry.Keep}
+		if !entry.Hook && (r.Scope == model.Unchanged || r.Scope == model.Partial) {
+			owner.digest = entry.Digest
 		}
-		known[model.IDOf(claim)] = maker
+		known[model.IDOf(entry)] = owner
 	}
 	if r.Scope != model.Whole {
 		return known
 	}
 	for _, id := range r.IdleHooks {
-		known[id] = Maker{Hook: true}
+		known[id] = Owner{Hook: true}
 	}
 	for _, o := range r.Objects {
-		maker := Maker{Hook: o.Hook != nil, Keep: o.Keep}
-		if o.Hook == nil && !o.Body.HasStandIns() {
-			maker.digest = o.Digest
+		owner := Owner{Hook: o.Hook != nil, Keep: o.Keep}
+		if o.Hook == nil && !o.Body.HasPlaceholders() {
+			owner.digest = o.Digest
 		}
-		known[o.ID] = maker
+		known[o.ID] = owner
 	}
 	return known
 }
@@ -139,23 +139,23 @@ func (x *Index) MarkApplied(id model.ObjectID) {
 	x.writes[id] = write
 }
 
-// Makers lists the resources that want an object.
-func (x *Index) Makers(id model.ObjectID) []Maker {
+// Owners lists the resources that want an object.
+func (x *Index) Owners(id model.ObjectID) []Owner {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return x.makers[id]
+	return x.owners[id]
 }
 
 // Has reports whether any resource wants the object.
-func (x *Index) Has(id model.ObjectID) bool { return len(x.Makers(id)) > 0 }
+func (x *Index) Has(id model.ObjectID) bool { return len(x.Owners(id)) > 0 }
 
 // By reports whether that resource wants the object.
 func (x *Index) By(resource string, id model.ObjectID) bool {
-	return slices.ContainsFunc(x.Makers(id), func(m Maker) bool { return m.Resource == resource })
+	return slices.ContainsFunc(x.Owners(id), func(m Owner) bool { return m.Resource == resource })
 }
 
-// MakerOfUID recognises a wanted object even where two routes to one cluster could not be told to be one.
-func (x *Index) MakerOfUID(uid string) string {
+// OwnerOfUID recognises a wanted object even where two routes to one cluster could not be told to be one.
+func (x *Index) OwnerOfUID(uid string) string {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return x.byUID[types.UID(uid)]
@@ -187,8 +187,8 @@ func (x *Index) Matching(test func(model.ObjectID) bool) []model.ObjectID {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	var ids []model.ObjectID
-	for id, makers := range x.makers {
-		if len(makers) > 0 && test(id) {
+	for id, owners := range x.owners {
+		if len(owners) > 0 && test(id) {
 			ids = append(ids, id)
 		}
 	}

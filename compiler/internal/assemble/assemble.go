@@ -27,10 +27,10 @@ type Options struct {
 	Tracing bool
 }
 
-// Result is a plan of the resources that compile, and the faults of the rest.
+// Result is a plan of the resources that compile, and the errors of the rest.
 type Result struct {
-	Plan             *schema.Plan
-	Faults, Warnings []tree.Fault
+	Plan                  *schema.Plan
+	Diagnostics, Warnings []tree.Diagnostic
 	// Notes say what is left to apply time.
 	Notes []string
 	// Written is set, by id, when tracing.
@@ -49,7 +49,7 @@ type Written struct {
 func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	c := &compilation{Settings: s, options: o, kinds: userkind.Expand(ctx, s)}
 	result := Result{Written: map[string]Written{}}
-	result.Plan, result.Faults = c.run(ctx)
+	result.Plan, result.Diagnostics = c.run(ctx)
 	result.Warnings = slices.Concat(s.Warnings, c.warnings)
 	result.addSecretFiles(s)
 	for _, id := range c.ids {
@@ -70,11 +70,11 @@ type compilation struct {
 	resources map[string]*resource
 	disabled  map[string]bool
 	ids       []string
-	warnings  []tree.Fault
+	warnings  []tree.Diagnostic
 	objects   atomic.Int64
 }
 
-func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
+func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic) {
 	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
 	c.CopyTo(plan)
 	ordered := c.order()
@@ -98,24 +98,24 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Fault) {
 		})
 	}
 	_ = group.Wait()
-	faults := slices.Concat(c.Faults, c.kinds.Faults)
+	diags := slices.Concat(c.Diagnostics, c.kinds.Diagnostics)
 	if c.objects.Load() > userfile.MaxObjects {
-		return plan, append(faults, tree.Fault{At: c.Root.Field("resources").Key.At, Message: layout.TooManyObjects})
+		return plan, append(diags, tree.Diagnostic{At: c.Root.Field("resources").Key.At, Message: layout.TooManyObjects})
 	}
 	for _, r := range ordered {
-		faults = append(faults, r.faults()...)
+		diags = append(diags, r.diags()...)
 		if r.plan.Fingerprint != "" {
 			plan.Resources = append(plan.Resources, r.plan)
 		}
 	}
 	if c.kinds.Outputs != nil && ctx.Err() == nil {
 		outputs, report := c.stackOutputs()
-		plan.Resources, faults, c.warnings = append(plan.Resources, outputs), append(faults, report.Faults...), report.Warnings
+		plan.Resources, diags, c.warnings = append(plan.Resources, outputs), append(diags, report.Diagnostics...), report.Warnings
 	}
-	faults = append(faults, c.judge(ctx, ordered)...)
+	diags = append(diags, c.validate(ctx, ordered)...)
 	// A resource that went missing unexplained would be pruned from the cluster.
-	if i := slices.IndexFunc(ordered, func(r *resource) bool { return r.plan.Fingerprint == "" }); i >= 0 && len(faults) == 0 {
-		faults = []tree.Fault{{At: ordered[i].id.At, Path: ordered[i].report.Path, Message: "needs a value that could not be worked out"}}
+	if i := slices.IndexFunc(ordered, func(r *resource) bool { return r.plan.Fingerprint == "" }); i >= 0 && len(diags) == 0 {
+		diags = []tree.Diagnostic{{At: ordered[i].id.At, Path: ordered[i].report.Path, Message: "needs a value that could not be worked out"}}
 	}
-	return plan, faults
+	return plan, diags
 }

@@ -18,20 +18,20 @@ func FuzzStack(f *testing.F) {
 	f.Add("name: a\nresources:\n  a: {kind: Job, image: '${b.uid}', podTemplate: {spec: {containers: [{name: a, env: [{name: b}]}]}}}\n  b: {kind: Manifest, manifest: {apiVersion: v1, kind: A, metadata: {name: a}}}\n")
 	f.Add("a: {b: ${c.d}}\n? [a]\n: !!binary aGk=\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		root, faults := tree.ParseYAML("", []byte(text))
-		if root == nil && len(faults) == 0 {
+		root, diags := tree.ParseYAML("", []byte(text))
+		if root == nil && len(diags) == 0 {
 			t.Fatal("no tree and no fault")
 		}
 		// A stack that names files or charts could lead anywhere.
 		if root.Get("include") != nil || root.Get("kinds") != nil {
 			return
 		}
-		s, err := settings.Read(t.Context(), source.Of("", usercue.Data{Root: root, Faults: faults}), settings.Stage{}, nil)
+		s, err := settings.Read(t.Context(), source.Of("", usercue.Data{Root: root, Diagnostics: diags}), settings.Stage{}, nil)
 		if err != nil || !hasOnlyPlainKinds(s) {
 			return
 		}
 		result := Plan(t.Context(), s, Options{})
-		if len(result.Faults) > 0 {
+		if len(result.Diagnostics) > 0 {
 			return
 		}
 		data, err := json.Marshal(result.Plan)

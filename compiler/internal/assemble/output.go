@@ -56,7 +56,7 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 }
 
 // earlyOutputs works out an output of a workload that may not be compiled yet. It gives nil if
-// one of the fields has a fault, which that workload reports.
+// one of the fields has an error, which that workload reports.
 func (r *resource) earlyOutputs(from *resource, p reference.Piece, asked []string) (*builtin.Expanded, *reference.Miss) {
 	var missed *reference.Miss
 	values := r.Values.OnTrial()

@@ -34,7 +34,7 @@ type resource struct {
 	counted int
 
 	plan schema.Resource
-	// expanded is nil if the resource has a fault.
+	// expanded is nil if the resource has an error.
 	expanded *builtin.Expanded
 	// final is what the stack's own CUE judges, or nil.
 	final *tree.Node
@@ -50,14 +50,14 @@ func newResource(c *compilation, e userkind.Resource) *resource {
 	}
 }
 
-// faults says of a part's fault, if it is in no field of the user's, where the kind makes the part.
-func (r *resource) faults() []tree.Fault {
-	for i, f := range r.report.Faults {
+// diags says of a part's error, if it is in no field of the user's, where the kind makes the part.
+func (r *resource) diags() []tree.Diagnostic {
+	for i, f := range r.report.Diagnostics {
 		if r.kindNote != "" && f.At == r.id.At {
-			r.report.Faults[i].Fix = strings.TrimSpace(f.Fix + " (" + r.kindNote + ")")
+			r.report.Diagnostics[i].Fix = strings.TrimSpace(f.Fix + " (" + r.kindNote + ")")
 		}
 	}
-	return r.report.Faults
+	return r.report.Diagnostics
 }
 
 func (r *resource) compile(ctx context.Context) {
@@ -69,16 +69,16 @@ func (r *resource) compile(ctx context.Context) {
 	}
 	resolved := r.spec
 	r.setSpec(r.check(resolved, &r.report))
-	if r.Judge != nil && !r.spec.Broken && r.plan.PartOf == nil {
+	if r.Validator != nil && !r.spec.Broken && r.plan.PartOf == nil {
 		r.final = withDefaults(resolved, r.spec)
 	}
 	r.checkDependsOn()
 	r.readCommon()
 	in := builtin.Input{ID: r.id, Spec: r.spec, Plan: r.plan, Stack: r.Stack, Progress: r.options.Progress, Tracing: r.options.Tracing}
-	before := len(r.report.Faults)
-	shape.Load().Judges[r.plan.Kind].Check(r.id, r.spec, &r.report)
+	before := len(r.report.Diagnostics)
+	shape.Load().Validators[r.plan.Kind].Check(r.id, r.spec, &r.report)
 	builtin.Check(in, &r.report)
-	if r.spec.Broken || r.Root.Get("namespace").IsBroken() || len(r.report.Faults) > before {
+	if r.spec.Broken || r.Root.Get("namespace").IsBroken() || len(r.report.Diagnostics) > before {
 		return
 	}
 	if r.expanded = builtin.Expand(ctx, in, &r.report); r.expanded != nil {

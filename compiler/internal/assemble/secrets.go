@@ -40,7 +40,7 @@ func (result *Result) addSecretFiles(s *settings.Settings) {
 			}
 		}
 	}
-	result.Faults, result.Warnings = append(result.Faults, report.Faults...), append(result.Warnings, report.Warnings...)
+	result.Diagnostics, result.Warnings = append(result.Diagnostics, report.Diagnostics...), append(result.Warnings, report.Warnings...)
 }
 
 func secretNames(plan *schema.Plan) (names []string) {

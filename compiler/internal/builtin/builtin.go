@@ -11,7 +11,7 @@ import (
 
 // kind is what the compiler adds to a kind's definition in the schema.
 type kind struct {
-	// check holds the rules about the objects that the fields make. It runs even if some field has a fault.
+	// check holds the rules about the objects that the fields make. It runs even if some field has an error.
 	check func(*resource)
 	// expand sets the resource's identity, objects and outputs.
 	expand func(context.Context, *resource)
@@ -64,11 +64,11 @@ func Check(in Input, report *tree.Report) {
 	}
 }
 
-// Expand takes a resource that has passed Check. It returns nil if it has reported a fault.
+// Expand takes a resource that has passed Check. It returns nil if it has reported an error.
 func Expand(ctx context.Context, in Input, report *tree.Report) *Expanded {
-	r, before := newResource(in, report), len(report.Faults)
+	r, before := newResource(in, report), len(report.Diagnostics)
 	kinds[in.Plan.Kind].expand(ctx, r)
-	if len(report.Faults) > before {
+	if len(report.Diagnostics) > before {
 		return nil
 	}
 	return r.finish()

@@ -16,16 +16,16 @@ type fields = map[string]any
 // add makes an object of a draft, and returns its index. If the draft is the
 // result of a merge, origins are what was merged.
 func (r *resource) add(draft any, origins ...any) int {
-	body, holes := r.bodyOf(draft)
-	r.plan.Objects = append(r.plan.Objects, schema.Object{Body: body, Holes: holes, Source: r.id.At})
+	body, lateValues := r.bodyOf(draft)
+	r.plan.Objects = append(r.plan.Objects, schema.Object{Body: body, LateValues: lateValues, Source: r.id.At})
 	if r.tracing {
 		r.origins = append(r.origins, append(origins, draft))
 	}
 	return len(r.plan.Objects) - 1
 }
 
-// bodyOf gives a draft's plain values and its holes, and adds it to the resource's meaning.
-func (r *resource) bodyOf(draft any) (map[string]any, []schema.Hole) {
+// bodyOf gives a draft's plain values and its late values, and adds it to the resource's meaning.
+func (r *resource) bodyOf(draft any) (map[string]any, []schema.LateValue) {
 	isLate := false
 	body := tree.Plain(draft, func(n *tree.Node) any {
 		isLate = true
@@ -36,22 +36,22 @@ func (r *resource) bodyOf(draft any) (map[string]any, []schema.Hole) {
 		return body, nil
 	}
 	r.meaning = append(r.meaning, r.withoutOwnID(draft))
-	return body, extractHoles(body)
+	return body, extractLateValues(body)
 }
 
-// extractHoles replaces each late string of a body with its text, and lists the holes.
-func extractHoles(body fields) []schema.Hole {
-	var holes []schema.Hole
+// extractLateValues replaces each late string of a body with its text, and lists the late values.
+func extractLateValues(body fields) []schema.LateValue {
+	var lateValues []schema.LateValue
 	object.ReplaceLeaves(body, func(pointer string, leaf any) any {
 		late, isLate := leaf.(*tree.Node)
 		if !isLate {
 			return leaf
 		}
-		holes = append(holes, schema.Hole{Pointer: pointer, Type: schema.HoleString, Parts: late.Parts})
+		lateValues = append(lateValues, schema.LateValue{Pointer: pointer, Type: schema.LateString, Parts: late.Parts})
 		return late.Text
 	})
-	slices.SortFunc(holes, func(a, b schema.Hole) int { return strings.Compare(a.Pointer, b.Pointer) })
-	return holes
+	slices.SortFunc(lateValues, func(a, b schema.LateValue) int { return strings.Compare(a.Pointer, b.Pointer) })
+	return lateValues
 }
 
 func keepLate(n *tree.Node) any { return n }

@@ -5,8 +5,10 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// encrypted makes holes of the values in the resource's SOPS files.
-func (r *resource) encrypted() *sops.Holes { return &sops.Holes{Resource: r.plan.ID, Dir: r.dir} }
+// encrypted makes late values of the values in the resource's SOPS files.
+func (r *resource) encrypted() *sops.LateValues {
+	return &sops.LateValues{Resource: r.plan.ID, Dir: r.dir}
+}
 
 func (r *resource) decryptScope() sops.Scope {
 	switch decrypt := r.spec.Get("decrypt"); {
@@ -18,10 +20,10 @@ func (r *resource) decryptScope() sops.Scope {
 	return sops.NoKinds
 }
 
-// holesMeaning leaves out the files that the values are in, so that encrypting one again, or renaming it, is no change.
-func holesMeaning(holes []schema.Hole) (meaning []string) {
-	for _, hole := range holes {
-		meaning = append(meaning, hole.Pointer, string(hole.Type))
+// lateValuesMeaning leaves out the files that the values are in, so that encrypting one again, or renaming it, is no change.
+func lateValuesMeaning(lateValues []schema.LateValue) (meaning []string) {
+	for _, lateValue := range lateValues {
+		meaning = append(meaning, lateValue.Pointer, string(lateValue.Type))
 	}
 	return meaning
 }

@@ -30,10 +30,10 @@ func expandChart(ctx context.Context, r *resource) {
 	}
 	encrypted := r.encrypted()
 	if values := r.chartValues(encrypted.Values); len(values) > 0 {
-		holes := encrypted.Extract(values)
-		c.Values, c.Holes = r.bodyOf(values)
-		if len(holes) > 0 {
-			c.Holes, r.meaning = append(c.Holes, holes...), append(r.meaning, holesMeaning(holes))
+		lateValues := encrypted.Extract(values)
+		c.Values, c.LateValues = r.bodyOf(values)
+		if len(lateValues) > 0 {
+			c.LateValues, r.meaning = append(c.LateValues, lateValues...), append(r.meaning, lateValuesMeaning(lateValues))
 		}
 	}
 	r.plan.Encrypted = encrypted.Files

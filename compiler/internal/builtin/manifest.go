@@ -32,8 +32,8 @@ func expandManifest(_ context.Context, r *resource) {
 		metadata = metadata.With("namespace", r.text(key.Namespace))
 	}
 	index := r.add(written.With("metadata", metadata))
-	made := &r.plan.Objects[index]
-	made.Source = r.spec.Field("manifest").Key.At
+	declared := &r.plan.Objects[index]
+	declared.Source = r.spec.Field("manifest").Key.At
 
 	r.plan.Identity = apiVersion.Text + " " + key.String()
 	r.outputs = map[string]*tree.Node{
@@ -42,8 +42,8 @@ func expandManifest(_ context.Context, r *resource) {
 		"digest": r.lateOutput("digest", schema.Part{Kind: schema.PartDigest, Resource: r.plan.ID, Object: index}),
 	}
 	// A Secret's digest is keyed at apply time, so that it gives no way to guess the content.
-	if len(made.Holes) == 0 && !key.Is(object.Secret) {
-		r.outputs["digest"] = r.text(digest.Of(made.Body)[:digestLength])
+	if len(declared.LateValues) == 0 && !key.Is(object.Secret) {
+		r.outputs["digest"] = r.text(digest.Of(declared.Body)[:digestLength])
 	}
 }
 

@@ -36,8 +36,8 @@ func expandManifestSet(_ context.Context, r *resource) {
 	r.plan.Encrypted = encrypted.Files
 	for _, o := range objects {
 		// Their values are compared in this order.
-		if len(o.Holes) > 0 {
-			r.meaning = append(r.meaning, object.KeyOf(o.Body).String(), holesMeaning(o.Holes))
+		if len(o.LateValues) > 0 {
+			r.meaning = append(r.meaning, object.KeyOf(o.Body).String(), lateValuesMeaning(o.LateValues))
 		}
 	}
 	r.outputs = map[string]*tree.Node{"namespace": r.spec.Get("namespace")}

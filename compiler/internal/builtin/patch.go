@@ -66,7 +66,7 @@ func (w *workload) patchObjects() {
 	if len(patches) == 0 {
 		return
 	}
-	marked, late := markHoles(before)
+	marked, late := markLateValues(before)
 	objects, err := manifest.Patch(marked, patches)
 	if err != nil {
 		w.fail(w.spec.Get("patches"), err)
@@ -77,24 +77,24 @@ func (w *workload) patchObjects() {
 		return
 	}
 	for i, o := range objects {
-		restoreHoles(o.Body, late)
-		objects[i].Holes = extractHoles(o.Body)
+		restoreLateValues(o.Body, late)
+		objects[i].LateValues = extractLateValues(o.Body)
 	}
 	w.plan.Objects, w.meaning = objects, append(w.meaning, patchesMeaning(patches)...)
 }
 
-// markHoles puts a mark of its own in place of each late string, since a patch may move it.
-func markHoles(objects []schema.Object) (marked []schema.Object, late map[string]*tree.Node) {
+// markLateValues puts a mark of its own in place of each late string, since a patch may move it.
+func markLateValues(objects []schema.Object) (marked []schema.Object, late map[string]*tree.Node) {
 	late = map[string]*tree.Node{}
 	for _, o := range objects {
 		o.Body = runtime.DeepCopyJSON(o.Body)
 		object.ReplaceLeaves(o.Body, func(pointer string, leaf any) any {
-			i := slices.IndexFunc(o.Holes, func(hole schema.Hole) bool { return hole.Pointer == pointer })
+			i := slices.IndexFunc(o.LateValues, func(lateValue schema.LateValue) bool { return lateValue.Pointer == pointer })
 			if i < 0 {
 				return leaf
 			}
-			mark := "late-" + digest.Of([]any{len(marked), o.Holes[i]})
-			late[mark] = reference.Late(leaf.(string), o.Holes[i].Parts...)
+			mark := "late-" + digest.Of([]any{len(marked), o.LateValues[i]})
+			late[mark] = reference.Late(leaf.(string), o.LateValues[i].Parts...)
 			return mark
 		})
 		marked = append(marked, o)
@@ -102,8 +102,8 @@ func markHoles(objects []schema.Object) (marked []schema.Object, late map[string
 	return marked, late
 }
 
-// restoreHoles puts the late strings back, wherever their marks are now.
-func restoreHoles(body fields, late map[string]*tree.Node) {
+// restoreLateValues puts the late strings back, wherever their marks are now.
+func restoreLateValues(body fields, late map[string]*tree.Node) {
 	object.ReplaceLeaves(body, func(_ string, leaf any) any {
 		if text, _ := leaf.(string); late[text] != nil {
 			return late[text]

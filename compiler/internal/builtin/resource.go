@@ -37,5 +37,5 @@ func (r *resource) lateOutput(name string, parts ...schema.Part) *tree.Node {
 
 // fail reports another package's error: in the file that it names, or else at the field.
 func (r *resource) fail(field *tree.Node, err error) {
-	r.report.Faults = append(r.report.Faults, tree.FaultsOf(err, field.At, r.report.PathOf(field))...)
+	r.report.Diagnostics = append(r.report.Diagnostics, tree.DiagnosticsOf(err, field.At, r.report.PathOf(field))...)
 }

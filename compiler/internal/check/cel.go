@@ -39,7 +39,7 @@ func (r rules) check(root node) {
 	}
 }
 
-// mayBeLate goes by the look of a value too, since a chart's objects have no holes.
+// mayBeLate goes by the look of a value too, since a chart's objects have no late values.
 func mayBeLate(n node) bool {
 	text, _ := n.value.(string)
 	return n.isLate() || strings.Contains(text, "${") || slices.ContainsFunc(n.children(), mayBeLate)

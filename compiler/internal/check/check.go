@@ -1,4 +1,4 @@
-// Package check finds, with no cluster, the faults for which an API server
+// Package check finds, with no cluster, the errors for which an API server
 // would refuse an object. Where it cannot be sure, it passes the object.
 package check
 
@@ -18,7 +18,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Problem is one fault in one object.
+// Problem is one error in one object.
 type Problem struct {
 	// Object is an index into the objects that were checked.
 	Object int

@@ -95,7 +95,7 @@ func TestLateValuesAreNotJudged(t *testing.T) {
 			if len(problemsOf(t, o, "")) == 0 {
 				t.Errorf("%s %s passes as plain text", kind, pointer)
 			}
-			o.Holes = []schema.Hole{{Pointer: pointer}}
+			o.LateValues = []schema.LateValue{{Pointer: pointer}}
 			if got := problemsOf(t, o, ""); len(got) > 0 {
 				t.Errorf("%s %s: %q", kind, pointer, got)
 			}
@@ -105,7 +105,7 @@ func TestLateValuesAreNotJudged(t *testing.T) {
 
 func TestLateValueIsStillAString(t *testing.T) {
 	o := with(valid(t, "Deployment"), "/spec/replicas", "${secret.X}")
-	o.Holes = []schema.Hole{{Pointer: "/spec/replicas"}}
+	o.LateValues = []schema.LateValue{{Pointer: "/spec/replicas"}}
 	if got := problemsOf(t, o, ""); len(got) != 1 {
 		t.Errorf("got %q", got)
 	}
@@ -196,7 +196,7 @@ func decode(t *testing.T, text string) any {
 
 func TestRulesPassOnlyWhatIsLate(t *testing.T) {
 	late := with(with(valid(t, "Widget"), "/spec/host", "${a.url}.local"), "/spec/waits", decode(t, "[2h]"))
-	late.Holes = []schema.Hole{{Pointer: "/spec/host"}}
+	late.LateValues = []schema.LateValue{{Pointer: "/spec/host"}}
 	problems, notes, err := Objects([]schema.Object{late}, "", read(t, "crd.yaml")...)
 	if err != nil || len(notes) > 0 || len(problems) != 1 || problems[0].Message != "at most an hour, not 2h" {
 		t.Errorf("got %v, %q, %v", problems, notes, err)

@@ -28,7 +28,7 @@ func newDefinition(defined *object.Definition, body map[string]any) *definition 
 func (c *checker) custom(root node, kind kubeschema.GroupVersionKind, definitions []*definition) {
 	var problems []Problem
 	for _, d := range definitions {
-		trial := node{value: root.value, report: &report{holes: root.report.holes}}
+		trial := node{value: root.value, report: &report{lateValues: root.report.lateValues}}
 		if err := d.check(trial, kind.Version, c.release); err != nil {
 			c.note("%s (%s) is not checked: %v", kind.Kind, kind.GroupVersion(), err)
 		}

@@ -48,9 +48,9 @@ func jsonTypeOf(t reflect.Type) jsonType {
 // expect reports whether a value that is not null has the type, and records a problem if not.
 func (n node) expect(want jsonType) bool {
 	have := jsonTypeOf(reflect.TypeOf(n.value))
-	if _, whole := n.integer(); whole || n.willBe(schema.HoleNumber) {
+	if _, whole := n.integer(); whole || n.willBe(schema.LateNumber) {
 		have = "integer"
-	} else if n.willBe(schema.HoleBool) {
+	} else if n.willBe(schema.LateBool) {
 		have = "boolean"
 	}
 	switch {

@@ -14,8 +14,8 @@ import (
 
 // textRule is one of the server's tests for a string, with plainer words than the server's.
 type textRule struct {
-	faults func(string) []string
-	wants  string
+	diags func(string) []string
+	wants string
 }
 
 const lowerEnds = "starting and ending with a letter or digit"
@@ -34,14 +34,14 @@ var (
 )
 
 func (n node) must(rule textRule) {
-	if text, known := n.text(); known && len(rule.faults(text)) > 0 {
+	if text, known := n.text(); known && len(rule.diags(text)) > 0 {
 		n.fail("%q is not %s", text, rule.wants)
 	}
 }
 
 func (n node) keysMust(rule textRule) {
 	for key := range n.fields() {
-		if len(rule.faults(key)) > 0 {
+		if len(rule.diags(key)) > 0 {
 			n.record(Problem{Path: n.field(key).path, Message: fmt.Sprintf("%q is not %s", key, rule.wants), InKey: true})
 		}
 	}
@@ -53,7 +53,7 @@ func subdomainUpTo(limit int) textRule {
 			if len(name) > limit {
 				return []string{"too long"}
 			}
-			return subdomain.faults(name)
+			return subdomain.diags(name)
 		},
 		fmt.Sprintf("a valid name: at most %d lower-case letters, digits, '-' or '.', %s", limit, lowerEnds),
 	}

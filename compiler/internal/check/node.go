@@ -22,19 +22,19 @@ type node struct {
 
 // report is shared by the nodes of one object.
 type report struct {
-	holes    []hole
-	problems []Problem
+	lateValues []lateValue
+	problems   []Problem
 }
 
-type hole struct {
+type lateValue struct {
 	path []string
-	kind schema.HoleType
+	kind schema.LateType
 }
 
 func rootOf(o schema.Object) node {
 	r := &report{}
-	for _, late := range o.Holes {
-		r.holes = append(r.holes, hole{object.PointerSteps(late.Pointer), late.Type})
+	for _, late := range o.LateValues {
+		r.lateValues = append(r.lateValues, lateValue{object.PointerSteps(late.Pointer), late.Type})
 	}
 	return node{value: o.Body, report: r}
 }
@@ -95,12 +95,12 @@ func (n node) holds(path []string) bool {
 
 // isLate is true for a late value, and for a map or a list that has one in it.
 func (n node) isLate() bool {
-	return slices.ContainsFunc(n.report.holes, func(h hole) bool { return n.holds(h.path) })
+	return slices.ContainsFunc(n.report.lateValues, func(h lateValue) bool { return n.holds(h.path) })
 }
 
 // willBe reports whether the node is a late value of that type.
-func (n node) willBe(kind schema.HoleType) bool {
-	return slices.ContainsFunc(n.report.holes, func(h hole) bool { return h.kind == kind && slices.Equal(h.path, n.path) })
+func (n node) willBe(kind schema.LateType) bool {
+	return slices.ContainsFunc(n.report.lateValues, func(h lateValue) bool { return h.kind == kind && slices.Equal(h.path, n.path) })
 }
 
 // text is the node's string, if it has one that is known by now.
@@ -133,7 +133,7 @@ func (n node) record(p Problem) {
 	}
 }
 
-// didYouMean is the end of a message about a name that may be a slip for one of the known, or empty.
+// didYouMean is the end of a message about a name that may be a typo for one of the known, or empty.
 func didYouMean(name string, known []string) string {
 	if guess := suggest.DidYouMean(name, slices.Sorted(slices.Values(known))); guess != "" {
 		return "; " + guess

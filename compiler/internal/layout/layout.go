@@ -64,8 +64,8 @@ const Rendered = -1
 type Layout struct {
 	object.Relations
 	// Objects is by resource.
-	Objects map[string][]*Made
-	Faults  []tree.Fault
+	Objects     map[string][]*Made
+	Diagnostics []tree.Diagnostic
 }
 
 // New renders the plan's charts, and relates all its objects.
@@ -73,7 +73,7 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	if _, err := kubeversion.Parse(o.KubeVersion); err != nil {
 		return Layout{}, err
 	}
-	lists, faults := make([][]*Made, len(plan.Resources)), make([][]tree.Fault, len(plan.Resources))
+	lists, diags := make([][]*Made, len(plan.Resources)), make([][]tree.Diagnostic, len(plan.Resources))
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	for i := range plan.Resources {
@@ -84,7 +84,7 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 		if r.Chart != nil && ctx.Err() == nil {
 			group.Go(func() error {
 				var objects []*Made
-				objects, faults[i] = render(ctx, r, o)
+				objects, diags[i] = render(ctx, r, o)
 				lists[i] = append(lists[i], objects...)
 				return nil
 			})
@@ -94,10 +94,10 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	if err := ctx.Err(); err != nil {
 		return Layout{}, err
 	}
-	l := Layout{Objects: map[string][]*Made{}, Faults: slices.Concat(faults...)}
+	l := Layout{Objects: map[string][]*Made{}, Diagnostics: slices.Concat(diags...)}
 	all := slices.Concat(lists...)
 	if len(all) > userfile.MaxObjects {
-		return l, tree.Faults{all[userfile.MaxObjects].Fault(TooManyObjects)}
+		return l, tree.Diagnostics{all[userfile.MaxObjects].Diagnostic(TooManyObjects)}
 	}
 	settleNamespaces(all)
 	for _, m := range all {
@@ -143,9 +143,9 @@ func (l *Layout) relate(plan *schema.Plan, all []*Made) {
 	for _, r := range plan.Resources {
 		written[r.ID] = r.DependsOn
 	}
-	makes := make([]object.Made, len(all))
+	makes := make([]object.Declared, len(all))
 	for i, m := range all {
-		makes[i] = object.Made{Resource: m.Resource.ID, Cluster: m.cluster(), Key: m.Key, Defines: object.Defined(m.Body), Source: m.position(), Body: m.Body}
+		makes[i] = object.Declared{Resource: m.Resource.ID, Cluster: m.cluster(), Key: m.Key, Defines: object.Defined(m.Body), Source: m.position(), Body: m.Body}
 		// A chart may make one object as several hooks.
 		if m.phase != noHook {
 			makes[i].Body = nil
@@ -153,7 +153,7 @@ func (l *Layout) relate(plan *schema.Plan, all []*Made) {
 	}
 	l.Relations = object.Relate(written, makes)
 	for _, d := range l.Duplicates {
-		l.Faults = append(l.Faults, tree.Fault{
+		l.Diagnostics = append(l.Diagnostics, tree.Diagnostic{
 			At: d.Second.Source, Path: tree.Path{"resources", d.Second.Resource},
 			Message: fmt.Sprintf("%s is also made by %s (%s), with different content", d.First.Key, d.First.Resource, d.First.Source),
 			Fix:     "rename one of them, or make them equal to share the object",
@@ -176,9 +176,9 @@ func (m *Made) position() schema.Position {
 	return m.Source
 }
 
-// Fault is a fault at the object's place.
-func (m *Made) Fault(message string) tree.Fault {
-	return tree.Fault{At: m.position(), Path: tree.Path{"resources", m.Resource.ID}, Message: message}
+// Diagnostic is an error at the object's place.
+func (m *Made) Diagnostic(message string) tree.Diagnostic {
+	return tree.Diagnostic{At: m.position(), Path: tree.Path{"resources", m.Resource.ID}, Message: message}
 }
 
 // All lists every resource's objects, in the order of the plan.

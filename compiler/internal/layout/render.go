@@ -12,10 +12,10 @@ import (
 )
 
 // render renders a resource's chart with no cluster.
-func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree.Fault) {
+func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree.Diagnostic) {
 	release, err := chart.RenderOffline(ctx, *r.Chart, chart.Environment{Namespace: r.Namespace, KubeVersion: o.KubeVersion, APIs: o.APIs})
 	if err != nil {
-		return nil, tree.FaultsOf(err, r.Source, tree.Path{"resources", r.ID})
+		return nil, tree.DiagnosticsOf(err, r.Source, tree.Path{"resources", r.ID})
 	}
 	for _, warning := range release.Warnings {
 		if o.Warn != nil {
@@ -37,7 +37,7 @@ func render(ctx context.Context, r *schema.Resource, o Options) ([]*Made, []tree
 
 // IsRenderedLate reports whether a chart put a late value, as written, at the path.
 func (m *Made) IsRenderedLate(path []string) bool {
-	if m.Index != Rendered || len(m.Resource.Chart.Holes) == 0 {
+	if m.Index != Rendered || len(m.Resource.Chart.LateValues) == 0 {
 		return false
 	}
 	// A template may have changed the case, or cut the end off.

@@ -23,8 +23,8 @@ type Set struct {
 	// rules says where each is, by name.
 	rules map[string]schema.Position
 	// Files are those of the packages and of all that they import.
-	Files  []string
-	Faults []tree.Fault
+	Files       []string
+	Diagnostics []tree.Diagnostic
 }
 
 // Read compiles the packages that a stack's policies field names.
@@ -34,20 +34,20 @@ func Read(ctx context.Context, s *settings.Settings) Set {
 		if entry.Broken {
 			continue
 		}
-		address, faults := usercue.Find(s.Stack.Dir, entry)
-		set.Faults = append(set.Faults, faults...)
-		if len(faults) > 0 {
+		address, diags := usercue.Find(s.Stack.Dir, entry)
+		set.Diagnostics = append(set.Diagnostics, diags...)
+		if len(diags) > 0 {
 			continue
 		}
 		a := ask(ctx, question{Package: address})
-		set.Files, set.Faults = append(set.Files, a.Files...), append(set.Faults, a.Faults...)
+		set.Files, set.Diagnostics = append(set.Files, a.Files...), append(set.Diagnostics, a.Diagnostics...)
 		for name, at := range a.Rules {
 			if other, isTaken := set.rules[name]; isTaken && other != at {
-				set.Faults = append(set.Faults, tree.Fault{At: at, Path: tree.Path{"rules", name}, Message: "is also defined at " + other.String(), Fix: "rename one of them"})
+				set.Diagnostics = append(set.Diagnostics, tree.Diagnostic{At: at, Path: tree.Path{"rules", name}, Message: "is also defined at " + other.String(), Fix: "rename one of them"})
 			}
 			set.rules[name] = at
 		}
-		if len(a.Faults) == 0 {
+		if len(a.Diagnostics) == 0 {
 			set.packages = append(set.packages, address)
 		}
 	}
@@ -58,27 +58,27 @@ func Read(ctx context.Context, s *settings.Settings) Set {
 func (s Set) IsEmpty() bool { return len(s.packages) == 0 }
 
 // Check finds the rules that the objects break.
-func (s Set) Check(ctx context.Context, objects []*layout.Made) (faults, warnings []tree.Fault) {
+func (s Set) Check(ctx context.Context, objects []*layout.Made) (diags, warnings []tree.Diagnostic) {
 	for _, address := range s.packages {
 		for _, f := range usercue.InBatches(objects, func(batch []*layout.Made) []finding { return checkBatch(ctx, address, batch) }) {
 			if f.isWarning {
-				warnings = append(warnings, f.Fault)
+				warnings = append(warnings, f.Diagnostic)
 			} else {
-				faults = append(faults, f.Fault)
+				diags = append(diags, f.Diagnostic)
 			}
 		}
 	}
-	return faults, warnings
+	return diags, warnings
 }
 
 // UnknownExemptions warns of each exempt that names no rule. It waives nothing, so it stops nothing.
-func (s Set) UnknownExemptions(plan *schema.Plan) []tree.Fault {
-	var warnings []tree.Fault
+func (s Set) UnknownExemptions(plan *schema.Plan) []tree.Diagnostic {
+	var warnings []tree.Diagnostic
 	for _, r := range plan.Resources {
 		for _, name := range r.Exempt {
-			if _, isKnown := s.rules[name]; !isKnown && len(s.Faults) == 0 {
+			if _, isKnown := s.rules[name]; !isKnown && len(s.Diagnostics) == 0 {
 				hint := suggest.Hint(name, slices.Sorted(maps.Keys(s.rules)), "rules")
-				warnings = append(warnings, tree.Fault{At: r.Source, Path: tree.Path{"resources", r.ID, "exempt"},
+				warnings = append(warnings, tree.Diagnostic{At: r.Source, Path: tree.Path{"resources", r.ID, "exempt"},
 					Message: strings.TrimSuffix(fmt.Sprintf("unknown rule %q: %s", name, hint), ": ")})
 			}
 		}
@@ -87,7 +87,7 @@ func (s Set) UnknownExemptions(plan *schema.Plan) []tree.Fault {
 }
 
 type finding struct {
-	tree.Fault
+	tree.Diagnostic
 	isWarning bool
 }
 
@@ -96,16 +96,16 @@ func checkBatch(ctx context.Context, address usercue.Address, batch []*layout.Ma
 	for _, m := range batch {
 		// A body always encodes.
 		body, _ := json.Marshal(m.Body)
-		s := subject{Kind: m.Key.Kind, Body: body, Exempt: m.Resource.Exempt, IsRenderedLate: m.Index == layout.Rendered && len(m.Resource.Chart.Holes) > 0}
-		for _, hole := range m.Holes {
-			s.Holes = append(s.Holes, hole.Pointer)
+		s := subject{Kind: m.Key.Kind, Body: body, Exempt: m.Resource.Exempt, IsRenderedLate: m.Index == layout.Rendered && len(m.Resource.Chart.LateValues) > 0}
+		for _, lateValue := range m.LateValues {
+			s.LateValues = append(s.LateValues, lateValue.Pointer)
 		}
 		q.Subjects = append(q.Subjects, s)
 	}
 	a := ask(ctx, q)
 	var findings []finding
-	for _, f := range a.Faults {
-		findings = append(findings, finding{Fault: f})
+	for _, f := range a.Diagnostics {
+		findings = append(findings, finding{Diagnostic: f})
 	}
 	for _, b := range a.Breaches {
 		m := batch[b.Subject]
@@ -113,7 +113,7 @@ func checkBatch(ctx context.Context, address usercue.Address, batch []*layout.Ma
 		if b.Message != "" {
 			message += ": " + b.Message
 		}
-		f := tree.Fault{At: m.Resource.Source, Path: tree.Path{"resources", m.Resource.ID}, Message: message + "\n" + strings.Join(b.Reasons, "\n")}
+		f := tree.Diagnostic{At: m.Resource.Source, Path: tree.Path{"resources", m.Resource.ID}, Message: message + "\n" + strings.Join(b.Reasons, "\n")}
 		f.Fix = fmt.Sprintf("%s; `exempt: [%s]` on the resource waives it", usercue.RuleAt(a.Rules[b.Rule]), b.Rule)
 		findings = append(findings, finding{f, b.IsWarning})
 	}

@@ -27,26 +27,26 @@ type rule struct {
 
 var ruleFields = []string{"match", "require", "message", "severity"}
 
-func readRules(p *usercue.Package, value cue.Value, at schema.Position) (rules []*rule, faults []tree.Fault) {
+func readRules(p *usercue.Package, value cue.Value, at schema.Position) (rules []*rule, diags []tree.Diagnostic) {
 	all := value.LookupPath(cue.ParsePath("rules"))
 	entries, err := all.Fields()
 	if err != nil {
-		return nil, []tree.Fault{{At: p.Where(all, at), Message: "a policy's package needs a struct called rules", Fix: `write rules: "NAME": {match: {…}, require: {…}, message: "…"}`}}
+		return nil, []tree.Diagnostic{{At: p.Where(all, at), Message: "a policy's package needs a struct called rules", Fix: `write rules: "NAME": {match: {…}, require: {…}, message: "…"}`}}
 	}
 	for entries.Next() {
 		r := &rule{name: entries.Selector().Unquoted(), at: p.Where(entries.Value(), at), kinds: map[string]bool{}}
 		if found := r.read(p, entries.Value()); len(found) > 0 {
-			faults = append(faults, found...)
+			diags = append(diags, found...)
 		} else {
 			rules = append(rules, r)
 		}
 	}
-	return rules, faults
+	return rules, diags
 }
 
-func (r *rule) read(p *usercue.Package, v cue.Value) (faults []tree.Fault) {
+func (r *rule) read(p *usercue.Package, v cue.Value) (diags []tree.Diagnostic) {
 	fail := func(at cue.Value, message, fix string, path ...string) {
-		faults = append(faults, tree.Fault{At: p.Where(at, r.at), Path: append(tree.Path{"rules", r.name}, path...), Message: message, Fix: fix})
+		diags = append(diags, tree.Diagnostic{At: p.Where(at, r.at), Path: append(tree.Path{"rules", r.name}, path...), Message: message, Fix: fix})
 	}
 	r.match = cuecontext.New().CompileString("{}")
 	fields, err := v.Fields()
@@ -74,11 +74,11 @@ func (r *rule) read(p *usercue.Package, v cue.Value) (faults []tree.Fault) {
 			fail(value, "unknown field", suggest.Hint(name, ruleFields, "fields here"), name)
 		}
 	}
-	if len(faults) == 0 && !r.require.Exists() {
+	if len(diags) == 0 && !r.require.Exists() {
 		fail(v, `the field "require" is required`, "")
 	}
 	r.isByKind = namesOnlyKind(r.match)
-	return faults
+	return diags
 }
 
 func namesOnlyKind(match cue.Value) bool {

@@ -21,23 +21,23 @@ type data struct {
 // against says why the object does not satisfy a constraint as it stands, with a line for each field.
 func (d data) against(constraint cue.Value) []string {
 	unified := constraint.Unify(d.value)
-	faults := d.Conflicts(unified, schema.Position{})
-	for i, f := range faults {
+	diags := d.Conflicts(unified, schema.Position{})
+	for i, f := range diags {
 		// CUE's path starts with the rule's own.
-		faults[i].Path = f.Path[min(len(constraint.Path().Selectors()), len(f.Path)):]
+		diags[i].Path = f.Path[min(len(constraint.Path().Selectors()), len(f.Path)):]
 	}
-	if len(faults) == 0 {
-		faults = d.lacking(nil, unified, d.root)
+	if len(diags) == 0 {
+		diags = d.lacking(nil, unified, d.root)
 	}
-	reasons := make([]string, len(faults))
-	for i, f := range faults {
+	reasons := make([]string, len(diags))
+	for i, f := range diags {
 		reasons[i] = strings.TrimPrefix(f.Path.String()+": "+f.Message, ": ")
 	}
 	return reasons
 }
 
 // lacking finds what unification hides: a field that the rule would fill in, and a check that it could not finish.
-func (d data) lacking(path tree.Path, v cue.Value, n *tree.Node) (faults []tree.Fault) {
+func (d data) lacking(path tree.Path, v cue.Value, n *tree.Node) (diags []tree.Diagnostic) {
 	if n != nil && n.Parts != nil {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (d data) lacking(path tree.Path, v cue.Value, n *tree.Node) (faults []tree.
 		}
 	}
 	child := func(step string, inner cue.Value, value *tree.Node) {
-		faults = append(faults, d.lacking(append(slices.Clip(path), step), inner, value)...)
+		diags = append(diags, d.lacking(append(slices.Clip(path), step), inner, value)...)
 	}
 	if list := usercue.Items(v); list != nil && n.Is(tree.List) {
 		for i := 0; list.Next() && i < len(n.Items); i++ {
@@ -62,15 +62,15 @@ func (d data) lacking(path tree.Path, v cue.Value, n *tree.Node) (faults []tree.
 		}
 	}
 	switch {
-	case len(faults) > 0:
+	case len(diags) > 0:
 	case n == nil:
-		faults = []tree.Fault{{Path: path, Message: "is missing"}}
+		diags = []tree.Diagnostic{{Path: path, Message: "is missing"}}
 	case v.Err() != nil && !holdsLate(n):
-		for _, f := range d.Faults(v.Err(), schema.Position{}) {
-			faults = append(faults, tree.Fault{Path: path, Message: f.Message})
+		for _, f := range d.Diagnostics(v.Err(), schema.Position{}) {
+			diags = append(diags, tree.Diagnostic{Path: path, Message: f.Message})
 		}
 	}
-	return faults
+	return diags
 }
 
 func hasDefault(v cue.Value) bool {
@@ -79,14 +79,14 @@ func hasDefault(v cue.Value) bool {
 }
 
 // lackingInAll is nothing if one of the alternatives is satisfied, and otherwise what the first lacks.
-func (d data) lackingInAll(path tree.Path, alternatives []cue.Value, n *tree.Node) (first []tree.Fault) {
+func (d data) lackingInAll(path tree.Path, alternatives []cue.Value, n *tree.Node) (first []tree.Diagnostic) {
 	for _, alternative := range alternatives {
-		faults := d.lacking(path, alternative, n)
-		if len(faults) == 0 {
+		diags := d.lacking(path, alternative, n)
+		if len(diags) == 0 {
 			return nil
 		}
 		if first == nil {
-			first = faults
+			first = diags
 		}
 	}
 	return first

@@ -30,16 +30,16 @@ type subject struct {
 	// Body is JSON, which is read only if some rule may choose the kind.
 	Body   []byte
 	Exempt []string
-	// Holes point at the late values. In a chart's object they are known only by their look.
-	Holes          []string
+	// LateValues point at the late values. In a chart's object they are known only by their look.
+	LateValues     []string
 	IsRenderedLate bool
 }
 
 type answer struct {
-	Rules    map[string]schema.Position
-	Files    []string
-	Faults   []tree.Fault
-	Breaches []breach
+	Rules       map[string]schema.Position
+	Files       []string
+	Diagnostics []tree.Diagnostic
+	Breaches    []breach
 }
 
 type breach struct {
@@ -57,18 +57,18 @@ func init() { job.Serve() }
 func ask(ctx context.Context, q question) answer {
 	a, err := job.Run(ctx, q, nil)
 	if err != nil {
-		return answer{Faults: q.Package.Failure(err)}
+		return answer{Diagnostics: q.Package.Failure(err)}
 	}
 	return a
 }
 
 func evaluate(q question, _ limit.Ask) (answer, error) {
-	p, value, faults := q.Package.Value(openStructs)
-	if len(faults) > 0 {
-		return answer{Faults: faults}, nil
+	p, value, diags := q.Package.Value(openStructs)
+	if len(diags) > 0 {
+		return answer{Diagnostics: diags}, nil
 	}
-	rules, faults := readRules(p, value, q.Package.At)
-	a := answer{Rules: map[string]schema.Position{}, Files: p.Files(), Faults: faults}
+	rules, diags := readRules(p, value, q.Package.At)
+	a := answer{Rules: map[string]schema.Position{}, Files: p.Files(), Diagnostics: diags}
 	for _, r := range rules {
 		a.Rules[r.name] = r.at
 	}
@@ -96,12 +96,12 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 
 // read decodes the body, and marks its late values.
 func (s subject) read(p *usercue.Package, evaluator *cue.Context) (data, error) {
-	root, faults := tree.ParseJSON("", s.Body)
-	if len(faults) > 0 {
-		return data{}, tree.Faults(faults)
+	root, diags := tree.ParseJSON("", s.Body)
+	if len(diags) > 0 {
+		return data{}, tree.Diagnostics(diags)
 	}
 	late := map[*tree.Node]bool{}
-	for _, pointer := range s.Holes {
+	for _, pointer := range s.LateValues {
 		value := root
 		for _, step := range object.PointerSteps(pointer) {
 			if i, err := strconv.Atoi(step); err == nil && value.Is(tree.List) {

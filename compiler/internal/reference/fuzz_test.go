@@ -26,8 +26,8 @@ func FuzzReferences(f *testing.F) {
 		}
 		var report tree.Report
 		escaped := NewScope(nil).Escape(tree.NewString(schema.Position{}, text))
-		if got := NewScope(nil).Resolve(escaped, &report); got.Text != text || report.Faults != nil {
-			t.Errorf("%q came back as %q, with %v", text, got.Text, report.Faults)
+		if got := NewScope(nil).Resolve(escaped, &report); got.Text != text || report.Diagnostics != nil {
+			t.Errorf("%q came back as %q, with %v", text, got.Text, report.Diagnostics)
 		}
 	})
 }

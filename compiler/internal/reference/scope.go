@@ -57,7 +57,7 @@ func MadeFromItself(p Piece) *Miss {
 	return &Miss{"a cycle: " + p.Text + " is made from itself", "write the value out, or make it a param"}
 }
 
-// Early fills in a value, or nil, that is needed before any resource is compiled. Its faults are reported later.
+// Early fills in a value, or nil, that is needed before any resource is compiled. Its errors are reported later.
 func (s Scope) Early(n *tree.Node) *tree.Node {
 	if n == nil {
 		return nil
@@ -71,7 +71,7 @@ func (s Scope) WithParams(params *tree.Node) Scope {
 	return s
 }
 
-// OnTrial is the scope for a pass whose faults are dropped. It must not use up the limit of the pass that reports them.
+// OnTrial is the scope for a pass whose errors are dropped. It must not use up the limit of the pass that reports them.
 func (s Scope) OnTrial() Scope {
 	s.added = s.tried
 	return s

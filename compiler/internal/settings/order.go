@@ -58,15 +58,15 @@ func (s Stages) after(name string) []*tree.Node {
 }
 
 // Follows lists every stage that goes before one, at any remove.
-func (s Stages) Follows(name string) ([]string, []tree.Fault) {
+func (s Stages) Follows(name string) ([]string, []tree.Diagnostic) {
 	var before []string
-	var faults []tree.Fault
+	var diags []tree.Diagnostic
 	var visit func(chain []string)
 	visit = func(chain []string) {
 		stage := chain[len(chain)-1]
 		for _, entry := range s.after(stage) {
 			fail := func(message string) {
-				faults = append(faults, tree.Fault{At: entry.At, Path: tree.Path{"stages", stage, "after"}, Message: message})
+				diags = append(diags, tree.Diagnostic{At: entry.At, Path: tree.Path{"stages", stage, "after"}, Message: message})
 			}
 			firsts := s.matching(entry.Text)
 			if len(firsts) == 0 && entry.Is(tree.String) {
@@ -86,14 +86,14 @@ func (s Stages) Follows(name string) ([]string, []tree.Fault) {
 		}
 	}
 	visit([]string{name})
-	return before, faults
+	return before, diags
 }
 
-// orderFaults finds the first stage whose after has a fault, so that a cycle is reported once.
-func (s Stages) orderFaults() []tree.Fault {
+// orderDiagnostics finds the first stage whose after has an error, so that a cycle is reported once.
+func (s Stages) orderDiagnostics() []tree.Diagnostic {
 	for _, key := range s.entries.Keys() {
-		if _, faults := s.Follows(key); len(faults) > 0 {
-			return faults
+		if _, diags := s.Follows(key); len(diags) > 0 {
+			return diags
 		}
 	}
 	return nil

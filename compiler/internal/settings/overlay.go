@@ -22,7 +22,7 @@ func overlay(root, overrides *tree.Node) *tree.Node {
 
 // dropUnknownOverrides reports and removes the overrides of resources that the stack
 // does not have. A misspelt id would otherwise disable or remove nothing.
-func dropUnknownOverrides(root, overrides *tree.Node) (*tree.Node, []tree.Fault) {
+func dropUnknownOverrides(root, overrides *tree.Node) (*tree.Node, []tree.Diagnostic) {
 	resources, patches := root.Get("resources"), overrides.Get("resources")
 	if !resources.Is(tree.Map) || !patches.Is(tree.Map) {
 		return overrides, nil
@@ -40,5 +40,5 @@ func dropUnknownOverrides(root, overrides *tree.Node) (*tree.Node, []tree.Fault)
 		}
 		return isUnknown
 	})
-	return overrides.With("resources", tree.NewMap(patches.At, kept)), report.Faults
+	return overrides.With("resources", tree.NewMap(patches.At, kept)), report.Diagnostics
 }

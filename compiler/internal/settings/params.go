@@ -100,11 +100,11 @@ func parseAs(original *tree.Node, text string) (*tree.Node, error) {
 		kind = original.Awaits
 	}
 	wanted, isTyped := paramTypes[kind]
-	value, faults := tree.ParseYAML("", []byte(text))
+	value, diags := tree.ParseYAML("", []byte(text))
 	switch {
-	case isTyped && (len(faults) > 0 || paramTypes[value.Kind] != wanted):
+	case isTyped && (len(diags) > 0 || paramTypes[value.Kind] != wanted):
 		return nil, fmt.Errorf("must be %s, as its default is, not %q", wanted, text)
-	case kind == tree.String || len(faults) > 0:
+	case kind == tree.String || len(diags) > 0:
 		return tree.NewString(original.At, text), nil
 	}
 	return value.Moved(original.At), nil

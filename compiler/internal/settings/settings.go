@@ -22,9 +22,9 @@ type Settings struct {
 	Root   *tree.Node
 	Values reference.Scope
 	Files  Files
-	// Judge, unless it is nil, checks the stack as it has become against the constraints of its own CUE.
-	Judge            func(ctx context.Context, final *tree.Node) []tree.Fault
-	Faults, Warnings []tree.Fault
+	// Validator, unless it is nil, checks the stack as it has become against the constraints of its own CUE.
+	Validator             func(ctx context.Context, final *tree.Node) []tree.Diagnostic
+	Diagnostics, Warnings []tree.Diagnostic
 }
 
 // Read applies a stage and --set. It fails only where nothing more could be checked.
@@ -52,7 +52,7 @@ func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Set
 			return nil, err
 		}
 		if after := w.root.Get("stages"); digest.Of(tree.Plain(before, tree.AsWritten)) != digest.Of(tree.Plain(after, tree.AsWritten)) {
-			w.faults = append(w.faults, tree.Fault{At: cmp.Or(after, w.root).At, Message: "stages may not depend on params"})
+			w.diags = append(w.diags, tree.Diagnostic{At: cmp.Or(after, w.root).At, Message: "stages may not depend on params"})
 		}
 		if params.layers, err = w.stages.layers(st); err != nil {
 			return nil, err
@@ -61,22 +61,22 @@ func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Set
 			return nil, err
 		}
 	}
-	// A package with a fault has been reported once already.
-	if w.own.HasRules && len(w.own.Faults) == 0 {
-		s.Judge = func(ctx context.Context, final *tree.Node) []tree.Fault {
-			return src.CUE.Judge(ctx, name, given, final)
+	// A package with an error has been reported once already.
+	if w.own.HasRules && len(w.own.Diagnostics) == 0 {
+		s.Validator = func(ctx context.Context, final *tree.Node) []tree.Diagnostic {
+			return src.CUE.Validator(ctx, name, given, final)
 		}
 	}
 	s.Stack.Staged = w.stages.areListed()
-	s.Stack.Dir, s.Files, s.Faults = src.Dir, w.files, slices.Concat(w.faults, s.Faults)
+	s.Stack.Dir, s.Files, s.Diagnostics = src.Dir, w.files, slices.Concat(w.diags, s.Diagnostics)
 	return s, nil
 }
 
 func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Settings, error) {
-	var unknown []tree.Fault
+	var unknown []tree.Diagnostic
 	for _, layer := range params.layers {
-		layer, faults := dropUnknownOverrides(root, layer)
-		root, unknown = overlay(root, layer), append(unknown, faults...)
+		layer, diags := dropUnknownOverrides(root, layer)
+		root, unknown = overlay(root, layer), append(unknown, diags...)
 	}
 	s := &Settings{Values: reference.NewScope(map[string]*tree.Node{"stage": tree.NewString(root.At, stageName), "name": tree.NewInvalid(root.At)})}
 	// The name may use params, and other params the name: so the params are read without it, and then with it.
@@ -88,7 +88,7 @@ func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Se
 	if name := root.Get("name"); name != nil {
 		report.Root = root
 		resolved := s.Values.WithParams(early).Resolve(name, &report)
-		if resolved.Broken && !name.Broken && len(report.Faults) == 0 && !root.Get("params").IsBroken() {
+		if resolved.Broken && !name.Broken && len(report.Diagnostics) == 0 && !root.Get("params").IsBroken() {
 			report.Add(name, "the name needs a value that needs the name, or that has a fault", "")
 		}
 		s.Values.Stack["name"], root = resolved, root.With("name", resolved)
@@ -99,7 +99,7 @@ func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Se
 	}
 	s.Values.Params = resolved
 	s.check(root, &report)
-	s.Stack.Stage, s.Faults, s.Warnings = stageName, append(unknown, report.Faults...), report.Warnings
+	s.Stack.Stage, s.Diagnostics, s.Warnings = stageName, append(unknown, report.Diagnostics...), report.Warnings
 	return s, nil
 }
 
@@ -133,7 +133,7 @@ func (s *Settings) check(root *tree.Node, report *tree.Report) {
 // Connection reads a cluster field, which has the names of schema.Connection's JSON.
 func Connection(n *tree.Node, report *tree.Report) (c schema.Connection) {
 	if n.Given() && n.Is(tree.Map) {
-		shape.Load().ConnectionJudge.Check(n, n, report)
+		shape.Load().ConnectionValidator.Check(n, n, report)
 	}
 	text, _ := json.Marshal(tree.Plain(n, tree.AsWritten)) // a tree holds only JSON's values
 	_ = json.Unmarshal(text, &c)                           // a value of the wrong type has been reported

@@ -28,7 +28,7 @@ type Stages struct {
 	parts []*tree.Node
 }
 
-// ReadStages reads only a stack's stages. Read reports any fault that leaves them readable.
+// ReadStages reads only a stack's stages. Read reports any error that leaves them readable.
 func ReadStages(ctx context.Context, src *source.Source) (Stages, error) {
 	w, err := readWritten(ctx, src, DefaultStage, nil)
 	if err != nil {
@@ -37,27 +37,27 @@ func ReadStages(ctx context.Context, src *source.Source) (Stages, error) {
 	return w.stages, nil
 }
 
-func newStages(own *tree.Node, files []*tree.Node) (Stages, []tree.Fault) {
+func newStages(own *tree.Node, files []*tree.Node) (Stages, []tree.Diagnostic) {
 	s := Stages{entries: own}
-	// A stack that lists its stages says where each goes, so a name that only an included file has is a slip.
+	// A stack that lists its stages says where each goes, so a name that only an included file has is a typo.
 	isListed := s.areListed()
-	var faults []tree.Fault
+	var diags []tree.Diagnostic
 	for _, file := range files {
 		s.parts = append(s.parts, file.Get("stages"))
 		for _, f := range file.Get("stages").Entries() {
 			if _, err := s.keyOf(f.Key.Text); err != nil && isListed {
-				faults = append(faults, tree.Fault{At: f.Key.At, Path: tree.Path{"stages", f.Key.Text}, Message: err.Error(), Fix: "list the stage in the stack's own file too"})
+				diags = append(diags, tree.Diagnostic{At: f.Key.At, Path: tree.Path{"stages", f.Key.Text}, Message: err.Error(), Fix: "list the stage in the stack's own file too"})
 			} else if !isListed && s.entries.Get(f.Key.Text) == nil {
 				s.entries = tree.NewMap(f.Key.At, append(slices.Clone(s.entries.Entries()), tree.Field{Key: f.Key, Value: tree.NewMap(f.Key.At, nil)}))
 			}
 		}
 	}
 	for _, f := range own.Entries() {
-		if _, fault := s.lineage(f.Key.Text); fault != nil {
-			faults = append(faults, *fault)
+		if _, diag := s.lineage(f.Key.Text); diag != nil {
+			diags = append(diags, *diag)
 		}
 	}
-	return s, append(faults, s.orderFaults()...)
+	return s, append(diags, s.orderDiagnostics()...)
 }
 
 // Every lists the stages that can be run. A pattern is given a name that it matches.
@@ -121,13 +121,13 @@ func matchesStage(pattern, name string) bool {
 }
 
 // lineage lists the keys that a stage is made of, from the one that extends nothing to the name itself.
-func (s Stages) lineage(name string) ([]string, *tree.Fault) {
+func (s Stages) lineage(name string) ([]string, *tree.Diagnostic) {
 	var keys []string
 	var extends *tree.Node
 	for {
 		key, err := s.keyOf(name)
-		fail := func(message string) ([]string, *tree.Fault) {
-			return nil, &tree.Fault{At: extends.At, Path: tree.Path{"stages", keys[len(keys)-1], "extends"}, Message: message}
+		fail := func(message string) ([]string, *tree.Diagnostic) {
+			return nil, &tree.Diagnostic{At: extends.At, Path: tree.Path{"stages", keys[len(keys)-1], "extends"}, Message: message}
 		}
 		if err != nil {
 			return fail(err.Error())
@@ -157,9 +157,9 @@ func (s Stages) layers(st Stage) ([]*tree.Node, error) {
 	if _, err := s.keyOf(key); err != nil {
 		return nil, err
 	}
-	keys, fault := s.lineage(key)
-	if fault != nil {
-		return nil, tree.Faults{*fault}
+	keys, diag := s.lineage(key)
+	if diag != nil {
+		return nil, tree.Diagnostics{*diag}
 	}
 	var layers []*tree.Node
 	for _, key := range keys {

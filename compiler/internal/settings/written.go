@@ -20,7 +20,7 @@ type written struct {
 	root   *tree.Node
 	stages Stages
 	files  Files
-	faults []tree.Fault
+	diags  []tree.Diagnostic
 }
 
 func readWritten(ctx context.Context, src *source.Source, stage string, params *tree.Node) (*written, error) {
@@ -28,11 +28,11 @@ func readWritten(ctx context.Context, src *source.Source, stage string, params *
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if faults := notAStack(own.Root); own.Root == nil || faults != nil {
-		return nil, tree.Faults(slices.Concat(own.Faults, faults))
+	if diags := notAStack(own.Root); own.Root == nil || diags != nil {
+		return nil, tree.Diagnostics(slices.Concat(own.Diagnostics, diags))
 	}
 	included := src.Include(own.Root)
-	w := &written{own: own, root: withoutAnchors(own.Root), faults: slices.Concat(own.Faults, included.Faults)}
+	w := &written{own: own, root: withoutAnchors(own.Root), diags: slices.Concat(own.Diagnostics, included.Diagnostics)}
 	w.files = Files{dir: src.Dir, Own: own.Files, Patterns: included.Patterns, included: map[string]bool{}}
 	var parts []*tree.Node
 	for _, file := range included.Files {
@@ -46,20 +46,20 @@ func readWritten(ctx context.Context, src *source.Source, stage string, params *
 		w.join("params", parts)
 		w.join("outputs", parts)
 	}
-	stages, faults := newStages(w.root.Get("stages"), parts)
-	w.stages, w.faults = stages, append(w.faults, faults...)
+	stages, diags := newStages(w.root.Get("stages"), parts)
+	w.stages, w.diags = stages, append(w.diags, diags...)
 	return w, nil
 }
 
-// notAStack recognises a file of another sort, in which every field would be a fault.
-func notAStack(root *tree.Node) []tree.Fault {
+// notAStack recognises a file of another sort, in which every field would be an error.
+func notAStack(root *tree.Node) []tree.Diagnostic {
 	switch {
 	case root == nil:
 		return nil
 	case !root.Is(tree.Map):
-		return []tree.Fault{{At: root.At, Message: "a stack is a map with name and resources, not " + root.Describe()}}
+		return []tree.Diagnostic{{At: root.At, Message: "a stack is a map with name and resources, not " + root.Describe()}}
 	case root.Get("apiVersion") != nil && root.Get("kind") != nil && root.Get("name") == nil:
-		return []tree.Fault{{At: root.At, Message: "this is a Kubernetes object, not a stack", Fix: "name the file in a resource of kind ManifestSet"}}
+		return []tree.Diagnostic{{At: root.At, Message: "this is a Kubernetes object, not a stack", Fix: "name the file in a resource of kind ManifestSet"}}
 	}
 	return nil
 }
@@ -86,7 +86,7 @@ func (w *written) checkIncluded(file *tree.Node) *tree.Node {
 			}
 		}
 	}
-	w.faults = append(w.faults, report.Faults...)
+	w.diags = append(w.diags, report.Diagnostics...)
 	return checked
 }
 
@@ -100,7 +100,7 @@ func (w *written) join(section string, parts []*tree.Node) {
 	first := map[string]*tree.Node{}
 	isNew := func(f tree.Field, path ...string) bool {
 		if other := first[f.Key.Text]; other != nil && other.At.File != f.Key.At.File {
-			w.faults = append(w.faults, tree.Fault{At: f.Key.At, Path: append(path, section, f.Key.Text),
+			w.diags = append(w.diags, tree.Diagnostic{At: f.Key.At, Path: append(path, section, f.Key.Text),
 				Message: "is also defined at " + other.At.String(), Fix: "remove or rename one of them"})
 			return false
 		}

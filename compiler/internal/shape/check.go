@@ -23,7 +23,7 @@ type Checker struct {
 }
 
 // Check returns the value with its defaults filled in, and with Invalid in
-// place of each fault. A missing field is reported at owner, the value's key.
+// place of each error. A missing field is reported at owner, the value's key.
 func (c Checker) Check(t *Type, owner, n *tree.Node) *tree.Node {
 	return c.value(t, owner, n, "none")
 }

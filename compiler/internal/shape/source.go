@@ -55,9 +55,9 @@ type Schema struct {
 	ID *Type
 	// Common is the fields of every resource.
 	Common, Connection *Type
-	// Judges has one for each kind, and ConnectionJudge is for a cluster field.
-	Judges          map[string]*Judge
-	ConnectionJudge *Judge
+	// Validators has one for each kind, and ConnectionValidator is for a cluster field.
+	Validators          map[string]*Validator
+	ConnectionValidator *Validator
 }
 
 // LacksOutput is true only for a kind that is known.
@@ -79,19 +79,19 @@ var Load = sync.OnceValue(func() *Schema {
 		Overrides:  newType(definition("Stage")),
 		Stage:      newType(definition("Label")),
 		Kinds:      map[string]*Type{},
-		Judges:     map[string]*Judge{},
+		Validators: map[string]*Validator{},
 		Common:     newType(definition("Common")),
 		Connection: newType(definition("Connection")),
 	}
-	judge := func(name string, t *Type) *Judge {
-		return &Judge{definition: t, connection: s.Connection, rules: definition("Rules").LookupPath(cue.MakePath(cue.Str(name))), read: read}
+	validate := func(name string, t *Type) *Validator {
+		return &Validator{definition: t, connection: s.Connection, rules: definition("Rules").LookupPath(cue.MakePath(cue.Str(name))), read: read}
 	}
-	s.ConnectionJudge = judge("Connection", s.Connection)
+	s.ConnectionValidator = validate("Connection", s.Connection)
 	_ = definition("Outputs").Decode(&s.Outputs)
 	for kinds, _ := definition("Kinds").Fields(); kinds.Next(); {
 		name := kinds.Selector().Unquoted()
 		s.KindNames, s.Kinds[name] = append(s.KindNames, name), newType(kinds.Value())
-		s.Judges[name] = judge(name, s.Kinds[name])
+		s.Validators[name] = validate(name, s.Kinds[name])
 	}
 	return s
 })

@@ -27,8 +27,8 @@ type Included struct {
 type Inclusion struct {
 	Files []Included
 	// Patterns are the names and globs as paths, so that a file which is added or deleted finds its stack.
-	Patterns []string
-	Faults   []tree.Fault
+	Patterns    []string
+	Diagnostics []tree.Diagnostic
 }
 
 // Include reads the files that root includes, and theirs, each once.
@@ -48,7 +48,7 @@ type includer struct {
 func (w *includer) follow(dir string, file *tree.Node, chain []string) {
 	for i, entry := range file.Get("include").Elements() {
 		fail := func(message, fix string) {
-			w.Faults = append(w.Faults, tree.Fault{At: entry.At, Path: tree.Path{"include", tree.Index(i)}, Message: message, Fix: fix})
+			w.Diagnostics = append(w.Diagnostics, tree.Diagnostic{At: entry.At, Path: tree.Path{"include", tree.Index(i)}, Message: message, Fix: fix})
 		}
 		// The schema refuses any other entry.
 		if !entry.Is(tree.String) || entry.Text == "" {
@@ -83,7 +83,7 @@ func (w *includer) read(name string, chain []string) error {
 		}
 		w.src.parsed[name] = data
 	}
-	w.Files, w.Faults = append(w.Files, Included{name, data.Root}), append(w.Faults, data.Faults...)
+	w.Files, w.Diagnostics = append(w.Files, Included{name, data.Root}), append(w.Diagnostics, data.Diagnostics...)
 	w.follow(filepath.Dir(name), data.Root, append(slices.Clip(chain), name))
 	return nil
 }

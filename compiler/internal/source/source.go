@@ -75,8 +75,8 @@ func parse(path string) (usercue.Data, error) {
 	if strings.EqualFold(filepath.Ext(path), ".json") {
 		read = tree.ParseJSON
 	}
-	root, faults := read(path, text)
-	return usercue.Data{Root: root, Faults: slices.Clip(faults), Files: []string{path}}, nil
+	root, diags := read(path, text)
+	return usercue.Data{Root: root, Diagnostics: slices.Clip(diags), Files: []string{path}}, nil
 }
 
 // find gives the stack file that path means, or the folder of a CUE package.

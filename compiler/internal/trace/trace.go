@@ -17,7 +17,7 @@ import (
 	"github.com/alchemy/alchemy/internal/source/userfile"
 )
 
-// Tracer places the faults of one stage's objects.
+// Tracer places the errors of one stage's objects.
 type Tracer struct {
 	assemble.Result
 	// files holds the documents of the manifests and values files that have been read.
@@ -27,11 +27,11 @@ type Tracer struct {
 // New takes the result of a compilation that was traced.
 func New(result assemble.Result) Tracer { return Tracer{result, map[string][]*tree.Node{}} }
 
-// ObjectFault puts a problem at the value that caused it.
-func (t Tracer) ObjectFault(m *layout.Made, p check.Problem) tree.Fault {
+// ObjectDiagnostic puts a problem at the value that caused it.
+func (t Tracer) ObjectDiagnostic(m *layout.Made, p check.Problem) tree.Diagnostic {
 	r := t.Written[m.Resource.ID]
 	where := fmt.Sprintf("%s %s: %s", m.Key.Kind, m.Key.Name, tree.BodyPath(m.Body, p.Path))
-	f := m.Fault(strings.TrimSuffix(where, ": ") + ": " + p.Message)
+	f := m.Diagnostic(strings.TrimSuffix(where, ": ") + ": " + p.Message)
 	switch {
 	case m.Index == layout.Rendered:
 		f.Message = m.Source.File + ": " + f.Message
@@ -118,7 +118,7 @@ func sameItem(draft any, items []any, i int) any {
 	return nil
 }
 
-// documents reads a file that has been read once without fault.
+// documents reads a file that has been read once without error.
 func (t Tracer) documents(name string) []*tree.Node {
 	if _, read := t.files[name]; !read {
 		data, _ := userfile.ReadText(name)
@@ -139,8 +139,8 @@ func (t Tracer) document(m *layout.Made) *tree.Node {
 	return nil
 }
 
-// ValuesFault moves a refusal by a chart's values schema to the first value that it names.
-func (t Tracer) ValuesFault(f tree.Fault) tree.Fault {
+// ValuesDiagnostic moves a refusal by a chart's values schema to the first value that it names.
+func (t Tracer) ValuesDiagnostic(f tree.Diagnostic) tree.Diagnostic {
 	r := t.Written[f.Path[1]]
 	if r.Plan.Chart == nil {
 		return f

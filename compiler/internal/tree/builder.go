@@ -14,25 +14,25 @@ var (
 )
 
 // Builder holds what the readers of all languages share: the path to the value
-// being read, the faults, and the limits.
+// being read, the errors, and the limits.
 type Builder struct {
-	Faults []Fault
-	Path   Path
+	Diagnostics []Diagnostic
+	Path        Path
 	// Stopped is set once a limit is passed. Nothing more should be read.
 	Stopped bool
 }
 
-// Fail reports a fault in the value being read.
+// Fail reports an error in the value being read.
 func (b *Builder) Fail(at schema.Position, message, fix string) *Node {
 	if !b.Stopped {
-		b.Faults = append(b.Faults, Fault{At: at, Path: slices.Clone(b.Path), Message: message, Fix: fix})
+		b.Diagnostics = append(b.Diagnostics, Diagnostic{At: at, Path: slices.Clone(b.Path), Message: message, Fix: fix})
 	}
 	return NewInvalid(at)
 }
 
 func (b *Builder) stop(at schema.Position, message string) *Node {
 	if !b.Stopped {
-		b.Faults, b.Stopped = append(b.Faults, Fault{At: at, Message: message}), true
+		b.Diagnostics, b.Stopped = append(b.Diagnostics, Diagnostic{At: at, Message: message}), true
 	}
 	return NewInvalid(at)
 }
@@ -74,10 +74,10 @@ func (b *Builder) distinct(fields []Field) []Field {
 }
 
 // finish gives no tree for a file past a limit.
-func (b *Builder) finish(root *Node) (*Node, []Fault) {
+func (b *Builder) finish(root *Node) (*Node, []Diagnostic) {
 	root = b.limit(root, root.At)
 	if b.Stopped {
-		return nil, b.Faults
+		return nil, b.Diagnostics
 	}
-	return root, b.Faults
+	return root, b.Diagnostics
 }

@@ -13,16 +13,16 @@ import (
 )
 
 // ParseJSON reads a JSON file. The tree is nil if nothing could be read.
-func ParseJSON(name string, data []byte) (*Node, []Fault) {
+func ParseJSON(name string, data []byte) (*Node, []Diagnostic) {
 	if !utf8.Valid(data) {
-		return nil, []Fault{{At: userfile.Locate(name, data, bytes.IndexRune(data, utf8.RuneError)), Message: "not valid UTF-8", Fix: "save the file as UTF-8 text"}}
+		return nil, []Diagnostic{{At: userfile.Locate(name, data, bytes.IndexRune(data, utf8.RuneError)), Message: "not valid UTF-8", Fix: "save the file as UTF-8 text"}}
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
-		f := Fault{At: userfile.Locate(name, data, max(int(syntax.Offset)-1, 0)), Message: "not valid JSON: " + syntax.Error()}
+		f := Diagnostic{At: userfile.Locate(name, data, max(int(syntax.Offset)-1, 0)), Message: "not valid JSON: " + syntax.Error()}
 		if strings.Contains(f.Message, "exceeded max depth") {
 			f.Message = tooDeep
 		}
-		return nil, []Fault{f}
+		return nil, []Diagnostic{f}
 	}
 	r := jsonReader{data: data, decoder: json.NewDecoder(bytes.NewReader(data)), at: userfile.Locate(name, data, 0)}
 	r.decoder.UseNumber()

@@ -16,7 +16,7 @@ type Kind uint8
 
 // The kinds of value.
 const (
-	// Invalid stands for a value whose fault has been reported already.
+	// Invalid stands for a value whose error has been reported already.
 	Invalid Kind = iota
 	Null
 	Bool
@@ -55,7 +55,7 @@ type Node struct {
 // Field is one entry of a map.
 type Field struct{ Key, Value *Node }
 
-// NewInvalid stands for a value whose fault has been reported.
+// NewInvalid stands for a value whose error has been reported.
 func NewInvalid(at schema.Position) *Node { return &Node{Broken: true, At: at} }
 
 // NewString makes a string.
@@ -115,7 +115,7 @@ func (n *Node) Size() int {
 // Is reports whether the value is there and of that kind.
 func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
 
-// IsBroken reports whether the value is there and has a fault.
+// IsBroken reports whether the value is there and has an error.
 func (n *Node) IsBroken() bool { return n != nil && n.Broken }
 
 // Given reports whether the user wrote the value.
@@ -232,7 +232,7 @@ func (n *Node) Reach(path Path) (Field, int) {
 	return found, len(path)
 }
 
-// Place is where to show a fault of the entry: at its key if its value is a map or a list, which may start on another line.
+// Place is where to show an error of the entry: at its key if its value is a map or a list, which may start on another line.
 func (f Field) Place() schema.Position {
 	if f.Key != nil && (f.Value.Is(Map) || f.Value.Is(List)) {
 		return f.Key.At

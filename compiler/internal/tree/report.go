@@ -2,33 +2,33 @@ package tree
 
 import "slices"
 
-// Report collects the faults of one part of a stack.
+// Report collects the errors of one part of a stack.
 type Report struct {
 	// Path leads to Root, within which the faulty values are looked for.
-	Path   Path
-	Root   *Node
-	Faults []Fault
+	Path        Path
+	Root        *Node
+	Diagnostics []Diagnostic
 	// Warnings stop nothing.
-	Warnings []Fault
+	Warnings []Diagnostic
 }
 
 // Warn reports a doubt about n.
 func (r *Report) Warn(n *Node, message string) {
-	if len(r.Warnings) < mostFaults {
-		r.Warnings = append(r.Warnings, Fault{At: n.At, Path: r.PathOf(n), Message: message})
+	if len(r.Warnings) < mostDiagnostics {
+		r.Warnings = append(r.Warnings, Diagnostic{At: n.At, Path: r.PathOf(n), Message: message})
 	}
 }
 
 // Past this many, nobody reads on, and the search for each path would add up.
-const mostFaults = 200
+const mostDiagnostics = 200
 
-// Add reports a fault in n, a key or a value, and returns what stands for it from then on.
+// Add reports an error in n, a key or a value, and returns what stands for it from then on.
 func (r *Report) Add(n *Node, message, fix string) *Node { return r.AddNear(n, "", message, fix) }
 
-// AddNear is Add for a fault in one part of a string.
+// AddNear is Add for an error in one part of a string.
 func (r *Report) AddNear(n *Node, near, message, fix string) *Node {
-	if len(r.Faults) < mostFaults {
-		r.Faults = append(r.Faults, Fault{n.At, r.PathOf(n), message, fix, near})
+	if len(r.Diagnostics) < mostDiagnostics {
+		r.Diagnostics = append(r.Diagnostics, Diagnostic{n.At, r.PathOf(n), message, fix, near})
 	}
 	return NewInvalid(n.At)
 }

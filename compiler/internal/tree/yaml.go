@@ -13,22 +13,22 @@ import (
 )
 
 // ParseYAML reads a file of one document. The tree is nil if nothing could be read.
-func ParseYAML(name string, data []byte) (*Node, []Fault) {
-	documents, faults := ParseDocuments(name, data)
+func ParseYAML(name string, data []byte) (*Node, []Diagnostic) {
+	documents, diags := ParseDocuments(name, data)
 	switch {
 	case len(documents) > 1:
-		return nil, append(faults, Fault{At: documents[1].At, Message: "a second document, but a stack is one document",
+		return nil, append(diags, Diagnostic{At: documents[1].At, Message: "a second document, but a stack is one document",
 			Fix: "put plain Kubernetes objects in a file of their own, and name it in a ManifestSet"})
 	case len(documents) == 1:
-		return documents[0], faults
-	case len(faults) == 0:
-		faults = []Fault{{At: schema.Position{File: name}, Message: "the file is empty", Fix: "`alchemy init` writes a stack to start from"}}
+		return documents[0], diags
+	case len(diags) == 0:
+		diags = []Diagnostic{{At: schema.Position{File: name}, Message: "the file is empty", Fix: "`alchemy init` writes a stack to start from"}}
 	}
-	return nil, faults
+	return nil, diags
 }
 
 // ParseDocuments reads the documents of a YAML file that are not empty.
-func ParseDocuments(name string, data []byte) ([]*Node, []Fault) {
+func ParseDocuments(name string, data []byte) ([]*Node, []Diagnostic) {
 	r := yamlReader{file: name, anchors: map[*yaml.Node]*Node{}}
 	data = forParser(data)
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -37,14 +37,14 @@ func ParseDocuments(name string, data []byte) ([]*Node, []Fault) {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return documents, r.Faults
+			return documents, r.Diagnostics
 		case err != nil:
 			slip, _ := userfile.FindSyntaxError(name, data, 0) // it uses the same parser
-			return nil, []Fault{{At: slip.At, Message: slip.Message, Fix: slip.Fix}}
+			return nil, []Diagnostic{{At: slip.At, Message: slip.Message, Fix: slip.Fix}}
 		}
-		root, faults := r.finish(r.read(document.Content[0]))
+		root, diags := r.finish(r.read(document.Content[0]))
 		if root == nil {
-			return nil, faults
+			return nil, diags
 		}
 		if !root.Is(Null) {
 			documents = append(documents, root)

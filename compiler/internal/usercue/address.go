@@ -19,7 +19,7 @@ type Address struct {
 	// Argument is what the cue program would be given there.
 	Argument string
 	Env      []string
-	// At is where to show a fault that has no place of its own.
+	// At is where to show an error that has no place of its own.
 	At schema.Position
 }
 
@@ -30,9 +30,9 @@ func newAddress(dir, argument string, at schema.Position) (Address, error) {
 
 // Find gives the package that an entry of kinds or policies names: a folder, or an
 // import path that the module of the stack in dir resolves.
-func Find(dir string, entry *tree.Node) (Address, []tree.Fault) {
-	fail := func(message, fix string) (Address, []tree.Fault) {
-		return Address{}, []tree.Fault{{At: entry.At, Message: message, Fix: fix}}
+func Find(dir string, entry *tree.Node) (Address, []tree.Diagnostic) {
+	fail := func(message, fix string) (Address, []tree.Diagnostic) {
+		return Address{}, []tree.Diagnostic{{At: entry.At, Message: message, Fix: fix}}
 	}
 	argument, folder := entry.Text, userfile.Path(dir, entry.Text)
 	first, _, _ := strings.Cut(entry.Text, "/")
@@ -53,9 +53,9 @@ func Find(dir string, entry *tree.Node) (Address, []tree.Fault) {
 	return a, nil
 }
 
-// Failure is the fault of a worker that gave no answer.
-func (a Address) Failure(err error) []tree.Fault {
-	return []tree.Fault{{At: a.At, Message: "evaluating the CUE: " + err.Error()}}
+// Failure is the error of a worker that gave no answer.
+func (a Address) Failure(err error) []tree.Diagnostic {
+	return []tree.Diagnostic{{At: a.At, Message: "evaluating the CUE: " + err.Error()}}
 }
 
 // folderArgument names a folder's package, or its one file if that has no package clause.

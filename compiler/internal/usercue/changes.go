@@ -17,7 +17,7 @@ type changes struct {
 	stack *loaded
 	// replaced holds the syntax of the values that give way: true where the field is removed.
 	replaced map[ast.Node]bool
-	faults   []tree.Fault
+	diags    []tree.Diagnostic
 }
 
 // between returns the part of final that differs from written, which was exported from v, or nil.
@@ -73,7 +73,7 @@ func (c *changes) replace(path tree.Path, v cue.Value, final *tree.Node) ast.Exp
 	}
 	// A value that was decoded from text cannot be taken out, so its field's constraints are tried by themselves.
 	for _, constraint := range constraints {
-		c.faults = append(c.faults, c.stack.refusals(path, constraint, final)...)
+		c.diags = append(c.diags, c.stack.refusals(path, constraint, final)...)
 	}
 	return nil
 }

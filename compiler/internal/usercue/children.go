@@ -5,7 +5,7 @@ import "cuelang.org/go/cue"
 // Field is a struct's regular field of that name.
 func Field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePath(cue.Str(name))) }
 
-// Items goes over a list, even one with a fault inside. It is nil for any other value.
+// Items goes over a list, even one with an error inside. It is nil for any other value.
 func Items(v cue.Value) *cue.Iterator {
 	if !mayBe(v, cue.ListKind) {
 		return nil

@@ -17,8 +17,8 @@ import (
 // evaluation is the stack for one stage and its params.
 type evaluation struct {
 	// Root is nil if nothing could be read.
-	Root   *tree.Node
-	Faults []tree.Fault
+	Root        *tree.Node
+	Diagnostics []tree.Diagnostic
 
 	stack  *loaded
 	stage  string
@@ -29,7 +29,7 @@ type evaluation struct {
 // evaluate unifies the stage and the overridden params into the stack, and exports it.
 func (s *loaded) evaluate(stage string, params *tree.Node) *evaluation {
 	e := &evaluation{stack: s, stage: stage, params: params, value: s.build(stage, params)}
-	e.Root, e.Faults = s.export(e.value, params)
+	e.Root, e.Diagnostics = s.export(e.value, params)
 	if s.isOnlyData() {
 		// judge will not need the value, which is large.
 		e.value = cue.Value{}
@@ -51,7 +51,7 @@ func (s *loaded) evaluateSettings(stage string, params *tree.Node) *evaluation {
 			return true
 		}, nil)
 	}
-	// This drops the imports that only the resources used. Any other fault shows below.
+	// This drops the imports that only the resources used. Any other error shows below.
 	_ = astutil.SanitizeFiles(s.instance.Files)
 	s.instance.Err, s.instance.ResolutionErr = nil, nil
 	return s.evaluate(stage, params)
@@ -102,16 +102,16 @@ func Expression(n *tree.Node) ast.Expr {
 	return value
 }
 
-func (s *loaded) export(v cue.Value, params *tree.Node) (*tree.Node, []tree.Fault) {
+func (s *loaded) export(v cue.Value, params *tree.Node) (*tree.Node, []tree.Diagnostic) {
 	e := exporter{Package: s.Package, overridden: params, shared: map[cue.Value]*tree.Node{}}
 	start := schema.Position{File: s.relative(s.instance.BuildFiles[0].Filename), Line: 1, Column: 1}
 	root := e.value(v, start)
-	if len(e.Builder.Faults) == 0 && v.Err() != nil {
-		// The fault is in a hidden field or a definition.
-		e.Builder.Faults = s.Faults(v.Err(), start)
+	if len(e.Builder.Diagnostics) == 0 && v.Err() != nil {
+		// The error is in a hidden field or a definition.
+		e.Builder.Diagnostics = s.Diagnostics(v.Err(), start)
 	}
 	if e.Stopped || root.Is(tree.Invalid) {
-		return nil, e.Builder.Faults
+		return nil, e.Builder.Diagnostics
 	}
-	return root, e.Builder.Faults
+	return root, e.Builder.Diagnostics
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// exporter turns a CUE value into a tree. A field with a fault does not hide the others.
+// exporter turns a CUE value into a tree. A field with an error does not hide the others.
 type exporter struct {
 	tree.Builder
 	*Package
@@ -24,11 +24,11 @@ type exporter struct {
 	shared map[cue.Value]*tree.Node
 }
 
-// Export turns a value into data, all of it at one position. The path is only for its faults.
-func (p *Package) Export(v cue.Value, path tree.Path, at schema.Position) (*tree.Node, []tree.Fault) {
+// Export turns a value into data, all of it at one position. The path is only for its errors.
+func (p *Package) Export(v cue.Value, path tree.Path, at schema.Position) (*tree.Node, []tree.Diagnostic) {
 	e := exporter{Builder: tree.Builder{Path: path}, Package: p, isData: true, shared: map[cue.Value]*tree.Node{}}
 	n := e.value(v, at)
-	return n, e.Builder.Faults
+	return n, e.Builder.Diagnostics
 }
 
 func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
@@ -54,10 +54,10 @@ func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
 	if n := e.shared[target]; n != nil {
 		return n
 	}
-	before := len(e.Builder.Faults)
+	before := len(e.Builder.Diagnostics)
 	n := e.collection(v, at)
-	if n == nil || v.Kind() == cue.BottomKind && len(e.Builder.Faults) == before && len(e.Path) > 0 {
-		return e.fault(v, at)
+	if n == nil || v.Kind() == cue.BottomKind && len(e.Builder.Diagnostics) == before && len(e.Path) > 0 {
+		return e.diag(v, at)
 	}
 	if target != written {
 		e.shared[target] = n
@@ -65,7 +65,7 @@ func (e *exporter) value(written cue.Value, at schema.Position) *tree.Node {
 	return n
 }
 
-// collection exports a struct or a list, even one with a fault inside, or else gives nil.
+// collection exports a struct or a list, even one with an error inside, or else gives nil.
 func (e *exporter) collection(v cue.Value, at schema.Position) *tree.Node {
 	if list := Items(v); list != nil {
 		var items []*tree.Node
@@ -144,8 +144,8 @@ var awaited = map[cue.Kind]tree.Kind{
 	cue.BoolKind: tree.Bool, cue.IntKind: tree.Int, cue.FloatKind: tree.Float, cue.NumberKind: tree.Float, cue.StringKind: tree.String,
 }
 
-// fault reports why a value is not data.
-func (e *exporter) fault(v cue.Value, at schema.Position) *tree.Node {
+// diag reports why a value is not data.
+func (e *exporter) diag(v cue.Value, at schema.Position) *tree.Node {
 	isParam := len(e.Path) > 1 && e.Path[0] == "params"
 	switch err := v.Err(); {
 	case err == nil && isParam:
@@ -155,14 +155,14 @@ func (e *exporter) fault(v cue.Value, at schema.Position) *tree.Node {
 	case err == nil:
 		return e.Fail(at, "has no single value, only the constraint "+oneLine(v), "give it a value, or mark a default with *")
 	default:
-		for _, f := range e.Package.Faults(err, at) {
+		for _, f := range e.Package.Diagnostics(err, at) {
 			if len(f.Path) == 0 {
 				f.Path = slices.Clone(e.Path)
 			}
 			if len(f.Path) > 1 && f.Path[0] == "params" && e.overridden.Get(f.Path[1]) != nil && isConflictOfValues(f.Message) {
 				f.Message, f.Fix = "cannot be overridden: "+f.Message, "a param that a stage or --set changes is written as a default, such as `replicas: int | *2`"
 			}
-			e.Builder.Faults = append(e.Builder.Faults, f)
+			e.Builder.Diagnostics = append(e.Builder.Diagnostics, f)
 		}
 	}
 	return tree.NewInvalid(at)

@@ -18,10 +18,10 @@ type loaded struct {
 	given *ast.File
 }
 
-func loadStack(a Address) (*loaded, []tree.Fault) {
-	p, faults := a.load(loosenStack)
-	if len(faults) > 0 {
-		return nil, faults
+func loadStack(a Address) (*loaded, []tree.Diagnostic) {
+	p, diags := a.load(loosenStack)
+	if len(diags) > 0 {
+		return nil, diags
 	}
 	s := &loaded{Package: p, given: &ast.File{Filename: filepath.Join(p.schemaDir, "given.cue")}}
 	s.instance.Files = append(s.instance.Files, s.given)

@@ -38,29 +38,29 @@ type Package struct {
 	instance  *build.Instance
 	// names remembers how each file is shown.
 	names map[string]string
-	// rules is made when a fault first needs it.
+	// rules is made when an error first needs it.
 	rules ruleSpans
 }
 
 // Value loads the package, with the edits made to each of its files, and evaluates it. Only a worker calls this.
-func (a Address) Value(edits ...func(*ast.File)) (*Package, cue.Value, []tree.Fault) {
-	p, faults := a.load(func(_ *Package, file *ast.File) {
+func (a Address) Value(edits ...func(*ast.File)) (*Package, cue.Value, []tree.Diagnostic) {
+	p, diags := a.load(func(_ *Package, file *ast.File) {
 		for _, edit := range edits {
 			edit(file)
 		}
 	})
-	if len(faults) > 0 {
-		return nil, cue.Value{}, faults
+	if len(diags) > 0 {
+		return nil, cue.Value{}, diags
 	}
 	value := cuecontext.New().BuildInstance(p.instance)
-	if faults = append(p.Faults(value.Validate(), a.At), p.badPatterns()...); len(faults) > 0 {
-		return nil, cue.Value{}, faults
+	if diags = append(p.Diagnostics(value.Validate(), a.At), p.badPatterns()...); len(diags) > 0 {
+		return nil, cue.Value{}, diags
 	}
 	return p, value, nil
 }
 
 // load parses the package. Each file passes through edit.
-func (a Address) load(edit func(*Package, *ast.File)) (*Package, []tree.Fault) {
+func (a Address) load(edit func(*Package, *ast.File)) (*Package, []tree.Diagnostic) {
 	p := &Package{dir: a.Dir, absoluteDir: a.AbsoluteDir, moduleRoot: moduleRoot(a.AbsoluteDir), names: map[string]string{}}
 	overlay := map[string]load.Source{}
 	if p.moduleRoot == "" {
@@ -82,10 +82,10 @@ func (a Address) load(edit func(*Package, *ast.File)) (*Package, []tree.Fault) {
 	config := &load.Config{Dir: a.AbsoluteDir, ModuleRoot: p.moduleRoot, Overlay: overlay, ParseFile: parse, Env: a.Env}
 	instances := load.Instances([]string{a.Argument}, config)
 	if len(instances) != 1 {
-		return nil, []tree.Fault{{At: a.At, Message: a.Argument + " must name one package"}}
+		return nil, []tree.Diagnostic{{At: a.At, Message: a.Argument + " must name one package"}}
 	}
 	if p.instance = instances[0]; p.instance.Err != nil {
-		return nil, p.Faults(p.instance.Err, a.At)
+		return nil, p.Diagnostics(p.instance.Err, a.At)
 	}
 	return p, nil
 }

@@ -80,8 +80,8 @@ func (p *Package) isOnlyData() bool {
 }
 
 // badPatterns finds the regular expressions that do not compile. CUE notices one only when it tries a value on it.
-func (p *Package) badPatterns() []tree.Fault {
-	var faults []tree.Fault
+func (p *Package) badPatterns() []tree.Diagnostic {
+	var diags []tree.Diagnostic
 	for _, file := range p.syntax() {
 		ast.Walk(file, nil, func(n ast.Node) {
 			bound, ok := n.(*ast.UnaryExpr)
@@ -91,10 +91,10 @@ func (p *Package) badPatterns() []tree.Fault {
 			if written, ok := bound.X.(*ast.BasicLit); ok {
 				text, _ := literal.Unquote(written.Value)
 				if _, err := regexp.Compile(text); err != nil {
-					faults = append(faults, tree.Fault{At: p.Position(written.Pos()), Message: err.Error()})
+					diags = append(diags, tree.Diagnostic{At: p.Position(written.Pos()), Message: err.Error()})
 				}
 			}
 		})
 	}
-	return faults
+	return diags
 }

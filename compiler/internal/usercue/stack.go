@@ -35,11 +35,11 @@ func OpenStack(dir, path string) (Stack, error) {
 // Data is what a stack evaluates to.
 type Data struct {
 	// Root is nil if nothing could be read.
-	Root   *tree.Node
-	Faults []tree.Fault
+	Root        *tree.Node
+	Diagnostics []tree.Diagnostic
 	// Files are those of the package and of all that it imports.
 	Files []string
-	// HasRules is false for a package that Judge could find nothing against.
+	// HasRules is false for a package that Validator could find nothing against.
 	HasRules bool
 }
 
@@ -48,10 +48,10 @@ func (s Stack) Evaluate(ctx context.Context, stage string, params *tree.Node) Da
 	return s.ask(ctx, question{Stack: s, Stage: stage, Params: params})
 }
 
-// Judge checks the stack as it has become, with its stage, references and defaults, against the package's
+// Validator checks the stack as it has become, with its stage, references and defaults, against the package's
 // constraints. final holds the top-level fields and the resources to judge.
-func (s Stack) Judge(ctx context.Context, stage string, params, final *tree.Node) []tree.Fault {
-	return s.ask(ctx, question{Stack: s, Stage: stage, Params: params, Final: final}).Faults
+func (s Stack) Validator(ctx context.Context, stage string, params, final *tree.Node) []tree.Diagnostic {
+	return s.ask(ctx, question{Stack: s, Stage: stage, Params: params, Final: final}).Diagnostics
 }
 
 type question struct {
@@ -67,7 +67,7 @@ func init() { stackJob.Serve() }
 func (s Stack) ask(ctx context.Context, q question) Data {
 	data, err := stackJob.Run(ctx, q, nil)
 	if err != nil {
-		return Data{Faults: s.Failure(err)}
+		return Data{Diagnostics: s.Failure(err)}
 	}
 	return data
 }
@@ -81,9 +81,9 @@ type evaluator struct {
 func (w *evaluator) answer(q question, _ limit.Ask) (Data, error) {
 	if key := digest.Of([]any{q.Stack, q.Stage, q.Params}); key != w.key {
 		*w = evaluator{}
-		s, faults := loadStack(q.Stack.Address)
-		if len(faults) > 0 {
-			return Data{Faults: faults}, nil
+		s, diags := loadStack(q.Stack.Address)
+		if len(diags) > 0 {
+			return Data{Diagnostics: diags}, nil
 		}
 		evaluate := s.evaluate
 		if q.Stack.SettingsOnly {
@@ -94,7 +94,7 @@ func (w *evaluator) answer(q question, _ limit.Ask) (Data, error) {
 	if q.Final != nil {
 		last := w.last
 		*w = evaluator{}
-		return Data{Faults: last.judge(q.Final)}, nil
+		return Data{Diagnostics: last.validate(q.Final)}, nil
 	}
-	return Data{Root: w.last.Root, Faults: w.last.Faults, Files: w.last.stack.Files(), HasRules: !w.last.stack.isOnlyData()}, nil
+	return Data{Root: w.last.Root, Diagnostics: w.last.Diagnostics, Files: w.last.stack.Files(), HasRules: !w.last.stack.isOnlyData()}, nil
 }

@@ -15,8 +15,8 @@ import (
 type Catalog struct {
 	Kinds map[string]Kind
 	// Files are those of the packages and of all that they import.
-	Files  []string
-	Faults []tree.Fault
+	Files       []string
+	Diagnostics []tree.Diagnostic
 }
 
 // Kind is one definition.
@@ -35,15 +35,15 @@ func Read(ctx context.Context, dir string, entries *tree.Node, withSchemas bool)
 		if !entry.Is(tree.String) {
 			continue
 		}
-		address, faults := usercue.Find(dir, entry)
-		c.Faults = append(c.Faults, faults...)
-		if len(faults) > 0 {
+		address, diags := usercue.Find(dir, entry)
+		c.Diagnostics = append(c.Diagnostics, diags...)
+		if len(diags) > 0 {
 			continue
 		}
 		a := ask(ctx, question{Package: address, WithSchemas: withSchemas})
-		c.Files, c.Faults = append(c.Files, a.Files...), append(c.Faults, a.Faults...)
-		if len(a.Kinds)+len(a.Faults) == 0 {
-			c.Faults = append(c.Faults, tree.Fault{At: entry.At, Message: entry.Text + " has no kind", Fix: "a kind is a definition with input and resources, such as #Service: {input: {…}, resources: {…}}"})
+		c.Files, c.Diagnostics = append(c.Files, a.Files...), append(c.Diagnostics, a.Diagnostics...)
+		if len(a.Kinds)+len(a.Diagnostics) == 0 {
+			c.Diagnostics = append(c.Diagnostics, tree.Diagnostic{At: entry.At, Message: entry.Text + " has no kind", Fix: "a kind is a definition with input and resources, such as #Service: {input: {…}, resources: {…}}"})
 		}
 		for _, kind := range a.Kinds {
 			kind.Package = address
@@ -55,7 +55,7 @@ func Read(ctx context.Context, dir string, entries *tree.Node, withSchemas bool)
 
 func (c *Catalog) add(kind Kind) {
 	fail := func(message string) {
-		c.Faults = append(c.Faults, tree.Fault{At: kind.At, Message: message, Fix: "rename the definition"})
+		c.Diagnostics = append(c.Diagnostics, tree.Diagnostic{At: kind.At, Message: message, Fix: "rename the definition"})
 	}
 	switch other, isTaken := c.Kinds[kind.Name]; {
 	case shape.Load().Kinds[kind.Name] != nil:

@@ -32,25 +32,25 @@ func (d *definition) expand(c call, stack *tree.Node) made {
 		return (f.Key.Text == "kind" || isCommon(f.Key.Text)) && !slices.Contains(own, f.Key.Text)
 	})))
 	filled := d.value.FillPath(cue.Path{}, d.given(c.ID, input, stack))
-	if faults := d.inputFaults(usercue.Field(filled, "input"), c.ID, input); len(faults) > 0 {
-		return made{Faults: faults}
+	if diags := d.inputDiagnostics(usercue.Field(filled, "input"), c.ID, input); len(diags) > 0 {
+		return made{Diagnostics: diags}
 	}
 	m := made{DefinedAt: map[string]schema.Position{}}
-	// A fault outside the input, or a condition that cannot be decided, would otherwise leave a part out.
+	// An error outside the input, or a condition that cannot be decided, would otherwise leave a part out.
 	err := cmp.Or(filled.Err(), filled.Validate())
 	sections := map[string]*tree.Node{}
 	for _, name := range []string{"resources", "outputs"} {
 		if v := usercue.Field(filled, name); err == nil && v.Exists() {
-			n, faults := d.Export(v, tree.Path{"#" + d.Name, name}, c.ID.At)
-			if len(faults) == 0 && !n.Is(tree.Map) {
-				faults = []tree.Fault{{At: d.Where(v, d.At), Message: name + " must be a struct, not " + n.Describe()}}
+			n, diags := d.Export(v, tree.Path{"#" + d.Name, name}, c.ID.At)
+			if len(diags) == 0 && !n.Is(tree.Map) {
+				diags = []tree.Diagnostic{{At: d.Where(v, d.At), Message: name + " must be a struct, not " + n.Describe()}}
 			}
-			sections[name], m.Faults = atUsersLines(n, input), append(m.Faults, faults...)
+			sections[name], m.Diagnostics = atUsersLines(n, input), append(m.Diagnostics, diags...)
 		}
 	}
-	m.Faults = append(m.Faults, d.Faults(err, d.At)...)
-	for i, f := range m.Faults {
-		m.Faults[i] = d.ownFault(c.ID, f)
+	m.Diagnostics = append(m.Diagnostics, d.Diagnostics(err, d.At)...)
+	for i, f := range m.Diagnostics {
+		m.Diagnostics[i] = d.ownDiagnostic(c.ID, f)
 	}
 	m.Parts, m.Outputs = sections["resources"], sections["outputs"]
 	for _, name := range m.Parts.Keys() {
@@ -76,18 +76,18 @@ func (d *definition) given(id, input, stack *tree.Node) ast.Expr {
 	return usercue.Expression(values)
 }
 
-// inputFaults puts what CUE has against the input at the user's fields, in the words that Alchemy's own kinds use.
-func (d *definition) inputFaults(filled cue.Value, id, input *tree.Node) []tree.Fault {
+// inputDiagnostics puts what CUE has against the input at the user's fields, in the words that Alchemy's own kinds use.
+func (d *definition) inputDiagnostics(filled cue.Value, id, input *tree.Node) []tree.Diagnostic {
 	err := filled.Validate(cue.Concrete(true))
 	if err == nil {
 		return nil
 	}
-	faults := d.Conflicts(filled, d.At)
-	isConflict := len(faults) > 0
+	diags := d.Conflicts(filled, d.At)
+	isConflict := len(diags) > 0
 	if !isConflict {
-		faults = d.Faults(err, d.At)
+		diags = d.Diagnostics(err, d.At)
 	}
-	for i, f := range faults {
+	for i, f := range diags {
 		path := f.Path[min(2, len(f.Path)):]
 		found, depth := input.Reach(path)
 		at, rule := found.Place(), cmp.Or(f.Fix, usercue.RuleAt(f.At))
@@ -106,16 +106,16 @@ func (d *definition) inputFaults(filled cue.Value, id, input *tree.Node) []tree.
 			f.Fix = rule
 		}
 		f.At, f.Path = at, slices.Concat(tree.Path{"resources", id.Text}, path)
-		faults[i] = f
+		diags[i] = f
 	}
-	return faults
+	return diags
 }
 
-// ownFault is a fault within the definition, shown at the resource that ran into it.
-func (d *definition) ownFault(id *tree.Node, f tree.Fault) tree.Fault {
+// ownDiagnostic is an error within the definition, shown at the resource that ran into it.
+func (d *definition) ownDiagnostic(id *tree.Node, f tree.Diagnostic) tree.Diagnostic {
 	if f.At == id.At {
 		f.At = d.At
 	}
 	where := strings.TrimSuffix(d.Name+"."+f.Path[min(1, len(f.Path)):].String(), ".")
-	return tree.Fault{At: id.At, Path: tree.Path{"resources", id.Text}, Message: "in the kind " + where + ": " + f.Message, Fix: "see " + f.At.String()}
+	return tree.Diagnostic{At: id.At, Path: tree.Path{"resources", id.Text}, Message: "in the kind " + where + ": " + f.Message, Fix: "see " + f.At.String()}
 }

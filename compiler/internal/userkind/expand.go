@@ -40,7 +40,7 @@ type Expansion struct {
 	Uses []tree.Field
 	// Kinds names the users' kinds, and Files is what they were read from.
 	Kinds, Files []string
-	Faults       []tree.Fault
+	Diagnostics  []tree.Diagnostic
 }
 
 // entry is a resource of any kind.
@@ -70,10 +70,10 @@ type expander struct {
 	byID map[string]*entry
 }
 
-// Expand expands the resources of users' kinds, a level at a time. One with a fault stays as an Invalid resource.
+// Expand expands the resources of users' kinds, a level at a time. One with an error stays as an Invalid resource.
 func Expand(ctx context.Context, s *settings.Settings) Expansion {
 	x := &expander{settings: s, catalog: Read(ctx, s.Stack.Dir, s.Root.Get("kinds"), false), byID: map[string]*entry{}}
-	x.Kinds, x.Files, x.Faults = slices.Sorted(maps.Keys(x.catalog.Kinds)), x.catalog.Files, x.catalog.Faults
+	x.Kinds, x.Files, x.Diagnostics = slices.Sorted(maps.Keys(x.catalog.Kinds)), x.catalog.Files, x.catalog.Diagnostics
 	var written []*entry
 	for _, f := range s.Root.Get("resources").Entries() {
 		e := &entry{id: f.Key, spec: f.Value}
@@ -107,10 +107,10 @@ func (x *expander) expand(ctx context.Context, level []*entry) (parts []*entry) 
 	for _, name := range slices.Sorted(maps.Keys(byKind)) {
 		results := usercue.InBatches(byKind[name], func(batch []*entry) []made { return x.evaluate(ctx, x.catalog.Kinds[name], batch) })
 		for i, e := range byKind[name] {
-			if m := results[i]; len(m.Faults) > 0 {
-				x.fail(e, m.Faults...)
+			if m := results[i]; len(m.Diagnostics) > 0 {
+				x.fail(e, m.Diagnostics...)
 			} else if len(x.byID)+len(m.DefinedAt) > userfile.MaxObjects {
-				x.fail(e, tree.Fault{At: x.catalog.Kinds[name].At, Message: layout.TooManyObjects})
+				x.fail(e, tree.Diagnostic{At: x.catalog.Kinds[name].At, Message: layout.TooManyObjects})
 			} else {
 				x.addParts(e, m)
 				parts = append(parts, e.parts...)
@@ -125,8 +125,8 @@ func (x *expander) prepare(e *entry) bool {
 	values := x.settings.Values.Keeping(func(p reference.Piece) (*tree.Node, *reference.Miss) { return reference.Kept(p), nil })
 	name := x.early(e.spec.Get("kind")).String()
 	if _, isUsers := x.catalog.Kinds[name]; !isUsers {
-		// Its kind may be in the package that has a fault.
-		if isUnsure := len(x.catalog.Faults) > 0 || x.settings.Root.Get("kinds").Broken; isUnsure && name != "" && shape.Load().Kinds[name] == nil {
+		// Its kind may be in the package that has an error.
+		if isUnsure := len(x.catalog.Diagnostics) > 0 || x.settings.Root.Get("kinds").Broken; isUnsure && name != "" && shape.Load().Kinds[name] == nil {
 			x.fail(e)
 		}
 		return false
@@ -135,14 +135,14 @@ func (x *expander) prepare(e *entry) bool {
 	report := e.report()
 	e.spec = values.Prefill(e.spec, report)
 	if e.spec.Broken || x.stack().Broken {
-		x.fail(e, report.Faults...)
+		x.fail(e, report.Diagnostics...)
 		return false
 	}
 	kinds := []string{name}
 	for outer := e.within; outer != nil; outer = outer.within {
 		kinds = slices.Insert(kinds, 0, outer.kind())
 		if outer.kind() == name {
-			x.fail(e, tree.Fault{At: e.definedAt, Message: "a kind uses itself: " + strings.Join(kinds, " -> "), Fix: "the resource is at " + e.id.At.String()})
+			x.fail(e, tree.Diagnostic{At: e.definedAt, Message: "a kind uses itself: " + strings.Join(kinds, " -> "), Fix: "the resource is at " + e.id.At.String()})
 			return false
 		}
 	}
@@ -165,16 +165,16 @@ func (x *expander) evaluate(ctx context.Context, kind Kind, batch []*entry) []ma
 		q.Calls = append(q.Calls, call{e.id, e.spec})
 	}
 	a := ask(ctx, q)
-	if len(a.Faults) > 0 {
-		return slices.Repeat([]made{{Faults: a.Faults}}, len(batch))
+	if len(a.Diagnostics) > 0 {
+		return slices.Repeat([]made{{Diagnostics: a.Diagnostics}}, len(batch))
 	}
 	return a.Made
 }
 
-// fail leaves a resource unexpanded. A disabled one is expanded only to learn the ids of its parts, so its faults do not count.
-func (x *expander) fail(e *entry, faults ...tree.Fault) {
+// fail leaves a resource unexpanded. A disabled one is expanded only to learn the ids of its parts, so its errors do not count.
+func (x *expander) fail(e *entry, diags ...tree.Diagnostic) {
 	if !e.isDisabled {
-		e.spec, x.Faults = tree.NewInvalid(e.id.At), append(x.Faults, faults...)
+		e.spec, x.Diagnostics = tree.NewInvalid(e.id.At), append(x.Diagnostics, diags...)
 	}
 }
 
@@ -184,9 +184,9 @@ func (x *expander) addParts(e *entry, m made) {
 		part := &entry{id: e.id, spec: withCommon(f.Value, e.spec), within: e, definedAt: m.DefinedAt[f.Key.Text]}
 		if f.Key.Text != mainPart {
 			part.id = tree.NewString(e.id.At, e.id.Text+"-"+f.Key.Text)
-			if fault := x.claim(part); fault != nil {
+			if diag := x.reserveID(part); diag != nil {
 				if !e.isDisabled {
-					x.Faults = append(x.Faults, *fault)
+					x.Diagnostics = append(x.Diagnostics, *diag)
 				}
 				continue
 			}
@@ -195,15 +195,15 @@ func (x *expander) addParts(e *entry, m made) {
 	}
 }
 
-// claim takes a part's id.
-func (x *expander) claim(part *entry) *tree.Fault {
+// reserveID takes a part's id.
+func (x *expander) reserveID(part *entry) *tree.Diagnostic {
 	id, owner := part.id.Text, part.within.id
 	if other := x.byID[id]; other != nil {
-		return &tree.Fault{At: other.id.At, Path: tree.Path{"resources", id},
+		return &tree.Diagnostic{At: other.id.At, Path: tree.Path{"resources", id},
 			Message: fmt.Sprintf("this id is also that of a part of %s (%s)", owner.Text, owner.At), Fix: "rename one of the resources"}
 	}
 	if wanted := shape.Load().ID.Refuses(id); wanted != "" && shape.Load().ID.Refuses(owner.Text) == "" {
-		return &tree.Fault{At: part.definedAt, Message: fmt.Sprintf("the part's id %q %s", id, wanted)}
+		return &tree.Diagnostic{At: part.definedAt, Message: fmt.Sprintf("the part's id %q %s", id, wanted)}
 	}
 	x.byID[id] = part
 	return nil

@@ -28,7 +28,7 @@ func (x *expander) link(e *entry) Resource {
 	}
 	l := linker{expander: x, from: e, report: e.report()}
 	r.Spec = l.withParts(l.rewrite(e.spec))
-	r.Implied, x.Faults = l.implied, append(x.Faults, l.report.Faults...)
+	r.Implied, x.Diagnostics = l.implied, append(x.Diagnostics, l.report.Diagnostics...)
 	return r
 }
 
@@ -36,7 +36,7 @@ func (x *expander) link(e *entry) Resource {
 func (x *expander) linkOutputs(f tree.Field) *Resource {
 	l := linker{expander: x, from: &entry{}, report: &tree.Report{Path: tree.Path{"outputs"}, Root: f.Value}}
 	r := &Resource{ID: tree.NewString(f.Key.At, schema.OutputsID), Spec: l.rewrite(f.Value)}
-	r.Implied, x.Faults = l.implied, append(x.Faults, l.report.Faults...)
+	r.Implied, x.Diagnostics = l.implied, append(x.Diagnostics, l.report.Diagnostics...)
 	return r
 }
 
@@ -135,8 +135,8 @@ func (l *linker) output(scalar *tree.Node, e *entry, output *tree.Node, p refere
 	}
 	var report tree.Report
 	value := l.scope(scalar, &entry{within: e}, append(slices.Clip(asked), output)).Resolve(output, &report)
-	if len(report.Faults) > 0 {
-		return nil, &reference.Miss{Message: report.Faults[0].Message, Fix: fmt.Sprintf("it is in the output %s of the kind %s", p.Output, e.kind())}
+	if len(report.Diagnostics) > 0 {
+		return nil, &reference.Miss{Message: report.Diagnostics[0].Message, Fix: fmt.Sprintf("it is in the output %s of the kind %s", p.Output, e.kind())}
 	}
 	// An output that refers to nothing still puts its resource first.
 	if value.Parts == nil && !e.holds(l.from) {

@@ -28,18 +28,18 @@ type question struct {
 type call struct{ ID, Spec *tree.Node }
 
 type answer struct {
-	Kinds  []Kind
-	Files  []string
-	Faults []tree.Fault
-	Made   []made
+	Kinds       []Kind
+	Files       []string
+	Diagnostics []tree.Diagnostic
+	Made        []made
 }
 
 // made is what a kind makes of one call. It is all at the user's own lines.
 type made struct {
 	Parts, Outputs *tree.Node
 	// DefinedAt is where the kind has each part.
-	DefinedAt map[string]schema.Position
-	Faults    []tree.Fault
+	DefinedAt   map[string]schema.Position
+	Diagnostics []tree.Diagnostic
 }
 
 var job = limit.NewJob("cue-kinds", evaluate)
@@ -49,15 +49,15 @@ func init() { job.Serve() }
 func ask(ctx context.Context, q question) answer {
 	a, err := job.Run(ctx, q, nil)
 	if err != nil {
-		return answer{Faults: q.Package.Failure(err)}
+		return answer{Diagnostics: q.Package.Failure(err)}
 	}
 	return a
 }
 
 func evaluate(q question, _ limit.Ask) (answer, error) {
-	p, value, faults := q.Package.Value()
-	if len(faults) > 0 {
-		return answer{Faults: faults}, nil
+	p, value, diags := q.Package.Value()
+	if len(diags) > 0 {
+		return answer{Diagnostics: diags}, nil
 	}
 	a := answer{Files: p.Files()}
 	definitions := map[string]*definition{}

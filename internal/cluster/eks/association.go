@@ -27,7 +27,7 @@ func (s *session) ensureAssociation(ctx context.Context, w cluster.Workload, rol
 			return err
 		}
 		association := existing[0]
-		err = s.claim(association.Tags, w, func() error {
+		err = s.ensureOwned(association.Tags, w, func() error {
 			_, err := s.eks.TagResource(ctx, &awseks.TagResourceInput{ResourceArn: association.AssociationArn, Tags: s.tags(w)})
 			return err
 		})

@@ -18,7 +18,7 @@ func (l location) roleName(w cluster.Workload) string {
 	return "alchemy-" + slug(slug(w.Stack, 14)+"-"+slug(w.Stage, 10)+"-"+w.Name, 43) + "-" + l.digest(w)
 }
 
-// rolePath lets IAM list one deployment's roles, and a policy grant rights over only those.
+// rolePath lets IAM list one deployment's roles, and a policy grant permissions over only those.
 func rolePath(o cluster.Owner) string { return "/" + repositoryPrefix(o) }
 
 // repositoryName leaves room for the registry's host in an image name's 255 characters.
@@ -79,8 +79,8 @@ func (l location) checkOwner(tags map[string]string, o cluster.Owner) error {
 	return nil
 }
 
-// claim checks that something that exists is the workload's, and retags it after a change of id.
-func (l location) claim(tags map[string]string, w cluster.Workload, retag func() error) error {
+// ensureOwned checks that something that exists is the workload's, and retags it after a change of id.
+func (l location) ensureOwned(tags map[string]string, w cluster.Workload, retag func() error) error {
 	if err := l.checkOwner(tags, w.Owner); err != nil {
 		return fmt.Errorf("one exists already, and %w", err)
 	}

@@ -36,7 +36,7 @@ func (s *session) ensureRepository(ctx context.Context, w cluster.Workload) (add
 			return err
 		}
 		address = aws.ToString(repository.RepositoryUri)
-		return s.claim(tags, w, func() error {
+		return s.ensureOwned(tags, w, func() error {
 			_, err := s.ecr.TagResource(ctx, &ecr.TagResourceInput{ResourceArn: repository.RepositoryArn, Tags: wanted})
 			return err
 		})

@@ -38,7 +38,7 @@ func (s *session) ensureRole(ctx context.Context, w cluster.Workload) (arn strin
 		if err != nil {
 			return err
 		}
-		return s.claim(tags, w, func() error {
+		return s.ensureOwned(tags, w, func() error {
 			_, err := s.iam.TagRole(ctx, &iam.TagRoleInput{RoleName: &name, Tags: wanted})
 			return err
 		})

@@ -50,10 +50,10 @@ func newMember(r route, access *cluster.Access, o kube.Options) (*Member, error)
 	return &Member{Client: client, Access: access, Record: record}, nil
 }
 
-// identify reads the UID of kube-system, which a user with few rights has to do without.
+// identify reads the UID of kube-system, which a user with few permissions has to do without.
 func (f *Fleet) identify(ctx context.Context, m *Member, client *kube.Client) error {
 	m.identify.Do(func() {
-		system, err := client.Probing().Get(ctx, kube.Namespaces.In("").Named("kube-system"), kube.Metadata)
+		system, err := client.NoRetryOnForbidden().Get(ctx, kube.Namespaces.In("").Named("kube-system"), kube.Metadata)
 		switch {
 		case system != nil:
 			m.Record.UID = string(system.GetUID())

@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// standInForNamespaceController finishes the deletion of Namespaces where no controller manager does:
+// placeholderForNamespaceController finishes the deletion of Namespaces where no controller manager does:
 // now, for those left over, and then after each delete that is sent through config.
-func standInForNamespaceController(ctx context.Context, config *rest.Config) error {
+func placeholderForNamespaceController(ctx context.Context, config *rest.Config) error {
 	direct := rest.CopyConfig(config)
 	direct.WarningHandler = rest.NoWarnings{}
 	var r reaper

@@ -12,7 +12,7 @@ import (
 
 const (
 	shop    = "/api/v1/namespaces/shop"
-	claim   = shop + "/persistentvolumeclaims/data"
+	pvc     = shop + "/persistentvolumeclaims/data"
 	job     = "/apis/batch/v1/namespaces/shop/jobs/migrate"
 	widget  = "/apis/example.com/v1/namespaces/shop/widgets/one"
 	podSpec = `{restartPolicy: Never, containers: [{name: main, image: busybox}]}`
@@ -21,7 +21,7 @@ const (
 var shopContents = map[string]string{
 	shop + "/services/web": `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}`,
 	shop + "/pods/web":     `{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: ` + podSpec + `}`,
-	claim:                  `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`,
+	pvc:                    `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`,
 	job:                    `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: {template: {spec: ` + podSpec + `}}}`,
 	widget:                 `{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}}`,
 }
@@ -61,7 +61,7 @@ func TestDeletionsFinishWithoutControllers(t *testing.T) {
 	fill()
 
 	deleteShop(client, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
-	for _, path := range []string{claim, job} {
+	for _, path := range []string{pvc, job} {
 		if !exists(path) {
 			t.Fatalf("a dry run deleted %s", path)
 		}

@@ -178,7 +178,7 @@ func (c *Cluster) Namespace(t testing.TB) string {
 	return namespace.Name
 }
 
-// User returns the same cluster as a user who has no rights until a binding names the User name.
+// User returns the same cluster as a user who has no permissions until a binding names the User name.
 func (c *Cluster) User(t testing.TB, name string) *Cluster {
 	t.Helper()
 	config := rest.CopyConfig(c.Config)

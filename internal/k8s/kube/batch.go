@@ -65,7 +65,7 @@ func (c *Client) readByList(ctx context.Context, in Collection, reads []*Read) (
 		}
 	}
 	detail := Detail(bodies >= listFrom)
-	listed, complete, err := c.Probing().ListUpTo(ctx, in, detail, listLimit(len(reads), detail))
+	listed, complete, err := c.NoRetryOnForbidden().ListUpTo(ctx, in, detail, listLimit(len(reads), detail))
 	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || apierrors.IsNotFound(err) {
 		return reads
 	}

@@ -56,11 +56,11 @@ func New(config *rest.Config, o Options) (*Client, error) {
 	}, nil
 }
 
-// Probing is a variant for checks: it takes the first refusal for an answer.
-func (c Client) Probing() *Client { c.probing = true; return &c }
+// NoRetryOnForbidden is a variant for checks: it takes the first refusal for an answer.
+func (c Client) NoRetryOnForbidden() *Client { c.probing = true; return &c }
 
-// Urgent is a variant that does not queue behind other requests.
-func (c Client) Urgent() *Client { c.urgent = true; return &c }
+// SkipQueue is a variant that does not queue behind other requests.
+func (c Client) SkipQueue() *Client { c.urgent = true; return &c }
 
 // Ungated is a variant whose writes pass BeforeWrite by.
 func (c Client) Ungated() *Client { c.ungated = true; return &c }

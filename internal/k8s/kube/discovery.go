@@ -93,7 +93,7 @@ func (c *Client) APIsSince(ctx context.Context, since time.Time) (*APIs, error) 
 	defer c.apis.Unlock()
 	if c.apis.apis == nil || c.apis.started.Before(since) {
 		started := time.Now()
-		apis, err := discover(ctx, &c.Urgent().sender)
+		apis, err := discover(ctx, &c.SkipQueue().sender)
 		if err != nil {
 			return nil, fmt.Errorf("discovering the cluster's APIs: %w", err)
 		}

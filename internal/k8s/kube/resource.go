@@ -22,7 +22,7 @@ var (
 	Secrets      = builtin("", "v1", "Secret", "secrets", true)
 	Services     = builtin("", "v1", "Service", "services", true)
 	Pods         = builtin("", "v1", "Pod", "pods", true)
-	VolumeClaims = builtin("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true)
+	PVCs         = builtin("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true)
 	StatefulSets = builtin("apps", "v1", "StatefulSet", "statefulsets", true)
 	ReplicaSets  = builtin("apps", "v1", "ReplicaSet", "replicasets", true)
 	Autoscalers  = builtin("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)

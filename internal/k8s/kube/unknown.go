@@ -24,7 +24,7 @@ func (c *Client) leniently(ctx context.Context, in Collection, body map[string]a
 	known := runtime.DeepCopyJSON(body)
 	for {
 		// An apply names only some of them. A strict create names up to a hundred, before it looks at anything else.
-		_, strictErr := c.Probing().tryCreate(ctx, in, known)
+		_, strictErr := c.NoRetryOnForbidden().tryCreate(ctx, in, known)
 		if !dropNamed(known, strictErr, c.dropped) {
 			return answer, cmp.Or(context.Cause(ctx), err)
 		}

@@ -14,7 +14,7 @@ var (
 	Secret            = schema.GroupKind{Kind: "Secret"}
 	Service           = schema.GroupKind{Kind: "Service"}
 	Pod               = schema.GroupKind{Kind: "Pod"}
-	VolumeClaim       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	PVC               = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	Volume            = schema.GroupKind{Kind: "PersistentVolume"}
 	Deployment        = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	StatefulSet       = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
@@ -49,14 +49,14 @@ var levels = [][]schema.GroupKind{
 	{Namespace},
 	{CRD},
 	slices.Concat([]schema.GroupKind{ServiceAccount, Role, ClusterRole, Volume}, classes, podRules),
-	slices.Concat([]schema.GroupKind{ConfigMap, Secret, RoleBinding, ClusterBinding, VolumeClaim}, deviceClaims),
+	slices.Concat([]schema.GroupKind{ConfigMap, Secret, RoleBinding, ClusterBinding, PVC}, deviceClaims),
 	{Service},
 	slices.Concat(Workloads, kindsOf("", "Pod", "ReplicationController")),
 	{},
 	Interceptors,
 }
 
-// A pod or a claim is admitted and started by these as they are at that moment, so they go before it.
+// A pod or a PVC is admitted and started by these as they are at that moment, so they go before it.
 var (
 	classes = slices.Concat(
 		kindsOf("scheduling.k8s.io", "PriorityClass"), kindsOf("node.k8s.io", "RuntimeClass"), kindsOf("resource.k8s.io", "DeviceClass"),

@@ -10,8 +10,8 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Made is one object as one resource makes it.
-type Made struct {
+// Declared is one object as one resource makes it.
+type Declared struct {
 	Resource string
 	// Cluster is any text that is equal for objects of the same cluster.
 	Cluster string
@@ -28,13 +28,13 @@ type Relations struct {
 	Edges map[string][]string
 	// Early maps a resource to the Namespaces and CRDs that it needs from
 	// resources it cannot follow without a cycle. They are applied ahead of their makers.
-	Early map[string][]Made
+	Early map[string][]Declared
 	// Duplicates are the objects that are made twice, in different ways.
 	Duplicates []Duplicate
 }
 
 // Duplicate is an object with two definitions that differ.
-type Duplicate struct{ First, Second Made }
+type Duplicate struct{ First, Second Declared }
 
 func (d Duplicate) Error() string {
 	return fmt.Sprintf("%s is made twice, with different content: by %s (%s) and by %s (%s)",
@@ -43,7 +43,7 @@ func (d Duplicate) Error() string {
 
 // Relate adds to the written edges, which have no cycle, those to the makers
 // of each resource's Namespaces and CRDs, and finds the duplicates.
-func Relate(written map[string][]string, made []Made) Relations {
+func Relate(written map[string][]string, declared []Declared) Relations {
 	type placed struct {
 		cluster string
 		key     Key
@@ -52,14 +52,14 @@ func Relate(written map[string][]string, made []Made) Relations {
 		cluster string
 		kind    kubeschema.GroupKind
 	}
-	r := Relations{Edges: make(map[string][]string, len(written)), Early: map[string][]Made{}}
+	r := Relations{Edges: make(map[string][]string, len(written)), Early: map[string][]Declared{}}
 	for id, edges := range written {
 		r.Edges[id] = slices.Clone(edges)
 	}
-	makers := make(map[placed][]*Made, len(made))
-	definers := map[served][]*Made{}
-	for i := range made {
-		m := &made[i]
+	makers := make(map[placed][]*Declared, len(declared))
+	definers := map[served][]*Declared{}
+	for i := range declared {
+		m := &declared[i]
 		at := placed{m.Cluster, m.Key}
 		if j := slices.IndexFunc(makers[at], m.clashes); j >= 0 {
 			r.Duplicates = append(r.Duplicates, Duplicate{*makers[at][j], *m})
@@ -70,20 +70,20 @@ func Relate(written map[string][]string, made []Made) Relations {
 			definers[kind] = append(definers[kind], m)
 		}
 	}
-	for _, m := range made {
+	for _, m := range declared {
 		r.follow(m.Resource, makers[placed{m.Cluster, NamespaceKey(m.Key.Namespace)}])
 		r.follow(m.Resource, definers[served{m.Cluster, m.Key.GroupKind()}])
 	}
 	return r
 }
 
-func (m *Made) clashes(other *Made) bool {
+func (m *Declared) clashes(other *Declared) bool {
 	return !m.Key.Is(Namespace) && m.Body != nil && other.Body != nil && !reflect.DeepEqual(m.Body, other.Body)
 }
 
 // follow puts the resource after one of the makers of something that it needs.
-func (r Relations) follow(id string, makers []*Made) {
-	if len(makers) == 0 || slices.ContainsFunc(makers, func(m *Made) bool {
+func (r Relations) follow(id string, makers []*Declared) {
+	if len(makers) == 0 || slices.ContainsFunc(makers, func(m *Declared) bool {
 		return m.Resource == id || slices.Contains(r.Edges[id], m.Resource)
 	}) {
 		return
@@ -95,7 +95,7 @@ func (r Relations) follow(id string, makers []*Made) {
 		}
 	}
 	needed := *makers[0]
-	if !slices.ContainsFunc(r.Early[id], func(m Made) bool { return m.Key == needed.Key }) {
+	if !slices.ContainsFunc(r.Early[id], func(m Declared) bool { return m.Key == needed.Key }) {
 		r.Early[id] = append(r.Early[id], needed)
 	}
 }

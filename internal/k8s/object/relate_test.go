@@ -23,15 +23,15 @@ func TestInferredEdgesNeverMakeACycle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ids := []string{"a", "b", "c", "d", "e"}
 		written := map[string][]string{}
-		var made []Made
+		var declared []Declared
 		for n, id := range ids {
 			if n > 0 {
 				written[id] = rapid.SliceOfN(rapid.SampledFrom(ids[:n]), 0, 2).Draw(t, "edges")
 			}
 			namespace := rapid.SampledFrom(ids).Draw(t, "namespace")
-			made = append(made, Made{Resource: id, Key: NamespaceKey(id)}, Made{Resource: id, Key: Key{Kind: "ConfigMap", Namespace: namespace, Name: id}})
+			declared = append(declared, Declared{Resource: id, Key: NamespaceKey(id)}, Declared{Resource: id, Key: Key{Kind: "ConfigMap", Namespace: namespace, Name: id}})
 		}
-		relations := Relate(written, made)
+		relations := Relate(written, declared)
 		order := Order(ids, relations.Edges)
 		for id, edges := range relations.Edges {
 			for _, first := range edges {
@@ -40,9 +40,9 @@ func TestInferredEdgesNeverMakeACycle(t *testing.T) {
 				}
 			}
 		}
-		for _, m := range made {
+		for _, m := range declared {
 			maker := m.Key.Namespace
-			early := slices.ContainsFunc(relations.Early[m.Resource], func(e Made) bool { return e.Resource == maker })
+			early := slices.ContainsFunc(relations.Early[m.Resource], func(e Declared) bool { return e.Resource == maker })
 			if maker != "" && maker != m.Resource && !early && !slices.Contains(relations.Edges[m.Resource], maker) {
 				t.Fatal(m.Key, "may be applied before its Namespace")
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// Origin compares what was made with its twin: the same, made with stand-ins for the secrets.
+// Origin compares what was made with its twin: the same, made with placeholders for the secrets.
 // Whatever differs depends on a secret, or on chance.
 type Origin struct {
 	// Public has the words of what both were made from.

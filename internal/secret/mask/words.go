@@ -24,7 +24,7 @@ func WordsOf(texts func() []string) *Words {
 	})}
 }
 
-// errorWords are those in which Helm, its templates, its YAML and its values schemas report a fault.
+// errorWords are those in which Helm, its templates, its YAML and its values schemas report an error.
 const errorWords = `additional allowed alias an anchor any are at bad be block bool boolean calling can cannot character
 chart context convert could decode did directive do document does end error escape evaluate executing execution expected failed field
 find float64 for found got has in int integer interface invalid is it json key length line map mapping match maximum maxLength meet

@@ -131,9 +131,9 @@ func (s *Source) fromFile(ctx context.Context, file *File, name string) (value, 
 // Parts lists the secrets that a resource uses, each once.
 func Parts(r *schema.Resource) (parts []schema.Part) {
 	seen := map[schema.Part]bool{}
-	add := func(holes []schema.Hole) {
-		for _, hole := range holes {
-			for _, part := range hole.Parts {
+	add := func(lateValues []schema.LateValue) {
+		for _, lateValue := range lateValues {
+			for _, part := range lateValue.Parts {
 				if part.IsSecret() && !seen[part] {
 					seen[part], parts = true, append(parts, part)
 				}
@@ -141,10 +141,10 @@ func Parts(r *schema.Resource) (parts []schema.Part) {
 		}
 	}
 	for _, o := range r.Objects {
-		add(o.Holes)
+		add(o.LateValues)
 	}
 	if r.Chart != nil {
-		add(r.Chart.Holes)
+		add(r.Chart.LateValues)
 	}
 	return parts
 }

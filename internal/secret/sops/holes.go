@@ -15,9 +15,9 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Holes turns the encrypted values of one resource's files into holes, with no key. Each value
+// LateValues turns the encrypted values of one resource's files into late values, with no key. Each value
 // is first a token, which passes through merges, patches and kustomize as any other text does.
-type Holes struct {
+type LateValues struct {
 	// Resource is the resource's id, and Dir the stack's folder.
 	Resource, Dir string
 	// Files are the encrypted files that were met.
@@ -27,7 +27,7 @@ type Holes struct {
 
 type encryptedValue struct {
 	part schema.Part
-	kind schema.HoleType
+	kind schema.LateType
 	// written stands for the value in the plan. It has no trace of the file's name or ciphertext, which may change freely.
 	written string
 }
@@ -41,7 +41,7 @@ var (
 )
 
 // replace takes the sops block off each of a file's documents that is wanted, and puts tokens for its values.
-func (h *Holes) replace(path string, data []byte, documents []manifest.Document, wanted func(map[string]any) bool) (changed bool, err error) {
+func (h *LateValues) replace(path string, data []byte, documents []manifest.Document, wanted func(map[string]any) bool) (changed bool, err error) {
 	for n, document := range documents {
 		if !IsEncrypted(document.Value) || !wanted(document.Value.(map[string]any)) {
 			continue
@@ -59,7 +59,7 @@ func (h *Holes) replace(path string, data []byte, documents []manifest.Document,
 	return changed, nil
 }
 
-func (h *Holes) add(path string, data []byte, keys []string) error {
+func (h *LateValues) add(path string, data []byte, keys []string) error {
 	text, err := Text(data)
 	if err != nil {
 		return err
@@ -79,46 +79,46 @@ func relative(dir, path string) string {
 	return filepath.ToSlash(short)
 }
 
-func (h *Holes) newToken(pointer, key, ciphertext string) any {
+func (h *LateValues) newToken(pointer, key, ciphertext string) any {
 	h.values = append(h.values, encryptedValue{
 		part: schema.Part{Kind: schema.PartEncrypted, Resource: h.Resource, Object: len(h.Files) - 1, Text: pointer},
-		kind: holeType(TypeOf(ciphertext)), written: "${encrypted." + notInWritten.ReplaceAllString(key, "_") + "}",
+		kind: lateType(TypeOf(ciphertext)), written: "${encrypted." + notInWritten.ReplaceAllString(key, "_") + "}",
 	})
 	return fmt.Sprintf("%s%dx", tokenStart, len(h.values)-1)
 }
 
 // Values is for the documents of a chart's values file.
-func (h *Holes) Values(path string, data []byte, documents []manifest.Document) error {
+func (h *LateValues) Values(path string, data []byte, documents []manifest.Document) error {
 	_, err := h.replace(path, data, documents, func(map[string]any) bool { return true })
 	return err
 }
 
-// Extract replaces each token in body with the value as written, and lists the holes in order.
-func (h *Holes) Extract(body map[string]any) []schema.Hole {
+// Extract replaces each token in body with the value as written, and lists the late values in order.
+func (h *LateValues) Extract(body map[string]any) []schema.LateValue {
 	if len(h.values) == 0 {
 		return nil
 	}
-	var holes []schema.Hole
+	var lateValues []schema.LateValue
 	object.ReplaceLeaves(body, func(pointer string, leaf any) any {
 		text, _ := leaf.(string)
-		hole, written := h.hole(text)
-		if hole.Parts == nil {
+		lateValue, written := h.lateValue(text)
+		if lateValue.Parts == nil {
 			return leaf
 		}
-		hole.Pointer = pointer
-		holes = append(holes, hole)
+		lateValue.Pointer = pointer
+		lateValues = append(lateValues, lateValue)
 		return written
 	})
-	slices.SortFunc(holes, func(a, b schema.Hole) int { return strings.Compare(a.Pointer, b.Pointer) })
-	return holes
+	slices.SortFunc(lateValues, func(a, b schema.LateValue) int { return strings.Compare(a.Pointer, b.Pointer) })
+	return lateValues
 }
 
-// hole has no parts if text has no token. Kustomize's replacements may have put other text around one.
-func (h *Holes) hole(text string) (hole schema.Hole, written string) {
+// lateValue has no parts if text has no token. Kustomize's replacements may have put other text around one.
+func (h *LateValues) lateValue(text string) (lateValue schema.LateValue, written string) {
 	end := 0
 	addText := func(text string) {
 		if text != "" {
-			hole.Parts, written = append(hole.Parts, schema.Part{Kind: schema.PartText, Text: text}), written+text
+			lateValue.Parts, written = append(lateValue.Parts, schema.Part{Kind: schema.PartText, Text: text}), written+text
 		}
 	}
 	for _, found := range token.FindAllStringSubmatchIndex(text, -1) {
@@ -128,13 +128,13 @@ func (h *Holes) hole(text string) (hole schema.Hole, written string) {
 		}
 		addText(text[end:found[0]])
 		value := h.values[n]
-		hole.Parts, hole.Type, written, end = append(hole.Parts, value.part), value.kind, written+value.written, found[1]
+		lateValue.Parts, lateValue.Type, written, end = append(lateValue.Parts, value.part), value.kind, written+value.written, found[1]
 	}
 	if end > 0 {
 		addText(text[end:])
 	}
-	if len(hole.Parts) > 1 {
-		hole.Type = schema.HoleString
+	if len(lateValue.Parts) > 1 {
+		lateValue.Type = schema.LateString
 	}
-	return hole, written
+	return lateValue, written
 }

@@ -27,7 +27,7 @@ func (s Scope) covers(body map[string]any) bool {
 }
 
 // Reader reads manifests with tokens for their encrypted values.
-func (h *Holes) Reader(scope Scope) manifest.Reader {
+func (h *LateValues) Reader(scope Scope) manifest.Reader {
 	return manifest.Reader{
 		Edit: func(path string, data []byte, documents []manifest.Document) (bool, error) {
 			for _, document := range documents {
@@ -49,8 +49,8 @@ func (h *Holes) Reader(scope Scope) manifest.Reader {
 	}
 }
 
-// ExtractFromObjects gives the objects that a Reader read their holes.
-func (h *Holes) ExtractFromObjects(objects []schema.Object) error {
+// ExtractFromObjects gives the objects that a Reader read their late values.
+func (h *LateValues) ExtractFromObjects(objects []schema.Object) error {
 	if len(h.values) == 0 {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (h *Holes) ExtractFromObjects(objects []schema.Object) error {
 		if err := checkIdentity(o.Body, o.Source); err != nil {
 			return err
 		}
-		objects[i].Holes = h.Extract(o.Body)
+		objects[i].LateValues = h.Extract(o.Body)
 	}
 	return nil
 }

@@ -52,14 +52,14 @@ func holdsCiphertext(value any) bool {
 	return false
 }
 
-func holeType(sopsType string) schema.HoleType {
+func lateType(sopsType string) schema.LateType {
 	switch sopsType {
 	case "int", "float":
-		return schema.HoleNumber
+		return schema.LateNumber
 	case "bool":
-		return schema.HoleBool
+		return schema.LateBool
 	}
-	return schema.HoleString
+	return schema.LateString
 }
 
 // mapValues returns a copy of value, as it would be decrypted, with each encrypted value passed through change.

@@ -30,7 +30,7 @@ func (c *CRDCache) WarmUp(chart *schema.Chart) {
 	go func() {
 		for _, file := range chart.Files {
 			if chart.IncludeCRDs && inCRDsFolder.MatchString(file.Name) {
-				_, _ = c.decoder(file.Data)() // a render reports the fault, if it needs the file
+				_, _ = c.decoder(file.Data)() // a render reports the error, if it needs the file
 			}
 		}
 	}()
@@ -83,7 +83,7 @@ func copyButVersions(document any) any {
 
 func definedAPIs(documents []manifest.Document) (apis []string) {
 	for _, document := range documents {
-		objects, _ := document.Objects() // Release.fill reports a fault
+		objects, _ := document.Objects() // Release.fill reports an error
 		for _, o := range objects {
 			if definition := object.Defined(o.Body); definition != nil {
 				apis = append(apis, definition.APIs()...)

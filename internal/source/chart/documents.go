@@ -30,17 +30,17 @@ func templateDocuments(rendered map[string]string) ([]manifest.Document, error) 
 
 func decodeEach(names []string, decode func(name string) ([]manifest.Document, error)) ([]manifest.Document, error) {
 	documents := make([][]manifest.Document, len(names))
-	faults := make([]error, len(names))
+	diags := make([]error, len(names))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, name := range names {
 		group.Go(func() error {
-			documents[i], faults[i] = decode(name)
-			return faults[i]
+			documents[i], diags[i] = decode(name)
+			return diags[i]
 		})
 	}
 	if group.Wait() != nil {
-		return nil, errors.Join(faults...)
+		return nil, errors.Join(diags...)
 	}
 	return slices.Concat(documents...), nil
 }
@@ -62,8 +62,8 @@ func decodeTemplate(name, output string) ([]manifest.Document, error) {
 	var documents []manifest.Document
 	for i, piece := range splitOutput(output) {
 		found, err := manifest.Documents(name, []byte(piece+"\n"))
-		if fault, ok := errors.AsType[*manifest.Error](err); ok {
-			return nil, fmt.Errorf("%s: line %d of rendered document %d: %w", name, fault.Position.Line, i+1, fault.Err)
+		if diag, ok := errors.AsType[*manifest.Error](err); ok {
+			return nil, fmt.Errorf("%s: line %d of rendered document %d: %w", name, diag.Position.Line, i+1, diag.Err)
 		}
 		for _, document := range found {
 			// A line of the output is no line of the template.

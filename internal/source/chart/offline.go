@@ -17,7 +17,7 @@ import (
 // RenderOffline renders with late values as written, and lets pass what might pass with the real ones.
 func RenderOffline(ctx context.Context, c schema.Chart, env Environment) (*Release, error) {
 	var first error
-	for _, s := range standInsFor(c) {
+	for _, s := range placeholdersFor(c) {
 		filled := s.fill(c)
 		release, err := Render(ctx, filled, filled.Values, env)
 		if err == nil {
@@ -25,22 +25,22 @@ func RenderOffline(ctx context.Context, c schema.Chart, env Environment) (*Relea
 			return release, nil
 		}
 		first = cmp.Or(first, err)
-		if len(c.Holes) == 0 || errors.Is(err, limit.ErrExceeded) {
+		if len(c.LateValues) == 0 || errors.Is(err, limit.ErrExceeded) {
 			break
 		}
 	}
 	return nil, first
 }
 
-// standIn is what an offline render takes for a chart's late values. An encrypted number is always 1.
-type standIn struct {
+// placeholder is what an offline render takes for a chart's late values. An encrypted number is always 1.
+type placeholder struct {
 	// text is empty for each string as it was written.
 	text    string
 	boolean bool
 }
 
-// standInTexts are tried for the late values when a template will not take them as written.
-var standInTexts = []string{
+// placeholderTexts are tried for the late values when a template will not take them as written.
+var placeholderTexts = []string{
 	"0123456789abcdef0123456789abcdef",
 	"0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
 	"0123456789abcdef",
@@ -48,46 +48,46 @@ var standInTexts = []string{
 	"registry.example.com/late@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
 }
 
-// standInsFor lists what to try, in order.
-func standInsFor(c schema.Chart) []standIn {
-	var all []standIn
-	for _, text := range append([]string{""}, standInTexts...) {
-		all = append(all, standIn{text, true})
-		if hasHole(c, schema.HoleBool) {
-			all = append(all, standIn{text, false})
+// placeholdersFor lists what to try, in order.
+func placeholdersFor(c schema.Chart) []placeholder {
+	var all []placeholder
+	for _, text := range append([]string{""}, placeholderTexts...) {
+		all = append(all, placeholder{text, true})
+		if hasLateValue(c, schema.LateBool) {
+			all = append(all, placeholder{text, false})
 		}
 	}
 	return all
 }
 
-func hasHole(c schema.Chart, types ...schema.HoleType) bool {
-	return slices.ContainsFunc(c.Holes, func(hole schema.Hole) bool { return slices.Contains(types, hole.Type) })
+func hasLateValue(c schema.Chart, types ...schema.LateType) bool {
+	return slices.ContainsFunc(c.LateValues, func(lateValue schema.LateValue) bool { return slices.Contains(types, lateValue.Type) })
 }
 
-// fill returns the chart with the stand-in in its values.
-func (s standIn) fill(c schema.Chart) *schema.Chart {
+// fill returns the chart with the placeholder in its values.
+func (s placeholder) fill(c schema.Chart) *schema.Chart {
 	c.Values = runtime.DeepCopyJSON(c.Values)
-	for _, hole := range c.Holes {
+	for _, lateValue := range c.LateValues {
 		var value any
 		switch {
-		case hole.Type == schema.HoleNumber:
+		case lateValue.Type == schema.LateNumber:
 			value = int64(1)
-		case hole.Type == schema.HoleBool:
+		case lateValue.Type == schema.LateBool:
 			value = s.boolean
 		case s.text != "":
-			value = s.join(hole.Parts)
+			value = s.join(lateValue.Parts)
 		default:
 			continue
 		}
-		// A plan's holes have been checked to lead to a string.
-		if pointer, err := jsonpointer.New(hole.Pointer); err == nil {
+		// A plan's late values have been checked to lead to a string.
+		if pointer, err := jsonpointer.New(lateValue.Pointer); err == nil {
 			_, _ = pointer.Set(c.Values, value)
 		}
 	}
 	return &c
 }
 
-func (s standIn) join(parts []schema.Part) (text string) {
+func (s placeholder) join(parts []schema.Part) (text string) {
 	for _, part := range parts {
 		if part.Kind == schema.PartText || part.Kind == schema.PartAddress {
 			text += part.Text
@@ -99,11 +99,11 @@ func (s standIn) join(parts []schema.Part) (text string) {
 }
 
 // warnings say how the render may differ from the real one, beyond the late values that it shows.
-func (s standIn) warnings(c schema.Chart) (warnings []string) {
+func (s placeholder) warnings(c schema.Chart) (warnings []string) {
 	if s.text != "" {
 		warnings = append(warnings, "the chart does not render with its late values as written, so "+strconv.Quote(s.text)+" stands in for them")
 	}
-	if hasHole(c, schema.HoleNumber, schema.HoleBool) {
+	if hasLateValue(c, schema.LateNumber, schema.LateBool) {
 		warnings = append(warnings, "with no key, 1 stands in for each encrypted number, and "+strconv.FormatBool(s.boolean)+" for each encrypted boolean")
 	}
 	return warnings

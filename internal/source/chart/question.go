@@ -90,7 +90,7 @@ func newAnswerer(files []schema.File, env Environment, cache *CRDCache, guess bo
 
 // guessedWrong reports whether the templates ran without an API that the crds folders define.
 func (a *answerer) guessedWrong() bool {
-	crds, _ := a.crds() // whoever takes the documents reports a fault
+	crds, _ := a.crds() // whoever takes the documents reports an error
 	return a.guess && slices.ContainsFunc(definedAPIs(crds), func(api string) bool { return !slices.Contains(a.env.APIs, api) })
 }
 

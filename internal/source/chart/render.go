@@ -71,5 +71,5 @@ func RenderCached(ctx context.Context, c *schema.Chart, values map[string]any, e
 	return release, nil
 }
 
-// inChart keeps only the text of a fault, since a position in a chart is no path on the user's disk.
+// inChart keeps only the text of an error, since a position in a chart is no path on the user's disk.
 func inChart(prefix string, err error) error { return errors.New(prefix + err.Error()) }

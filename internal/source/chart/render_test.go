@@ -212,7 +212,7 @@ func TestSchemaJudgesALateValueOnceItIsFilled(t *testing.T) {
 	c := chartOf(tree{"values.schema.json": `{"properties": {"port": {"type": "integer"},
 		"keys": {"items": {"anyOf": [{"type": "null"}, {"type": "string", "pattern": "^[a-f]+$"}]}}}}`})
 	c.Values = map[string]any{"keys": []any{"${secret.KEY}"}}
-	c.Holes = []schema.Hole{{Pointer: "/keys/0"}}
+	c.LateValues = []schema.LateValue{{Pointer: "/keys/0"}}
 	render(t, c, c.Values, Environment{})
 	_, err := Render(t.Context(), c, map[string]any{"keys": []any{"xyz"}}, Environment{})
 	wantError(t, err, "does not match pattern")

@@ -21,12 +21,12 @@ type Edit func(path string, data []byte, documents []manifest.Document) error
 // A null stays, so that it removes the chart's default in the render. edit may be nil.
 func Values(files []string, inline map[string]any, edit Edit) (map[string]any, error) {
 	merged := map[string]any{}
-	var faults []error
+	var diags []error
 	for _, file := range files {
 		values, err := readValues(file, edit)
-		merged, faults = merge(merged, values), append(faults, err)
+		merged, diags = merge(merged, values), append(diags, err)
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errors.Join(diags...); err != nil {
 		return nil, err
 	}
 	return merge(merged, inline), nil

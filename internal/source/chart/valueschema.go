@@ -17,19 +17,19 @@ const schemaAddress = "file:///values.schema.json"
 
 // checkValues enforces the values.schema.json of the chart and of its enabled dependencies.
 func checkValues(chart *helmchart.Chart, values map[string]any, late unfilled) (warnings []string, err error) {
-	var faults []error
+	var diags []error
 	if chart.Schema != nil {
 		warnings, err = checkSchema(chart, values, late)
-		faults = append(faults, err)
+		diags = append(diags, err)
 	}
 	dependencies := slices.SortedFunc(slices.Values(chart.Dependencies()), func(a, b *helmchart.Chart) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, dependency := range dependencies {
 		if own, ok := values[dependency.Name()].(map[string]any); ok {
 			more, err := checkValues(dependency, own, late)
-			warnings, faults = append(warnings, more...), append(faults, err)
+			warnings, diags = append(warnings, more...), append(diags, err)
 		}
 	}
-	return warnings, errors.Join(faults...)
+	return warnings, errors.Join(diags...)
 }
 
 func checkSchema(chart *helmchart.Chart, values map[string]any, late unfilled) (warnings []string, err error) {
@@ -40,21 +40,21 @@ func checkSchema(chart *helmchart.Chart, values map[string]any, late unfilled) (
 	for _, address := range outside {
 		warnings = append(warnings, fmt.Sprintf("the values.schema.json of %s refers to %s, which is not fetched: the values that it describes are not checked", chart.Name(), address))
 	}
-	fault, failed := errors.AsType[*jsonschema.ValidationError](compiled.Validate(values))
-	if failed && !late.excuses(fault, values) {
-		sortCauses(fault)
-		_, causes, _ := strings.Cut(fault.Error(), "\n")
+	diag, failed := errors.AsType[*jsonschema.ValidationError](compiled.Validate(values))
+	if failed && !late.excuses(diag, values) {
+		sortCauses(diag)
+		_, causes, _ := strings.Cut(diag.Error(), "\n")
 		return nil, fmt.Errorf("the values do not meet the values.schema.json of %s:\n%s", chart.Name(), causes)
 	}
 	return warnings, nil
 }
 
 // sortCauses gives the validator's findings, which follow the order of a map, a fixed order.
-func sortCauses(fault *jsonschema.ValidationError) {
-	for _, cause := range fault.Causes {
+func sortCauses(diag *jsonschema.ValidationError) {
+	for _, cause := range diag.Causes {
 		sortCauses(cause)
 	}
-	slices.SortFunc(fault.Causes, func(a, b *jsonschema.ValidationError) int { return strings.Compare(a.Error(), b.Error()) })
+	slices.SortFunc(diag.Causes, func(a, b *jsonschema.ValidationError) int { return strings.Compare(a.Error(), b.Error()) })
 }
 
 // compileSchema reads no file and no network. It returns the outside documents that it did without.

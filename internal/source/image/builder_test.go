@@ -19,25 +19,25 @@ import (
 )
 
 const (
-	standInLog     = "STAND_IN_LOG"
-	standInFailing = "STAND_IN_FAILING"
+	placeholderLog     = "STAND_IN_LOG"
+	placeholderFailing = "STAND_IN_FAILING"
 )
 
-// standInBuilder is the test program when it is run under a builder's name.
-func standInBuilder() int {
+// placeholderBuilder is the test program when it is run under a builder's name.
+func placeholderBuilder() int {
 	program, verb := filepath.Base(os.Args[0]), os.Args[1]
-	if strings.Contains(os.Getenv(standInFailing), program+" "+verb) {
+	if strings.Contains(os.Getenv(placeholderFailing), program+" "+verb) {
 		fmt.Fprintln(os.Stderr, "the own words of", program)
 		return 1
 	}
 	var err error
-	stored := os.Getenv(standInLog) + ".image"
+	stored := os.Getenv(placeholderLog) + ".image"
 	switch verb {
 	case "build":
-		if slices.Contains(os.Args, "--load") && strings.Contains(os.Getenv(standInFailing), "buildx") {
+		if slices.Contains(os.Args, "--load") && strings.Contains(os.Getenv(placeholderFailing), "buildx") {
 			return 125
 		}
-		err = os.WriteFile(os.Getenv(standInLog), []byte(program+"\n"+strings.Join(os.Args[1:], "\n")), 0o600)
+		err = os.WriteFile(os.Getenv(placeholderLog), []byte(program+"\n"+strings.Join(os.Args[1:], "\n")), 0o600)
 		// Docker finds the image only by its tag, as with the containerd store.
 		if program == "docker" {
 			err = errors.Join(err, os.WriteFile(stored, []byte(os.Args[slices.Index(os.Args, "--tag")+1]), 0o600))
@@ -49,7 +49,7 @@ func standInBuilder() int {
 		if image, _ := os.ReadFile(stored); !slices.Contains(os.Args, string(image)) {
 			return 1
 		}
-		if err = writeStandInImage(); verb == "rmi" {
+		if err = writePlaceholderImage(); verb == "rmi" {
 			err = os.Remove(stored)
 		}
 	}
@@ -60,7 +60,7 @@ func standInBuilder() int {
 	return 0
 }
 
-func writeStandInImage() error {
+func writePlaceholderImage() error {
 	layer, err := program{name: "built", content: []byte("by the builder")}.layer(types.DockerManifestSchema2)
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func writeStandInImage() error {
 	return tarball.WriteToFile(archiveFile, name.MustParseReference("built"), img)
 }
 
-// onlyBuilders leaves nothing on PATH but stand-ins, and returns the file that gets a build's arguments.
+// onlyBuilders leaves nothing on PATH but placeholders, and returns the file that gets a build's arguments.
 func onlyBuilders(t *testing.T, failing string, programs ...string) string {
 	self, err := os.Executable()
 	must(t, err)
@@ -81,8 +81,8 @@ func onlyBuilders(t *testing.T, failing string, programs ...string) string {
 		must(t, os.Symlink(self, filepath.Join(dir, program)))
 	}
 	t.Setenv("PATH", dir)
-	t.Setenv(standInLog, filepath.Join(dir, "log"))
-	t.Setenv(standInFailing, failing)
+	t.Setenv(placeholderLog, filepath.Join(dir, "log"))
+	t.Setenv(placeholderFailing, failing)
 	return filepath.Join(dir, "log")
 }
 

@@ -22,8 +22,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(standInLog) != "" {
-		os.Exit(standInBuilder())
+	if os.Getenv(placeholderLog) != "" {
+		os.Exit(placeholderBuilder())
 	}
 	// No test reads the user's Docker credentials.
 	dir, err := os.MkdirTemp("", "docker-config-")

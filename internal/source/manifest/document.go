@@ -67,7 +67,7 @@ func decodeAll(name string, text []byte) ([]Document, error) {
 		return nil, &Error{schema.Position{File: name}, errTooMany}
 	}
 	documents := make([]Document, len(pieces))
-	faults := make([]error, len(pieces))
+	diags := make([]error, len(pieces))
 	var size, values atomic.Int64
 	// A file is refused at its first limit, so that it cannot repeat a costly document.
 	group, stopped := errgroup.WithContext(context.Background())
@@ -78,9 +78,9 @@ func decodeAll(name string, text []byte) ([]Document, error) {
 		}
 		group.Go(func() error {
 			var c converter
-			documents[i], faults[i] = p.decode(name, &c)
-			if errors.Is(faults[i], userfile.ErrLimit) {
-				return faults[i]
+			documents[i], diags[i] = p.decode(name, &c)
+			if errors.Is(diags[i], userfile.ErrLimit) {
+				return diags[i]
 			}
 			if size.Add(int64(c.size)) > userfile.MaxSize || values.Add(int64(c.values)) > maxFileValues {
 				return &Error{documents[i].Source, errAliases}
@@ -91,7 +91,7 @@ func decodeAll(name string, text []byte) ([]Document, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(documents, func(d Document) bool { return d.Value == nil }), errors.Join(faults...)
+	return slices.DeleteFunc(documents, func(d Document) bool { return d.Value == nil }), errors.Join(diags...)
 }
 
 // withLineFeeds makes LF of the other line ends that YAML allows, so that lines can be counted.

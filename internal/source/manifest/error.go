@@ -6,7 +6,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Error is a fault at a place in a user's file.
+// Error is an error at a place in a user's file.
 type Error struct {
 	Position schema.Position
 	Err      error

@@ -22,10 +22,10 @@ type guardedDisk struct {
 	generatorInputs []string
 	// refusal is kept because kustomize drops or rewords the errors of a read.
 	refusal error
-	// lastFault is the syntax error of the file read last. It counts only if the
+	// lastDiagnostic is the syntax error of the file read last. It counts only if the
 	// build then fails, since the file may be a generator's data.
-	lastFault     error
-	changesSchema bool
+	lastDiagnostic error
+	changesSchema  bool
 }
 
 func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
@@ -63,9 +63,9 @@ func (d *guardedDisk) showToReader(path string, data []byte) (edited []byte, err
 
 func (d *guardedDisk) inspect(path string, data []byte) error {
 	documents, err := Documents(path, data)
-	d.lastFault = nil
+	d.lastDiagnostic = nil
 	if isManifest(path) {
-		d.lastFault = err
+		d.lastDiagnostic = err
 	}
 	if errors.Is(err, userfile.ErrLimit) || err != nil && isKustomization(path) {
 		return err

@@ -38,7 +38,7 @@ func (r Reader) kustomize(file string) (objects []schema.Object, err error) {
 		return nil, disk.refusal
 	}
 	if err != nil {
-		return nil, cmp.Or[error](disk.lastFault, &Error{at, err})
+		return nil, cmp.Or[error](disk.lastDiagnostic, &Error{at, err})
 	}
 	for _, resource := range built.Resources() {
 		text, err := resource.MarshalJSON()
@@ -54,11 +54,11 @@ func (r Reader) kustomize(file string) (objects []schema.Object, err error) {
 	return objects, limitObjects(file, objects)
 }
 
-// reparse reads an object that a library has written, and puts it, or its fault, at a user's position.
+// reparse reads an object that a library has written, and puts it, or its error, at a user's position.
 func reparse(at schema.Position, text []byte) ([]schema.Object, error) {
 	objects, err := Parse(at.File, text)
-	if fault, ok := errors.AsType[*Error](err); ok {
-		return nil, &Error{at, fault.Err}
+	if diag, ok := errors.AsType[*Error](err); ok {
+		return nil, &Error{at, diag.Err}
 	}
 	for i := range objects {
 		objects[i].Source = at

@@ -24,13 +24,13 @@ func (r Reader) parse(name string, data []byte) ([]schema.Object, error) {
 			return nil, err
 		}
 	}
-	faults := []error{err}
+	diags := []error{err}
 	var objects []schema.Object
 	for _, document := range documents {
 		found, err := document.Objects()
-		objects, faults = append(objects, found...), append(faults, err)
+		objects, diags = append(objects, found...), append(diags, err)
 	}
-	if err := errors.Join(append(faults, limitObjects(name, objects))...); err != nil {
+	if err := errors.Join(append(diags, limitObjects(name, objects))...); err != nil {
 		return nil, err
 	}
 	return objects, nil

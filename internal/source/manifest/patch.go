@@ -22,17 +22,17 @@ func init() {
 // Patch lays the patches over the objects in order, as a kustomization does.
 // One that matches nothing is an error. The objects given are not changed.
 func Patch(objects []schema.Object, patches []schema.Patch) ([]schema.Object, error) {
-	var faults []error
+	var diags []error
 	for _, patch := range patches {
 		patched, err := applyPatch(objects, patch)
 		if err != nil {
-			faults = append(faults, err)
+			diags = append(diags, err)
 			continue
 		}
 		objects = patched
 	}
-	if len(faults) > 0 {
-		return nil, errors.Join(faults...)
+	if len(diags) > 0 {
+		return nil, errors.Join(diags...)
 	}
 	return objects, nil
 }
@@ -40,8 +40,8 @@ func Patch(objects []schema.Object, patches []schema.Patch) ([]schema.Object, er
 func applyPatch(objects []schema.Object, patch schema.Patch) (_ []schema.Object, err error) {
 	defer recoverKustomize(patch.Source, &err)
 	documents, err := Documents("", []byte(patch.Patch))
-	if fault, ok := errors.AsType[*Error](err); ok {
-		return nil, errorAt(patch.Source, "line %d of the patch: %w", fault.Position.Line, fault.Err)
+	if diag, ok := errors.AsType[*Error](err); ok {
+		return nil, errorAt(patch.Source, "line %d of the patch: %w", diag.Position.Line, diag.Err)
 	}
 	if len(documents) == 0 {
 		return nil, errorAt(patch.Source, "the patch is empty")

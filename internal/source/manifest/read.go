@@ -49,15 +49,15 @@ func (r Reader) readFolder(root string) ([]schema.Object, error) {
 		return nil, err
 	}
 	var objects []schema.Object
-	var faults []error
+	var diags []error
 	for _, path := range paths {
 		found, err := r.readObjects(path)
-		objects, faults = append(objects, found...), append(faults, err)
+		objects, diags = append(objects, found...), append(diags, err)
 		if err := limitObjects(root, objects); err != nil {
 			return nil, err
 		}
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errors.Join(diags...); err != nil {
 		return nil, err
 	}
 	return objects, nil

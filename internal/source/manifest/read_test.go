@@ -58,8 +58,8 @@ func link(t *testing.T, dir string, links map[string]string) {
 
 func TestLinksInAFolder(t *testing.T) {
 	for name, c := range map[string]struct {
-		links       map[string]string
-		want, fault string
+		links      map[string]string
+		want, diag string
 	}{
 		"to a folder":            {links: map[string]string{"set/sub": "../shared"}, want: "a@1 b@1 c@1"},
 		"to a folder, as a file": {links: map[string]string{"set/sub.yaml": "../shared/deep"}, want: "a@1 c@1"},
@@ -70,17 +70,17 @@ func TestLinksInAFolder(t *testing.T) {
 		"there and back":         {links: map[string]string{"set/sub": "../shared", "shared/deep/back": "../../set"}, want: "a@1 b@1 c@1"},
 		"an editor's lock":       {links: map[string]string{"set/.#a.yaml": "someone@host.1"}, want: "a@1"},
 
-		"to a missing folder":        {links: map[string]string{"set/sub": "../gone"}, fault: "sub is a link to something that does not exist"},
-		"to a missing file":          {links: map[string]string{"set/b.yaml": "gone.yaml"}, fault: "b.yaml is a link to something that does not exist"},
-		"to a missing kustomization": {links: map[string]string{"set/kustomization.yaml": "gone.yaml"}, fault: "kustomization.yaml is a link to something that does not exist"},
-		"to itself":                  {links: map[string]string{"set/sub": "sub"}, fault: "cannot read"},
+		"to a missing folder":        {links: map[string]string{"set/sub": "../gone"}, diag: "sub is a link to something that does not exist"},
+		"to a missing file":          {links: map[string]string{"set/b.yaml": "gone.yaml"}, diag: "b.yaml is a link to something that does not exist"},
+		"to a missing kustomization": {links: map[string]string{"set/kustomization.yaml": "gone.yaml"}, diag: "kustomization.yaml is a link to something that does not exist"},
+		"to itself":                  {links: map[string]string{"set/sub": "sub"}, diag: "cannot read"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := write(t, map[string]string{"set/a.yaml": configMap("a"), "shared/b.yaml": configMap("b"), "shared/deep/c.yaml": configMap("c")})
 			link(t, dir, c.links)
 			objects, err := Read(filepath.Join(dir, "set"))
-			if c.fault != "" {
-				wantError(t, err, c.fault)
+			if c.diag != "" {
+				wantError(t, err, c.diag)
 			} else if got := summary(objects); err != nil || got != c.want {
 				t.Errorf("got %s, %v; want %s", got, err, c.want)
 			}

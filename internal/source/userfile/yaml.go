@@ -85,8 +85,8 @@ func explain(name string, text []byte, linesAbove int, decoder *yaml.Decoder, er
 	return f
 }
 
-// pastedSlips come with text from a web page or a chat. The parser notices one up to reach lines later.
-var pastedSlips = []struct {
+// pastedTypos come with text from a web page or a chat. The parser notices one up to reach lines later.
+var pastedTypos = []struct {
 	// line has the slip in its group.
 	line      *regexp.Regexp
 	reach     int
@@ -98,12 +98,12 @@ var pastedSlips = []struct {
 }
 
 func findPasted(text []byte, noticed schema.Position) (SyntaxError, bool) {
-	for _, slip := range pastedSlips {
-		for number := noticed.Line; number >= noticed.Line-slip.reach; number-- {
+	for _, typo := range pastedTypos {
+		for number := noticed.Line; number >= noticed.Line-typo.reach; number-- {
 			line := lineOf(text, number)
-			if found := slip.line.FindStringSubmatchIndex(line); found != nil {
+			if found := typo.line.FindStringSubmatchIndex(line); found != nil {
 				at := schema.Position{File: noticed.File, Line: number, Column: utf8.RuneCountInString(line[:found[2]]) + 1}
-				return SyntaxError{at, "not valid YAML: " + slip.what, slip.fix}, true
+				return SyntaxError{at, "not valid YAML: " + typo.what, typo.fix}, true
 			}
 		}
 	}

@@ -36,19 +36,19 @@ func TestEachSlipHasItsPlaceAndFix(t *testing.T) {
 		"a: [\n\n":             "f:1:5 not valid YAML: did not find expected node content; ",
 		"a: {b: ${c.d}}\n":     `f:1:8 not valid YAML: a reference inside { } or [ ] needs quotes; quote the value: "${c.d}"`,
 	} {
-		slip, found := FindSyntaxError("f", []byte(text), 0)
-		if got := fmt.Sprintf("%s %s; %s", slip.At, slip.Message, slip.Fix); !found || got != want {
+		typo, found := FindSyntaxError("f", []byte(text), 0)
+		if got := fmt.Sprintf("%s %s; %s", typo.At, typo.Message, typo.Fix); !found || got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
-	if slip, found := FindSyntaxError("f", []byte("a: b\n---\nc: d\n"), 0); found {
-		t.Errorf("got %v", slip)
+	if typo, found := FindSyntaxError("f", []byte("a: b\n---\nc: d\n"), 0); found {
+		t.Errorf("got %v", typo)
 	}
 }
 
 func TestLinesCountFromTheTopOfTheFile(t *testing.T) {
-	slip, _ := FindSyntaxError("f", []byte("a: [b,\n  c}\n"), 10)
-	if got, want := fmt.Sprint(slip.At, " ", slip.Fix), "f:11:4 close this bracket, or mend line 12, column 4"; got != want {
+	typo, _ := FindSyntaxError("f", []byte("a: [b,\n  c}\n"), 10)
+	if got, want := fmt.Sprint(typo.At, " ", typo.Fix), "f:11:4 close this bracket, or mend line 12, column 4"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -17,32 +17,32 @@ import (
 // environment, and from those of its Secrets and secret fields that the user may read.
 func (i *Inventory) Masker(ctx context.Context) func(string) string {
 	var masker mask.Masker
-	claims, hasSecrets := map[string][]*state.Claim{}, false
+	entries, hasSecrets := map[string][]*state.Entry{}, false
 	for id, resource := range i.State.Resources {
 		for _, name := range resource.Secrets {
 			masker.Add(os.Getenv(name))
 		}
-		for _, claim := range resource.Objects {
-			masker.AddPublic(id, claim.Namespace, claim.Name)
-			hasSecrets = hasSecrets || holdsSecrets(claim)
+		for _, entry := range resource.Objects {
+			masker.AddPublic(id, entry.Namespace, entry.Name)
+			hasSecrets = hasSecrets || holdsSecrets(entry)
 			// A workload's image tells a common word, such as postgres, from a secret.
-			if holdsSecrets(claim) || claim.Is(object.Workloads...) {
-				claims[claim.Cluster] = append(claims[claim.Cluster], claim)
+			if holdsSecrets(entry) || entry.Is(object.Workloads...) {
+				entries[entry.Cluster] = append(entries[entry.Cluster], entry)
 			}
 		}
 	}
 	if hasSecrets {
-		for label, claims := range claims {
-			i.learn(ctx, &masker, label, claims)
+		for label, entries := range entries {
+			i.learn(ctx, &masker, label, entries)
 		}
 	}
 	return masker.Text
 }
 
-func holdsSecrets(claim *state.Claim) bool { return claim.Is(object.Secret) || len(claim.Masked) > 0 }
+func holdsSecrets(entry *state.Entry) bool { return entry.Is(object.Secret) || len(entry.Masked) > 0 }
 
-// learn gives the masker the live values of one cluster's claims. It passes over what cannot be read.
-func (i *Inventory) learn(ctx context.Context, masker *mask.Masker, cluster string, claims []*state.Claim) {
+// learn gives the masker the live values of one cluster's entries. It passes over what cannot be read.
+func (i *Inventory) learn(ctx context.Context, masker *mask.Masker, cluster string, entries []*state.Entry) {
 	member, err := i.Connect(ctx, cluster)
 	if err != nil {
 		return
@@ -52,23 +52,23 @@ func (i *Inventory) learn(ctx context.Context, masker *mask.Masker, cluster stri
 		return
 	}
 	var reads []*kube.Read
-	claims = slices.DeleteFunc(claims, func(claim *state.Claim) bool {
-		resource, served := apis.Served(claim.GroupKind().WithVersion(claim.Version))
+	entries = slices.DeleteFunc(entries, func(entry *state.Entry) bool {
+		resource, served := apis.Served(entry.GroupKind().WithVersion(entry.Version))
 		if served {
-			reads = append(reads, &kube.Read{Ref: resource.In(claim.Namespace).Named(claim.Name), Detail: kube.Whole, Expected: true})
+			reads = append(reads, &kube.Read{Ref: resource.In(entry.Namespace).Named(entry.Name), Detail: kube.Whole, Expected: true})
 		}
 		return !served
 	})
-	member.Client.Probing().ReadAll(ctx, reads)
+	member.Client.NoRetryOnForbidden().ReadAll(ctx, reads)
 	for n, read := range reads {
 		if read.Object == nil {
 			continue
 		}
-		if claims[n].Is(object.Secret) {
+		if entries[n].Is(object.Secret) {
 			masker.AddSecret(read.Object.Object)
 		}
 		for path, leaf := range fields.Leaves(read.Object.Object) {
-			if text, _ := leaf.(string); mask.Holds(claims[n].Masked, path) {
+			if text, _ := leaf.(string); mask.Holds(entries[n].Masked, path) {
 				masker.AddLikely(text)
 			} else if strings.HasSuffix(path, "].image") {
 				masker.AddPublic(text)

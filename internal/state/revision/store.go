@@ -23,22 +23,22 @@ import (
 
 const (
 	secretType = "alchemy/revision"
-	// packLabel is no label of a state's, so that the stacks that read each other's states never read this.
-	packLabel  = "alchemy/pack"
+	// blobLabel is no label of a state's, so that the stacks that read each other's states never read this.
+	blobLabel  = "alchemy/pack"
 	stackLabel = "alchemy/stack"
 	stageLabel = "alchemy/stage"
-	// partsAnnotation counts a pack's Secrets, and holdsAnnotation is the digest of what has a pack to itself.
+	// partsAnnotation counts a blob's Secrets, and holdsAnnotation is the digest of what has a blob to itself.
 	partsAnnotation = "alchemy/parts"
 	holdsAnnotation = "alchemy/holds"
 	dataKey         = "pack"
 
 	// chunkSize leaves room under the 1 MiB limit of a Secret.
 	chunkSize = 900 << 10
-	// maxInFlight bounds the packs, or parts of one, that are in memory on their way.
+	// maxInFlight bounds the blobs, or parts of one, that are in memory on their way.
 	maxInFlight = 16
 )
 
-// Store reads and writes one stack's packs.
+// Store reads and writes one stack's blobs.
 type Store struct {
 	client       *kube.Client
 	secrets      kube.Collection
@@ -50,7 +50,7 @@ func NewStore(client *kube.Client, namespace, stack, stage string) Store {
 	return Store{client: client, secrets: kube.Secrets.In(namespace), stack: stack, stage: stage}
 }
 
-// NewName names a pack of a revision. No two runs choose the same name.
+// NewName names a blob of a revision. No two runs choose the same name.
 func NewName(number int) string {
 	return fmt.Sprintf("r%d-%s", number, strings.ToLower(rand.Text()[:6]))
 }
@@ -58,21 +58,21 @@ func NewName(number int) string {
 // IsPartOf reports whether a Secret holds history of that stack and stage.
 func IsPartOf(secret *kube.Object, stack, stage string) bool {
 	labels := secret.GetLabels()
-	return labels[packLabel] != "" && labels[stackLabel] == stack && labels[stageLabel] == stage
+	return labels[blobLabel] != "" && labels[stackLabel] == stack && labels[stageLabel] == stage
 }
 
-func (s Store) part(pack string, n int) kube.Ref {
-	return s.secrets.Named(fmt.Sprintf("%s.%s-%d", state.Name(s.stack, s.stage), pack, n))
+func (s Store) part(blob string, n int) kube.Ref {
+	return s.secrets.Named(fmt.Sprintf("%s.%s-%d", state.Name(s.stack, s.stage), blob, n))
 }
 
-// Write stores a pack. holds is the digest of its content, if that is one thing.
-func (s Store) Write(ctx context.Context, name, holds string, p Pack) error {
+// Write stores a blob. holds is the digest of its content, if that is one thing.
+func (s Store) Write(ctx context.Context, name, holds string, p Blob) error {
 	p.Version = Version
-	packed, err := encode(&p)
+	compressed, err := encode(&p)
 	if err != nil {
 		return err
 	}
-	chunks := slices.Collect(slices.Chunk(packed, chunkSize))
+	chunks := slices.Collect(slices.Chunk(compressed, chunkSize))
 	var group errgroup.Group
 	group.SetLimit(maxInFlight)
 	for n, chunk := range chunks {
@@ -80,7 +80,7 @@ func (s Store) Write(ctx context.Context, name, holds string, p Pack) error {
 			secret := &kube.Object{Object: map[string]any{"type": secretType, "data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(chunk)}}}
 			secret.SetGroupVersionKind(kube.Secrets.GroupVersionKind)
 			secret.SetName(s.part(name, n).Name)
-			secret.SetLabels(map[string]string{packLabel: name, stackLabel: s.stack, stageLabel: s.stage})
+			secret.SetLabels(map[string]string{blobLabel: name, stackLabel: s.stack, stageLabel: s.stage})
 			secret.SetAnnotations(map[string]string{partsAnnotation: strconv.Itoa(len(chunks)), holdsAnnotation: holds})
 			if _, err := s.client.Create(ctx, s.secrets, secret.Object); !apierrors.IsAlreadyExists(err) { // an earlier try's answer was lost
 				return err
@@ -91,10 +91,10 @@ func (s Store) Write(ctx context.Context, name, holds string, p Pack) error {
 	return group.Wait()
 }
 
-// Read returns the named packs. Its error names a Secret that is missing or damaged.
-func (s Store) Read(ctx context.Context, names ...string) (map[string]*Pack, error) {
+// Read returns the named blobs. Its error names a Secret that is missing or damaged.
+func (s Store) Read(ctx context.Context, names ...string) (map[string]*Blob, error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	read := make([]*Pack, len(names))
+	read := make([]*Blob, len(names))
 	var group errgroup.Group
 	group.SetLimit(maxInFlight)
 	for n, name := range names {
@@ -106,27 +106,27 @@ func (s Store) Read(ctx context.Context, names ...string) (map[string]*Pack, err
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	packs := map[string]*Pack{}
+	blobs := map[string]*Blob{}
 	for n, name := range names {
-		packs[name] = read[n]
+		blobs[name] = read[n]
 	}
-	return packs, nil
+	return blobs, nil
 }
 
-func (s Store) read(ctx context.Context, name string) (*Pack, error) {
+func (s Store) read(ctx context.Context, name string) (*Blob, error) {
 	fault := func(n int, err error) error {
 		return fmt.Errorf("reading Secret %s/%s: %w", s.secrets.Namespace, s.part(name, n).Name, err)
 	}
-	var packed []byte
+	var compressed []byte
 	for n, parts := 0, 1; n < parts; n++ {
 		secret, err := s.client.Get(ctx, s.part(name, n), kube.Whole)
 		if secret == nil {
 			return nil, fault(n, cmp.Or(err, errors.New("it is missing")))
 		}
 		parts = partsOf(secret)
-		packed, _ = base64.StdEncoding.AppendDecode(packed, []byte(object.Field[string](secret.Object, "data", dataKey))) // the server's own base64
+		compressed, _ = base64.StdEncoding.AppendDecode(compressed, []byte(object.Field[string](secret.Object, "data", dataKey))) // the server's own base64
 	}
-	p, err := decode(packed)
+	p, err := decode(compressed)
 	if err != nil {
 		return nil, fault(0, err)
 	}
@@ -138,22 +138,22 @@ func partsOf(secret *kube.Object) int {
 	return parts
 }
 
-// Listing is the metadata of a stack's packs, by name.
+// Listing is the metadata of a stack's blobs, by name.
 type Listing map[string][]*kube.Object
 
-// List finds which packs exist, and reads none.
+// List finds which blobs exist, and reads none.
 func (s Store) List(ctx context.Context) (Listing, error) {
-	selector := fmt.Sprintf("%s,%s=%s,%s=%s", packLabel, stackLabel, s.stack, stageLabel, s.stage)
+	selector := fmt.Sprintf("%s,%s=%s,%s=%s", blobLabel, stackLabel, s.stack, stageLabel, s.stage)
 	secrets, err := s.client.List(ctx, s.secrets, selector, kube.Metadata)
 	listing := Listing{}
 	for _, secret := range secrets {
-		name := secret.GetLabels()[packLabel]
+		name := secret.GetLabels()[blobLabel]
 		listing[name] = append(listing[name], secret)
 	}
 	return listing, err
 }
 
-// Sound reports whether a new revision can rely on the pack: all of it is there, and nobody has edited it.
+// Sound reports whether a new revision can rely on the blob: all of it is there, and nobody has edited it.
 func (l Listing) Sound(name string) bool {
 	parts := l[name]
 	return len(parts) > 0 && len(parts) == partsOf(parts[0]) && !slices.ContainsFunc(parts, isEdited)
@@ -166,22 +166,22 @@ func isEdited(secret *kube.Object) bool {
 	})
 }
 
-// Holdings maps the digest of each thing that has a sound pack to itself to that pack.
+// Holdings maps the digest of each thing that has a sound blob to itself to that blob.
 func (l Listing) Holdings() map[string]string {
-	packs := map[string]string{}
+	blobs := map[string]string{}
 	for name, parts := range l {
 		if digest := parts[0].GetAnnotations()[holdsAnnotation]; digest != "" && l.Sound(name) {
-			packs[digest] = name
+			blobs[digest] = name
 		}
 	}
-	return packs
+	return blobs
 }
 
-// Remove deletes the listed packs.
-func (s Store) Remove(ctx context.Context, packs Listing) error {
+// Remove deletes the listed blobs.
+func (s Store) Remove(ctx context.Context, blobs Listing) error {
 	var group errgroup.Group
 	group.SetLimit(maxInFlight)
-	for _, secret := range slices.Concat(slices.Collect(maps.Values(packs))...) {
+	for _, secret := range slices.Concat(slices.Collect(maps.Values(blobs))...) {
 		group.Go(func() error {
 			_, err := s.client.Delete(ctx, s.secrets.Named(secret.GetName()), metav1.Preconditions{}, metav1.DeletePropagationBackground)
 			return err

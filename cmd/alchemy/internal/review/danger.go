@@ -109,7 +109,7 @@ func takesAlong(o applier.ObjectChange) string {
 	switch {
 	case len(o.Cascade) > 0:
 		return ", and with it " + joinRefs(o.Cascade)
-	case isKind(o.ObjectRef, object.VolumeClaim, object.Volume):
+	case isKind(o.ObjectRef, object.PVC, object.Volume):
 		return ", and the data there"
 	}
 	return ""

@@ -7,7 +7,7 @@ import (
 	"github.com/alchemy/alchemy/applier"
 )
 
-// Drift lists what was deleted or changed out of band, and what was mended.
+// Drift lists what was deleted or changed out of band, and what was repaired.
 func Drift(report *applier.DriftReport, o Options) Review {
 	name := Title(report.Stack, report.Stage)
 	r := Review{Title: line(0, Added.of("No drift"), Plain.of(" in "+name+"."))}
@@ -31,12 +31,12 @@ func Drift(report *applier.DriftReport, o Options) Review {
 }
 
 func driftLines(d applier.Drift, o Options) []Line {
-	heading, mended := verbLine(changedMark, "changed", d.String()), " (reverted)"
+	heading, repaired := verbLine(changedMark, "changed", d.String()), " (reverted)"
 	if d.Missing {
-		heading, mended = verbLine(removedMark, "missing", d.String()), " (recreated)"
+		heading, repaired = verbLine(removedMark, "missing", d.String()), " (recreated)"
 	}
-	if d.Mended {
-		heading.Spans = append(heading.Spans, Added.of(mended))
+	if d.Repaired {
+		heading.Spans = append(heading.Spans, Added.of(repaired))
 	}
 	lines := append([]Line{heading}, fieldLines(fieldIndent, d.Fields, o)...)
 	if d.Note != "" {
@@ -46,11 +46,11 @@ func driftLines(d applier.Drift, o Options) []Line {
 }
 
 func driftTotals(drifts []applier.Drift) []Line {
-	var missing, changed, mended int
+	var missing, changed, repaired int
 	for _, d := range drifts {
 		switch {
-		case d.Mended:
-			mended++
+		case d.Repaired:
+			repaired++
 		case d.Missing:
 			missing++
 		default:
@@ -58,8 +58,8 @@ func driftTotals(drifts []applier.Drift) []Line {
 		}
 	}
 	summary := fmt.Sprintf("%d missing, %d changed", missing, changed)
-	if mended > 0 {
-		summary = fmt.Sprintf("%d mended; still %s", mended, summary)
+	if repaired > 0 {
+		summary = fmt.Sprintf("%d mended; still %s", repaired, summary)
 	}
 	lines := prose(0, Strong.of("Objects:"), summary)
 	if missing > 0 {

@@ -30,7 +30,7 @@ var describers = map[kubeschema.GroupKind]func(body) []string{
 	object.RoleBinding:    binding,
 	object.ClusterBinding: binding,
 	object.Service:        service,
-	object.VolumeClaim:    func(b body) []string { return []string{claim(b)} },
+	object.PVC:            func(b body) []string { return []string{pvc(b)} },
 	object.ConfigMap:      keys,
 	object.Secret:         keys,
 	object.CRD:            definition,
@@ -92,7 +92,7 @@ func replicated(b body) []string {
 	if replicas == "1 replicas" {
 		replicas = "1 replica"
 	}
-	return append(images(b, "spec", "template", "spec"), replicas, withNoun("claim", each(object.Items(b, "spec", "volumeClaimTemplates"), claim)...))
+	return append(images(b, "spec", "template", "spec"), replicas, withNoun("claim", each(object.Items(b, "spec", "volumeClaimTemplates"), pvc)...))
 }
 
 func cronJob(b body) []string {
@@ -119,7 +119,7 @@ func ingress(b body) []string {
 	return []string{cmp.Or(withNoun("host", hosts...), "any host"), withNoun("class", at(b, "spec", "ingressClassName"))}
 }
 
-func claim(b body) string {
+func pvc(b body) string {
 	return strings.TrimSpace(at(b, "spec", "resources", "requests", "storage") + " " + withNoun("of class", at(b, "spec", "storageClassName")))
 }
 

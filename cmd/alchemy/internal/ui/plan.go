@@ -33,7 +33,7 @@ func (t *Terminal) Plan(changes *applier.Changes, v View) {
 	}
 }
 
-// Drift shows what was deleted or changed out of band, and what was mended.
+// Drift shows what was deleted or changed out of band, and what was repaired.
 func (t *Terminal) Drift(report *applier.DriftReport, v View) {
 	if report.Result != nil && !v.Markdown {
 		t.Print("") // the plan that was approved is above

@@ -11,7 +11,7 @@ import (
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/review"
 )
 
-// mostReasons keeps a fault that strikes every resource from filling the screen.
+// mostReasons keeps an error that strikes every resource from filling the screen.
 const mostReasons = 20
 
 // Applied ends an apply that succeeded, with the charts' notes and the addresses of what changed.

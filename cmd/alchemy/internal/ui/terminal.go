@@ -149,9 +149,9 @@ func (t *Terminal) Error(err error) {
 	t.aside(func(p *page) { p.text(0, red("error: "), plain(err.Error())) })
 }
 
-// Fault shows on standard error a mistake in the user's files. Its first line starts
+// Diagnostic shows on standard error a mistake in the user's files. Its first line starts
 // with the place, where an editor can find it, and the others quote the source.
-func (t *Terminal) Fault(err error) {
+func (t *Terminal) Diagnostic(err error) {
 	heading, detail, more := strings.Cut(err.Error(), "\n")
 	place, message, placed := strings.Cut(heading, ": ")
 	t.aside(func(p *page) {

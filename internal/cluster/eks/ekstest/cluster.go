@@ -64,7 +64,7 @@ func (c *Cluster) Delete() {
 	c.Unplug(true)
 }
 
-// Unplug breaks the way to the API server, or mends it. EKS goes on calling the cluster active.
+// Unplug breaks the way to the API server, or repairs it. EKS goes on calling the cluster active.
 func (c *Cluster) Unplug(unplugged bool) { c.aws.locked(func() { c.unplugged = unplugged }) }
 
 // ExpireTokens refuses every token that was signed until now.

@@ -39,51 +39,51 @@ func at(r *schema.Resource, source schema.Position) *schema.Resource {
 }
 
 // Resources reads stored resources, in the order of their forms. A nil form gives nil. source is their position in messages.
-func (s Store) Resources(ctx context.Context, forms []*state.Form, source string) ([]*schema.Resource, error) {
+func (s Store) Resources(ctx context.Context, refs []*state.DataRef, source string) ([]*schema.Resource, error) {
 	var names []string
-	for _, form := range forms {
-		for _, part := range form.Parts() {
-			names = append(names, part.Pack)
+	for _, ref := range refs {
+		for _, part := range ref.Parts() {
+			names = append(names, part.Blob)
 		}
 	}
-	packs, err := s.Read(ctx, names...)
+	blobs, err := s.Read(ctx, names...)
 	if err != nil {
 		return nil, err
 	}
 	lacks := func(part state.Stored) error {
-		return fmt.Errorf("reading Secret %s/%s: it is damaged: it lacks %s", s.secrets.Namespace, s.part(part.Pack, 0).Name, part.Digest)
+		return fmt.Errorf("reading Secret %s/%s: it is damaged: it lacks %s", s.secrets.Namespace, s.part(part.Blob, 0).Name, part.Digest)
 	}
-	resources := make([]*schema.Resource, len(forms))
-	for n, form := range forms {
-		if form == nil {
+	resources := make([]*schema.Resource, len(refs))
+	for n, ref := range refs {
+		if ref == nil {
 			continue
 		}
-		bare := packs[form.Resource.Pack].Resources[form.Resource.Digest]
+		bare := blobs[ref.Resource.Blob].Resources[ref.Resource.Digest]
 		if bare == nil {
-			return nil, lacks(form.Resource)
+			return nil, lacks(ref.Resource)
 		}
 		resources[n] = at(bare, schema.Position{File: source})
 		if bare.Chart == nil {
 			continue
 		}
-		if pack := packs[form.Chart.Pack]; pack != nil {
-			resources[n].Chart.Files = pack.Charts[form.Chart.Digest]
+		if blob := blobs[ref.Chart.Blob]; blob != nil {
+			resources[n].Chart.Files = blob.Charts[ref.Chart.Digest]
 		}
 		if len(resources[n].Chart.Files) == 0 {
-			return nil, lacks(form.Chart)
+			return nil, lacks(ref.Chart)
 		}
 	}
 	return resources, nil
 }
 
-// Revision reads what a revision's own pack says of it.
+// Revision reads what a revision's own blob says of it.
 func (s Store) Revision(ctx context.Context, entry *state.Revision) (*Revision, error) {
-	if len(entry.Packs) == 0 {
+	if len(entry.Blobs) == 0 {
 		return nil, errors.New("its run could not store it")
 	}
-	p, err := s.read(ctx, entry.Packs[0])
+	p, err := s.read(ctx, entry.Blobs[0])
 	if err == nil && p.Revision == nil {
-		err = fmt.Errorf("reading Secret %s/%s: it is damaged: it has no revision", s.secrets.Namespace, s.part(entry.Packs[0], 0).Name)
+		err = fmt.Errorf("reading Secret %s/%s: it is damaged: it has no revision", s.secrets.Namespace, s.part(entry.Blobs[0], 0).Name)
 	}
 	if err != nil {
 		return nil, err

@@ -17,20 +17,20 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// ownPackSize is the size from which a resource has a pack to itself, so that it does not keep small ones' pack alive, nor they its.
-const ownPackSize = 64 << 10
+// ownBlobSize is the size from which a resource has a blob to itself, so that it does not keep small ones' blob alive, nor they its.
+const ownBlobSize = 64 << 10
 
-// packing works out what a revision holds, and which of that is not stored yet.
-type packing struct {
+// revisionData works out what a revision holds, and which of that is not stored yet.
+type revisionData struct {
 	in      Input
-	entries []entry
-	// own names the revision's own pack. packs has it and the other new ones.
+	entries []storedResource
+	// own names the revision's own blob. blobs has it and the other new ones.
 	own   string
-	packs map[string]*revision.Pack
+	blobs map[string]*revision.Blob
 }
 
-// entry is one resource of the revision. It has either content, a form that is carried over, or neither if it is unknown.
-type entry struct {
+// storedResource is one resource of the revision. It has either content, a form that is carried over, or neither if it is unknown.
+type storedResource struct {
 	revision.Entry
 	content *content
 	// applied means that the state's record will stand for this form.
@@ -44,19 +44,19 @@ type content struct {
 	large               bool
 }
 
-// newPacking lists what the stack will be: after --only, the resources outside it stay as they were applied.
-func newPacking(in Input) *packing {
-	p := &packing{in: in, packs: map[string]*revision.Pack{}}
+// newRevisionData lists what the stack will be: after --only, the resources outside it stay as they were applied.
+func newRevisionData(in Input) *revisionData {
+	p := &revisionData{in: in, blobs: map[string]*revision.Blob{}}
 	planned := map[string]bool{}
 	for _, r := range in.Changes.Resources {
 		planned[r.ID] = true
 		switch {
 		case r.Scope != model.Unselected:
 			e := revision.Entry{ID: r.ID, Kind: r.Spec.Kind, Cluster: r.Cluster.Label}
-			p.entries = append(p.entries, entry{e, contentOf(in.Recorded, r.Spec), !r.Writes() || r.Proceeds()})
-		case r.Record.AppliedForm() == nil && in.Values.SameAsApplied(r.Spec):
+			p.entries = append(p.entries, storedResource{e, contentOf(in.Recorded, r.Spec), !r.Writes() || r.Proceeds()})
+		case r.Record.AppliedDataRef() == nil && in.Values.SameAsApplied(r.Spec):
 			e := revision.Entry{ID: r.ID, Kind: r.Spec.Kind, Cluster: r.Record.Cluster}
-			p.entries = append(p.entries, entry{e, contentOf(in.Recorded, r.Spec), true})
+			p.entries = append(p.entries, storedResource{e, contentOf(in.Recorded, r.Spec), true})
 		case r.Record != nil:
 			p.entries = append(p.entries, carried(r.ID, r.Record))
 		}
@@ -69,15 +69,15 @@ func newPacking(in Input) *packing {
 	return p
 }
 
-func carried(id string, record *state.Resource) entry {
-	return entry{Entry: revision.Entry{ID: id, Kind: record.Kind, Cluster: record.Cluster, Form: record.AppliedForm()}}
+func carried(id string, record *state.Resource) storedResource {
+	return storedResource{Entry: revision.Entry{ID: id, Kind: record.Kind, Cluster: record.Cluster, DataRef: record.AppliedDataRef()}}
 }
 
 func contentOf(recorded *model.Recorded, spec *schema.Resource) *content {
 	c := &content{}
 	c.bare, c.files = revision.Bare(spec)
 	encoded, _ := json.Marshal(c.bare) // a plan survives a trip through JSON
-	c.digest, c.large = recorded.DigestOf(encoded), len(encoded) >= ownPackSize
+	c.digest, c.large = recorded.DigestOf(encoded), len(encoded) >= ownBlobSize
 	var parts [][]byte
 	for _, file := range c.files {
 		parts = append(parts, fmt.Appendf(nil, "%q %d", file.Name, len(file.Data)), file.Data)
@@ -88,80 +88,80 @@ func contentOf(recorded *model.Recorded, spec *schema.Resource) *content {
 	return c
 }
 
-// place gives each entry its form. It relies on no pack that is missing or edited, so a damaged history heals.
-func (p *packing) place(number int, listing revision.Listing) {
+// place gives each entry its form. It relies on no blob that is missing or edited, so a damaged history heals.
+func (p *revisionData) place(number int, listing revision.Listing) {
 	stored := listing.Holdings()
-	forms := slices.Clone(p.in.Reusable)
+	refs := slices.Clone(p.in.Reusable)
 	for _, record := range p.in.Recorded.Resources {
-		forms = append(forms, record.Form)
+		refs = append(refs, record.DataRef)
 	}
-	for _, form := range forms {
-		for _, part := range list.Filter(form.Parts(), func(part state.Stored) bool { return listing.Sound(part.Pack) }) {
-			stored[part.Digest] = part.Pack
+	for _, ref := range refs {
+		for _, part := range list.Filter(ref.Parts(), func(part state.Stored) bool { return listing.Sound(part.Blob) }) {
+			stored[part.Digest] = part.Blob
 		}
 	}
 	p.own = revision.NewName(number)
-	p.packs[p.own] = &revision.Pack{Resources: map[string]*schema.Resource{}}
-	store := func(digest string, alone bool, pack revision.Pack) state.Stored {
+	p.blobs[p.own] = &revision.Blob{Resources: map[string]*schema.Resource{}}
+	store := func(digest string, alone bool, blob revision.Blob) state.Stored {
 		switch {
 		case stored[digest] != "":
 		case alone:
 			stored[digest] = revision.NewName(number)
-			p.packs[stored[digest]] = &pack
+			p.blobs[stored[digest]] = &blob
 		default:
 			stored[digest] = p.own
-			maps.Copy(p.packs[p.own].Resources, pack.Resources)
+			maps.Copy(p.blobs[p.own].Resources, blob.Resources)
 		}
-		return state.Stored{Pack: stored[digest], Digest: digest}
+		return state.Stored{Blob: stored[digest], Digest: digest}
 	}
 	for n := range p.entries {
 		e, c := &p.entries[n], p.entries[n].content
 		if c == nil {
-			if slices.ContainsFunc(e.Form.Parts(), func(part state.Stored) bool { return !listing.Sound(part.Pack) }) {
-				e.Form = nil
+			if slices.ContainsFunc(e.DataRef.Parts(), func(part state.Stored) bool { return !listing.Sound(part.Blob) }) {
+				e.DataRef = nil
 			}
 			continue
 		}
-		e.Form = &state.Form{Resource: store(c.digest, c.large, revision.Pack{Resources: map[string]*schema.Resource{c.digest: c.bare}})}
+		e.DataRef = &state.DataRef{Resource: store(c.digest, c.large, revision.Blob{Resources: map[string]*schema.Resource{c.digest: c.bare}})}
 		if c.chartDigest != "" {
-			e.Form.Chart = store(c.chartDigest, true, revision.Pack{Charts: map[string][]schema.File{c.chartDigest: c.files}})
+			e.DataRef.Chart = store(c.chartDigest, true, revision.Blob{Charts: map[string][]schema.File{c.chartDigest: c.files}})
 		}
 	}
 }
 
-// names lists the packs that the revision needs, its own first.
-func (p *packing) names() []string {
+// names lists the blobs that the revision needs, its own first.
+func (p *revisionData) names() []string {
 	others := map[string]bool{}
 	for _, e := range p.entries {
-		for _, part := range e.Form.Parts() {
-			others[part.Pack] = true
+		for _, part := range e.DataRef.Parts() {
+			others[part.Blob] = true
 		}
 	}
 	delete(others, p.own)
 	return append([]string{p.own}, slices.Sorted(maps.Keys(others))...)
 }
 
-func (p *packing) appliedForms() map[string]*state.Form {
-	forms := map[string]*state.Form{}
-	for _, e := range list.Filter(p.entries, func(e entry) bool { return e.applied }) {
-		forms[e.ID] = e.Form
+func (p *revisionData) appliedDataRefs() map[string]*state.DataRef {
+	refs := map[string]*state.DataRef{}
+	for _, e := range list.Filter(p.entries, func(e storedResource) bool { return e.applied }) {
+		refs[e.ID] = e.DataRef
 	}
-	return forms
+	return refs
 }
 
-func (p *packing) write(ctx context.Context, store revision.Store, origin revision.Origin, secretParams []string) error {
+func (p *revisionData) write(ctx context.Context, store revision.Store, origin revision.Origin, secretParams []string) error {
 	header := &revision.Revision{Origin: origin, Plan: *p.in.Plan, Changes: countChanges(p.in.Changes), Clusters: map[string]state.Cluster{}}
 	header.Plan.Resources, header.Plan.Params = nil, maskParams(p.in.Plan.Params, secretParams, &p.in.Out.Masker)
 	for _, e := range p.entries {
 		header.Resources, header.Clusters[e.Cluster] = append(header.Resources, e.Entry), p.in.Clusters.Record(e.Cluster)
 	}
-	p.packs[p.own].Revision = header
-	return cmp.Or(parallel.Map(slices.Collect(maps.Keys(p.packs)), func(name string) error {
-		holds, pack := "", p.packs[name]
+	p.blobs[p.own].Revision = header
+	return cmp.Or(parallel.Map(slices.Collect(maps.Keys(p.blobs)), func(name string) error {
+		holds, blob := "", p.blobs[name]
 		if name != p.own {
-			holds = slices.AppendSeq(slices.Collect(maps.Keys(pack.Charts)), maps.Keys(pack.Resources))[0]
+			holds = slices.AppendSeq(slices.Collect(maps.Keys(blob.Charts)), maps.Keys(blob.Resources))[0]
 		}
-		return store.Write(ctx, name, holds, *pack)
+		return store.Write(ctx, name, holds, *blob)
 	})...)
 }
 
@@ -173,7 +173,7 @@ func countChanges(changes *model.ChangeSet) map[string]int {
 		}
 		counts[string(r.Action())]++
 	}
-	for _, d := range changes.Departed {
+	for _, d := range changes.RemovedResources {
 		counts[string(d.Action())]++
 	}
 	delete(counts, string(model.None))

@@ -8,9 +8,9 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// Stamp stands for one body having been applied to an object, which has not been written since but for its status.
+// LiveDigest stands for one body having been applied to an object, which has not been written since but for its status.
 // It needs only the object's metadata. It is empty if that would not show a write, as with some aggregated APIs.
-func (r *Recorded) Stamp(sentDigest string, live *kube.Object) string {
+func (r *Recorded) LiveDigest(sentDigest string, live *kube.Object) string {
 	if live.GetResourceVersion() == "" {
 		return ""
 	}

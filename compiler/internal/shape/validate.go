@@ -14,33 +14,33 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
-// Judge has CUE validate a whole value, which a Checker has been over, against its definition and its #Rules.
-type Judge struct {
+// Validator has CUE validate a whole value, which a Checker has been over, against its definition and its #Rules.
+type Validator struct {
 	definition, connection *Type
 	rules                  cue.Value
 	// read holds the names of the fields whose values some expression of the schema reads.
 	read map[string]bool
-	// verdicts remembers the faults of each outline.
+	// verdicts remembers the errors of each outline.
 	verdicts sync.Map
 }
 
-// ruleFault is one entry of a rule set's faults.
-type ruleFault struct {
+// ruleDiagnostic is one entry of a rule set's errors.
+type ruleDiagnostic struct {
 	At      []string `json:"at"`
 	Message string   `json:"message"`
 	Fix     string   `json:"fix"`
 }
 
-// Check reports the faults of n. One of the whole value is reported at owner, its key.
-func (j *Judge) Check(owner, n *tree.Node, report *tree.Report) {
+// Check reports the errors of n. One of the whole value is reported at owner, its key.
+func (j *Validator) Check(owner, n *tree.Node, report *tree.Report) {
 	var outline strings.Builder
 	j.outline(&outline, j.definition, n, false)
-	faults, known := j.verdicts.Load(outline.String())
+	diags, known := j.verdicts.Load(outline.String())
 	if !known {
-		faults = j.evaluate(n)
-		j.verdicts.Store(outline.String(), faults)
+		diags = j.evaluate(n)
+		j.verdicts.Store(outline.String(), diags)
 	}
-	for _, f := range faults.([]ruleFault) {
+	for _, f := range diags.([]ruleDiagnostic) {
 		at, value := owner, n
 		for _, name := range f.At {
 			at, value = cmp.Or(value.Field(name).Key, at), value.Get(name)
@@ -51,7 +51,7 @@ func (j *Judge) Check(owner, n *tree.Node, report *tree.Report) {
 
 // outline writes which fields a value has, and the values that the schema reads. CUE has judged
 // each scalar by itself already, so values of one outline get one verdict, and a large stack stays quick.
-func (j *Judge) outline(text *strings.Builder, t *Type, n *tree.Node, isRead bool) {
+func (j *Validator) outline(text *strings.Builder, t *Type, n *tree.Node, isRead bool) {
 	switch {
 	case n.Default:
 		text.WriteByte('*')
@@ -83,29 +83,29 @@ func (j *Judge) outline(text *strings.Builder, t *Type, n *tree.Node, isRead boo
 	}
 }
 
-func (j *Judge) evaluate(n *tree.Node) []ruleFault {
+func (j *Validator) evaluate(n *tree.Node) []ruleDiagnostic {
 	whole, written := j.data(j.definition, n, true), j.data(j.definition, n, false)
 	connection := cmp.Or(j.data(j.connection, n.Get("cluster"), true), any(false))
 	evaluating.Lock()
 	defer evaluating.Unlock()
-	var faults []ruleFault
+	var diags []ruleDiagnostic
 	var err error
 	if j.rules.Exists() {
 		given := evaluator().Encode(map[string]any{"it": written, "connection": connection})
-		err = j.rules.Unify(given).LookupPath(cue.MakePath(cue.Str("faults"))).Decode(&faults)
+		err = j.rules.Unify(given).LookupPath(cue.MakePath(cue.Str("faults"))).Decode(&diags)
 	}
 	if err == nil && !n.Broken {
 		err = j.definition.value.Unify(evaluator().Encode(whole)).Validate(cue.Concrete(true))
 	}
 	for _, e := range errors.Errors(err) {
 		path := e.Path()[min(len(j.definition.value.Path().Selectors()), len(e.Path())):]
-		faults = append(faults, ruleFault{At: path, Message: errors.StringWithConfig(e, &errors.Config{OmitPath: true})})
+		diags = append(diags, ruleDiagnostic{At: path, Message: errors.StringWithConfig(e, &errors.Config{OmitPath: true})})
 	}
-	return faults
+	return diags
 }
 
 // data is the value for CUE. It leaves out the fields that the schema says nothing of, such as a manifest's body.
-func (j *Judge) data(t *Type, n *tree.Node, withDefaults bool) any {
+func (j *Validator) data(t *Type, n *tree.Node, withDefaults bool) any {
 	switch {
 	case n.Is(tree.Invalid):
 		// Like a reference, it is there and may be anything.

@@ -1,7 +1,7 @@
 // Package revision stores what is needed to apply a stack's past revisions again, in Secrets beside its state.
 //
-// A pack is one gzipped JSON document, written once. Each revision has a pack of its own, with the
-// resources that no earlier one has. A chart, and any large resource, has a pack to itself.
+// A blob is one gzipped JSON document, written once. Each revision has a blob of its own, with the
+// resources that no earlier one has. A chart, and any large resource, has a blob to itself.
 package revision
 
 import (
@@ -21,11 +21,11 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Version is the format of the packs that this release writes.
+// Version is the format of the blobs that this release writes.
 const Version = 1
 
-// Pack holds no secret's value: a plan has only holes and ciphertext.
-type Pack struct {
+// Blob holds no secret's value: a plan has only late values and ciphertext.
+type Blob struct {
 	Version  int       `json:"version"`
 	Revision *Revision `json:"revision,omitempty"`
 	// Resources and Charts are by digest. A resource has no positions, and its chart no files.
@@ -61,26 +61,26 @@ type Entry struct {
 	ID      string `json:"id"`
 	Kind    string `json:"kind"`
 	Cluster string `json:"cluster"`
-	// Form is nil if it is not known how the resource was applied.
-	Form *state.Form `json:"form,omitempty"`
+	// DataRef is nil if it is not known how the resource was applied.
+	DataRef *state.DataRef `json:"form,omitempty"`
 }
 
-// maxSize bounds a pack once it is decompressed. A chart's files grow by a third in base64.
+// maxSize bounds a blob once it is decompressed. A chart's files grow by a third in base64.
 const maxSize = 2 * schema.MaxPlanSize
 
-func encode(p *Pack) ([]byte, error) {
-	var packed bytes.Buffer
-	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
+func encode(p *Blob) ([]byte, error) {
+	var compressed bytes.Buffer
+	zip, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // the level is valid
 	if err := writeJSON(zip, *p); err != nil {
 		return nil, err
 	}
 	err := zip.Close()
-	return packed.Bytes(), err
+	return compressed.Bytes(), err
 }
 
 // writeJSON writes a chart's files one at a time, since an encoder would take four times the chart's size for all at once.
 // A gzip.Writer keeps its first error for Close.
-func writeJSON(zip *gzip.Writer, p Pack) error {
+func writeJSON(zip *gzip.Writer, p Blob) error {
 	charts := p.Charts
 	p.Charts = nil
 	rest, err := json.Marshal(p)
@@ -108,8 +108,8 @@ func commaBefore(entry int) string {
 	return ","
 }
 
-func decode(packed []byte) (*Pack, error) {
-	zip, err := gzip.NewReader(bytes.NewReader(packed))
+func decode(compressed []byte) (*Blob, error) {
+	zip, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
@@ -117,7 +117,7 @@ func decode(packed []byte) (*Pack, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	var p Pack
+	var p Blob
 	unknown, err := kubejson.UnmarshalStrict(text, &p) // this decoder keeps whole numbers as int64
 	switch {
 	case p.Version > Version:

@@ -7,9 +7,9 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
-// judge has the stack's own CUE validate what its settings and resources have become.
-func (c *compilation) judge(ctx context.Context, ordered []*resource) []tree.Fault {
-	if c.Judge == nil {
+// validate has the stack's own CUE validate what its settings and resources have become.
+func (c *compilation) validate(ctx context.Context, ordered []*resource) []tree.Diagnostic {
+	if c.Validator == nil {
 		return nil
 	}
 	resources := slices.Clone(c.kinds.Uses)
@@ -24,7 +24,7 @@ func (c *compilation) judge(ctx context.Context, ordered []*resource) []tree.Fau
 			fields = append(fields, f)
 		}
 	}
-	return c.Judge(ctx, tree.NewMap(c.Root.At, fields))
+	return c.Validator(ctx, tree.NewMap(c.Root.At, fields))
 }
 
 // withDefaults adds the defaults that the checked value has. The rest stays as it was written: a number in env is still a number.

@@ -11,8 +11,8 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// turn is one resource's work, once those that it follows are done.
-type turn struct {
+// step is one resource's work, once those that it follows are done.
+type step struct {
 	Env
 	writer     *writer
 	remover    *remover
@@ -27,19 +27,19 @@ type turn struct {
 }
 
 // earlyObjects finds the Namespaces and CRDs that a resource needs from resources that it cannot follow.
-func earlyObjects(r *model.ResourceChange, turns map[string]*turn) (early []write) {
+func earlyObjects(r *model.ResourceChange, steps map[string]*step) (early []write) {
 	for _, needed := range r.Early {
-		maker := turns[needed.Resource].resource
-		for _, o := range maker.Objects {
-			if o.ID.Key == needed.Key && maker.Refused == nil && !o.Body.HasStandIns() && o.Action != model.Recreate {
-				early = append(early, write{resource: maker, ObjectChange: o})
+		owner := steps[needed.Resource].resource
+		for _, o := range owner.Objects {
+			if o.ID.Key == needed.Key && owner.Refused == nil && !o.Body.HasPlaceholders() && o.Action != model.Recreate {
+				early = append(early, write{resource: owner, ObjectChange: o})
 			}
 		}
 	}
 	return early
 }
 
-func (t *turn) take(ctx context.Context) error {
+func (t *step) take(ctx context.Context) error {
 	if t.resource.Proceeds() && t.Request.Goal != model.Repair {
 		if err := t.background.awaitInputs(ctx, t.resource); err != nil {
 			return t.resource.Wrap(err)
@@ -82,7 +82,7 @@ func (t *turn) take(ctx context.Context) error {
 }
 
 // replan takes the resource as it is now, and records that before any write.
-func (t *turn) replan(ctx context.Context) error {
+func (t *step) replan(ctx context.Context) error {
 	planned := t.resource
 	r, err := t.Replan(ctx, planned)
 	if err != nil {
@@ -104,7 +104,7 @@ func (t *turn) replan(ctx context.Context) error {
 }
 
 // withdrawDropped takes back the intents for the objects that the resource was planned with at first, and no longer has.
-func (t *turn) withdrawDropped(planned *model.ResourceChange) {
+func (t *step) withdrawDropped(planned *model.ResourceChange) {
 	idOf := func(o *model.ObjectChange) model.ObjectID { return o.ID }
 	still, dropped := list.GroupBy(t.resource.Objects, idOf), *planned
 	dropped.Objects = list.Filter(planned.Objects, func(o *model.ObjectChange) bool { return still[o.ID] == nil })
@@ -112,27 +112,27 @@ func (t *turn) withdrawDropped(planned *model.ResourceChange) {
 	t.Journal.Applying(&dropped).MarkObsolete(t.noLongerWanted(list.Map(dropped.Objects, idOf)))
 }
 
-func (t *turn) noLongerWanted(ids []model.ObjectID) []model.ObjectID {
+func (t *step) noLongerWanted(ids []model.ObjectID) []model.ObjectID {
 	return list.Filter(ids, func(id model.ObjectID) bool { return !t.Wanted.By(t.resource.ID, id) })
 }
 
-func (t *turn) withdraw() {
+func (t *step) withdraw() {
 	if t.resource.Writes() {
 		t.Journal.Applying(t.resource).Withdraw(t.writer.sent(t.resource), t.waitFailed)
 	}
 }
 
-func (t *turn) writeOf(o *model.ObjectChange) write {
+func (t *step) writeOf(o *model.ObjectChange) write {
 	return write{resource: t.resource, ObjectChange: o, intended: t.intended}
 }
 
 // write prunes, and then applies the resource's objects and hooks in their order.
-func (t *turn) write(ctx context.Context) error {
+func (t *step) write(ctx context.Context) error {
 	r := t.resource
-	if err := grantCloudRights(ctx, t.Env, r); err != nil {
+	if err := grantCloudPermissions(ctx, t.Env, r); err != nil {
 		return r.Wrap(err)
 	}
-	hooks := &hookRunner{turn: t, cleanedUp: map[model.ObjectID]bool{}}
+	hooks := &hookRunner{step: t, cleanedUp: map[model.ObjectID]bool{}}
 	first, main := t.splitObjects(len(r.HooksOf(model.BeforeMain)) > 0)
 	before, after := t.splitPrunes()
 	for _, phase := range []func() error{
@@ -154,7 +154,7 @@ func (t *turn) write(ctx context.Context) error {
 		t.Journal.Applying(r).MarkObsolete(t.noLongerWanted(list.Map(r.Record.Objects, model.IDOf)))
 	}
 	released := hooks.released()
-	if err := t.remover.transferHookClaims(ctx, released); err != nil {
+	if err := t.remover.transferHookEntries(ctx, released); err != nil {
 		return r.Wrap(err)
 	}
 	t.Journal.Applying(r).Commit(t.Values.Get(late.Image(r.ID)), released)
@@ -162,7 +162,7 @@ func (t *turn) write(ctx context.Context) error {
 }
 
 // splitObjects sends Namespaces and CRDs ahead of the hooks, which need them.
-func (t *turn) splitObjects(hasEarlyHooks bool) (first, main []write) {
+func (t *step) splitObjects(hasEarlyHooks bool) (first, main []write) {
 	for _, w := range t.early {
 		w.intended = t.intended
 		first = append(first, w)
@@ -180,10 +180,10 @@ func (t *turn) splitObjects(hasEarlyHooks bool) (first, main []write) {
 }
 
 // splitPrunes says which prunes go before the resource's objects are applied, and which after.
-func (t *turn) splitPrunes() (before, after []*model.Removal) {
+func (t *step) splitPrunes() (before, after []*model.Removal) {
 	switch {
 	case t.Wanted.Uncertain():
-		return nil, nil // a pending resource may yet want them, so they wait for the sweep
+		return nil, nil // a pending resource may yet want them, so they wait for the final prune
 	case t.resource.Unverified() && !t.Request.NoPreflight:
 		return nil, t.resource.Prunes() // the apply itself is the trial
 	}

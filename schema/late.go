@@ -1,21 +1,21 @@
 package schema
 
-// Hole is a value in a body, or in a chart's values, that is known only at apply time. Until then a string stands there.
-type Hole struct {
+// LateValue is a value in a body, or in a chart's values, that is known only at apply time. Until then a string stands there.
+type LateValue struct {
 	// Pointer is a JSON pointer (RFC 6901) to the string.
 	Pointer string   `json:"pointer"`
-	Type    HoleType `json:"type"`
+	Type    LateType `json:"type"`
 	Parts   []Part   `json:"parts"`
 }
 
-// HoleType says how a hole's joined parts are written.
-type HoleType string
+// LateType says how a late value's joined parts are written.
+type LateType string
 
-// The types of hole. Only a value of an encrypted file is ever a number or a boolean.
+// The types of late value. Only a value of an encrypted file is ever a number or a boolean.
 const (
-	HoleString HoleType = "string" // the parts joined as they are
-	HoleNumber HoleType = "number"
-	HoleBool   HoleType = "bool"
+	LateString LateType = "string" // the parts joined as they are
+	LateNumber LateType = "number"
+	LateBool   LateType = "bool"
 )
 
 // Part is one piece of a late value.
@@ -24,7 +24,7 @@ type Part struct {
 	// Text is a text part itself, a secret's name, a JSON pointer into an encrypted file's list
 	// of documents, or the host that stands in for an address on a cluster that hands out none.
 	Text string `json:"text,omitempty"`
-	// Resource is the id of the resource that the value comes from. It may be the hole's own.
+	// Resource is the id of the resource that the value comes from. It may be the late value's own.
 	Resource string `json:"resource,omitempty"`
 	// Object is the index, in that resource's Objects, that a UID, an address or a digest is of.
 	// For an encrypted value it is the index in that resource's Encrypted.
@@ -41,7 +41,7 @@ const (
 	PartUID     PartKind = "uid"     // an object's UID
 	PartAddress PartKind = "address" // a LoadBalancer Service's host name or IP address
 	PartImage   PartKind = "image"   // a built image, by digest
-	PartDigest  PartKind = "digest"  // a keyed digest of an object, its holes filled
+	PartDigest  PartKind = "digest"  // a keyed digest of an object, its late values filled
 	PartOutput  PartKind = "output"  // the output, named by Text, of the stack that Resource reads
 
 	PartEncrypted PartKind = "encrypted" // a value in one of the resource's own encrypted files

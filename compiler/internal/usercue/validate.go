@@ -13,9 +13,9 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
-// judge evaluates the package again, with each value that changed in place of the one that it gave.
+// validate evaluates the package again, with each value that changed in place of the one that it gave.
 // It lets go of the first value, so that two are never held at once, and so it can be called only once.
-func (e *evaluation) judge(final *tree.Node) []tree.Fault {
+func (e *evaluation) validate(final *tree.Node) []tree.Diagnostic {
 	c := changes{stack: e.stack, replaced: map[ast.Node]bool{}}
 	given := ast.NewStruct()
 	judged := e.value
@@ -33,11 +33,11 @@ func (e *evaluation) judge(final *tree.Node) []tree.Fault {
 		judged = e.stack.build(e.stage, e.params, given.Elts...)
 		restore()
 	}
-	faults := append(c.faults, e.stack.Conflicts(judged, final.At)...)
+	diags := append(c.diags, e.stack.Conflicts(judged, final.At)...)
 	e.eachJudged(judged, final, func(path tree.Path, v cue.Value, _, final *tree.Node) {
-		faults = append(faults, e.stack.unmet(path, v, final)...)
+		diags = append(diags, e.stack.unmet(path, v, final)...)
 	})
-	return atValues(faults, final)
+	return atValues(diags, final)
 }
 
 // eachJudged visits each resource, and each other top-level field.
@@ -59,13 +59,13 @@ func (e *evaluation) eachJudged(stack cue.Value, final *tree.Node, visit func(pa
 
 // unmet finds what evaluation alone does not: a field that the package asks for and the data
 // lacks, and a default of Alchemy's that the package refuses.
-func (s *loaded) unmet(path tree.Path, v cue.Value, final *tree.Node) []tree.Fault {
-	var faults []tree.Fault
+func (s *loaded) unmet(path tree.Path, v cue.Value, final *tree.Node) []tree.Diagnostic {
+	var diags []tree.Diagnostic
 	if list := Items(v); list != nil {
 		for i := 0; list.Next() && i < len(final.Elements()); i++ {
-			faults = append(faults, s.unmet(slices.Concat(path, tree.Path{tree.Index(i)}), list.Value(), final.Items[i])...)
+			diags = append(diags, s.unmet(slices.Concat(path, tree.Path{tree.Index(i)}), list.Value(), final.Items[i])...)
 		}
-		return faults
+		return diags
 	}
 	fields := Fields(v)
 	for fields != nil && fields.Next() && fields.Selector().LabelType() == cue.StringLabel {
@@ -75,35 +75,35 @@ func (s *loaded) unmet(path tree.Path, v cue.Value, final *tree.Node) []tree.Fau
 		case value != nil && value.Default && !value.Is(tree.Map):
 			// A field that the package forbids is not set by a default.
 			if inner.Err() == nil && !resolved.IsConcrete() || constraint != 0 && inner.Err() == nil {
-				faults = append(faults, s.refusals(at, inner, value)...)
+				diags = append(diags, s.refusals(at, inner, value)...)
 			}
 		case value != nil || constraint == 0 && resolved.IsConcrete():
-			faults = append(faults, s.unmet(at, inner, value)...)
+			diags = append(diags, s.unmet(at, inner, value)...)
 		case constraint != cue.OptionalConstraint && inner.Err() == nil || constraint == cue.RequiredConstraint:
 			if rule := s.written(inner); rule.IsValid() {
-				faults = append(faults, tree.Fault{At: s.Position(rule), Path: path, Message: fmt.Sprintf("the field %q is required", name)})
+				diags = append(diags, tree.Diagnostic{At: s.Position(rule), Path: path, Message: fmt.Sprintf("the field %q is required", name)})
 			}
 		}
 	}
-	return faults
+	return diags
 }
 
 // refusals is what a constraint has against a value.
-func (s *loaded) refusals(path tree.Path, constraint cue.Value, value *tree.Node) []tree.Fault {
-	faults := s.Faults(constraint.Unify(valueContext().BuildExpr(Expression(value))).Validate(), value.At)
-	for i := range faults {
-		faults[i].Path = path
+func (s *loaded) refusals(path tree.Path, constraint cue.Value, value *tree.Node) []tree.Diagnostic {
+	diags := s.Diagnostics(constraint.Unify(valueContext().BuildExpr(Expression(value))).Validate(), value.At)
+	for i := range diags {
+		diags[i].Path = path
 		if value.Default {
-			faults[i].Message = "the default breaks a rule: " + faults[i].Message
+			diags[i].Message = "the default breaks a rule: " + diags[i].Message
 		}
 	}
-	return faults
+	return diags
 }
 
-// atValues moves each fault from the rule to the value that broke it, and drops those of resources that are not judged.
-func atValues(faults []tree.Fault, final *tree.Node) []tree.Fault {
-	var placed []tree.Fault
-	for _, f := range faults {
+// atValues moves each error from the rule to the value that broke it, and drops those of resources that are not judged.
+func atValues(diags []tree.Diagnostic, final *tree.Node) []tree.Diagnostic {
+	var placed []tree.Diagnostic
+	for _, f := range diags {
 		found, depth := final.Reach(f.Path)
 		if len(f.Path) > 1 && f.Path[0] == "resources" && depth < 2 {
 			continue

@@ -17,43 +17,43 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Faults turns CUE's errors into one fault for each field. Of a failed
+// Diagnostics turns CUE's errors into one error for each field. Of a failed
 // disjunction it keeps the alternative that got furthest.
-func (p *Package) Faults(err error, fallback schema.Position) []tree.Fault {
-	var faults []tree.Fault
+func (p *Package) Diagnostics(err error, fallback schema.Position) []tree.Diagnostic {
+	var diags []tree.Diagnostic
 	for _, e := range errors.Errors(err) {
-		f := p.fault(e, fallback)
+		f := p.diag(e, fallback)
 		if strings.Contains(f.Message, "empty disjunction") && len(errors.Errors(err)) > 1 {
 			continue
 		}
-		switch i := slices.IndexFunc(faults, func(other tree.Fault) bool { return within(f.Path, other.Path) || within(other.Path, f.Path) }); {
+		switch i := slices.IndexFunc(diags, func(other tree.Diagnostic) bool { return within(f.Path, other.Path) || within(other.Path, f.Path) }); {
 		case i < 0:
-			faults = append(faults, f)
-		case len(f.Path) > len(faults[i].Path), len(f.Path) == len(faults[i].Path) && rank(f) > rank(faults[i]):
-			faults[i] = f
+			diags = append(diags, f)
+		case len(f.Path) > len(diags[i].Path), len(f.Path) == len(diags[i].Path) && rank(f) > rank(diags[i]):
+			diags[i] = f
 		}
 	}
-	return faults
+	return diags
 }
 
-// Conflicts is Faults for all that is wrong in a value. It adds the path that CUE leaves out for a field which is _|_.
-func (p *Package) Conflicts(v cue.Value, fallback schema.Position) []tree.Fault {
-	faults := p.Faults(v.Validate(), fallback)
-	for i, f := range faults {
+// Conflicts is Diagnostics for all that is wrong in a value. It adds the path that CUE leaves out for a field which is _|_.
+func (p *Package) Conflicts(v cue.Value, fallback schema.Position) []tree.Diagnostic {
+	diags := p.Diagnostics(v.Validate(), fallback)
+	for i, f := range diags {
 		if len(f.Path) <= len(v.Path().Selectors()) {
 			var steps []string
 			for _, step := range forbidden(v).Path().Selectors() {
 				steps = append(steps, step.String())
 			}
-			faults[i].Path = toPath(steps)
+			diags[i].Path = toPath(steps)
 		}
 	}
-	return faults
+	return diags
 }
 
 // forbidden finds the innermost value with such an error, which takes the path of whatever value is asked.
 func forbidden(v cue.Value) cue.Value {
-	// Only with this option does CUE go into a struct or a list that has a fault.
+	// Only with this option does CUE go into a struct or a list that has an error.
 	children, err := v.Fields(cue.Optional(true))
 	for err == nil && children.Next() {
 		child := children.Value()
@@ -85,13 +85,13 @@ func within(inner, outer tree.Path) bool {
 }
 
 // rank prefers the schema's own words, then a broken bound, then a wrong type, to "it is not the default".
-func rank(f tree.Fault) int {
+func rank(f tree.Diagnostic) int {
 	return -slices.IndexFunc([]string{"must be", "invalid value", "mismatched types", ""}, func(words string) bool { return strings.Contains(f.Message, words) })
 }
 
-func (p *Package) fault(e errors.Error, fallback schema.Position) tree.Fault {
-	f := tree.Fault{At: fallback, Path: toPath(e.Path()), Message: errors.StringWithConfig(e, &errors.Config{OmitPath: true})}
-	// The fault is at the value, where there is one, and then names the rule.
+func (p *Package) diag(e errors.Error, fallback schema.Position) tree.Diagnostic {
+	f := tree.Diagnostic{At: fallback, Path: toPath(e.Path()), Message: errors.StringWithConfig(e, &errors.Config{OmitPath: true})}
+	// The error is at the value, where there is one, and then names the rule.
 	places := slices.DeleteFunc(errors.Positions(e), func(at token.Pos) bool { return !p.isUsers(at) })
 	if len(places) > 0 {
 		value := max(slices.IndexFunc(places, func(at token.Pos) bool { return !p.isRule(at) }), 0)
@@ -150,4 +150,4 @@ func (p *Package) relative(name string) string {
 func oneLine(v cue.Value) string { return strings.Join(strings.Fields(fmt.Sprint(v)), " ") }
 
 // IsUnknownField recognises a field that a closed struct refuses. CUE's errors have no public codes.
-func IsUnknownField(f tree.Fault) bool { return f.Message == "field not allowed" }
+func IsUnknownField(f tree.Diagnostic) bool { return f.Message == "field not allowed" }

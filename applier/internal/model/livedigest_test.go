@@ -12,11 +12,11 @@ func TestOnlyAnObjectWithAVersionHasAStamp(t *testing.T) {
 	recorded := model.NewRecorded(state.New("shop", "default"), model.ObjectID{})
 	live := &kube.Object{}
 	live.SetUID("uid")
-	if stamp := recorded.Stamp("digest", live); stamp != "" {
-		t.Errorf("with no resourceVersion, the stamp is %q", stamp)
+	if liveDigest := recorded.LiveDigest("digest", live); liveDigest != "" {
+		t.Errorf("with no resourceVersion, the stamp is %q", liveDigest)
 	}
 	live.SetResourceVersion("7")
-	if recorded.Stamp("digest", live) == "" {
+	if recorded.LiveDigest("digest", live) == "" {
 		t.Error("with a resourceVersion, there is no stamp")
 	}
 }

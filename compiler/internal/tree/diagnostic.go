@@ -9,8 +9,8 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Fault is a mistake at a place in a user's file.
-type Fault struct {
+// Diagnostic is a mistake at a place in a user's file.
+type Diagnostic struct {
 	At           schema.Position
 	Path         Path
 	Message, Fix string
@@ -18,10 +18,10 @@ type Fault struct {
 	Near string
 }
 
-// Faults is faults as an error. The compiler's exported functions turn it into their own Errors.
-type Faults []Fault
+// Diagnostics is errors as an error. The compiler's exported functions turn it into their own Errors.
+type Diagnostics []Diagnostic
 
-func (f Faults) Error() string {
+func (f Diagnostics) Error() string {
 	lines := make([]string, len(f))
 	for i, one := range f {
 		lines[i] = one.At.String() + ": " + one.Message
@@ -29,38 +29,38 @@ func (f Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// FaultKey is equal for a fault that an anchor, a loop or another stage shows again.
-type FaultKey struct {
+// DiagnosticKey is equal for an error that an anchor, a loop or another stage shows again.
+type DiagnosticKey struct {
 	at      schema.Position
 	message string
 }
 
-// Key is the fault's place and message.
-func (f Fault) Key() FaultKey { return FaultKey{f.At, f.Message} }
+// Key is the error's place and message.
+func (f Diagnostic) Key() DiagnosticKey { return DiagnosticKey{f.At, f.Message} }
 
-// Distinct gives each fault once.
-func Distinct(faults []Fault) []Fault {
-	seen := map[FaultKey]bool{}
-	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool {
+// Distinct gives each error once.
+func Distinct(diags []Diagnostic) []Diagnostic {
+	seen := map[DiagnosticKey]bool{}
+	return slices.DeleteFunc(slices.Clone(diags), func(f Diagnostic) bool {
 		repeated := seen[f.Key()]
 		seen[f.Key()] = true
 		return repeated
 	})
 }
 
-// FaultsOf puts each of the joined errors at its own position, or else at the fallback.
-func FaultsOf(err error, fallback schema.Position, path Path) []Fault {
+// DiagnosticsOf puts each of the joined errors at its own position, or else at the fallback.
+func DiagnosticsOf(err error, fallback schema.Position, path Path) []Diagnostic {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var faults []Fault
+		var diags []Diagnostic
 		for _, one := range joined.Unwrap() {
-			faults = append(faults, FaultsOf(one, fallback, path)...)
+			diags = append(diags, DiagnosticsOf(one, fallback, path)...)
 		}
-		return faults
+		return diags
 	}
 	if placed, ok := errors.AsType[*manifest.Error](err); ok && placed.Position.File != "" {
 		fallback, err = placed.Position, placed.Err
 	}
-	return []Fault{{At: fallback, Path: path, Message: err.Error()}}
+	return []Diagnostic{{At: fallback, Path: path, Message: err.Error()}}
 }
 
 // Cycle is the message for names that each lead to the next, and the last to the first.

@@ -13,8 +13,8 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// sweep deletes, last of all, the resources that left the stack and the old generations, each before those that it followed.
-type sweep struct {
+// finalPrune deletes, last of all, the resources that left the stack and the old generations, each before those that it followed.
+type finalPrune struct {
 	Env
 	changes  *model.ChangeSet
 	remover  *remover
@@ -22,16 +22,16 @@ type sweep struct {
 	oneOff   func(*model.ResourceChange) oneOffHooks
 }
 
-func (s sweep) run(ctx context.Context) {
+func (s finalPrune) run(ctx context.Context) {
 	open := list.Filter(s.changes.Removals(), s.remover.isOpen)
-	objects, cloud, departed := list.GroupBy(open, resourceOf), map[string][]model.CloudRemoval{}, map[string]*model.DepartedResource{}
+	objects, cloud, removed := list.GroupBy(open, resourceOf), map[string][]model.CloudRemoval{}, map[string]*model.RemovedResource{}
 	for _, r := range s.changes.Resources {
 		cloud[r.ID] = r.CloudRemovals
 	}
-	for _, d := range s.changes.Departed {
-		cloud[d.ID], departed[d.ID] = d.CloudRemovals, d
+	for _, d := range s.changes.RemovedResources {
+		cloud[d.ID], removed[d.ID] = d.CloudRemovals, d
 	}
-	hasWork := func(id string) bool { return len(objects[id]) > 0 || len(cloud[id]) > 0 || departed[id] != nil }
+	hasWork := func(id string) bool { return len(objects[id]) > 0 || len(cloud[id]) > 0 || removed[id] != nil }
 	ids := list.Filter(s.Guard.Recorded.IDs(), hasWork)
 	if len(ids) == 0 {
 		return
@@ -55,13 +55,13 @@ func (s sweep) run(ctx context.Context) {
 			return false
 		}
 		s.Out.Emit(report.Started, id, "")
-		if departed[id] != nil {
+		if removed[id] != nil {
 			s.Journal.Retire(id)
 		}
-		err := s.remove(ctx, departed[id], objects[id])
-		// Pods that are still there need their rights and their images, unless their cluster cannot be reached at all.
+		err := s.remove(ctx, removed[id], objects[id])
+		// Pods that are still there need their permissions and their images, unless their cluster cannot be reached at all.
 		if err == nil || !slices.ContainsFunc(objects[id], func(m *model.Removal) bool { return m.Reached }) {
-			err = errors.Join(err, s.removeCloud(ctx, id, cloud[id], departed[id] != nil))
+			err = errors.Join(err, s.removeCloud(ctx, id, cloud[id], removed[id] != nil))
 		}
 		s.outcomes.Finish(id, err)
 		return err == nil
@@ -70,7 +70,7 @@ func (s sweep) run(ctx context.Context) {
 
 // remove runs a chart's delete hooks around its removals, unless someone has taken its objects since the plan.
 // d is nil for a resource that stays.
-func (s sweep) remove(ctx context.Context, d *model.DepartedResource, removals []*model.Removal) error {
+func (s finalPrune) remove(ctx context.Context, d *model.RemovedResource, removals []*model.Removal) error {
 	if d == nil || d.Hooks == nil {
 		return s.remover.remove(ctx, removals)
 	}
@@ -86,9 +86,9 @@ func (s sweep) remove(ctx context.Context, d *model.DepartedResource, removals [
 }
 
 // prepare checks what pending resources have changed since the plan, before any of it is deleted, and announces every delete with one write.
-func (s sweep) prepare(ctx context.Context, open []*model.Removal) error {
+func (s finalPrune) prepare(ctx context.Context, open []*model.Removal) error {
 	if s.Wanted.Uncertain() || slices.ContainsFunc(open, func(m *model.Removal) bool { return m.Unplanned }) {
-		checked, err := s.Guard.Check(ctx, &model.ChangeSet{Departed: []*model.DepartedResource{{Leaving: model.Leaving{Removals: open}}}})
+		checked, err := s.Guard.Check(ctx, &model.ChangeSet{RemovedResources: []*model.RemovedResource{{Leaving: model.Leaving{Removals: open}}}})
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (s sweep) prepare(ctx context.Context, open []*model.Removal) error {
 }
 
 // superseded picks the removals that were planned while a pending resource seemed to want the object. They
-// never read it, so they pass their claims on first, and that resource's own removal decides.
+// never read it, so they pass their entries for first, and that resource's own removal decides.
 func superseded(open []*model.Removal) []*model.Removal {
 	unplanned := list.GroupBy(list.Filter(open, func(m *model.Removal) bool { return m.Unplanned }), func(m *model.Removal) model.ObjectID { return m.ID })
 	return list.Filter(open, func(m *model.Removal) bool {
@@ -121,7 +121,7 @@ func skipReason(blocker string) string {
 	return "it goes after " + blocker + ", which is still there"
 }
 
-// finalized is a node of the sweep, and no valid id. It passes when the custom resources with finalizers are gone.
+// finalized is a node of the final prune, and no valid id. It passes when the custom resources with finalizers are gone.
 const finalized = "(finalized)"
 
 // deleteOrder maps each recorded resource to those that go before it.

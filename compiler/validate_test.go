@@ -113,9 +113,9 @@ func TestConstraintsHoldInEveryStage(t *testing.T) {
 		build(t, stage(overrides), compiler.Options{})
 		refused(t, stage(overrides), prod, words)
 	}
-	faults := refused(t, stage(`resources: web: image: "a:latest"`), prod, "the rule is at")
-	equal(t, len(faults), 1)
-	equal(t, faults[0].Line, `stages: prod: resources: web: image: "a:latest"`)
+	diags := refused(t, stage(`resources: web: image: "a:latest"`), prod, "the rule is at")
+	equal(t, len(diags), 1)
+	equal(t, diags[0].Line, `stages: prod: resources: web: image: "a:latest"`)
 	refused(t, strings.Replace(cueRuled, `\(params.tag)`, "1", 1), compiler.Options{Set: []string{"tag=latest"}}, `resources.web.image: invalid value "web:latest"`)
 
 	// A stage still replaces and removes the package's values.
@@ -147,9 +147,9 @@ func TestCUEPastALimit(t *testing.T) {
 		"a long sum":            "params: a: " + strings.Repeat("1+", 1<<20) + "1\nresources: {}\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			faults := refused(t, cueHead+text, compiler.Options{}, "evaluating the CUE: went past the limit")
-			equal(t, len(faults), 1)
-			equal(t, len(faults[0].Error()) < 600, true)
+			diags := refused(t, cueHead+text, compiler.Options{}, "evaluating the CUE: went past the limit")
+			equal(t, len(diags), 1)
+			equal(t, len(diags[0].Error()) < 600, true)
 		})
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Each testdata/v*/ has packs as a release stored them. None is ever edited or removed.
+// Each testdata/v*/ has blobs as a release stored them. None is ever edited or removed.
 func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	formats, _ := filepath.Glob("testdata/v*")
 	fixtures, _ := filepath.Glob("testdata/v*/*.yaml")
@@ -41,14 +41,14 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 
 func TestAPackOpensAsItWasWritten(t *testing.T) {
 	files := []schema.File{{Name: "a \"b\"\n<c>.yaml", Data: []byte{0, 0xff}}, {Name: "empty"}, {Name: "Chart.yaml", Data: []byte("name: a")}}
-	for _, want := range []*Pack{
+	for _, want := range []*Blob{
 		{Version: Version},
 		{Version: Version, Charts: map[string][]schema.File{"0a": files}},
 		{Version: Version, Charts: map[string][]schema.File{"0a": files[:1], "1b": files, "2c": {}}, Resources: map[string]*schema.Resource{"3d": {ID: "web"}}},
 	} {
-		packed, err := encode(want)
+		compressed, err := encode(want)
 		must(t, err)
-		got, err := decode(packed)
+		got, err := decode(compressed)
 		must(t, err)
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -63,8 +63,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func leavesOf(t *testing.T, packed []byte) map[string]any {
-	zip, err := gzip.NewReader(bytes.NewReader(packed))
+func leavesOf(t *testing.T, compressed []byte) map[string]any {
+	zip, err := gzip.NewReader(bytes.NewReader(compressed))
 	must(t, err)
 	var body map[string]any
 	must(t, json.NewDecoder(zip).Decode(&body))
@@ -78,11 +78,11 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 		`{}`:           "it is damaged",
 		`{"version":1`: "it is damaged",
 	} {
-		var packed bytes.Buffer
-		zip := gzip.NewWriter(&packed)
+		var compressed bytes.Buffer
+		zip := gzip.NewWriter(&compressed)
 		_, err := zip.Write([]byte(text))
 		must(t, errors.Join(err, zip.Close()))
-		if _, err := decode(packed.Bytes()); err == nil || !strings.Contains(err.Error(), words) {
+		if _, err := decode(compressed.Bytes()); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%s: got %v, want %q", text, err, words)
 		}
 	}
