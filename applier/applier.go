@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -52,8 +51,8 @@ func (a *Applier) Apply(ctx context.Context, plan *schema.Plan) (*Result, error)
 type planner func(*session) (*pipeline, error)
 
 func (a *Applier) preview(ctx context.Context, plan *schema.Plan, workOut planner) (changes *Changes, err error) {
-	request := a.options.request(plan, model.Apply)
-	request.Preview = true
+	request := a.options.request(plan, applyMode)
+	request.Preview, request.OptionalSecrets = true, !a.options.NeedSecrets
 	err = a.inSession(ctx, request, func(s *session) error {
 		p, err := workOut(s)
 		if err == nil {
@@ -65,7 +64,7 @@ func (a *Applier) preview(ctx context.Context, plan *schema.Plan, workOut planne
 }
 
 func (a *Applier) apply(ctx context.Context, plan *schema.Plan, workOut planner) (result *Result, err error) {
-	err = a.inSession(ctx, a.options.request(plan, model.Apply), func(s *session) error {
+	err = a.inSession(ctx, a.options.request(plan, applyMode), func(s *session) error {
 		p, err := workOut(s)
 		if err == nil {
 			result, _, err = p.carryOut(ctx)

@@ -56,7 +56,7 @@ func (a *Applier) PreviewDestroy(ctx context.Context, plan *schema.Plan) (change
 }
 
 func (a *Applier) destroyRequest(plan *schema.Plan) model.Request {
-	request := a.options.request(plan, model.Destroy)
+	request := a.options.request(plan, destroyMode)
 	request.Only = nil
 	return request
 }

@@ -26,7 +26,7 @@ func (a *Applier) DriftStack(ctx context.Context, stack schema.Stack, o DriftOpt
 }
 
 func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.Plan, o DriftOptions) (drifted *DriftReport, err error) {
-	request := a.options.request(&schema.Plan{Stack: stack}, model.Repair)
+	request := a.options.request(&schema.Plan{Stack: stack}, inspectMode)
 	request.MissingOnly = o.MissingOnly
 	err = a.inSession(ctx, request, func(s *session) error {
 		if err := s.mustBeDeployed(ctx); err != nil {

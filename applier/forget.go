@@ -11,7 +11,7 @@ import (
 
 // Forget lets go of a resource, or only of its old generations, and deletes nothing. It returns the objects let go.
 func (a *Applier) Forget(ctx context.Context, stack schema.Stack, id string, oldOnly bool) (released []ObjectRef, err error) {
-	err = a.inSession(ctx, a.options.request(&schema.Plan{Stack: stack}, model.Forget), func(s *session) error {
+	err = a.inSession(ctx, a.options.request(&schema.Plan{Stack: stack}, model.Mode{}), func(s *session) error {
 		if err := s.mustBeDeployed(ctx); err != nil {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/internal/state/revision"
@@ -96,7 +95,7 @@ func (a *Applier) Revision(ctx context.Context, stack schema.Stack, number int) 
 
 // inReadOnlySession is inSession for work that only reads a deployed stack.
 func (a *Applier) inReadOnlySession(ctx context.Context, stack schema.Stack, work func(*session) error) error {
-	request := a.options.request(&schema.Plan{Stack: stack}, model.Repair)
+	request := a.options.request(&schema.Plan{Stack: stack}, inspectMode)
 	return a.inSession(ctx, request, func(s *session) error {
 		if err := s.mustBeDeployed(ctx); err != nil {
 			return err
@@ -124,7 +123,7 @@ func revisionOf(entry *state.Revision, header *revision.Revision, err error) Rev
 // recorder records the run as a revision, if it is an apply or a rollback.
 func (p *pipeline) recorder(j *journal.Journal) execute.Recorder {
 	s := p.session
-	if s.request.Goal != model.Apply {
+	if !s.request.Deploys {
 		return execute.NoRevision
 	}
 	in := history.Input{

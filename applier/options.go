@@ -75,11 +75,11 @@ const (
 )
 
 // request is what the options ask of one run.
-func (o Options) request(plan *schema.Plan, goal model.Goal) model.Request {
+func (o Options) request(plan *schema.Plan, mode model.Mode) model.Request {
 	return model.Request{
-		Stack: plan.Stack, SecretFiles: plan.Secrets, Goal: goal, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
+		Stack: plan.Stack, SecretFiles: plan.Secrets, Mode: mode, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
 		Only: o.Only, Rotate: o.Rotate, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
-		Refresh: goal == model.Apply && (o.Refresh || plan.Refresh), NeedSecrets: o.NeedSecrets, Recreate: o.Recreate, NoPreflight: o.NoPreflight, NoHooks: o.NoHooks,
+		Refresh: mode.Deploys && (o.Refresh || plan.Refresh), Recreate: o.Recreate, NoPreflight: o.NoPreflight, NoHooks: o.NoHooks,
 		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, FailFast: o.FailFast, Suggest: o.Suggest,
 	}
 }

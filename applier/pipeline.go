@@ -50,7 +50,7 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 	if err != nil {
 		return nil, err
 	}
-	if s.request.Goal == model.Repair {
+	if s.request.AsApplied {
 		p.changes = changes // drift picks what to repair, and only that is guarded
 		return p, nil
 	}
@@ -61,7 +61,7 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 	if changes, err = p.addDeleteHooks(ctx, changes); err != nil {
 		return nil, err
 	}
-	if s.request.Goal == model.Apply {
+	if s.request.Deploys {
 		changes = advise.Add(ctx, s.clusters, changes)
 	}
 	p.changes = changes

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/applier/internal/history"
-	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -50,7 +49,7 @@ func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline
 		return nil, fmt.Errorf("%w\n`%s` lists the others", err, s.request.Suggest("history"))
 	}
 	s.useStoredPlan(restored)
-	s.request.Rollback = &model.Rollback{To: target.Number, RerunJobs: o.RerunJobs}
+	s.request.Mode = rollbackMode(target.Number, o.RerunJobs)
 	s.request.Refresh = s.request.Refresh || restored.Plan.Refresh
 	return s.plan(ctx, restored.Plan)
 }
@@ -77,18 +76,18 @@ func (s *session) useStoredPlan(restored *history.Restored) {
 // shown is the changes as the user sees them, with what the history has to say about them.
 func (p *pipeline) shown() *Changes {
 	s, c := p.session, p.session.describe(p.changes)
-	switch rollback := s.request.Rollback; {
-	case rollback != nil:
-		c.RollbackTo = rollback.To
+	switch restored := s.request.RestoredRevision; {
+	case restored != 0:
+		c.RollbackTo = restored
 		if unknown := slices.Sorted(maps.Keys(s.request.Stored.Unknown)); len(unknown) > 0 {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("revision %d does not have the applied form of these, so they are left alone: %s", rollback.To, strings.Join(unknown, ", ")))
+			c.Warnings = append(c.Warnings, fmt.Sprintf("revision %d does not have the applied form of these, so they are left alone: %s", restored, strings.Join(unknown, ", ")))
 		}
-	case s.request.Goal == model.Apply && !c.Empty():
+	case s.request.Deploys && !c.Empty():
 		if number := history.RolledBackFrom(s.recorded, p.plan); number != 0 {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("this would bring back revision %d, which was rolled back", number))
 		}
 	}
-	if s.request.Goal == model.Apply && s.request.Preview && s.deployed && c.Empty() && !s.request.Refresh {
+	if s.request.Deploys && s.request.Preview && s.deployed && c.Empty() && !s.request.Refresh {
 		c.Notes = append(c.Notes, "compared with the record of the last apply; --refresh also compares with the cluster")
 	}
 	return c

@@ -63,7 +63,7 @@ func (s *session) open(ctx context.Context) error {
 		return err
 	}
 	home, store, record, err := members.Home(ctx, s.announce)
-	if s.request.Goal == model.Destroy && errors.Is(err, cluster.ErrGone) {
+	if s.request.DeleteState && errors.Is(err, cluster.ErrGone) {
 		s.out.Warn("", "%v; it held the state, and all that was in it counts as deleted", err)
 		s.clusters = clusters.New(members, nil, s.announce)
 		return nil
@@ -85,10 +85,10 @@ func (s *session) fleetOptions() fleet.Options {
 	o, out := s.options, s.out
 	options := fleet.Options{
 		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox,
-		StartSandboxes: s.request.Goal == model.Apply, Progress: out.ProgressOf(""),
+		StartSandboxes: s.request.Deploys, Progress: out.ProgressOf(""),
 		Options: kube.Options{
 			Parallel: o.Parallel, RetryTimeout: o.RetryTimeout, BeforeWrite: s.gate.MayWrite,
-			ReadOnly: s.request.Preview || s.request.Goal == model.Repair, Report: out.ProgressOf(""),
+			ReadOnly: s.request.Preview || s.request.ReadOnly, Report: out.ProgressOf(""),
 			Retrying: func(why string) { out.Progress("", "retrying: %s", why) },
 			Warn:     func(text string) { out.Warn("", "%s", text) },
 		},

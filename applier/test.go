@@ -26,7 +26,7 @@ type TestResult struct {
 // A chart's tests stop at its first failure, which is in the results and is no error.
 func (a *Applier) Test(ctx context.Context, stack schema.Stack, id string) (results []TestResult, err error) {
 	plan := &schema.Plan{Stack: stack}
-	err = a.inSession(ctx, a.options.request(plan, model.Apply), func(s *session) error {
+	err = a.inSession(ctx, a.options.request(plan, applyMode), func(s *session) error {
 		p := s.newPipeline(plan)
 		p.guard.Wanted = wanted.New(s.recorded, &model.Desired{}, nil)
 		charts, err := p.testHooks(ctx, id)

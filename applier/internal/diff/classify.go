@@ -17,7 +17,7 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 		if r.Scope == model.Partial && !o.Recheck && (!r.AwaitedAgain() || !o.ID.Is(object.Job) || o.Hook != nil) {
 			continue
 		}
-		if change.Adopts && in.Request.Goal != model.Repair {
+		if change.Adopts && !in.Request.AsApplied {
 			ask.Others = in.Observed.Others == nil
 			noteSharers(change, in.Observed.Others)
 		}
@@ -26,7 +26,7 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 			r.HooksLeftOut = append(r.HooksLeftOut, o.ID)
 			continue
 		}
-		if in.Request.Goal != model.Repair && r.Refused == nil {
+		if !in.Request.AsApplied && r.Refused == nil {
 			pickRerun(in, r, change, ask)
 		}
 		r.Objects = append(r.Objects, change)

@@ -114,7 +114,10 @@ func TestActions(t *testing.T) {
 
 func TestRemovals(t *testing.T) {
 	const look = "find ConfigMap/a; others"
-	departs := func(s *scenario) { s.applied("r", a); s.request.Goal = model.Destroy }
+	departs := func(s *scenario) {
+		s.applied("r", a)
+		s.request.Mode = model.Mode{DeleteOwnData: true, DeleteState: true}
+	}
 	pruned := func(s *scenario) *model.DesiredResource { s.applied("r", a); return s.wants("r", b) }
 	check(t, []diffCase{
 		{"departed", departs, "r: drop ConfigMap/a (delete)", look},
@@ -153,7 +156,10 @@ func TestRemovals(t *testing.T) {
 			},
 			"r: create ConfigMap/b", "",
 		},
-		{"drift deletes nothing", func(s *scenario) { s.applied("r", a); s.request.Goal = model.Repair }, "", ""},
+		{"drift deletes nothing", func(s *scenario) {
+			s.applied("r", a)
+			s.request.Mode = model.Mode{AsApplied: true, NoRemovals: true, UpdatesOnly: true}
+		}, "", ""},
 		{
 			"a webhook goes first", func(s *scenario) { departs(s); s.applied("r", "ValidatingWebhookConfiguration/w") },
 			"r: drop ConfigMap/a (delete); r: drop ValidatingWebhookConfiguration/w first (delete)", "find ConfigMap/a; find ValidatingWebhookConfiguration/w; others",

@@ -27,15 +27,15 @@ func (p preflight) run() {
 			p.tryExisting(o)
 		}
 	}
-	repairing := p.Request.Goal == model.Repair
-	if !repairing && (p.Request.Preview || (isRisky(p.resource) && !p.Request.NoPreflight)) {
+	if p.Request.UpdatesOnly {
+		return
+	}
+	if p.Request.Preview || (isRisky(p.resource) && !p.Request.NoPreflight) {
 		for _, o := range list.Filter(p.resource.Objects, func(o *model.ObjectChange) bool { return o.Action == model.Create }) {
 			p.tryCreation(o)
 		}
 	}
-	if !repairing {
-		p.decide()
-	}
+	p.decide()
 }
 
 // isRisky reports whether the resource prunes, recreates or adopts anything.
@@ -58,7 +58,7 @@ func (p preflight) dryRun(o *model.ObjectChange, kind model.DryRunKind) (answer 
 	request := model.DryRunRequest{DryRunKey: key, Live: o.Live, Autoscaled: o.Autoscaled, Patient: p.Replan != nil}
 	// A field may be unknown only because its CRD is still to be updated.
 	request.Lenient = o.Index == model.FromChart && !p.Wanted.Definition(o.ID).Outstanding()
-	request.MayWorkAround = p.Request.Goal != model.Repair
+	request.MayWorkAround = !p.Request.UpdatesOnly
 	for _, blocker := range p.resource.Blockers {
 		request.FreedPorts = append(request.FreedPorts, portsOf(blocker)...)
 	}
@@ -137,7 +137,7 @@ func (p preflight) tryUpdate(o *model.ObjectChange) (passed bool) {
 		o.DryRunErr = answer.Err
 	case p.recreate(o, strings.Join(answer.Immutable, ", ")+" cannot be changed", answer.Immutable):
 		o.Note = strings.Join(answer.Immutable, ", ") + " cannot be changed in place"
-	case o.Body.HasPlaceholders() && p.Request.Goal != model.Repair:
+	case o.Body.HasPlaceholders() && !p.Request.UpdatesOnly:
 		o.DryRunErr, o.Refused = o.Refused, nil // the real value may be the live one
 	}
 	return false

@@ -14,7 +14,7 @@ import (
 
 // addRemovals lists the entries that the run gives up.
 func addRemovals(in Input, changes *model.ChangeSet) {
-	if in.Request.Goal == model.Repair {
+	if in.Request.NoRemovals {
 		return
 	}
 	if in.Replan != nil {
@@ -146,7 +146,7 @@ func decideRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) er
 
 // isSkippable reports whether an unreachable cluster is only a warning.
 func isSkippable(in Input, m *model.Removal) bool {
-	oldGeneration := m.Entry.Old && in.Request.Goal != model.Destroy
+	oldGeneration := m.Entry.Old && !in.Request.DeleteState
 	return errors.Is(m.Err, cluster.ErrUnreachable) && (oldGeneration || in.Recorded.Resources[m.Resource].SkipUnreachable)
 }
 
@@ -160,7 +160,7 @@ func skipWarning(in Input, m *model.Removal) string {
 
 // refuseEmpty refuses a stack or a resource that has lost all of its objects, which is more often a mistake than meant.
 func refuseEmpty(in Input, changes *model.ChangeSet) (refusals []string) {
-	if in.Request.AllowEmpty || in.Request.Goal != model.Apply {
+	if in.Request.AllowEmpty || !in.Request.Deploys {
 		return nil
 	}
 	const override = "now has none (--allow-empty goes ahead)"

@@ -47,7 +47,7 @@ func nameOf(id model.ObjectID) string { return id.Kind + "/" + id.Name }
 
 func newScenario(setUp func(*scenario)) *scenario {
 	s := &scenario{
-		request: model.Request{Stack: schema.Stack{Name: "shop", Stage: "default"}, Suggest: func(words ...string) string { return strings.Join(words, " ") }},
+		request: model.Request{Mode: model.Mode{Deploys: true}, Stack: schema.Stack{Name: "shop", Stage: "default"}, Suggest: func(words ...string) string { return strings.Join(words, " ") }},
 		state:   &state.State{Resources: map[string]*state.Resource{}}, live: model.Live{},
 		others:  model.Others{Entries: map[model.ObjectID][]model.OtherEntry{}},
 		dryRuns: map[string]model.DryRun{}, lookErrors: map[string]error{},

@@ -13,7 +13,7 @@ import (
 // mayMeetOtherStages spares a stack with only one stage the look at the others.
 func mayMeetOtherStages(in Input, changes *model.ChangeSet) bool {
 	stack := in.Request.Stack
-	return in.Request.Goal == model.Apply && in.Replan == nil && (stack.Staged || stack.Stage != "default") &&
+	return in.Request.Deploys && in.Replan == nil && (stack.Staged || stack.Stage != "default") &&
 		slices.ContainsFunc(changes.Resources, func(r *model.ResourceChange) bool { return len(r.Objects) > 0 })
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Input is a run whose goal is model.Repair, up to its diff.
+// Input is a run in the mode AsApplied, up to its diff.
 type Input struct {
 	Request  model.Request
 	Recorded *model.Recorded

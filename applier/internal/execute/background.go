@@ -8,8 +8,10 @@ import (
 	"sync"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/schema"
@@ -17,7 +19,13 @@ import (
 
 // background is what resources wait for: image builds, load balancers' addresses and readiness.
 type background struct {
-	Env
+	Request  model.Request
+	Clusters *clusters.Set
+	Values   *late.Values
+	Journal  *journal.Journal
+	Out      *report.Reporter
+	cloud    cloud
+
 	group     sync.WaitGroup
 	resources map[string]*model.ResourceChange
 	// builds and addresses have, by resource, a function that returns when the work is done.
@@ -29,7 +37,10 @@ type background struct {
 }
 
 func newBackground(env Env, changes *model.ChangeSet) *background {
-	b := &background{Env: env, resources: map[string]*model.ResourceChange{}, builds: map[string]func() error{}, judges: map[*clusters.Cluster]*rollout.Judge{}}
+	b := &background{
+		Request: env.Request, Clusters: env.Clusters, Values: env.Values, Journal: env.Journal, Out: env.Out, cloud: cloudOf(env),
+		resources: map[string]*model.ResourceChange{}, builds: map[string]func() error{}, judges: map[*clusters.Cluster]*rollout.Judge{},
+	}
 	for _, r := range changes.Resources {
 		b.resources[r.ID] = r
 	}
@@ -48,7 +59,7 @@ func (b *background) startBuilds(ctx context.Context) {
 		build := sync.OnceValue(func() error {
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			reference, err := pushImage(ctx, b.Env, r)
+			reference, err := b.cloud.pushImage(ctx, r)
 			b.Values.Set(late.Image(r.ID), reference)
 			return err
 		})

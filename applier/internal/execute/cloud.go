@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/report"
@@ -14,35 +15,45 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// grantCloudPermissions gives the workload its cloud permissions, before any pod of it starts. It also retags what a renamed resource has.
-func grantCloudPermissions(ctx context.Context, env Env, r *model.ResourceChange) error {
+// cloud writes what a workload needs outside the cluster.
+type cloud struct {
+	stack    schema.Stack
+	clusters *clusters.Set
+	mayWrite func(context.Context) error
+	out      *report.Reporter
+}
+
+func cloudOf(env Env) cloud { return cloud{env.Request.Stack, env.Clusters, env.MayWrite, env.Out} }
+
+// grantPermissions gives the workload its cloud permissions, before any pod of it starts. It also retags what a renamed resource has.
+func (c cloud) grantPermissions(ctx context.Context, r *model.ResourceChange) error {
 	if r.Scope != model.Whole || len(r.Cloud) == 0 {
 		return nil
 	}
-	cloud, workload := env.Clusters.CloudOf(r.ID), r.Workload(env.Request.Stack)
-	err := env.MayWrite(ctx)
+	provider, workload := c.clusters.CloudOf(r.ID), r.Workload(c.stack)
+	err := c.mayWrite(ctx)
 	if err == nil && workload.WantsRepository && !r.NeedsBuild() && (r.Record == nil || r.Record.Image == nil) {
-		_, err = cloud.Repository(ctx, workload)
+		_, err = provider.Repository(ctx, workload)
 	}
 	if err == nil && workload.Identity != nil {
-		err = cloud.Identify(ctx, workload)
+		err = provider.Identify(ctx, workload)
 	}
 	return err
 }
 
 // pushImage builds the resource's image, and returns its reference by digest.
-func pushImage(ctx context.Context, env Env, r *model.ResourceChange) (reference string, err error) {
+func (c cloud) pushImage(ctx context.Context, r *model.ResourceChange) (reference string, err error) {
 	registry := r.Spec.Cluster.Registry
 	to := cluster.Repository{Address: strings.TrimSuffix(registry, "/") + "/" + r.Spec.Workload.Name}
 	if registry == "" {
-		if err = env.MayWrite(ctx); err == nil {
-			to, err = env.Clusters.CloudOf(r.ID).Repository(ctx, r.Workload(env.Request.Stack))
+		if err = c.mayWrite(ctx); err == nil {
+			to, err = c.clusters.CloudOf(r.ID).Repository(ctx, r.Workload(c.stack))
 		}
 	}
 	if err != nil {
 		return "", err
 	}
-	return image.Push(ctx, env.Request.Stack.Dir, r.Image.Source, to, env.Out.ProgressOf(r.ID))
+	return image.Push(ctx, c.stack.Dir, r.Image.Source, to, c.out.ProgressOf(r.ID))
 }
 
 // removeCloud needs no cluster, so it works when that is gone or unreachable.
@@ -58,7 +69,7 @@ func (s finalPrune) removeCloud(ctx context.Context, id string, removals []model
 		return err
 	}
 	for _, removal := range removals {
-		switch err := s.removeOneCloud(ctx, id, removal); {
+		switch err := s.cloud.remove(ctx, id, removal); {
 		case !removed && errors.Is(err, cluster.ErrUnreachable):
 			s.Out.Warn(id, "%v; it stays recorded", err)
 		case err != nil:
@@ -70,23 +81,23 @@ func (s finalPrune) removeCloud(ctx context.Context, id string, removals []model
 	return nil
 }
 
-func (s finalPrune) removeOneCloud(ctx context.Context, id string, removal model.CloudRemoval) error {
+func (c cloud) remove(ctx context.Context, id string, removal model.CloudRemoval) error {
 	if removal.Kept {
 		return nil
 	}
-	cloud := s.Clusters.Cloud(s.Clusters.Record(removal.Cluster))
-	if cloud == nil {
+	provider := c.clusters.Cloud(c.clusters.Record(removal.Cluster))
+	if provider == nil {
 		return fmt.Errorf("removing %s %s: this connection leads to no cloud", removal.Type, removal.Name)
 	}
-	if err := s.MayWrite(ctx); err != nil {
+	if err := c.mayWrite(ctx); err != nil {
 		return err
 	}
-	return RemoveFromCloud(ctx, cloud, s.Request.Stack, id, removal.CloudResource, s.Out)
+	return RemoveFromCloud(ctx, provider, c.stack, id, removal.CloudResource, c.out)
 }
 
 // RemoveFromCloud deletes one thing outside the cluster, if it has the stack's tags.
-func RemoveFromCloud(ctx context.Context, cloud cluster.Cloud, stack schema.Stack, id string, resource cluster.CloudResource, out *report.Reporter) error {
-	switch err := cloud.Remove(ctx, cluster.Owner{Stack: stack.Name, Stage: stack.Stage}, resource); {
+func RemoveFromCloud(ctx context.Context, provider cluster.Cloud, stack schema.Stack, id string, resource cluster.CloudResource, out *report.Reporter) error {
+	switch err := provider.Remove(ctx, cluster.Owner{Stack: stack.Name, Stage: stack.Stage}, resource); {
 	case errors.Is(err, cluster.ErrNotOurs):
 		out.Warn(id, "%s %s is left: %v", resource.Type, resource.Name, cluster.ErrNotOurs)
 	case err != nil:

@@ -19,7 +19,7 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// Env is what a run works with.
+// Env is what Run needs. Each part of the run is given only what it uses.
 type Env struct {
 	Request model.Request
 	// Digest is that of the changes as they were shown.
@@ -43,7 +43,7 @@ type Env struct {
 
 // run is the order of the work. Each part of the work has a type of its own.
 type run struct {
-	Env
+	env        Env
 	changes    *model.ChangeSet
 	steps      map[string]*step
 	outcomes   *Outcomes
@@ -78,11 +78,14 @@ func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error
 }
 
 func newRun(env Env, changes *model.ChangeSet) *run {
-	r := &run{Env: env, changes: changes, steps: map[string]*step{}, outcomes: NewOutcomes(env.Out), remover: newRemover(env, changes)}
+	r := &run{env: env, changes: changes, steps: map[string]*step{}, outcomes: NewOutcomes(env.Out), remover: newRemover(env, changes)}
 	r.background = newBackground(env, changes)
-	r.writer = &writer{Env: env, removals: r.remover.planned, progress: map[model.ObjectID]*progress{}}
+	r.writer = &writer{
+		Request: env.Request, Clusters: env.Clusters, Wanted: env.Wanted, Values: env.Values, Guard: env.Guard, Journal: env.Journal, Out: env.Out,
+		removals: r.remover.planned, progress: map[model.ObjectID]*progress{},
+	}
 	for _, resource := range changes.Resources {
-		r.steps[resource.ID] = &step{Env: env, resource: resource, writer: r.writer, remover: r.remover, background: r.background}
+		r.steps[resource.ID] = r.newStep(resource)
 	}
 	for _, t := range r.steps {
 		t.early = earlyObjects(t.resource, r.steps)
@@ -90,20 +93,28 @@ func newRun(env Env, changes *model.ChangeSet) *run {
 	return r
 }
 
+func (r *run) newStep(resource *model.ResourceChange) *step {
+	env := r.env
+	return &step{
+		Request: env.Request, Clusters: env.Clusters, Wanted: env.Wanted, Values: env.Values, Journal: env.Journal, Replan: env.Replan, Find: env.Find, Out: env.Out, cloud: cloudOf(env),
+		resource: resource, writer: r.writer, remover: r.remover, background: r.background,
+	}
+}
+
 // waitOnly is a run that writes nothing. It may still wait, and report what is sure to fail.
 func (r *run) waitOnly(ctx context.Context) {
 	for _, resource := range list.Filter(r.changes.Resources, func(c *model.ResourceChange) bool { return c.Action() == model.None }) {
-		warnOf(r.Out, resource.ID, resource.Warnings, resource.Removals)
+		warnOf(r.env.Out, resource.ID, resource.Warnings, resource.Removals)
 	}
 	for _, d := range list.Filter(r.changes.RemovedResources, func(d *model.RemovedResource) bool { return d.Action() == model.None }) {
-		warnOf(r.Out, d.ID, nil, d.Removals)
+		warnOf(r.env.Out, d.ID, nil, d.Removals)
 	}
 	r.applyResources(ctx)
 	// Without this one write, the next apply would not run a failed Job again.
 	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.steps[c.ID].waitFailed }) {
-		unlock, err := r.Journal.Lock(ctx, r.Request.LockTimeout, r.Out)
+		unlock, err := r.env.Journal.Lock(ctx, r.env.Request.LockTimeout, r.env.Out)
 		if err != nil {
-			r.Out.Warn("", "the failed waits were not recorded: %v", err)
+			r.env.Out.Warn("", "the failed waits were not recorded: %v", err)
 			return
 		}
 		unlock()
@@ -123,11 +134,11 @@ func warnOf(out *report.Reporter, resource string, warnings []string, removals [
 // only when its time has come, so that it goes on protecting its object until then.
 func (r *run) intend() {
 	for _, resource := range list.Filter(r.changes.Resources, (*model.ResourceChange).Proceeds) {
-		r.Journal.Applying(resource).Intend()
+		r.env.Journal.Applying(resource).Intend()
 	}
-	r.Journal.Retain(r.remover.planned)
-	r.Journal.MarkLabelsLost(r.remover.planned)
-	if r.Request.Goal == model.Destroy {
+	r.env.Journal.Retain(r.remover.planned)
+	r.env.Journal.MarkLabelsLost(r.remover.planned)
+	if r.env.Request.DeleteState {
 		r.remover.markLeaving(r.remover.planned)
 	}
 }
@@ -145,12 +156,15 @@ func (r *run) execute(ctx context.Context) {
 			r.outcomes.Finish(id, err)
 		}
 	}
-	r.Out.Phase("applying")
+	r.env.Out.Phase("applying")
 	r.applyResources(ctx)
 	stopBuilds()
 	if !r.outcomes.anyFailed() {
-		r.Out.Phase("deleting what left the stack")
-		finalPrune{r.Env, r.asCarriedOut(), r.remover, r.outcomes, r.oneOff}.run(ctx)
+		r.env.Out.Phase("deleting what left the stack")
+		finalPrune{
+			Wanted: r.env.Wanted, Guard: r.env.Guard, Journal: r.env.Journal, Out: r.env.Out, cloud: cloudOf(r.env),
+			changes: r.asCarriedOut(), remover: r.remover, outcomes: r.outcomes, oneOff: r.oneOff,
+		}.run(ctx)
 	}
 	r.remover.awaitLingering(r.outcomes)
 	r.background.wait()
@@ -162,7 +176,7 @@ func (r *run) applyResources(ctx context.Context) {
 	parallel.Walk(r.changes.Edges(), func(id, blocker string) bool {
 		t := r.steps[id]
 		switch {
-		case t.resource.Scope == model.Unselected || (t.resource.Action() == model.None && !r.Request.Wait):
+		case t.resource.Scope == model.Unselected || (t.resource.Action() == model.None && !r.env.Request.Wait):
 			if blocker != "" || !t.resource.Awaited || !followed[id] {
 				return blocker == ""
 			}
@@ -176,7 +190,7 @@ func (r *run) applyResources(ctx context.Context) {
 		case ctx.Err() != nil:
 			r.outcomes.skip(id, interrupted)
 		default:
-			r.Out.Emit(report.Started, id, "")
+			r.env.Out.Emit(report.Started, id, "")
 			err := t.take(ctx)
 			r.outcomes.Finish(id, err)
 			if err == nil {
@@ -196,24 +210,24 @@ func (r *run) asCarriedOut() *model.ChangeSet {
 
 // finish writes the state for the last time. After a finished destroy there is none.
 func (r *run) finish(ctx context.Context) error {
-	r.Out.Phase("saving the state")
-	if r.Request.Goal == model.Apply && !r.outcomes.anyFailed() && ctx.Err() == nil {
-		r.Journal.Succeeded(r.Digest)
+	r.env.Out.Phase("saving the state")
+	if r.env.Request.Deploys && !r.outcomes.anyFailed() && ctx.Err() == nil {
+		r.env.Journal.Succeeded(r.env.Digest)
 	}
-	if r.Request.Goal != model.Destroy {
-		r.Journal.ClearLeaving()
-		r.revision = r.History.End(r.status(ctx))
-		err := r.Journal.Save(ctx)
+	if !r.env.Request.DeleteState {
+		r.env.Journal.ClearLeaving()
+		r.revision = r.env.History.End(r.status(ctx))
+		err := r.env.Journal.Save(ctx)
 		if err == nil {
-			r.History.Tidy(ctx)
+			r.env.History.Tidy(ctx)
 		}
 		return err
 	}
 	if !r.outcomes.anyFailed() && ctx.Err() == nil {
 		r.remover.removeStateNamespace(ctx, r.outcomes)
 	}
-	r.Journal.ClearLeaving()
-	return r.Journal.SaveOrRemove(ctx, r.RemoveRevisions)
+	r.env.Journal.ClearLeaving()
+	return r.env.Journal.SaveOrRemove(ctx, r.env.RemoveRevisions)
 }
 
 func (r *run) status(ctx context.Context) state.Status {
@@ -228,7 +242,7 @@ func (r *run) status(ctx context.Context) state.Status {
 
 func (r *run) result(ctx context.Context) (*Result, error) {
 	const held = "deletes come last, and only when all else has succeeded"
-	result := &Result{Revision: r.revision, Changes: r.asCarriedOut(), State: r.Journal.State(), Applied: map[*model.DesiredObject]bool{}}
+	result := &Result{Revision: r.revision, Changes: r.asCarriedOut(), State: r.env.Journal.State(), Applied: map[*model.DesiredObject]bool{}}
 	for _, c := range r.changes.Resources {
 		if c.Action() != model.None || c.Actionable() {
 			r.outcomes.skipIfOpen(c.ID, held)

@@ -6,16 +6,24 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // finalPrune deletes, last of all, the resources that left the stack and the old generations, each before those that it followed.
 type finalPrune struct {
-	Env
+	Wanted  *wanted.Index
+	Guard   guard.Guard
+	Journal *journal.Journal
+	Out     *report.Reporter
+	cloud   cloud
+
 	changes  *model.ChangeSet
 	remover  *remover
 	outcomes *Outcomes

@@ -23,7 +23,7 @@ func (w *writer) passOnIdentity(ctx context.Context, o write, body model.FinalBo
 
 // awaitIdentity tries a pod until it gets credentials. One that is made too soon never gets any.
 func (w *writer) awaitIdentity(ctx context.Context, o write, body model.FinalBody) error {
-	client, cloud := w.targetOf(o).Client, w.Clusters.CloudOf(o.resource.ID)
+	client, provider := w.targetOf(o).Client, w.Clusters.CloudOf(o.resource.ID)
 	template := object.PodTemplate(body.Content())
 	pod := map[string]any{
 		"apiVersion": "v1", "kind": "Pod", "spec": template["spec"],
@@ -31,7 +31,7 @@ func (w *writer) awaitIdentity(ctx context.Context, o write, body model.FinalBod
 	}
 	err := kube.Poll(ctx, client.RetryTimeout(), func() (bool, error) {
 		admitted, err := client.NoRetryOnForbidden().TryCreate(ctx, kube.Pods.In(o.ID.Namespace), pod)
-		return err == nil && cloud.HasIdentity(admitted.Object), err
+		return err == nil && provider.HasIdentity(admitted.Object), err
 	})
 	switch {
 	case errors.Is(err, kube.ErrTimeout):

@@ -15,8 +15,7 @@ import (
 type oneOffHooks struct{ *hookRunner }
 
 func (r *run) oneOff(hooks *model.ResourceChange) oneOffHooks {
-	t := &step{Env: r.Env, resource: hooks, writer: r.writer, remover: r.remover, background: r.background}
-	return oneOffHooks{&hookRunner{step: t, cleanedUp: map[model.ObjectID]bool{}}}
+	return oneOffHooks{&hookRunner{step: r.newStep(hooks), cleanedUp: map[model.ObjectID]bool{}}}
 }
 
 // intend records the hooks as old objects, so that whatever a failure or a kill leaves goes with the next run.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/guard"
 	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/keep"
@@ -23,7 +24,13 @@ import (
 
 // remover gives up entries, and has the guard delete their objects.
 type remover struct {
-	Env
+	Request  model.Request
+	Clusters *clusters.Set
+	Wanted   *wanted.Index
+	Guard    guard.Guard
+	Journal  *journal.Journal
+	Out      *report.Reporter
+
 	planned []*model.Removal
 	prunes  *prunes
 	// leftOut has the hooks that a resource wants and will not write.
@@ -58,7 +65,10 @@ func newRemover(env Env, changes *model.ChangeSet) *remover {
 			leftOut[removalKey{r.ID, id}] = true
 		}
 	}
-	return &remover{Env: env, planned: changes.Removals(), prunes: prunesOf(changes), leftOut: leftOut, statuses: map[removalKey]*removalStatus{}}
+	return &remover{
+		Request: env.Request, Clusters: env.Clusters, Wanted: env.Wanted, Guard: env.Guard, Journal: env.Journal, Out: env.Out,
+		planned: changes.Removals(), prunes: prunesOf(changes), leftOut: leftOut, statuses: map[removalKey]*removalStatus{},
+	}
 }
 
 // willBeRecorded reports whether some resource wants the object, and will have an entry for it once it is applied.
@@ -202,8 +212,8 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 
 // handover lets a resource that wants the object say itself whether to retain or protect it. A rollback takes neither off.
 func (r *remover) handover(m *model.Removal, wantedByOthers bool) journal.Handover {
-	rollback := r.Request.Rollback != nil
-	return journal.Handover{Keep: m.Entry.Keep && (rollback || !wantedByOthers), Protection: rollback && !m.Entry.Hook}
+	sticky := r.Request.KeepProtection
+	return journal.Handover{Keep: m.Entry.Keep && (sticky || !wantedByOthers), Protection: sticky && !m.Entry.Hook}
 }
 
 func (r *remover) delete(ctx context.Context, m *model.Removal, status *removalStatus) (model.KeepReason, error) {
@@ -250,7 +260,7 @@ func (r *remover) awaitLingering(outcomes *Outcomes) {
 
 // holdsState reports whether the object is the Namespace that holds the state, which a destroy deletes last of all.
 func (r *remover) holdsState(m *model.Removal) bool {
-	return r.Request.Goal == model.Destroy && m.ID == r.Guard.Recorded.StateNamespace
+	return r.Request.DeleteState && m.ID == r.Guard.Recorded.StateNamespace
 }
 
 func (r *remover) isOpen(m *model.Removal) bool { return !r.statusOf(m).done && !r.holdsState(m) }

@@ -5,15 +5,29 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/report"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // step is one resource's work, once those that it follows are done.
 type step struct {
-	Env
+	Request  model.Request
+	Clusters *clusters.Set
+	Wanted   *wanted.Index
+	Values   *late.Values
+	Journal  *journal.Journal
+	Replan   func(context.Context, *model.ResourceChange) (*model.ResourceChange, error)
+	Find     func(context.Context, []state.Entry) (map[model.ObjectID]model.Found, error)
+	Out      *report.Reporter
+	cloud    cloud
+
 	writer     *writer
 	remover    *remover
 	background *background
@@ -40,7 +54,7 @@ func earlyObjects(r *model.ResourceChange, steps map[string]*step) (early []writ
 }
 
 func (t *step) take(ctx context.Context) error {
-	if t.resource.Proceeds() && t.Request.Goal != model.Repair {
+	if t.resource.Proceeds() && !t.Request.NoWaits {
 		if err := t.background.awaitInputs(ctx, t.resource); err != nil {
 			return t.resource.Wrap(err)
 		}
@@ -129,7 +143,7 @@ func (t *step) writeOf(o *model.ObjectChange) write {
 // write prunes, and then applies the resource's objects and hooks in their order.
 func (t *step) write(ctx context.Context) error {
 	r := t.resource
-	if err := grantCloudPermissions(ctx, t.Env, r); err != nil {
+	if err := t.cloud.grantPermissions(ctx, r); err != nil {
 		return r.Wrap(err)
 	}
 	hooks := &hookRunner{step: t, cleanedUp: map[model.ObjectID]bool{}}

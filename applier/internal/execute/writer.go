@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/guard"
+	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/keep"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -17,6 +19,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/applier/internal/ssa"
+	"github.com/alchemy/alchemy/applier/internal/wanted"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
@@ -31,7 +34,14 @@ type write struct {
 
 // writer applies objects, and remembers what it has done to each.
 type writer struct {
-	Env
+	Request  model.Request
+	Clusters *clusters.Set
+	Wanted   *wanted.Index
+	Values   *late.Values
+	Guard    guard.Guard
+	Journal  *journal.Journal
+	Out      *report.Reporter
+
 	removals []*model.Removal
 
 	mu       sync.Mutex

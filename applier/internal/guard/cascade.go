@@ -61,7 +61,7 @@ func (c cascade) ofNamespace(ctx context.Context) (findings, error) {
 			foreign = append([]*kube.Object{o}, foreign...) // what owns the rest is named first
 		case !own:
 			foreign = append(foreign, o)
-		case isVolume && c.guard.Request.Goal != model.Destroy:
+		case isVolume && !c.guard.Request.DeleteOwnData:
 			volumes = append(volumes, o)
 		case isVolume:
 			found.volumes = list.Union(found.volumes, []string{string(o.GetUID())})

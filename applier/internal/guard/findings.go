@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
@@ -33,7 +32,7 @@ func (g Guard) inspect(ctx context.Context, d Deletion) (findings, error) {
 			return g.inspectVolumes(ctx, d.Cluster, d.Live, ordinals{})
 		}
 	case object.PVC:
-		if g.Request.Goal != model.Destroy {
+		if !g.Request.DeleteOwnData {
 			return findings{losses: []string{"would lose its data"}}, nil
 		}
 	}

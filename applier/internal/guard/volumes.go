@@ -78,7 +78,7 @@ func (g Guard) inspectVolumes(ctx context.Context, c *clusters.Cluster, set *kub
 		return declared && !staying.has(origin.Ordinal)
 	})
 	lost := found.cascade
-	if g.Request.Goal == model.Destroy {
+	if g.Request.DeleteOwnData {
 		lost = list.Filter(lost, model.HasKeepPolicy)
 	}
 	found.addLoss("would, by its retention policy, delete", names(lost))

@@ -75,7 +75,7 @@ func NewRecorder(in Input, j *journal.Journal) *Recorder {
 
 // Prepare starts to read, while the lock is being taken.
 func (r *Recorder) Prepare(ctx context.Context) {
-	if r.in.Request.Rollback == nil {
+	if r.in.Request.RestoredRevision == 0 {
 		r.index.Keep = r.in.Plan.RevisionsKept()
 	}
 	if r.index.Keep > 0 || len(r.index.Revisions) > 0 {
@@ -92,7 +92,7 @@ func (r *Recorder) Prepare(ctx context.Context) {
 	})
 	r.work.Go(func() { r.revisionData = newRevisionData(r.in) })
 	r.commit = sync.OnceValues(func() (string, bool) {
-		if r.in.Request.Rollback != nil {
+		if r.in.Request.RestoredRevision != 0 {
 			return r.in.Origin.Commit, r.in.Origin.Dirty
 		}
 		return revision.Commit(ctx, r.in.Request.Stack.Dir)
@@ -122,8 +122,8 @@ func (r *Recorder) enter() map[string]*state.DataRef {
 	r.index.Last++
 	r.index.Revisions = slices.Clone(r.index.Revisions)
 	entry := state.Revision{Number: r.index.Last, Status: state.Interrupted, Started: now(), User: r.user, Plan: planDigest(r.in.Recorded, r.in.Plan)}
-	if rollback := r.in.Request.Rollback; rollback != nil {
-		entry.RollbackTo, r.index.Latest().RolledBack = rollback.To, r.index.Latest().Number != rollback.To
+	if restored := r.in.Request.RestoredRevision; restored != 0 {
+		entry.RollbackTo, r.index.Latest().RolledBack = restored, r.index.Latest().Number != restored
 	}
 	r.revisionData.place(entry.Number, r.listing)
 	r.index.SecretParams = list.Union(r.index.SecretParams, secretParams(r.in))

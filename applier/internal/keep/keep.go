@@ -180,14 +180,14 @@ func builtIn(f facts) model.KeepReason {
 }
 
 func holdsState(f facts) model.KeepReason {
-	return because(f.Request.Goal != model.Destroy && f.ID == f.Recorded.StateNamespace, model.HoldsState)
+	return because(!f.Request.DeleteState && f.ID == f.Recorded.StateNamespace, model.HoldsState)
 }
 
 // outlivesRollback keeps what came after the revision, and may have been given data since.
 func outlivesRollback(f facts) model.KeepReason {
 	isPVC := func(id model.ObjectID) bool { return id.Is(object.PVC) && id.NamespaceID() == f.ID }
 	switch {
-	case f.Request.Rollback == nil:
+	case !f.Request.KeepData:
 	case f.ID.Is(object.CRD):
 		return model.KeepReason{Cause: model.OutlivesRollback, By: "CRD"}
 	case f.Request.AllowDataLoss:

@@ -96,7 +96,7 @@ func TestReasons(t *testing.T) {
 		{"a Secret with such a name", func(s *situation) { s.entry.Name = "default" }, deleted, deleted, deleted, deleted},
 		{"the state's Namespace", func(s *situation) { s.entry.Key = object.NamespaceKey("states") }, holds, holds, holds, deleted},
 		{
-			"the state's Namespace in a destroy", func(s *situation) { s.entry.Key, s.request.Goal = object.NamespaceKey("states"), model.Destroy },
+			"the state's Namespace in a destroy", func(s *situation) { s.entry.Key, s.request.DeleteState = object.NamespaceKey("states"), true },
 			deleted, deleted, deleted, deleted,
 		},
 		{"an adoption that was not applied", func(s *situation) { s.entry.Phase = state.Adopting; s.remadeBy("first", "helm") }, never, deleted, deleted, deleted},

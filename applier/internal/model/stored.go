@@ -11,12 +11,6 @@ type Stored struct {
 	Unknown map[string]bool
 }
 
-// Rollback makes an apply a rollback.
-type Rollback struct {
-	To        int
-	RerunJobs bool
-}
-
 // LeftObject is an object that a resource wants, but that the run leaves as it is, even if it is missing.
 type LeftObject struct {
 	*DesiredObject

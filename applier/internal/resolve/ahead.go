@@ -14,7 +14,7 @@ import (
 // the server decodes each whole schema, which takes it longer than all other reads together.
 func (x *expansion) readCRDsAhead(ctx context.Context, drafts []*draft) (wait func() model.Live) {
 	var reads []model.LiveRead
-	for _, d := range list.Filter(drafts, func(d *draft) bool { return d.Spec.Chart != nil && x.trustsLiveDigests(d) && x.Request.Rollback == nil }) {
+	for _, d := range list.Filter(drafts, func(d *draft) bool { return d.Spec.Chart != nil && x.trustsLiveDigests(d) && !x.Request.KeepData }) {
 		for _, entry := range d.Entries() {
 			if id := model.IDOf(entry); id.Is(object.CRD) && entry.LiveDigest != "" && id.Cluster == d.Cluster.Label {
 				reads = append(reads, model.LiveRead{Object: &model.DesiredObject{ID: id, Resource: d.ID, Ref: kube.CRDs.In("").Named(id.Name)}, Detail: kube.Metadata})

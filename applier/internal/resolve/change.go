@@ -15,13 +15,13 @@ func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
 		return err
 	}
 	d.Fingerprint = r.fingerprint(d)
-	d.KeepsProtection = r.Request.Rollback != nil || r.Request.Goal == model.Repair
+	d.KeepsProtection = r.Request.KeepProtection
 	waitAsked := d.Spec.Wait != nil || r.Request.Wait || d.WasUnready()
-	canWait := !d.Cluster.Sandbox && r.Request.Goal != model.Repair
+	canWait := !d.Cluster.Sandbox && !r.Request.AsApplied
 	d.Awaited = waitAsked && canWait
 	d.HooksAwaited = d.Spec.Chart != nil && (waitAsked || d.Spec.Chart.AwaitHooks) && canWait
 	switch {
-	case r.Request.Goal == model.Repair:
+	case r.Request.AsApplied:
 		if r.isApplied(d) {
 			d.Scope = model.Partial
 		}
@@ -61,7 +61,7 @@ func (r *Resolver) loadOutputs(ctx context.Context, d *draft) error {
 	for _, part := range d.Offers(schema.PartAddress) {
 		r.Values.Set(part, d.entryFor(part.Object).Address)
 	}
-	if r.Request.Goal == model.Repair {
+	if r.Request.AsApplied {
 		return nil
 	}
 	// A load balancer may have got its address after the resource was applied.

@@ -73,7 +73,7 @@ func (x *expansion) fitToLive(ctx context.Context, d *draft) error {
 func (x *expansion) builder(d *draft) builder {
 	return builder{
 		resource: &d.Resource, cluster: d.cluster, values: x.Values, lookups: d.lookups, crds: &d.crds, recorded: x.Recorded,
-		since: x.since, newAPIs: d.newAPIs, renderUnknown: x.Request.Goal == model.Repair || x.keepsLiveSecrets(d),
+		since: x.since, newAPIs: d.newAPIs, renderUnknown: x.Request.AsApplied || x.keepsLiveSecrets(d),
 	}
 }
 
@@ -85,7 +85,7 @@ func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	if err := x.findRelease(ctx, d); err != nil {
 		return err
 	}
-	if x.Request.Rollback != nil && d.Release != nil && d.Release.IsUpgrade {
+	if x.Request.KeepLiveSecrets && d.Release != nil && d.Release.IsUpgrade {
 		d.Release.Event = model.OnRollback
 	}
 	d.lookups = &lookups{cluster: d.cluster, masker: &x.Out.Masker, hides: x.hiddenToRotate(d)}
@@ -97,7 +97,7 @@ func (x *expansion) buildObjects(ctx context.Context, d *draft) error {
 	mayChange := built.missedLookup && d.FollowsChange
 	d.Objects, d.built, d.renderErr = built.objects, built.objects, x.explainRotation(d, built.renderErr)
 	d.Pending = built.pending || (built.renderErr != nil && mayChange)
-	d.Tentative = (d.Fingerprint == "" || mayChange) && x.Request.Goal != model.Repair
+	d.Tentative = (d.Fingerprint == "" || mayChange) && !x.Request.AsApplied
 	if d.Release != nil {
 		d.Release.MayChange, d.Release.Notes = mayChange, built.notes
 	}

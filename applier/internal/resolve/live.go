@@ -49,7 +49,7 @@ func (x *expansion) readLive(ctx context.Context, reads []liveRead) error {
 			x.Out.Masker.AddSecret(read.Object.Object)
 		}
 		// Drift compares with what was last applied, so it keeps to the recorded values.
-		if o.Index != model.FromChart && model.Exists(read.Object) && !o.Disposable && !x.Request.Recreate && x.Request.Goal != model.Repair {
+		if o.Index != model.FromChart && model.Exists(read.Object) && !o.Disposable && !x.Request.Recreate && !x.Request.AsApplied {
 			x.takeLateValues(d, o, read.Object)
 		}
 	}

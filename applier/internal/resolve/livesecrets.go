@@ -21,7 +21,7 @@ import (
 
 // keepsLiveSecrets reports whether a rollback goes ahead with the live values in place of the resource's secrets.
 func (r *Resolver) keepsLiveSecrets(d *draft) bool {
-	return r.Request.Rollback != nil && d.LacksSecrets && r.Values.LacksOnlySecrets(d.Spec)
+	return r.Request.KeepLiveSecrets && d.LacksSecrets && r.Values.LacksOnlySecrets(d.Spec)
 }
 
 // withLiveSecrets is the fingerprint of a resource that was applied so. An apply that has the secrets sees a change in it.

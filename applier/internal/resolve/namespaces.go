@@ -71,7 +71,7 @@ func (s *sharedNamespaces) merge(ctx context.Context, x *expansion) error {
 				return d.Wrap(err)
 			}
 			shared.add(d, copies)
-			if !sent[id] && len(copies) > 0 && x.Request.Goal != model.Repair {
+			if !sent[id] && len(copies) > 0 && !x.Request.AsApplied {
 				sent[id], shared.rechecker = true, d.ID
 				if err := x.recheckNamespace(ctx, d, copies[0]); err != nil {
 					return err

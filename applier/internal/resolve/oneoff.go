@@ -18,7 +18,7 @@ import (
 // The resolver must be a new one, for that plan.
 func (r *Resolver) OneOffHooks(ctx context.Context, applied *schema.Plan, stored model.Stored, id string, event model.HookEvent) (*model.DesiredResource, model.Live, error) {
 	// As for drift, late values come from the state, and a secret may be unset.
-	r.Request = model.Request{Stack: applied.Stack, Goal: model.Repair, Stored: stored}
+	r.Request = model.Request{Stack: applied.Stack, Mode: model.Mode{AsApplied: true, OptionalSecrets: true}, Stored: stored}
 	d, err := r.loadApplied(ctx, applied, id)
 	if err != nil {
 		return nil, nil, err

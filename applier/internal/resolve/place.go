@@ -74,7 +74,7 @@ func (x *expansion) explainUnserved(ctx context.Context, d *draft) error {
 		d.Note("%s is not served yet", o.ID.Kind)
 	case apis.Down(o.ID.Group):
 		d.Tentative, d.Refused = false, o.Wrap(fmt.Errorf("the API %s is down", o.ID.Group))
-	case x.Request.Goal != model.Repair:
+	case !x.Request.AsApplied:
 		return o.Wrap(d.whyUnserved)
 	}
 	return nil

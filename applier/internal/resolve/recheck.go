@@ -13,7 +13,7 @@ import (
 
 // prepareRechecks picks the objects of an unchanged resource that are compared with the cluster, and makes their bodies fit for that.
 func (x *expansion) prepareRechecks(ctx context.Context, d *draft) error {
-	repairing := x.Request.Goal == model.Repair
+	repairing := x.Request.AsApplied
 	if d.Scope != model.Partial || (!repairing && !x.Request.Refresh) {
 		return nil
 	}

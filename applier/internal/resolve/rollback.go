@@ -30,14 +30,14 @@ func (x *expansion) leaveObjects(d *draft) {
 }
 
 func (x *expansion) reasonToLeave(d *draft, o *model.DesiredObject) string {
-	rollback, entry := x.Request.Rollback, x.Recorded.Entry(o.ID)
+	rollback, entry := x.Request.KeepData, x.Recorded.Entry(o.ID)
 	switch {
-	case rollback != nil && o.ID.Is(object.CRD) && model.Exists(x.live[o.ID]):
+	case rollback && o.ID.Is(object.CRD) && model.Exists(x.live[o.ID]):
 		return "a rollback leaves a CRD as it is"
 	case !o.ID.Is(object.Job) && (o.Hook == nil || !o.ID.RunsOnce()):
-	case rollback != nil && !rollback.RerunJobs && (o.Hook == nil || d.Release.Event != model.OnRollback):
+	case x.Request.SkipJobs && (o.Hook == nil || d.Release.Event != model.OnRollback):
 		return "a rollback runs no Job again; --rerun-jobs does"
-	case rollback == nil && entry != nil && entry.Skipped != "" && (entry.Digest == o.Digest || entry.Skipped == x.Values.SpecFingerprint(d.Spec)):
+	case !rollback && entry != nil && entry.Skipped != "" && (entry.Digest == o.Digest || entry.Skipped == x.Values.SpecFingerprint(d.Spec)):
 		return "a rollback skipped it, so it counts as done until its spec changes"
 	}
 	return ""
@@ -52,7 +52,7 @@ func (x *expansion) keepRetain(d *draft) {
 
 // fitForRollback changes the bodies where going back would lose data, or needs a secret that cannot be had.
 func (x *expansion) fitForRollback(ctx context.Context, d *draft) error {
-	if x.Request.Rollback == nil {
+	if !x.Request.KeepData {
 		return nil
 	}
 	for _, o := range d.Objects {

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/secret/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -27,9 +26,9 @@ func (r *Resolver) readSecrets(ctx context.Context, drafts []*draft) error {
 	for _, d := range drafts {
 		for _, reason := range r.Values.Unavailable(d.Spec) {
 			d.LacksSecrets = true
-			if r.Request.Rollback != nil {
+			if r.Request.KeepLiveSecrets {
 				r.Out.Warn("", "%s, so what depends on it keeps its live value", reason)
-			} else if r.Request.Preview && r.Request.Goal != model.Repair {
+			} else if r.Request.Preview && !r.Request.AsApplied {
 				d.Note("%s, so this resource cannot be judged, and counts as a change", reason)
 			}
 		}
@@ -42,7 +41,7 @@ func (r *Resolver) readSecret(ctx context.Context, d *draft, part schema.Part) e
 		d.Secrets = append(d.Secrets, part.Text)
 	}
 	value, warning, err := r.Secrets.Value(ctx, part)
-	if why, unavailable := errors.AsType[*secrets.Unavailable](err); unavailable && (r.Request.Preview && !r.Request.NeedSecrets || r.Request.Goal == model.Repair || r.Request.Rollback != nil) {
+	if why, unavailable := errors.AsType[*secrets.Unavailable](err); unavailable && r.Request.OptionalSecrets {
 		r.Values.SetUnavailable(part, why.Reason)
 		return nil
 	}

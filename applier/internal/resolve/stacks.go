@@ -12,7 +12,6 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
-	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
@@ -31,7 +30,7 @@ func (r *Resolver) readOtherStacks(ctx context.Context, drafts []*draft) error {
 	readers := list.Filter(drafts, func(d *draft) bool { return d.Spec.Reads != nil })
 	return parallel.Each(readers, func(d *draft) error {
 		err := r.readOutputs(ctx, d, used[d.ID])
-		if err != nil && r.Request.Goal == model.Repair {
+		if err != nil && r.Request.AsApplied {
 			r.Out.Warn(d.ID, "%v", err)
 			return nil
 		}

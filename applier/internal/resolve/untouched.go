@@ -32,7 +32,7 @@ func (x *expansion) recordedLiveDigest(d *draft, o *model.DesiredObject) string 
 
 // narrowToMetadata asks for only the metadata of an object that is likely to be untouched.
 func (x *expansion) narrowToMetadata(r liveRead) liveRead {
-	if x.recordedLiveDigest(r.owner, r.Object) != "" && !r.Object.ID.Is(readWhole...) && x.Request.Rollback == nil {
+	if x.recordedLiveDigest(r.owner, r.Object) != "" && !r.Object.ID.Is(readWhole...) && !x.Request.KeepData {
 		r.Detail = kube.Metadata
 	}
 	return r
