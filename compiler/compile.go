@@ -28,7 +28,7 @@ type Options struct {
 	KubeVersion string
 	// CRDs are files or folders with CRDs that the stack does not make, for Vet to check its custom resources against.
 	CRDs []string
-	// SkipPolicies leaves the stack's policies unchecked, for a plan that will not be applied.
+	// SkipPolicies leaves the stack's policies out, unchecked, for a plan that will not be applied.
 	SkipPolicies bool
 	// Progress and Warn may be nil, and may be called from several goroutines.
 	Progress, Warn func(string)
@@ -50,7 +50,7 @@ func (o Options) warn(warnings []tree.Diagnostic) {
 }
 
 // Compile reads the stack at path, a file or a folder, and returns its plan.
-// It renders charts only for the stack's policies. Faults in the stack come back as Errors.
+// It renders charts only for the stack's policies. Errors in the stack come back as Errors.
 func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) {
 	src, err := source.Open(path)
 	if err != nil {
@@ -66,31 +66,42 @@ func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) 
 		return nil, err
 	}
 	if !o.SkipPolicies {
-		if err := checkPolicies(ctx, s, result.Plan, o); err != nil {
+		if err := addPolicies(ctx, s, result.Plan, o); err != nil {
 			return nil, err
 		}
 	}
 	return result.Plan, nil
 }
 
-func checkPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan, o Options) error {
+// ReadPlan is schema.ReadPlan for a plan that will be applied: it also sets the plan's CheckPolicies.
+func ReadPlan(data []byte) (*schema.Plan, error) {
+	plan, err := schema.ReadPlan(data)
+	if err == nil && len(plan.Policies) > 0 {
+		plan.CheckPolicies = policy.Checker(plan.Policies)
+	}
+	return plan, err
+}
+
+// addPolicies puts the stack's policies in the plan, and checks the objects that are known offline.
+func addPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan, o Options) error {
 	rules := policy.Read(ctx, s)
 	o.warn(rules.UnknownExemptions(plan))
-	if len(rules.Diagnostics) > 0 || rules.IsEmpty() {
+	if len(rules.Diagnostics) > 0 || len(rules.Policies) == 0 {
 		return failure(ctx, rules.Diagnostics)
 	}
+	plan.Version, plan.Policies, plan.CheckPolicies = schema.PlanVersion, rules.Policies, policy.Checker(rules.Policies)
 	apis, err := check.APIs(o.KubeVersion)
 	if err != nil {
 		return err
 	}
-	// A chart's warnings come with the render that is applied.
+	// A chart that fails here may only need a cluster. The render that is applied reports errors and warnings.
 	l, err := layout.New(ctx, plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis})
 	if err != nil {
 		return exported(err)
 	}
 	diags, warnings := rules.Check(ctx, l.All(plan))
 	o.warn(warnings)
-	return failure(ctx, append(l.Diagnostics, diags...))
+	return failure(ctx, diags)
 }
 
 // Locate returns the stack's name, its stage and where its state is, even if its resources do not compile.

@@ -1,10 +1,13 @@
 package compiler_test
 
 import (
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/schema"
 )
 
 const policyHead = "policies: [./policy]\n" + head
@@ -104,4 +107,77 @@ rules: {
 	if _, err := compiler.Vet(t.Context(), folder(t, text), compiler.Options{}); err == nil || !strings.Contains(err.Error(), "in stage prod: ConfigMap c") {
 		t.Errorf("vet gave %v", err)
 	}
+}
+
+func TestChartThatNeedsAClusterCompilesWithPolicies(t *testing.T) {
+	dir := folder(t, policyHead+`
+  c: {kind: HelmChart, chart: ./chart}
+-- policy/rules.cue --
+rules: any: require: {}
+-- chart/Chart.yaml --
+{apiVersion: v2, name: c, version: 1.0.0}
+-- chart/templates/a.yaml --
+{{ required "needs a cluster" (lookup "v1" "Namespace" "" "default").kind }}
+`)
+	plan, err := compiler.Compile(t.Context(), dir, compiler.Options{})
+	if err != nil || plan.CheckPolicies == nil || plan.Version != 2 {
+		t.Fatalf("got %+v, %v", plan, err)
+	}
+	if _, err := compiler.Vet(t.Context(), dir, compiler.Options{}); err == nil || !strings.Contains(err.Error(), "needs a cluster") {
+		t.Errorf("vet gave %v", err)
+	}
+}
+
+// The fixture's policy imports a package, which embeds a file. None of those files exist here.
+func TestSavedPlanChecksItsPolicies(t *testing.T) {
+	data, err := os.ReadFile("../schema/testdata/plan-v2.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := compiler.ReadPlan(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pod := func(image string) map[string]any {
+		return map[string]any{"kind": "Pod", "spec": map[string]any{"containers": []any{map[string]any{"name": "web", "image": image}}}}
+	}
+	// The violation is past the first batch.
+	subjects := append(slices.Repeat([]schema.PolicySubject{{Body: pod("registry.example.com/web")}}, 500),
+		schema.PolicySubject{Body: pod("other/web:LATER"), Placeholder: "LATER"},
+		schema.PolicySubject{Body: pod("other/web"), Exempt: []string{"own-registry"}},
+		schema.PolicySubject{Body: pod("other/web"), Placeholder: "LATER"},
+	)
+	violations, err := plan.CheckPolicies(t.Context(), subjects)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, encode(violations), encode([]schema.Violation{{
+		Subject: 502, Rule: "own-registry", Message: "use our registry",
+		Reasons: []schema.Reason{{Path: "spec.containers[web].image", Text: `invalid value "other/web" (out of bound =~"^registry.example.com/")`}},
+		Fix:     "the rule is at policy/rules.cue:5:8; `exempt: [own-registry]` on the resource waives it",
+	}}))
+}
+
+func TestPolicyKeepsItsImportsAndEmbeddedFiles(t *testing.T) {
+	refused(t, policyHead+`
+  m: {kind: Manifest, manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: m}}}
+-- cue.mod/module.cue --
+module: "example.com/shop"
+language: version: "v0.16.0"
+-- policy/rules.cue --
+package policy
+
+import "example.com/shop/names"
+import "`+schema.ImportPath+`"
+
+_stack: schema.#Stack
+rules: named: require: metadata: name: names.allowed["lists/a.json"].name
+-- names/names.cue --
+@extern(embed)
+package names
+
+allowed: _ @embed(glob=lists/*.json)
+-- names/lists/a.json --
+{"name": "embedded"}
+`, compiler.Options{}, `metadata.name: conflicting values "embedded" and "m"`)
 }

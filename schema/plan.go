@@ -7,8 +7,14 @@ import (
 	"fmt"
 )
 
-// PlanVersion is the format of the plans that this release writes.
-const PlanVersion = 1
+// The formats of a saved plan. A plan has the oldest one that can hold it, so that older releases
+// read what they can and refuse the rest.
+const (
+	// BasePlanVersion is the format of a plan with no policies.
+	BasePlanVersion = 1
+	// PlanVersion is the newest format that this release reads and writes.
+	PlanVersion = 2
+)
 
 // Plan is a compiled stack. It survives a trip through JSON.
 type Plan struct {
@@ -24,6 +30,10 @@ type Plan struct {
 	Refresh bool `json:"refresh,omitempty"`
 	// Resources are in an order in which each follows those in its DependsOn.
 	Resources []Resource `json:"resources"`
+	// Policies are the rules that every object must meet before it is sent.
+	Policies []Policy `json:"policies,omitempty"`
+	// CheckPolicies evaluates Policies. compiler.Compile and compiler.ReadPlan set it if there are any.
+	CheckPolicies PolicyCheck `json:"-"`
 }
 
 // DefaultHistory is how many revisions are kept unless the stack says.

@@ -20,6 +20,7 @@ const (
 
 // ReadPlan decodes a saved plan. It refuses an unknown field, a newer version,
 // and a plan whose ids, edges or late values do not fit together.
+// To apply a plan that has policies, read it with compiler.ReadPlan.
 func ReadPlan(data []byte) (*Plan, error) {
 	if len(data) > MaxPlanSize {
 		return nil, fmt.Errorf("the plan is past the limit of %d MiB", MaxPlanSize>>20)

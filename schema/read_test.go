@@ -64,7 +64,7 @@ func TestRefusesEditedPlans(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []struct{ old, edit, words string }{
-		{`"version":1`, `"version":2,"new":true`, "use a newer alchemy"},
+		{`"version":1`, `"version":3,"new":true`, "use a newer alchemy"},
 		{`"version":1,`, ``, "it has no version"},
 		{`{"version"`, `apiVersion: v1`, "not a plan"},
 		{`"retain"`, `"retian"`, "unknown field"},

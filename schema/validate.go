@@ -17,6 +17,11 @@ func (p *Plan) validate() error {
 	if p.Name == "" || p.Stage == "" || p.State.Namespace == "" {
 		return errors.New("it needs a stack, a stage and a state namespace")
 	}
+	for _, policy := range p.Policies {
+		if err := policy.validate(); err != nil {
+			return err
+		}
+	}
 	seen := earlier{}
 	for i := range p.Resources {
 		r := &p.Resources[i]

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -74,7 +75,7 @@ func (p *planner) load(ctx context.Context) (*schema.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := schema.ReadPlan(data)
+	plan, err := compiler.ReadPlan(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w\n--plan takes the output of `alchemy build -o json`", p.planFile, err)
 	}

@@ -75,7 +75,7 @@ type compilation struct {
 }
 
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic) {
-	plan := &schema.Plan{Version: schema.PlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
+	plan := &schema.Plan{Version: schema.BasePlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
 	c.CopyTo(plan)
 	ordered := c.order()
 	plan.Retained, plan.Protected = c.markedWhileDisabled("retain"), c.markedWhileDisabled("protect")

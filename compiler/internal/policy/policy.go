@@ -1,9 +1,8 @@
-// Package policy checks a stage's objects against the rules of users' CUE packages.
+// Package policy checks objects against the rules of users' CUE packages.
 package policy
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,14 +16,15 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Set is the rules of a stack's packages.
+// Set is the policies of a stack.
 type Set struct {
-	packages []usercue.Address
-	// rules says where each is, by name.
-	rules map[string]schema.Position
+	// Policies are the packages that compiled.
+	Policies []schema.Policy
 	// Files are those of the packages and of all that they import.
 	Files       []string
 	Diagnostics []tree.Diagnostic
+	// rules holds each rule's position, by name.
+	rules map[string]schema.Position
 }
 
 // Read compiles the packages that a stack's policies field names.
@@ -39,7 +39,7 @@ func Read(ctx context.Context, s *settings.Settings) Set {
 		if len(diags) > 0 {
 			continue
 		}
-		a := ask(ctx, question{Package: address})
+		a := ask(ctx, question{Load: &address, Policy: schema.Policy{Source: entry.At}})
 		set.Files, set.Diagnostics = append(set.Files, a.Files...), append(set.Diagnostics, a.Diagnostics...)
 		for name, at := range a.Rules {
 			if other, isTaken := set.rules[name]; isTaken && other != at {
@@ -48,30 +48,45 @@ func Read(ctx context.Context, s *settings.Settings) Set {
 			set.rules[name] = at
 		}
 		if len(a.Diagnostics) == 0 {
-			set.packages = append(set.packages, address)
+			set.Policies = append(set.Policies, schema.Policy{Source: entry.At, Packages: a.Packages})
 		}
 	}
 	return set
 }
 
-// IsEmpty reports whether there is no rule to check.
-func (s Set) IsEmpty() bool { return len(s.packages) == 0 }
-
-// Check finds the rules that the objects break.
+// Check reports the rules that the objects violate, as far as the objects are known offline.
 func (s Set) Check(ctx context.Context, objects []*layout.Made) (diags, warnings []tree.Diagnostic) {
-	for _, address := range s.packages {
-		for _, f := range usercue.InBatches(objects, func(batch []*layout.Made) []finding { return checkBatch(ctx, address, batch) }) {
-			if f.isWarning {
-				warnings = append(warnings, f.Diagnostic)
-			} else {
-				diags = append(diags, f.Diagnostic)
-			}
+	violations, diags := findViolations(ctx, s.Policies, len(objects), func(i int) (subject, error) { return offlineSubject(objects[i]) })
+	for _, v := range violations {
+		m := objects[v.Subject]
+		lines := []string{strings.TrimSuffix(fmt.Sprintf("%s %s breaks the rule %s: %s", m.Key.Kind, m.Key.Name, v.Rule, v.Message), ": ")}
+		for _, reason := range v.Reasons {
+			lines = append(lines, strings.TrimPrefix(reason.Path.String()+": "+reason.Message, ": "))
+		}
+		d := tree.Diagnostic{At: m.Resource.Source, Path: tree.Path{"resources", m.Resource.ID}, Message: strings.Join(lines, "\n"), Fix: v.fix()}
+		if v.IsWarning {
+			warnings = append(warnings, d)
+		} else {
+			diags = append(diags, d)
 		}
 	}
 	return diags, warnings
 }
 
-// UnknownExemptions warns of each exempt that names no rule. It waives nothing, so it stops nothing.
+func offlineSubject(m *layout.Made) (subject, error) {
+	in := schema.PolicySubject{Body: m.Body, Exempt: m.Resource.Exempt}
+	// A template can put a late value anywhere, so in a chart's object it is recognised by its text.
+	if m.Index == layout.Rendered && len(m.Resource.Chart.LateValues) > 0 {
+		in.Placeholder = "${"
+	}
+	s, err := newSubject(in)
+	for _, late := range m.LateValues {
+		s.LateValues = append(s.LateValues, late.Pointer)
+	}
+	return s, err
+}
+
+// UnknownExemptions warns of each exempt that names no rule. It waives nothing, so it is not an error.
 func (s Set) UnknownExemptions(plan *schema.Plan) []tree.Diagnostic {
 	var warnings []tree.Diagnostic
 	for _, r := range plan.Resources {
@@ -84,38 +99,4 @@ func (s Set) UnknownExemptions(plan *schema.Plan) []tree.Diagnostic {
 		}
 	}
 	return warnings
-}
-
-type finding struct {
-	tree.Diagnostic
-	isWarning bool
-}
-
-func checkBatch(ctx context.Context, address usercue.Address, batch []*layout.Made) []finding {
-	q := question{Package: address}
-	for _, m := range batch {
-		// A body always encodes.
-		body, _ := json.Marshal(m.Body)
-		s := subject{Kind: m.Key.Kind, Body: body, Exempt: m.Resource.Exempt, IsRenderedLate: m.Index == layout.Rendered && len(m.Resource.Chart.LateValues) > 0}
-		for _, lateValue := range m.LateValues {
-			s.LateValues = append(s.LateValues, lateValue.Pointer)
-		}
-		q.Subjects = append(q.Subjects, s)
-	}
-	a := ask(ctx, q)
-	var findings []finding
-	for _, f := range a.Diagnostics {
-		findings = append(findings, finding{Diagnostic: f})
-	}
-	for _, b := range a.Breaches {
-		m := batch[b.Subject]
-		message := fmt.Sprintf("%s %s breaks the rule %s", m.Key.Kind, m.Key.Name, b.Rule)
-		if b.Message != "" {
-			message += ": " + b.Message
-		}
-		f := tree.Diagnostic{At: m.Resource.Source, Path: tree.Path{"resources", m.Resource.ID}, Message: message + "\n" + strings.Join(b.Reasons, "\n")}
-		f.Fix = fmt.Sprintf("%s; `exempt: [%s]` on the resource waives it", usercue.RuleAt(a.Rules[b.Rule]), b.Rule)
-		findings = append(findings, finding{f, b.IsWarning})
-	}
-	return findings
 }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 
 	"cuelang.org/go/cue"
 
@@ -18,8 +17,8 @@ type data struct {
 	value cue.Value
 }
 
-// against says why the object does not satisfy a constraint as it stands, with a line for each field.
-func (d data) against(constraint cue.Value) []string {
+// against says why the object does not satisfy a constraint as it stands, with an entry for each field.
+func (d data) against(constraint cue.Value) []tree.Diagnostic {
 	unified := constraint.Unify(d.value)
 	diags := d.Conflicts(unified, schema.Position{})
 	for i, f := range diags {
@@ -29,11 +28,7 @@ func (d data) against(constraint cue.Value) []string {
 	if len(diags) == 0 {
 		diags = d.lacking(nil, unified, d.root)
 	}
-	reasons := make([]string, len(diags))
-	for i, f := range diags {
-		reasons[i] = strings.TrimPrefix(f.Path.String()+": "+f.Message, ": ")
-	}
-	return reasons
+	return diags
 }
 
 // lacking finds what unification hides: a field that the rule would fill in, and a check that it could not finish.

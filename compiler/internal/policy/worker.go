@@ -18,36 +18,42 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// question asks a worker for a package's rules, and which of them the subjects break.
+// question asks a worker for a policy's rules, and which of them the subjects violate.
 type question struct {
-	Package  usercue.Address
+	Policy schema.Policy
+	// Load, if set, is where to read the policy's packages from.
+	Load     *usercue.Address
 	Subjects []subject
 }
 
 // subject is one object.
 type subject struct {
 	Kind string
-	// Body is JSON, which is read only if some rule may choose the kind.
+	// Body is JSON, which is decoded only if some rule may match the kind.
 	Body   []byte
 	Exempt []string
-	// LateValues point at the late values. In a chart's object they are known only by their look.
-	LateValues     []string
-	IsRenderedLate bool
+	// Unknown values are those that LateValues point at, and strings that contain Placeholder.
+	LateValues  []string
+	Placeholder string
 }
 
 type answer struct {
 	Rules       map[string]schema.Position
-	Files       []string
 	Diagnostics []tree.Diagnostic
-	Breaches    []breach
+	Violations  []violation
+	// Packages and Files are what Load led to.
+	Packages []schema.CUEPackage
+	Files    []string
 }
 
-type breach struct {
+type violation struct {
 	Subject       int
 	Rule, Message string
-	IsWarning     bool
-	// Reasons has a line for each field at fault.
-	Reasons []string
+	// At is the rule's position.
+	At        schema.Position
+	IsWarning bool
+	// Reasons has an entry for each offending field.
+	Reasons []tree.Diagnostic
 }
 
 var job = limit.NewJob("cue-policies", evaluate)
@@ -57,18 +63,29 @@ func init() { job.Serve() }
 func ask(ctx context.Context, q question) answer {
 	a, err := job.Run(ctx, q, nil)
 	if err != nil {
-		return answer{Diagnostics: q.Package.Failure(err)}
+		return answer{Diagnostics: usercue.Failure(q.Policy.Source, err)}
 	}
 	return a
 }
 
-func evaluate(q question, _ limit.Ask) (answer, error) {
-	p, value, diags := q.Package.Value(openStructs)
-	if len(diags) > 0 {
-		return answer{Diagnostics: diags}, nil
+func evaluate(q question, _ limit.Ask) (a answer, err error) {
+	if q.Load != nil {
+		loaded, diags := q.Load.Load()
+		if len(diags) > 0 {
+			return answer{Diagnostics: diags}, nil
+		}
+		if a.Packages, err = loaded.Snapshot(); err != nil {
+			return a, err
+		}
+		q.Policy.Packages, a.Files = a.Packages, loaded.Files()
 	}
-	rules, diags := readRules(p, value, q.Package.At)
-	a := answer{Rules: map[string]schema.Position{}, Files: p.Files(), Diagnostics: diags}
+	// Rules always come from the snapshot, so a saved plan checks exactly what its stack would.
+	p, value, diags := usercue.SnapshotValue(q.Policy.Packages, q.Policy.Source, openStructs)
+	if len(diags) > 0 {
+		return answer{Files: a.Files, Diagnostics: diags}, nil
+	}
+	rules, diags := readRules(p, value, q.Policy.Source)
+	a.Rules, a.Diagnostics = map[string]schema.Position{}, diags
 	for _, r := range rules {
 		a.Rules[r.name] = r.at
 	}
@@ -87,7 +104,7 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 				continue
 			}
 			if reasons := body.against(r.require); len(reasons) > 0 {
-				a.Breaches = append(a.Breaches, breach{i, r.name, r.message, r.isWarning, reasons})
+				a.Violations = append(a.Violations, violation{i, r.name, r.message, r.at, r.isWarning, reasons})
 			}
 		}
 	}
@@ -113,7 +130,7 @@ func (s subject) read(p *usercue.Package, evaluator *cue.Context) (data, error) 
 		late[value] = true
 	}
 	root = withoutNulls(root).Rewrite(func(n *tree.Node) *tree.Node {
-		if late[n] || s.IsRenderedLate && strings.Contains(n.Text, "${") {
+		if late[n] || s.Placeholder != "" && n.Is(tree.String) && strings.Contains(n.Text, s.Placeholder) {
 			return reference.Late(n.Text, reference.TextPart(n.Text))
 		}
 		return n

@@ -54,8 +54,8 @@ func Find(dir string, entry *tree.Node) (Address, []tree.Diagnostic) {
 }
 
 // Failure is the error of a worker that gave no answer.
-func (a Address) Failure(err error) []tree.Diagnostic {
-	return []tree.Diagnostic{{At: a.At, Message: "evaluating the CUE: " + err.Error()}}
+func Failure(at schema.Position, err error) []tree.Diagnostic {
+	return []tree.Diagnostic{{At: at, Message: "evaluating the CUE: " + err.Error()}}
 }
 
 // folderArgument names a folder's package, or its one file if that has no package clause.

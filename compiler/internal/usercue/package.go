@@ -42,6 +42,9 @@ type Package struct {
 	rules ruleSpans
 }
 
+// Load parses the package and its imports. Only a worker calls this.
+func (a Address) Load() (*Package, []tree.Diagnostic) { return a.load(func(*Package, *ast.File) {}) }
+
 // Value loads the package, with the edits made to each of its files, and evaluates it. Only a worker calls this.
 func (a Address) Value(edits ...func(*ast.File)) (*Package, cue.Value, []tree.Diagnostic) {
 	p, diags := a.load(func(_ *Package, file *ast.File) {
@@ -52,8 +55,12 @@ func (a Address) Value(edits ...func(*ast.File)) (*Package, cue.Value, []tree.Di
 	if len(diags) > 0 {
 		return nil, cue.Value{}, diags
 	}
+	return p.value(a.At)
+}
+
+func (p *Package) value(at schema.Position) (*Package, cue.Value, []tree.Diagnostic) {
 	value := cuecontext.New().BuildInstance(p.instance)
-	if diags = append(p.Diagnostics(value.Validate(), a.At), p.badPatterns()...); len(diags) > 0 {
+	if diags := append(p.Diagnostics(value.Validate(), at), p.badPatterns()...); len(diags) > 0 {
 		return nil, cue.Value{}, diags
 	}
 	return p, value, nil

@@ -67,7 +67,7 @@ func init() { stackJob.Serve() }
 func (s Stack) ask(ctx context.Context, q question) Data {
 	data, err := stackJob.Run(ctx, q, nil)
 	if err != nil {
-		return Data{Diagnostics: s.Failure(err)}
+		return Data{Diagnostics: Failure(s.At, err)}
 	}
 	return data
 }

@@ -49,7 +49,7 @@ func init() { job.Serve() }
 func ask(ctx context.Context, q question) answer {
 	a, err := job.Run(ctx, q, nil)
 	if err != nil {
-		return answer{Diagnostics: q.Package.Failure(err)}
+		return answer{Diagnostics: usercue.Failure(q.Package.At, err)}
 	}
 	return a
 }
