@@ -18,6 +18,7 @@ import (
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -34,6 +35,7 @@ func alchemy(t *testing.T, words ...string) string {
 
 // TestExamples takes each example through its life in a sandbox, as a newcomer would.
 func TestExamples(t *testing.T) {
+	testcluster.SkipIfShort(t)
 	images := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer images.Close()
 	moveHome(t)

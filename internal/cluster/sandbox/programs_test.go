@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -25,6 +26,13 @@ type releases struct {
 	truncate  atomic.Bool
 }
 
+func executable(name string) string {
+	if runtime.GOOS == "windows" {
+		return name + ".exe"
+	}
+	return name
+}
+
 func serveReleases(t *testing.T) *releases {
 	emptyCache(t)
 	t.Setenv("KUBEBUILDER_ASSETS", "")
@@ -33,7 +41,7 @@ func serveReleases(t *testing.T) *releases {
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)
 	entries := tar.NewWriter(zipped)
-	for _, name := range []string{"controller-tools/envtest/" + filepath.Base(installed.Etcd), "../../" + filepath.Base(installed.APIServer), "kubectl"} {
+	for _, name := range []string{"controller-tools/envtest/" + executable(etcdName), "../../" + executable(apiServerName), "kubectl"} {
 		must(t, entries.WriteHeader(&tar.Header{Name: name, Mode: 0o555}))
 	}
 	must(t, errors.Join(entries.Close(), zipped.Close()))
@@ -60,16 +68,16 @@ func serveReleases(t *testing.T) *releases {
 func folderOfPrograms(t *testing.T, programs ...string) string {
 	dir := t.TempDir()
 	for _, program := range programs {
-		must(t, os.WriteFile(filepath.Join(dir, filepath.Base(program)), nil, 0o755))
+		must(t, os.WriteFile(filepath.Join(dir, executable(program)), nil, 0o755))
 	}
 	return dir
 }
 
 func TestProgramsComeFromTheFirstPlaceThatHasBoth(t *testing.T) {
 	r := serveReleases(t)
-	assets, path := folderOfPrograms(t, installed.Etcd, installed.APIServer), folderOfPrograms(t, installed.Etcd, installed.APIServer)
+	assets, path := folderOfPrograms(t, etcdName, apiServerName), folderOfPrograms(t, etcdName, apiServerName)
 	t.Setenv("PATH", path)
-	for set, want := range map[string]string{assets: assets, folderOfPrograms(t, installed.Etcd): path} {
+	for set, want := range map[string]string{assets: assets, folderOfPrograms(t, etcdName): path} {
 		t.Setenv("KUBEBUILDER_ASSETS", set)
 		programs, err := r.find(t.Context())
 		must(t, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"net/http"
@@ -25,10 +26,15 @@ import (
 	"github.com/alchemy/alchemy/internal/cluster"
 )
 
+// installed is found before any test moves the cache. It is empty with -short.
 var installed Programs
 
 // TestMain doubles as the other process of the tests that need one.
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		os.Exit(m.Run())
+	}
 	var err error
 	if installed, err = FindPrograms(context.Background(), nil); err == nil {
 		switch os.Getenv("SANDBOX_TEST_ROLE") {
@@ -81,8 +87,16 @@ func emptyCache(t *testing.T) {
 	}
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped with -short: it needs etcd and an API server")
+	}
+}
+
 // withoutControllers gives the test an empty cache, and only etcd and the API server to run.
 func withoutControllers(t *testing.T) {
+	skipIfShort(t)
 	assets := t.TempDir()
 	for _, program := range []string{installed.Etcd, installed.APIServer} {
 		must(t, os.Symlink(program, filepath.Join(assets, filepath.Base(program))))
@@ -175,6 +189,7 @@ func checkClosedToOthers(t *testing.T, p *plane, admin *rest.Config) {
 }
 
 func TestAServerThatFailsIsQuoted(t *testing.T) {
+	skipIfShort(t)
 	// etcd refuses the API server's flags.
 	_, err := StartThrowaway(t.Context(), Programs{Etcd: installed.Etcd, APIServer: installed.Etcd})
 	if err == nil || !strings.Contains(err.Error(), "kube-apiserver stopped") || !strings.Contains(err.Error(), ".log ends:\n") {

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -46,6 +47,7 @@ func TestRelayDelaysAndKeepsEveryByte(t *testing.T) {
 }
 
 func TestFloorIsCountedAndChecked(t *testing.T) {
+	testcluster.SkipIfShort(t)
 	b := &bench{dir: t.TempDir()}
 	s, err := b.startServer(t.Context())
 	must(t, err)

@@ -37,6 +37,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestSameAsHelm(t *testing.T) {
+	testcluster.SkipIfShort(t)
 	helmProgram, err := conda.Program(t.Context(), "helm", "kubernetes-helm=3.19.0")
 	must(t, err)
 	root, err := filepath.Abs(*cases)

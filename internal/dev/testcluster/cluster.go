@@ -1,9 +1,11 @@
 // Package testcluster gives tests a real API server, started by the sandbox's own code.
+// With -short it installs and starts nothing, and skips each test that asks for a cluster.
 package testcluster
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"sync"
@@ -23,7 +25,7 @@ import (
 // Context is the name of the one context in each kubeconfig that this package writes.
 const Context = "test"
 
-// Cluster is one user's way in to a test cluster.
+// Cluster is one user's access to a test cluster.
 type Cluster struct {
 	Kubeconfig string
 	Config     *rest.Config
@@ -36,7 +38,7 @@ type Cluster struct {
 	server *sandbox.Throwaway
 }
 
-// Options shape a cluster of a test's own.
+// Options configure a cluster from Start.
 type Options struct{ NoControllers bool }
 
 var programs = sync.OnceValues(func() (sandbox.Programs, error) {
@@ -63,6 +65,7 @@ func (s *sharedCluster) start() error {
 
 func (s *sharedCluster) connect(t testing.TB) *Cluster {
 	t.Helper()
+	SkipIfShort(t)
 	check(t, s.start())
 	return connect(t, s.server, s.server.Config)
 }
@@ -74,17 +77,28 @@ func (s *sharedCluster) close() {
 }
 
 // Main runs a package's tests, away from the user's kubeconfig, and then stops the shared clusters.
-// It sets KUBEBUILDER_ASSETS, so that a test that moves HOME or the cache installs nothing anew.
+// It sets KUBEBUILDER_ASSETS, so that a test that moves HOME or the cache does not install the servers again.
 func Main(m *testing.M) int {
-	// A failure is reported by the tests that ask for a cluster.
-	if found, err := programs(); err == nil {
-		os.Setenv("KUBEBUILDER_ASSETS", filepath.Dir(found.APIServer))
+	flag.Parse()
+	if !testing.Short() {
+		// A failure is reported by the tests that ask for a cluster.
+		if found, err := programs(); err == nil {
+			os.Setenv("KUBEBUILDER_ASSETS", filepath.Dir(found.APIServer))
+		}
 	}
 	os.Setenv("KUBECONFIG", os.DevNull)
 	os.Unsetenv("KUBERNETES_SERVICE_HOST")
 	defer shared.close()
 	defer bare.close()
 	return m.Run()
+}
+
+// SkipIfShort skips the test under -short. Call it in a test that starts a server without this package.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped with -short: it needs an API server")
+	}
 }
 
 // Shared returns the cluster that a test binary's tests share, and starts it on first use.
@@ -100,7 +114,7 @@ func Bare(t testing.TB) *Cluster {
 	return bare.connect(t)
 }
 
-// BareKubeconfig leads to the Bare cluster, for an Example, which has no testing.TB.
+// BareKubeconfig returns the Bare cluster's kubeconfig, for an Example, which has no testing.TB.
 func BareKubeconfig() (string, error) {
 	if err := bare.start(); err != nil {
 		return "", err
@@ -108,9 +122,10 @@ func BareKubeconfig() (string, error) {
 	return bare.server.Kubeconfig, nil
 }
 
-// Start returns a cluster that is the test's own, and ends with it.
+// Start starts a cluster for this test alone, and stops it when the test ends.
 func Start(t testing.TB, o Options) *Cluster {
 	t.Helper()
+	SkipIfShort(t)
 	server, err := start(o)
 	check(t, err)
 	t.Cleanup(func() { check(t, server.Close()) })
@@ -167,7 +182,7 @@ func (c *Cluster) Restart() {
 	check(c.t, c.server.RestartAPIServer(context.Background()))
 }
 
-// Namespace creates a namespace with a name of its own, as the administrator.
+// Namespace creates a namespace with a unique name, as the administrator.
 func (c *Cluster) Namespace(t testing.TB) string {
 	t.Helper()
 	admin, err := kubernetes.NewForConfig(c.server.Config)

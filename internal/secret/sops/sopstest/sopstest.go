@@ -28,9 +28,12 @@ var install = sync.OnceValue(func() error {
 	return nil
 })
 
-// Install makes sure that sops and age-keygen are on PATH.
+// Install makes sure that sops and age-keygen are on PATH. With -short it skips the test instead.
 func Install(t testing.TB) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped with -short: it may have to download sops and age")
+	}
 	if err := install(); err != nil {
 		t.Fatal(err)
 	}
