@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -43,43 +42,18 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	}
 }
 
-func compressed(t testing.TB, text []byte, times int) []byte {
-	var buffer bytes.Buffer
-	zip, err := gzip.NewWriterLevel(&buffer, gzip.BestSpeed)
-	must(t, err)
-	for range times {
-		_, err = zip.Write(text)
-		must(t, err)
-	}
-	must(t, zip.Close())
-	return buffer.Bytes()
-}
-
 func TestNoDamageReadsAsAnEmptyState(t *testing.T) {
 	const head = `{"version":1,"stack":"s","stage":"d","key":"aw==","clusters":{"c1":{}},"resources":`
 	for _, text := range []string{
 		"", "null", "{}", `{"version":1}`, head + `null}`, head + `{"a":null}}`, head + `{"a":{"cluster":"c2"}}}`,
 		head + `{"a":{"cluster":"c1","objects":[null]}}}`, head + `{"a":{"cluster":"c1","cloud":[{"cluster":"c2"}]}}}`,
 	} {
-		if _, err := decode(compressed(t, []byte(text), 1)); err == nil {
+		if _, err := decode([]byte(text)); err == nil {
 			t.Errorf("%s was read", text)
 		}
 	}
-	whole := compressed(t, []byte(head+"{}}"), 1)
-	for n := range whole {
-		if _, err := decode(whole[:n]); err == nil {
-			t.Errorf("the first %d of %d bytes were read", n, len(whole))
-		}
-	}
-	_, err := decode(whole)
+	_, err := decode([]byte(head + "{}}"))
 	must(t, err)
-}
-
-func TestACompressionBombIsRefused(t *testing.T) {
-	member := compressed(t, make([]byte, 1<<20), 1)
-	if _, err := decode(bytes.Repeat(member, maxSize>>20+1)); err == nil || !strings.Contains(err.Error(), "larger than") {
-		t.Errorf("got %v", err)
-	}
 }
 
 func FuzzDecode(f *testing.F) {
@@ -87,11 +61,11 @@ func FuzzDecode(f *testing.F) {
 	must(f, err)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		s, err := decode(compressed(t, text, 1))
+		s, err := decode(text)
 		if err != nil {
 			return
 		}
-		again, err := encode(s)
+		again, err := json.Marshal(s)
 		must(t, err)
 		if reread, err := decode(again); err != nil || !reflect.DeepEqual(reread.IDs(), s.IDs()) {
 			t.Errorf("a state that was read does not survive a save: %v", err)

@@ -1,30 +1,23 @@
 package state
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
-	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // A state is a head Secret, which holds its first bytes and names the parts that hold the rest.
 const (
-	secretType      = "alchemy/state"
 	roleLabel       = "alchemy/state" // head or part
 	stackLabel      = "alchemy/stack"
 	stageLabel      = "alchemy/stage"
 	partsAnnotation = "alchemy/parts"
 	// writeAnnotation is different at every write, and starts with the writer's name.
 	writeAnnotation = "alchemy/write"
-	dataKey         = "state"
 	headRole        = "head"
 	partRole        = "part"
-
-	// chunkSize leaves room under the 1 MiB limit of a Secret.
-	chunkSize = 900 << 10
 )
 
 // Name is that of a stack's state Secret and of its Lease.
@@ -44,15 +37,8 @@ func IsPartOf(secret *kube.Object, name string) bool {
 	return labels[roleLabel] != "" && Name(labels[stackLabel], labels[stageLabel]) == name
 }
 
-func (s *Store) secret(name, role string, chunk []byte) *kube.Object {
-	secret := &kube.Object{Object: map[string]any{
-		"type": secretType,
-		"data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(chunk)},
-	}}
-	secret.SetGroupVersionKind(kube.Secrets.GroupVersionKind)
-	secret.SetName(name)
-	secret.SetLabels(map[string]string{roleLabel: role, stackLabel: s.stack, stageLabel: s.stage})
-	return secret
+func (s *Store) labels(role string) map[string]string {
+	return map[string]string{roleLabel: role, stackLabel: s.stack, stageLabel: s.stage}
 }
 
 func partsOf(head *kube.Object) []string {
@@ -84,13 +70,9 @@ func join(head *kube.Object, parts map[string]*kube.Object) (*State, error) {
 		}
 		secrets = append(secrets, parts[name])
 	}
-	var compressed []byte
-	for _, secret := range secrets {
-		var err error
-		compressed, err = base64.StdEncoding.AppendDecode(compressed, []byte(object.Field[string](secret.Object, "data", dataKey)))
-		if err != nil {
-			return nil, err
-		}
+	text, err := format.Join(secrets...)
+	if err != nil {
+		return nil, err
 	}
-	return decode(compressed)
+	return decode(text)
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/state/chunk"
 )
 
 // ErrChanged means that another run wrote the state after this one read it.
@@ -83,22 +84,24 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 // Save replaces the state that was last read or saved, or returns ErrChanged.
 // New parts are written under new names before the head that names them, so no reader sees half of an update.
 func (s *Store) Save(ctx context.Context, record *State) error {
-	compressed, err := encode(record)
+	secrets, err := format.Split(record)
 	if err != nil {
 		return err
 	}
 	s.writes++
 	write := fmt.Sprintf("%s-%d", s.writer, s.writes)
-	chunks := slices.Collect(slices.Chunk(compressed, chunkSize))
 	var parts []string
-	for i, chunk := range chunks[1:] {
-		name := fmt.Sprintf("%s.%s-%d", s.Name(), write, i+1)
-		parts = append(parts, name)
-		if _, err := s.client.Create(ctx, s.secrets, s.secret(name, partRole, chunk).Object); err != nil && !apierrors.IsAlreadyExists(err) {
-			return s.failed("saving", err)
-		}
+	for i, part := range secrets[1:] {
+		part.SetName(fmt.Sprintf("%s.%s-%d", s.Name(), write, i+1))
+		part.SetLabels(s.labels(partRole))
+		parts = append(parts, part.GetName())
 	}
-	head := s.secret(s.Name(), headRole, chunks[0])
+	if err := chunk.Create(ctx, s.client, s.secrets, secrets[1:]); err != nil {
+		return s.failed("saving", err)
+	}
+	head := secrets[0]
+	head.SetName(s.Name())
+	head.SetLabels(s.labels(headRole))
 	head.SetAnnotations(map[string]string{writeAnnotation: write, partsAnnotation: strings.Join(parts, " ")})
 	if err := s.writeHead(ctx, head); err != nil {
 		return s.failed("saving", err)
@@ -151,12 +154,10 @@ func (s *Store) removeParts(ctx context.Context, keep []string) error {
 	if apierrors.IsForbidden(err) && len(keep) == 0 {
 		return nil
 	}
-	for _, part := range parts {
-		if err == nil && !slices.Contains(keep, part.GetName()) {
-			_, err = s.client.Delete(ctx, s.secrets.Named(part.GetName()), metav1.Preconditions{}, metav1.DeletePropagationBackground)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return chunk.Delete(ctx, s.client, s.secrets, slices.DeleteFunc(parts, func(part *kube.Object) bool { return slices.Contains(keep, part.GetName()) }))
 }
 
 // Remove deletes a state that records nothing more.

@@ -5,19 +5,16 @@
 package revision
 
 import (
-	"bytes"
 	"cmp"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"slices"
 
 	kubejson "sigs.k8s.io/json"
 
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/internal/state/chunk"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -65,68 +62,24 @@ type Entry struct {
 	DataRef *state.DataRef `json:"form,omitempty"`
 }
 
-// maxSize bounds a blob once it is decompressed. A chart's files grow by a third in base64.
-const maxSize = 2 * schema.MaxPlanSize
+// format allows a blob twice a plan's size, since a chart's files grow by a third in base64.
+var format = chunk.Format[Blob]{SecretType: "alchemy/revision", DataKey: "pack", Level: gzip.BestSpeed, MaxSize: 2 * schema.MaxPlanSize}
 
-func encode(p *Blob) ([]byte, error) {
-	var compressed bytes.Buffer
-	zip, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // the level is valid
-	if err := writeJSON(zip, *p); err != nil {
-		return nil, err
-	}
-	err := zip.Close()
-	return compressed.Bytes(), err
-}
-
-// writeJSON writes a chart's files one at a time, since an encoder would take four times the chart's size for all at once.
-// A gzip.Writer keeps its first error for Close.
-func writeJSON(zip *gzip.Writer, p Blob) error {
-	charts := p.Charts
-	p.Charts = nil
-	rest, err := json.Marshal(p)
-	if err != nil || len(charts) == 0 {
-		_, _ = zip.Write(rest)
-		return err
-	}
-	_, _ = fmt.Fprintf(zip, `%s,"charts":{`, bytes.TrimSuffix(rest, []byte("}")))
-	for n, digest := range slices.Sorted(maps.Keys(charts)) {
-		_, _ = fmt.Fprintf(zip, "%s%q:[", commaBefore(n), digest)
-		for n, file := range charts[digest] {
-			_, _ = io.WriteString(zip, commaBefore(n))
-			_ = json.NewEncoder(zip).Encode(file) // a name and bytes always encode
-		}
-		_, _ = io.WriteString(zip, "]")
-	}
-	_, _ = io.WriteString(zip, "}}")
-	return nil
-}
-
-func commaBefore(entry int) string {
-	if entry == 0 {
-		return ""
-	}
-	return ","
-}
-
-func decode(compressed []byte) (*Blob, error) {
-	zip, err := gzip.NewReader(bytes.NewReader(compressed))
+func decode(secrets ...*kube.Object) (*Blob, error) {
+	text, err := format.Join(secrets...)
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	text, err := io.ReadAll(io.LimitReader(zip, maxSize))
-	if err != nil {
-		return nil, fmt.Errorf("it is damaged: %w", err)
-	}
-	var p Blob
-	unknown, err := kubejson.UnmarshalStrict(text, &p) // this decoder keeps whole numbers as int64
+	var blob Blob
+	unknown, err := kubejson.UnmarshalStrict(text, &blob) // this decoder keeps whole numbers as int64
 	switch {
-	case p.Version > Version:
-		return nil, fmt.Errorf("it has format %d, and this release reads up to %d: upgrade Alchemy", p.Version, Version)
-	case err != nil || p.Version < 1:
+	case blob.Version > Version:
+		return nil, fmt.Errorf("it has format %d, and this release reads up to %d: upgrade Alchemy", blob.Version, Version)
+	case err != nil || blob.Version < 1:
 		return nil, fmt.Errorf("it is damaged: %w", cmp.Or(err, errors.New("it has no version")))
 	case len(unknown) > 0:
 		// Applied without the field, it would mean something else.
 		return nil, fmt.Errorf("a newer release wrote it (%w): upgrade Alchemy", unknown[0])
 	}
-	return &p, nil
+	return &blob, nil
 }

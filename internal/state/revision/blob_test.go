@@ -1,8 +1,6 @@
 package revision
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"os"
@@ -15,6 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/state/chunk"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -26,29 +26,29 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 		t.Fatalf("%d fixtures of %d formats, and there are %d formats", len(fixtures), len(formats), Version)
 	}
 	for _, fixture := range fixtures {
-		var secret struct{ Data map[string][]byte }
+		secret := &kube.Object{}
 		text, err := os.ReadFile(fixture)
-		must(t, errors.Join(err, yaml.Unmarshal(text, &secret)))
-		p, err := decode(secret.Data[dataKey])
+		must(t, errors.Join(err, yaml.Unmarshal(text, secret)))
+		blob, err := decode(secret)
 		must(t, err)
-		again, err := encode(p)
+		again, err := format.Split(blob)
 		must(t, err)
-		if got, want := leavesOf(t, again), leavesOf(t, secret.Data[dataKey]); !reflect.DeepEqual(got, want) {
+		if got, want := leavesOf(t, again...), leavesOf(t, secret); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s opens as\n%v\nand holds\n%v", fixture, got, want)
 		}
 	}
 }
 
-func TestAPackOpensAsItWasWritten(t *testing.T) {
+func TestABlobOpensAsItWasWritten(t *testing.T) {
 	files := []schema.File{{Name: "a \"b\"\n<c>.yaml", Data: []byte{0, 0xff}}, {Name: "empty"}, {Name: "Chart.yaml", Data: []byte("name: a")}}
 	for _, want := range []*Blob{
 		{Version: Version},
 		{Version: Version, Charts: map[string][]schema.File{"0a": files}},
 		{Version: Version, Charts: map[string][]schema.File{"0a": files[:1], "1b": files, "2c": {}}, Resources: map[string]*schema.Resource{"3d": {ID: "web"}}},
 	} {
-		compressed, err := encode(want)
+		secrets, err := format.Split(want)
 		must(t, err)
-		got, err := decode(compressed)
+		got, err := decode(secrets...)
 		must(t, err)
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -63,11 +63,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func leavesOf(t *testing.T, compressed []byte) map[string]any {
-	zip, err := gzip.NewReader(bytes.NewReader(compressed))
+func leavesOf(t *testing.T, secrets ...*kube.Object) map[string]any {
+	text, err := format.Join(secrets...)
 	must(t, err)
 	var body map[string]any
-	must(t, json.NewDecoder(zip).Decode(&body))
+	must(t, json.Unmarshal(text, &body))
 	return fields.Leaves(body)
 }
 
@@ -75,14 +75,12 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 	for text, words := range map[string]string{
 		`{"version":2,"charts":7}`:                       "it has format 2",
 		`{"version":1,"resources":{"a":{"later":true}}}`: "a newer release wrote it",
-		`{}`:           "it is damaged",
-		`{"version":1`: "it is damaged",
+		`{}`:                       "it is damaged",
+		`{"version":1,"charts":7}`: "it is damaged",
 	} {
-		var compressed bytes.Buffer
-		zip := gzip.NewWriter(&compressed)
-		_, err := zip.Write([]byte(text))
-		must(t, errors.Join(err, zip.Close()))
-		if _, err := decode(compressed.Bytes()); err == nil || !strings.Contains(err.Error(), words) {
+		secrets, err := chunk.Format[json.RawMessage](format).Split(new(json.RawMessage(text)))
+		must(t, err)
+		if _, err := decode(secrets...); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%s: got %v, want %q", text, err, words)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,16 +12,14 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
-	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/internal/state/chunk"
 )
 
 const (
-	secretType = "alchemy/revision"
 	// blobLabel is no label of a state's, so that the stacks that read each other's states never read this.
 	blobLabel  = "alchemy/pack"
 	stackLabel = "alchemy/stack"
@@ -30,12 +27,9 @@ const (
 	// partsAnnotation counts a blob's Secrets, and holdsAnnotation is the digest of what has a blob to itself.
 	partsAnnotation = "alchemy/parts"
 	holdsAnnotation = "alchemy/holds"
-	dataKey         = "pack"
 
-	// chunkSize leaves room under the 1 MiB limit of a Secret.
-	chunkSize = 900 << 10
-	// maxInFlight bounds the blobs, or parts of one, that are in memory on their way.
-	maxInFlight = 16
+	// maxReads limits how many blobs are read at once.
+	maxReads = 16
 )
 
 // Store reads and writes one stack's blobs.
@@ -66,29 +60,18 @@ func (s Store) part(blob string, n int) kube.Ref {
 }
 
 // Write stores a blob. holds is the digest of its content, if that is one thing.
-func (s Store) Write(ctx context.Context, name, holds string, p Blob) error {
-	p.Version = Version
-	compressed, err := encode(&p)
+func (s Store) Write(ctx context.Context, name, holds string, blob Blob) error {
+	blob.Version = Version
+	secrets, err := format.Split(&blob)
 	if err != nil {
 		return err
 	}
-	chunks := slices.Collect(slices.Chunk(compressed, chunkSize))
-	var group errgroup.Group
-	group.SetLimit(maxInFlight)
-	for n, chunk := range chunks {
-		group.Go(func() error {
-			secret := &kube.Object{Object: map[string]any{"type": secretType, "data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(chunk)}}}
-			secret.SetGroupVersionKind(kube.Secrets.GroupVersionKind)
-			secret.SetName(s.part(name, n).Name)
-			secret.SetLabels(map[string]string{blobLabel: name, stackLabel: s.stack, stageLabel: s.stage})
-			secret.SetAnnotations(map[string]string{partsAnnotation: strconv.Itoa(len(chunks)), holdsAnnotation: holds})
-			if _, err := s.client.Create(ctx, s.secrets, secret.Object); !apierrors.IsAlreadyExists(err) { // an earlier try's answer was lost
-				return err
-			}
-			return nil
-		})
+	for n, secret := range secrets {
+		secret.SetName(s.part(name, n).Name)
+		secret.SetLabels(map[string]string{blobLabel: name, stackLabel: s.stack, stageLabel: s.stage})
+		secret.SetAnnotations(map[string]string{partsAnnotation: strconv.Itoa(len(secrets)), holdsAnnotation: holds})
 	}
-	return group.Wait()
+	return chunk.Create(ctx, s.client, s.secrets, secrets)
 }
 
 // Read returns the named blobs. Its error names a Secret that is missing or damaged.
@@ -96,7 +79,7 @@ func (s Store) Read(ctx context.Context, names ...string) (map[string]*Blob, err
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	read := make([]*Blob, len(names))
 	var group errgroup.Group
-	group.SetLimit(maxInFlight)
+	group.SetLimit(maxReads)
 	for n, name := range names {
 		group.Go(func() (err error) {
 			read[n], err = s.read(ctx, name)
@@ -114,23 +97,22 @@ func (s Store) Read(ctx context.Context, names ...string) (map[string]*Blob, err
 }
 
 func (s Store) read(ctx context.Context, name string) (*Blob, error) {
-	fault := func(n int, err error) error {
+	failed := func(n int, err error) error {
 		return fmt.Errorf("reading Secret %s/%s: %w", s.secrets.Namespace, s.part(name, n).Name, err)
 	}
-	var compressed []byte
+	var secrets []*kube.Object
 	for n, parts := 0, 1; n < parts; n++ {
 		secret, err := s.client.Get(ctx, s.part(name, n), kube.Whole)
 		if secret == nil {
-			return nil, fault(n, cmp.Or(err, errors.New("it is missing")))
+			return nil, failed(n, cmp.Or(err, errors.New("it is missing")))
 		}
-		parts = partsOf(secret)
-		compressed, _ = base64.StdEncoding.AppendDecode(compressed, []byte(object.Field[string](secret.Object, "data", dataKey))) // the server's own base64
+		parts, secrets = partsOf(secret), append(secrets, secret)
 	}
-	p, err := decode(compressed)
+	blob, err := decode(secrets...)
 	if err != nil {
-		return nil, fault(0, err)
+		return nil, failed(0, err)
 	}
-	return p, nil
+	return blob, nil
 }
 
 func partsOf(secret *kube.Object) int {
@@ -162,7 +144,7 @@ func (l Listing) Sound(name string) bool {
 // isEdited goes by the field's owner. Any edit takes the data from Alchemy, and a deleted key has no owner.
 func isEdited(secret *kube.Object) bool {
 	return !slices.ContainsFunc(secret.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
-		return m.Manager == kube.FieldManager && m.FieldsV1 != nil && strings.Contains(m.FieldsV1.GetRawString(), `"f:`+dataKey+`"`)
+		return m.Manager == kube.FieldManager && m.FieldsV1 != nil && strings.Contains(m.FieldsV1.GetRawString(), `"f:`+format.DataKey+`"`)
 	})
 }
 
@@ -179,13 +161,5 @@ func (l Listing) Holdings() map[string]string {
 
 // Remove deletes the listed blobs.
 func (s Store) Remove(ctx context.Context, blobs Listing) error {
-	var group errgroup.Group
-	group.SetLimit(maxInFlight)
-	for _, secret := range slices.Concat(slices.Collect(maps.Values(blobs))...) {
-		group.Go(func() error {
-			_, err := s.client.Delete(ctx, s.secrets.Named(secret.GetName()), metav1.Preconditions{}, metav1.DeletePropagationBackground)
-			return err
-		})
-	}
-	return group.Wait()
+	return chunk.Delete(ctx, s.client, s.secrets, slices.Concat(slices.Collect(maps.Values(blobs))...))
 }
