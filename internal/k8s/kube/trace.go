@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/rest"
 )
 
@@ -61,7 +64,7 @@ func (t tracer) RoundTrip(request *http.Request) (*http.Response, error) {
 		finish("cancelled")
 	case err != nil:
 		finish("no answer")
-	case call.stream:
+	case call.streams():
 		finish(strconv.Itoa(response.StatusCode))
 	default:
 		response.Body = timedBody{response.Body, sync.OnceFunc(func() { finish(strconv.Itoa(response.StatusCode)) })}
@@ -99,47 +102,43 @@ func (b timedBody) Close() error {
 
 // call is what a request asks for. It has only a path if that names no resource, as in discovery.
 type call struct {
-	method, path                                  string
-	group, resource, namespace, name, subresource string
-	dryRun, stream                                bool
+	*apirequest.RequestInfo
+	method string
+	dryRun bool
 }
 
+var (
+	requestInfos = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")} //nolint:staticcheck // the library's fields have this type
+	// apiPath leaves out the prefix that a proxy such as Rancher's puts before the API's own path.
+	apiPath = regexp.MustCompile(`/apis?/.*`)
+)
+
 func callOf(request *http.Request) call {
-	query := request.URL.Query()
-	c := call{method: request.Method, path: request.URL.Path, dryRun: query.Has("dryRun"), stream: query.Has("watch")}
-	// A proxy such as Rancher's puts a prefix before the API's own path.
-	parts := strings.Split(c.path, "/")
-	for len(parts) > 0 && parts[0] != "api" && parts[0] != "apis" {
-		parts = parts[1:]
-	}
-	if len(parts) > 1 && parts[0] == "apis" {
-		c.group, parts = parts[1], parts[1:]
-	}
-	parts = parts[min(2, len(parts)):]
-	if len(parts) > 2 && parts[0] == "namespaces" {
-		c.namespace, parts = parts[1], parts[2:]
-	}
-	parts = append(parts, "", "", "")
-	c.resource, c.name, c.subresource = parts[0], parts[1], parts[2]
-	c.stream = c.stream || c.subresource == "log"
-	return c
+	address := *request.URL
+	address.Path = cmp.Or(apiPath.FindString(address.Path), address.Path)
+	info, _ := requestInfos.NewRequestInfo(&http.Request{Method: request.Method, URL: &address}) // even with an error, info has the path
+	return call{RequestInfo: info, method: request.Method, dryRun: address.Query().Has("dryRun")}
 }
+
+func (c call) streams() bool { return c.Verb == "watch" || c.Subresource == "log" }
 
 // String reads like "PATCH deployments.apps shop/web (dry run)".
 func (c call) String() string {
-	text := c.method + " " + strings.TrimSuffix(cmp.Or(c.resource, c.path)+"."+c.group, ".")
+	text := c.method + " " + strings.TrimSuffix(c.Resource+"."+c.APIGroup, ".")
 	switch {
-	case c.resource == "":
-		return c.method + " " + c.path
-	case c.name != "":
-		text += " " + strings.Trim(c.namespace+"/"+c.name+"/"+c.subresource, "/")
-	case c.namespace != "":
-		text += " in " + c.namespace
+	case c.Resource == "":
+		return c.method + " " + c.Path
+	case c.Name != "" && c.Resource == "namespaces": // the library gives a Namespace its own name as its namespace
+		text += " " + strings.Trim(c.Name+"/"+c.Subresource, "/")
+	case c.Name != "":
+		text += " " + strings.Trim(c.Namespace+"/"+c.Name+"/"+c.Subresource, "/")
+	case c.Namespace != "":
+		text += " in " + c.Namespace
 	}
 	switch {
 	case c.dryRun:
 		text += " (dry run)"
-	case c.stream:
+	case c.streams():
 		text += " (stream)"
 	}
 	return text

@@ -56,7 +56,7 @@ var operations = map[string][]admissionv1.OperationType{
 // intercepts goes by the rules alone: a selector may still let the request by.
 func (w webhook) intercepts(c call) bool {
 	return slices.ContainsFunc(w.rules, func(rule admissionv1.RuleWithOperations) bool {
-		return admits(rule.Operations, operations[c.method]...) && admits(rule.APIGroups, c.group) && admits(rule.Resources, c.resource, "*/*")
+		return admits(rule.Operations, operations[c.method]...) && admits(rule.APIGroups, c.APIGroup) && admits(rule.Resources, c.Resource, "*/*")
 	})
 }
 
