@@ -54,7 +54,7 @@ func (o Object) tryUpdate(ctx context.Context, body map[string]any, live *kube.O
 	setEach(result.Object, body, emptied, emptyOf)
 	answer := model.DryRun{Live: live, Differences: fields.Compare(live.Object, result.Object), Note: emptiedNote(body, emptied)}
 	if len(answer.Differences) > 0 && o.key().Is(object.Workloads...) {
-		answer.NextSpec = fields.Share(object.Field[map[string]any](result.Object, "spec"), object.Field[map[string]any](live.Object, "spec"))
+		answer.NextSpec = object.Field[map[string]any](result.Object, "spec")
 	}
 	return answer
 }

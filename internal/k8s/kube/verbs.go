@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
-
-	"github.com/alchemy/alchemy/internal/k8s/fields"
 )
 
 // FieldManager is the name under which Alchemy owns fields.
@@ -65,7 +63,6 @@ func (c *Client) Get(ctx context.Context, ref Ref, detail Detail) (*Object, erro
 }
 
 // List returns the objects that match a label selector, each with its kind filled in.
-// They share their equal parts, so they are for reading only.
 func (c *Client) List(ctx context.Context, in Collection, selector string, detail Detail) ([]*Object, error) {
 	objects, _, err := c.list(ctx, in, selector, detail, math.MaxInt)
 	return objects, err
@@ -85,7 +82,6 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 	if selector != "" {
 		r.query.Set("labelSelector", selector)
 	}
-	var pool fields.Pool
 	for {
 		var page struct {
 			Metadata metav1.ListMeta  `json:"metadata"`
@@ -97,7 +93,7 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 		for _, item := range page.Items {
 			found := &Object{Object: item}
 			found.SetGroupVersionKind(in.GroupVersionKind)
-			objects = append(objects, &Object{Object: pool.Add(found.Object)})
+			objects = append(objects, found)
 		}
 		remaining := int(ptr.Deref(page.Metadata.RemainingItemCount, 1))
 		if complete = page.Metadata.Continue == ""; complete || len(objects)+remaining > most {
