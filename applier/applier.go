@@ -1,4 +1,8 @@
-// Package applier carries a plan out against its clusters.
+// Package applier applies a plan to its clusters.
+//
+// Charts are rendered in worker processes, which limit their time and memory. A worker is the host
+// binary, executed again with an environment variable that makes it serve renders and exit before main
+// starts. The package initializers of a program that imports applier can therefore run in each worker too.
 //
 // Every command goes through one pipeline, in pipeline.go. Its stages are the
 // packages under internal/, and pass each other the values of package model.
@@ -24,11 +28,12 @@ func New(o Options) *Applier {
 	o.AddressTimeout = cmp.Or(o.AddressTimeout, DefaultAddressTimeout)
 	o.LockTimeout = cmp.Or(o.LockTimeout, DefaultLockTimeout)
 	o.WaitTimeout = cmp.Or(o.WaitTimeout, DefaultWaitTimeout)
-	if o.Getenv == nil {
-		o.Getenv = os.Getenv
-	}
+	o.Wait = o.Wait || o.RollbackOnFailure
 	if o.Secret == nil {
-		o.Secret = func(_ context.Context, name string) (string, error) { return o.Getenv(name), nil }
+		o.Secret = func(_ context.Context, name string) (string, error) { return os.Getenv(name), nil }
+	}
+	if o.Events == nil {
+		o.Events = func(Event) {}
 	}
 	if o.Suggest == nil {
 		o.Suggest = func(words ...string) string { return "alchemy " + strings.Join(words, " ") }
@@ -43,8 +48,13 @@ func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (*Changes, error)
 }
 
 // Apply makes the clusters match the plan. If some resources fail, it returns both a result and an error.
+// With Options.RollbackOnFailure, that error is a *RollbackError.
 func (a *Applier) Apply(ctx context.Context, plan *schema.Plan) (*Result, error) {
-	return a.apply(ctx, plan, func(s *session) (*pipeline, error) { return s.plan(ctx, plan) })
+	result, err := a.apply(ctx, plan, func(s *session) (*pipeline, error) { return s.plan(ctx, plan) })
+	if a.options.RollbackOnFailure && err != nil && result != nil && ctx.Err() == nil {
+		result.Rollback, err = a.rollBackFailure(ctx, plan.Stack, result, err)
+	}
+	return result, err
 }
 
 // planner works out the changes of an apply or a rollback.

@@ -121,7 +121,7 @@ func TestDestroyDeletesTheStacksOwnClaimsAndListsThem(t *testing.T) {
 	w.refused(w.tryDestroy(), "not today")
 	w.absent(statefulSet("db, namespace: NS-more", "replicas: 0"))
 	w.proxy.Intercept(nil)
-	result, err := w.applier().Destroy(t.Context(), w.stack().Stack)
+	result, err := w.applier().Destroy(t.Context(), w.stack())
 	w.must(err)
 	w.contains(summary(result.Changes), "[PersistentVolumeClaim NS-more/data-db-0]")
 }

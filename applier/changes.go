@@ -2,7 +2,10 @@ package applier
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/model"
 )
 
 // Changes is what a run would do. Secrets in it are masked.
@@ -31,23 +34,37 @@ func (c *Changes) Meets(expected string) bool {
 	return expected == "" || expected == c.Digest || (expected == c.appliedDigest && c.Empty())
 }
 
+// Check returns the first reason why these changes would be refused or would fail, or nil.
+// command, such as "apply", is for the message.
+func (c *Changes) Check(command string) error {
+	if len(c.Refusals) > 0 {
+		return fmt.Errorf("%s would refuse these changes: %s", command, c.Refusals[0])
+	}
+	for _, r := range c.Resources {
+		if r.Error != "" {
+			return fmt.Errorf("%s would fail: %s", r.ID, r.Error)
+		}
+	}
+	return nil
+}
+
 // Empty reports whether there is nothing to change.
 func (c *Changes) Empty() bool {
 	return !slices.ContainsFunc(c.Resources, func(r ResourceChange) bool { return r.Action != None })
 }
 
 // Action is what happens to a resource or an object.
-type Action string
+type Action = model.Action
 
 // A resource is never adopted or recreated, and an object is never replaced.
 const (
-	None     Action = "none"
-	Create   Action = "create"
-	Adopt    Action = "adopt"
-	Update   Action = "update"
-	Recreate Action = "recreate"
-	Replace  Action = "replace"
-	Delete   Action = "delete"
+	None     = model.None
+	Create   = model.Create
+	Adopt    = model.Adopt
+	Update   = model.Update
+	Recreate = model.Recreate
+	Replace  = model.Replace
+	Delete   = model.Delete
 )
 
 // ResourceChange is what happens to one resource.
@@ -87,7 +104,12 @@ func (r ObjectRef) String() string {
 // ObjectChange is what happens to one object.
 type ObjectChange struct {
 	ObjectRef
-	Action Action        `json:"action"`
+	Action Action `json:"action"`
+	// Cluster names the cluster of an object that is deleted, recreated or given up, if the stack has several.
+	// It differs from its resource's when that has moved.
+	Cluster string `json:"cluster,omitempty"`
+	// Kept means that the resource gives the object up without deleting it. Note says why.
+	Kept   bool          `json:"kept,omitempty"`
 	Fields []FieldChange `json:"fields,omitempty"`
 	// Body is what a creation sends.
 	Body json.RawMessage `json:"body,omitempty"`
@@ -112,23 +134,9 @@ type FieldChange struct {
 	Manager string `json:"manager,omitempty"`
 }
 
-// Rollout is what a change to a workload does to its pods.
-type Rollout struct {
-	// Effect is scale, rollout, rollback or none.
-	Effect string `json:"effect"`
-	// MaxPods and MinAvailable bound a rollout or a rollback.
-	MaxPods      *int `json:"maxPods,omitempty"`
-	MinAvailable *int `json:"minAvailable,omitempty"`
-	// Revision is the one that a rollback raises again.
-	Revision int64 `json:"revision,omitempty"`
-	Paused   bool  `json:"paused,omitempty"`
-	// Causes are the template's fields that change.
-	Causes []string `json:"causes,omitempty"`
-	// Downtime is why no pod will be available for a while, if that is so.
-	Downtime string `json:"downtime,omitempty"`
-	// Summary says it all in a sentence.
-	Summary string `json:"summary"`
-}
+// Rollout is what a change to a workload does to its pods. Its Effect is scale, rollout, rollback
+// or none, and its Summary describes that in one sentence.
+type Rollout = model.Rollout
 
 // CloudChange is what happens to one thing outside the cluster.
 type CloudChange struct {

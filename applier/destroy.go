@@ -14,12 +14,8 @@ import (
 )
 
 // Destroy deletes what the stack's state records, and then the state. It can always be run again.
-func (a *Applier) Destroy(ctx context.Context, stack schema.Stack) (*Result, error) {
-	return a.DestroyPlan(ctx, &schema.Plan{Stack: stack})
-}
-
-// DestroyPlan is Destroy for a stack whose file compiles. It also keeps what the plan retains, even if that was never applied.
-func (a *Applier) DestroyPlan(ctx context.Context, plan *schema.Plan) (result *Result, err error) {
+// The plan needs only its Stack. If it has resources, what they retain is kept, even if that was never applied.
+func (a *Applier) Destroy(ctx context.Context, plan *schema.Plan) (result *Result, err error) {
 	err = a.inSession(ctx, a.destroyRequest(plan), func(s *session) (err error) {
 		if s.home == nil {
 			result, err = destroyByTags(ctx, s)
@@ -37,7 +33,7 @@ func (a *Applier) DestroyPlan(ctx context.Context, plan *schema.Plan) (result *R
 	return result, err
 }
 
-// PreviewDestroy works out what DestroyPlan would do, and changes nothing.
+// PreviewDestroy works out what Destroy would do, and changes nothing.
 func (a *Applier) PreviewDestroy(ctx context.Context, plan *schema.Plan) (changes *Changes, err error) {
 	request := a.destroyRequest(plan)
 	request.Preview = true
@@ -48,7 +44,7 @@ func (a *Applier) PreviewDestroy(ctx context.Context, plan *schema.Plan) (change
 		}
 		p, err := s.planNothing(ctx)
 		if err == nil {
-			changes = s.describe(p.changes)
+			changes = p.shown()
 		}
 		return err
 	})

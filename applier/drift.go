@@ -15,17 +15,13 @@ import (
 )
 
 // Drift reports the objects that were deleted or changed out of band, and repairs them if asked to.
-// It compares with what was last applied. The plan stands in for what the history does not have.
-func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) (*DriftReport, error) {
-	return a.drift(ctx, plan.Stack, plan, o)
-}
-
-// DriftStack is Drift with no files.
-func (a *Applier) DriftStack(ctx context.Context, stack schema.Stack, o DriftOptions) (*DriftReport, error) {
-	return a.drift(ctx, stack, nil, o)
-}
-
-func (a *Applier) drift(ctx context.Context, stack schema.Stack, files *schema.Plan, o DriftOptions) (drifted *DriftReport, err error) {
+// It compares with what was last applied. The plan needs only its Stack. If its Resources are not nil, as in any
+// compiled plan, they supply what the history lacks, and the report says which of them have not been applied.
+func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) (drifted *DriftReport, err error) {
+	stack, files := plan.Stack, plan
+	if plan.Resources == nil {
+		files = nil
+	}
 	request := a.options.request(&schema.Plan{Stack: stack}, inspectMode)
 	request.MissingOnly = o.MissingOnly
 	err = a.inSession(ctx, request, func(s *session) error {

@@ -124,7 +124,7 @@ func (w *eksWorld) apply(resources ...schema.Resource) error {
 }
 
 func (w *eksWorld) destroy() error {
-	_, err := w.applier().Destroy(w.Context(), w.stack)
+	_, err := w.applier().Destroy(w.Context(), &schema.Plan{Stack: w.stack})
 	return err
 }
 

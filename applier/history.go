@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"os"
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/execute"
@@ -129,7 +130,7 @@ func (p *pipeline) recorder(j *journal.Journal) execute.Recorder {
 	in := history.Input{
 		Request: s.request, Plan: p.plan, Recorded: s.recorded, Desired: p.desired, Changes: p.changes, Values: p.resolver.Values,
 		Clusters: s.clusters, Home: s.home.Client, Out: s.out,
-		Origin: revision.Origin{Job: revision.JobURL(s.options.Getenv), Message: s.options.Message, Alchemy: s.options.Version},
+		Origin: revision.Origin{Job: revision.JobURL(os.Getenv), Message: s.options.Message, Alchemy: s.options.Version},
 	}
 	if from := s.restored; from != nil {
 		in.Reusable, in.Origin.Commit, in.Origin.Dirty = from.DataRefs, from.Revision.Commit, from.Revision.Dirty

@@ -34,11 +34,15 @@ type Options struct {
 	Wait bool
 	// FailFast ends a wait at the first cause of a stall, which might yet clear.
 	FailFast bool
+	// RollbackOnFailure implies Wait. If a resource fails, Apply rolls the stack back to the last deployed revision.
+	// Approve is called for the rollback too, with Changes.RollbackTo set.
+	RollbackOnFailure bool
 	// NeedSecrets makes Plan fail where Apply would, if a secret has no value.
 	NeedSecrets bool
 	// Expect refuses changes whose digest is another.
 	Expect string
-	// JobDigest stands for a job that applies several stages. It is the digest that Expect accepts once this apply has succeeded.
+	// JobDigest is the digest that Expect accepts once this apply has succeeded, if not that of its own changes.
+	// StagesPlan.Apply sets it to the digest of all the stages.
 	JobDigest string
 
 	AllowDataLoss bool
@@ -52,6 +56,8 @@ type Options struct {
 	// Approve sees the changes before the first write, and stops the run by returning an error.
 	// It is not called when there is nothing to change, and is called again if the state changes meanwhile.
 	Approve func(*Changes) error
+	// BeforeRollback receives the failed apply's result and error, before RollbackOnFailure starts the rollback.
+	BeforeRollback func(*Result, error)
 	// Events receives progress, one event at a time, with secrets masked.
 	Events func(Event)
 	// Verbose adds an EventTrace for each phase and each request.
@@ -59,10 +65,8 @@ type Options struct {
 	// Suggest spells out a command that a message offers, such as rollout undo, with the
 	// flags that lead to the same stack and cluster. Nil gives just the words.
 	Suggest func(words ...string) string
-	// Secret gives the value of ${secret.NAME}, or "" to leave that to the plan's files. Nil means Getenv.
+	// Secret gives the value of ${secret.NAME}, or "" to leave that to the plan's files. Nil reads the environment variable NAME.
 	Secret func(ctx context.Context, name string) (string, error)
-	// Getenv is a Secret that cannot fail. Nil means os.Getenv.
-	Getenv func(string) string
 }
 
 // The defaults of Options.

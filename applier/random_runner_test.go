@@ -158,7 +158,7 @@ func (r *runner) perform(ctx context.Context, s step) (err error) {
 	case s.verb == driftVerb:
 		_, err = r.applier().Drift(ctx, r.compile(s), applier.DriftOptions{Repair: true, Revert: true})
 	case s.verb == destroyVerb:
-		_, err = r.applier().DestroyPlan(ctx, r.compile(s))
+		_, err = r.applier().Destroy(ctx, r.compile(s))
 	}
 	return err
 }

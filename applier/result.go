@@ -12,6 +12,8 @@ type Result struct {
 	Resources []Outcome `json:"resources"`
 	// Outputs maps a resource's id to its outputs.
 	Outputs map[string]map[string]json.RawMessage `json:"outputs,omitempty"`
+	// Rollback is what Options.RollbackOnFailure did after this run failed, if the rollback started.
+	Rollback *Result `json:"rollback,omitempty"`
 }
 
 // Outcome is how one resource's work ended.

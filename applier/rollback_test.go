@@ -3,6 +3,7 @@ package applier_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -61,14 +62,14 @@ func (w *world) applyKeeping(revisions int, resources ...string) error {
 
 func (w *world) noDrift() {
 	w.Helper()
-	report, err := w.applier().DriftStack(w.Context(), w.stack().Stack, applier.DriftOptions{})
+	report, err := w.applier().Drift(w.Context(), &schema.Plan{Stack: w.stack().Stack}, applier.DriftOptions{})
 	w.must(err)
 	w.equal("drift", report.Objects, []applier.Drift{})
 	w.equal("unchecked", len(report.Unchecked), 0)
 }
 
 func (w *world) setSecret(value string) {
-	w.options.Getenv = func(name string) string { return map[string]string{"PW": value}[name] }
+	w.options.Secret = func(_ context.Context, name string) (string, error) { return map[string]string{"PW": value}[name], nil }
 }
 
 func valued(id string, value int) string {

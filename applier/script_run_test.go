@@ -67,7 +67,7 @@ func (s *script) start(pause string, words []string) *scriptRun {
 	r := &scriptRun{proxy: s.cluster.Proxy(s.t), paused: make(chan struct{}), resumed: make(chan struct{}), ended: make(chan error, 1)}
 	options := applier.Options{
 		Kubeconfig: r.proxy.Kubeconfig,
-		Getenv:     s.Getenv,
+		Secret:     func(_ context.Context, name string) (string, error) { return s.Getenv(name), nil },
 		Events:     func(e applier.Event) { r.print(e.Type, e.Resource, e.Message) },
 		Approve: func(changes *applier.Changes) error {
 			r.print(summary(changes))
@@ -113,7 +113,7 @@ func (r *scriptRun) do(ctx context.Context, a *applier.Applier, verb string, pla
 		_, err := a.Apply(ctx, plan)
 		return err
 	case "destroy":
-		_, err := a.DestroyPlan(ctx, plan)
+		_, err := a.Destroy(ctx, plan)
 		return err
 	case "test":
 		results, err := a.Test(ctx, plan.Stack, "")

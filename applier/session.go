@@ -35,11 +35,7 @@ type session struct {
 
 // inSession opens a session for work, and another for as long as the state changes under it.
 func (a *Applier) inSession(ctx context.Context, request model.Request, work func(*session) error) error {
-	out := report.New(func(e report.Event) {
-		if a.options.Events != nil {
-			a.options.Events(Event{Type: EventType(e.Kind), Resource: e.Resource, Message: e.Message})
-		}
-	})
+	out := report.New(a.options.Events)
 	out.Verbose = a.options.Verbose
 	for {
 		out.Phase("reading the state")

@@ -83,7 +83,7 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 				}
 
 				w.options.AllowDataLoss = true // the retained entry goes with its Namespace
-				_, err = w.applier().DestroyPlan(t.Context(), plan)
+				_, err = w.applier().Destroy(t.Context(), plan)
 				w.must(err)
 				for _, o := range objects {
 					after, err := admin{cluster: cluster}.apiOf(o).Get(t.Context(), o.GetName(), metav1.GetOptions{})

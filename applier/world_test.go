@@ -60,7 +60,7 @@ func worldIn(t *testing.T, cluster *testcluster.Cluster, name, ns string) *world
 	w.top = "state: {namespace: NS}"
 	w.options = applier.Options{
 		Kubeconfig: w.proxy.Kubeconfig,
-		Getenv:     func(name string) string { return w.secrets[name] },
+		Secret:     func(_ context.Context, name string) (string, error) { return w.secrets[name], nil },
 		Events: func(e applier.Event) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
@@ -165,7 +165,7 @@ func (w *world) refused(err error, words ...string) {
 }
 
 func (w *world) tryDestroy() error {
-	_, err := w.applier().Destroy(w.Context(), w.stack().Stack)
+	_, err := w.applier().Destroy(w.Context(), w.stack())
 	return err
 }
 

@@ -1,14 +1,15 @@
 package main
 
 import (
-	"context"
+	"errors"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
-	"github.com/alchemy/alchemy/schema"
 )
+
+const applyAction = "Apply these changes to"
 
 func newApplyCommand(term *ui.Terminal) *cli.Command {
 	p := &planner{session: newSession(term)}
@@ -24,10 +25,9 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 			p.timeoutFlag(),
 			switchFlag("fail-fast", &p.options.FailFast, "fail a wait as soon as its rollout is stuck, and not at --timeout"),
 			p.messageFlag(),
-			switchFlag("rollback-on-failure", &p.rollbackOnFailure, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
+			switchFlag("rollback-on-failure", &p.options.RollbackOnFailure, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
 		),
 		Action: func(c *cli.Context) error {
-			p.options.Wait = p.options.Wait || p.rollbackOnFailure
 			if dryRun {
 				_, err := p.show(c)
 				return err
@@ -39,16 +39,36 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 			if err != nil {
 				return err
 			}
-			return p.apply(c.Context, plan)
+			var result *applier.Result
+			p.use(c.Context, p.deployed(plan), applyAction, func(a *applier.Applier) { result, err = a.Apply(c.Context, plan) })
+			return p.endApply(result, err)
 		},
 	}
 }
 
-func (p *planner) apply(ctx context.Context, plan *schema.Plan) (err error) {
-	var result *applier.Result
-	p.use(ctx, p.deployed(plan), "Apply these changes to", func(a *applier.Applier) { result, err = a.Apply(ctx, plan) })
-	if p.rollbackOnFailure && err != nil && result != nil && ctx.Err() == nil {
-		return p.rollBackFailure(ctx, p.deployed(plan), plan.Stack, result, err)
+// beforeRollback shows why the apply failed under --rollback-on-failure, with no advice to apply again.
+func (s *session) beforeRollback(failed *applier.Result, err error) {
+	if hasStarted(failed) {
+		s.term.Stopped("apply", failed, err)
+	} else {
+		s.term.Error(err)
 	}
-	return p.end("apply", result, err, p.term.Applied)
+	if failed.Revision != 0 {
+		s.term.Progress("\nRolling back, as --rollback-on-failure asks.")
+	}
+}
+
+// endApply reports how an apply went, and the rollback after it if there was one.
+func (s *session) endApply(result *applier.Result, err error) error {
+	failure, rolledBack := errors.AsType[*applier.RollbackError](err)
+	if !rolledBack {
+		return s.end("apply", result, err, s.term.Applied)
+	}
+	if s.output.isJSON() {
+		err = errors.Join(err, s.term.JSON(result))
+	}
+	if result.Rollback != nil {
+		reportError(s.term, s.explain("rollback", result.Rollback, failure.Rollback))
+	}
+	return err
 }

@@ -35,7 +35,7 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 				return s.preview("destroy", changes)
 			}
 			var result *applier.Result
-			s.use(c.Context, deployed, "Destroy", func(a *applier.Applier) { result, err = a.DestroyPlan(c.Context, plan) })
+			s.use(c.Context, deployed, "Destroy", func(a *applier.Applier) { result, err = a.Destroy(c.Context, plan) })
 			return s.end("destroy", result, err, term.Destroyed)
 		},
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/schema"
 )
 
 func newDriftCommand(term *ui.Terminal) *cli.Command {
@@ -34,7 +35,12 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			if options.MissingOnly && options.Revert {
 				return errors.New("--missing-only ignores the fields that --revert would put back: use one of them")
 			}
-			report, err := s.findDrift(c.Context, deployed, options)
+			plan, err := deployed.planToCompare(c.Context, term)
+			if err != nil {
+				return err
+			}
+			var report *applier.DriftReport
+			s.use(c.Context, deployed, "Repair these objects of", func(a *applier.Applier) { report, err = a.Drift(c.Context, plan, options) })
 			switch {
 			case report == nil:
 				return err
@@ -51,19 +57,12 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 	}
 }
 
-// findDrift compiles the files, unless --stack stands in for them, to say what in them is not applied.
-func (s *session) findDrift(ctx context.Context, deployed deployedFlags, o applier.DriftOptions) (report *applier.DriftReport, err error) {
-	const action = "Mend these objects of"
-	if deployed.name == "" && deployed.namespace == "" {
-		plan, err := deployed.stack.inspect(ctx, s.term)
-		if err == nil {
-			s.use(ctx, deployed, action, func(a *applier.Applier) { report, err = a.Drift(ctx, plan, o) })
-		}
-		return report, offerStackFlag(err)
+// planToCompare compiles the stack's files, so that drift can say what in them is not applied. With --stack it reads none.
+func (f *deployedFlags) planToCompare(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
+	if f.name == "" && f.namespace == "" {
+		plan, err := f.stack.inspect(ctx, term)
+		return plan, offerStackFlag(err)
 	}
-	stack, err := deployed.locate(s.term)
-	if err == nil {
-		s.use(ctx, deployed, action, func(a *applier.Applier) { report, err = a.DriftStack(ctx, stack, o) })
-	}
-	return report, err
+	stack, err := f.locate(term)
+	return &schema.Plan{Stack: stack}, err
 }

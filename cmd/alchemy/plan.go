@@ -24,8 +24,7 @@ type planner struct {
 	cluster clusterFlags
 	stages  stagesFlags
 	// planFile is the saved plan to use in place of the stack's files.
-	planFile          string
-	rollbackOnFailure bool
+	planFile string
 }
 
 func newPlanCommand(term *ui.Terminal) *cli.Command {
@@ -119,18 +118,8 @@ func (s *session) preview(command string, changes *applier.Changes) error {
 	} else if err := s.term.JSON(changes); err != nil {
 		return err
 	}
-	return s.obstacle(command, changes)
-}
-
-// obstacle is why the command would fail on these changes, if it would.
-func (s *session) obstacle(command string, changes *applier.Changes) error {
-	if len(changes.Refusals) > 0 {
-		return fmt.Errorf("%s would refuse these changes: %s", command, changes.Refusals[0])
-	}
-	for _, r := range changes.Resources {
-		if r.Error != "" {
-			return fmt.Errorf("%s would fail: %s", r.ID, r.Error)
-		}
+	if err := changes.Check(command); err != nil {
+		return err
 	}
 	if expected := s.options.Expect; !changes.Meets(expected) {
 		return fmt.Errorf("the digest of these changes is %s, not the expected %s", changes.Digest, expected)

@@ -21,8 +21,6 @@ type session struct {
 	only, rotate cli.StringSlice
 	yes          bool
 	detail       bool
-	// approved is the digest of changes that have been shown and agreed to already.
-	approved string
 	// clusters are those that its runs have reached.
 	clusters []string
 }
@@ -102,6 +100,11 @@ func (s *session) use(ctx context.Context, deployed deployedFlags, action string
 	defer surviveClosedPipe()()
 	progress := s.term.Follow()
 	defer progress.Close()
+	work(applier.New(s.applierOptions(ctx, deployed, action, progress)))
+}
+
+// applierOptions connects the flags and the terminal to the applier.
+func (s *session) applierOptions(ctx context.Context, deployed deployedFlags, action string, progress *ui.Follower) applier.Options {
 	o, cluster := s.options, deployed.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
 	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
@@ -116,11 +119,9 @@ func (s *session) use(ctx context.Context, deployed deployedFlags, action string
 		progress.Event(e)
 	}
 	o.Approve = func(changes *applier.Changes) error {
-		if changes.Digest == s.approved {
-			return nil
-		}
 		s.term.Plan(changes, ui.View{Detail: s.detail, Aside: !s.output.isText()})
-		if !s.yes {
+		// Approving an apply with --rollback-on-failure approves its rollback too.
+		if automatic := s.options.RollbackOnFailure && changes.RollbackTo != 0; !s.yes && !automatic {
 			if err := s.term.Confirm(ctx, question(action, changes.Stack, changes.Stage, s.clusters)); err != nil {
 				return err
 			}
@@ -128,7 +129,8 @@ func (s *session) use(ctx context.Context, deployed deployedFlags, action string
 		progress.Begin(changes)
 		return nil
 	}
-	work(applier.New(o))
+	o.BeforeRollback = s.beforeRollback
+	return o
 }
 
 // question names the stack, the stage and the clusters, so that nobody says yes to the wrong one.

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
@@ -75,37 +75,21 @@ func (f *stagesFlags) open(c *cli.Context, term *ui.Terminal) (*stageRuns, error
 	return all, nil
 }
 
-// each does the work for every stage, side by side. inOrder holds a stage back until those in its after have succeeded.
-func (s *stageRuns) each(ctx context.Context, inOrder bool, work func(*stageRun) error) {
-	done, byName := map[string]chan struct{}{}, map[string]*stageRun{}
+// each does the work for every stage in parallel, in no order.
+func (s *stageRuns) each(ctx context.Context, work func(*stageRun) error) {
+	var group errgroup.Group
+	group.SetLimit(s.parallel)
 	for _, r := range s.runs {
-		done[r.Name], byName[r.Name] = make(chan struct{}), r
-	}
-	slots := make(chan struct{}, s.parallel)
-	var group sync.WaitGroup
-	for _, r := range s.runs {
-		group.Go(func() {
-			defer close(done[r.Name])
-			if inOrder {
-				// After also lists the stages before those, so a skipped stage need not pass its failure on.
-				for _, first := range r.After {
-					<-done[first]
-					if byName[first].err != nil {
-						r.skipped = "it follows " + first + ", which failed"
-						return
-					}
-				}
-			}
-			slots <- struct{}{}
-			defer func() { <-slots }()
+		group.Go(func() error {
 			if ctx.Err() != nil {
 				r.skipped = "interrupted"
 			} else {
 				r.err = work(r)
 			}
+			return nil
 		})
 	}
-	group.Wait()
+	_ = group.Wait() // each stage has its own error
 }
 
 func (r *stageRun) status() applier.Status {
@@ -191,7 +175,7 @@ func overStages(build func(*ui.Terminal) *cli.Command, term *ui.Terminal) *cli.C
 				return err
 			}
 		}
-		all.each(c.Context, false, func(r *stageRun) error { return actions[r]() })
+		all.each(c.Context, func(r *stageRun) error { return actions[r]() })
 		for _, r := range all.runs {
 			all.show(r)
 		}

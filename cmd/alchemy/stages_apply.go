@@ -2,12 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -20,36 +16,55 @@ import (
 // stagePlans is a plan or an apply of several stages.
 type stagePlans struct {
 	*stageRuns
-	// expected is the digest that --expect gave for them all.
-	expected string
-	// planned has what was worked out for each stage.
-	planned map[*stageRun]*plannedStage
+	// planned has the stages that compiled, and digest is empty unless every stage can be applied.
+	planned *applier.StagesPlan
+	digest  string
+	byName  map[string]*stageSession
 }
 
-type plannedStage struct {
+// stageSession is one stage's own copy of the command's flags, which prints to that stage's terminal.
+type stageSession struct {
 	*planner
-	plan    *schema.Plan
-	changes *applier.Changes
+	run  *stageRun
+	plan *schema.Plan
 }
 
-// planStages works out every stage's changes, and shows them. forApply makes an unset secret an error.
+// planStages compiles and plans every stage, and shows the changes. forApply makes an unset secret an error.
 func (p *planner) planStages(c *cli.Context, forApply bool) (*stagePlans, error) {
 	runs, err := p.stages.open(c, p.term)
 	if err != nil {
 		return nil, err
 	}
-	all := &stagePlans{runs, p.options.Expect, map[*stageRun]*plannedStage{}}
+	all := &stagePlans{stageRuns: runs, byName: map[string]*stageSession{}}
 	for _, run := range all.runs {
 		one, s := *p, *p.session
-		s.term, s.options.Expect, s.options.NeedSecrets = run.term.Terminal, "", forApply
+		s.term, s.options.NeedSecrets = run.term.Terminal, forApply
 		one.session, one.stack.stage = &s, run.Name
-		all.planned[run] = &plannedStage{planner: &one}
+		all.byName[run.Name] = &stageSession{planner: &one, run: run}
 	}
-	all.each(c.Context, false, func(run *stageRun) error { return all.planned[run].workOut(c.Context, all.isFollowed(run)) })
-	var shown []*applier.Changes
+	all.each(c.Context, func(run *stageRun) (err error) {
+		s := all.byName[run.Name]
+		s.plan, err = s.load(c.Context)
+		return err
+	})
+	var stages []applier.Stage
 	for _, run := range all.runs {
-		if changes := all.planned[run].changes; changes != nil {
-			shown = append(shown, changes)
+		if s := all.byName[run.Name]; run.status() == applier.Done {
+			// A stage's terminal has no live progress, so its Follower needs no Close.
+			options := s.applierOptions(c.Context, s.deployed(s.plan), applyAction, s.term.Follow())
+			stages = append(stages, applier.Stage{Plan: s.plan, After: run.After, Options: options})
+		}
+	}
+	all.planned = applier.PlanStages(c.Context, stages, all.parallel)
+	if len(stages) == len(all.runs) {
+		all.digest = all.planned.Digest()
+	}
+
+	var shown []*applier.Changes
+	for _, stage := range all.planned.Stages {
+		all.byName[stage.Plan.Stage].run.err = stage.Err
+		if stage.Changes != nil {
+			shown = append(shown, stage.Changes)
 		}
 	}
 	if view := p.view(); !all.isJSON || forApply {
@@ -62,53 +77,11 @@ func (p *planner) planStages(c *cli.Context, forApply bool) (*stagePlans, error)
 	return all, nil
 }
 
-func (all *stagePlans) isFollowed(first *stageRun) bool {
-	return slices.ContainsFunc(all.runs, func(run *stageRun) bool { return slices.Contains(run.After, first.Name) })
-}
-
-// workOut fails if an apply of the stage would. A stage that others follow must become ready, except where no pod runs.
-func (s *plannedStage) workOut(ctx context.Context, isFollowed bool) (err error) {
-	if s.plan, err = s.load(ctx); err != nil {
-		return err
-	}
-	inSandbox := s.cluster.sandbox || slices.ContainsFunc(s.plan.Resources, func(resource schema.Resource) bool { return resource.Cluster.Sandbox != "" })
-	s.options.Wait = s.options.Wait || isFollowed && !inSandbox
-	s.use(ctx, s.deployed(s.plan), "", func(a *applier.Applier) { s.changes, err = a.Plan(ctx, s.plan) })
-	if err != nil {
-		return err
-	}
-	return s.obstacle("apply", s.changes)
-}
-
-// digest stands for the changes of all the stages. It is empty unless each of them could be applied.
-func (all *stagePlans) digest() string {
-	hash := sha256.New()
-	for _, run := range all.runs {
-		if run.status() != applier.Done {
-			return ""
-		}
-		hash.Write([]byte(all.planned[run].changes.Digest))
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:8])
-}
-
-func (all *stagePlans) checkExpected() error {
-	if digest := all.digest(); all.expected != "" && digest != "" && all.expected != digest && !all.finished() {
-		return fmt.Errorf("the digest of these stages' changes is %s, not the expected %s", digest, all.expected)
-	}
-	return nil
-}
-
-// finished reports whether the expected changes have all been made already, so that the job can be run again.
-func (all *stagePlans) finished() bool {
-	return len(all.changing()) == 0 && slices.ContainsFunc(all.runs, func(run *stageRun) bool { return all.planned[run].changes.Meets(all.expected) })
-}
-
 // changing names the stages that have changes.
 func (all *stagePlans) changing() (names []string) {
-	for _, run := range all.runs {
-		if changes := all.planned[run].changes; changes != nil && !changes.Empty() {
-			names = append(names, run.Name)
+	for _, stage := range all.planned.Stages {
+		if stage.Changes != nil && !stage.Changes.Empty() {
+			names = append(names, stage.Plan.Stage)
 		}
 	}
 	return names
@@ -120,25 +93,25 @@ func (p *planner) showStages(c *cli.Context) (differs bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	for _, run := range all.runs {
-		if changes := all.planned[run].changes; changes != nil && all.isJSON {
-			err = cmp.Or(err, run.term.JSON(changes))
+	for _, stage := range all.planned.Stages {
+		if stage.Changes != nil && all.isJSON {
+			err = cmp.Or(err, all.byName[stage.Plan.Stage].term.JSON(stage.Changes))
 		}
 	}
-	if digest := all.digest(); digest != "" && !all.isJSON && len(all.changing()) > 0 {
-		p.term.Print("\nDigest of all the stages: " + digest)
+	differs = len(all.changing()) > 0
+	if all.digest != "" && !all.isJSON && differs {
+		p.term.Print("\nDigest of all the stages: " + all.digest)
 	}
-	return len(all.changing()) > 0, cmp.Or(all.end(all.digest()), all.checkExpected(), err)
+	return differs, cmp.Or(all.end(all.digest), all.planned.Check(p.options.Expect), err)
 }
 
-// applyStages is apply --stages: one question, and then each stage when those that it follows are ready.
+// applyStages is apply --stages. It asks once for all the stages.
 func (p *planner) applyStages(c *cli.Context) error {
 	all, err := p.planStages(c, true)
 	if err != nil {
 		return err
 	}
-	digest := all.digest()
-	if digest == "" {
+	if all.digest == "" {
 		for _, run := range all.runs {
 			if run.status() == applier.Done {
 				run.skipped = "another stage cannot be applied"
@@ -147,7 +120,7 @@ func (p *planner) applyStages(c *cli.Context) error {
 		p.term.Error(errors.New("nothing was changed in any stage"))
 		return all.end("")
 	}
-	if err := cmp.Or(all.checkExpected(), c.Err()); err != nil {
+	if err := cmp.Or(all.planned.Check(p.options.Expect), c.Err()); err != nil {
 		return err
 	}
 	if names := all.changing(); len(names) > 0 && !p.yes {
@@ -156,33 +129,29 @@ func (p *planner) applyStages(c *cli.Context) error {
 		}
 	}
 	defer surviveClosedPipe()()
-	all.each(c.Context, true, func(run *stageRun) error {
-		s := all.planned[run]
-		// If an earlier stage has altered this one's changes, they are shown and asked for again.
-		s.approved, s.options.JobDigest = s.changes.Digest, digest
-		if p.options.Expect != "" {
-			s.options.Expect = s.changes.Digest
+	results, err := all.planned.Apply(c.Context, p.options.Expect, func(r applier.StageResult) {
+		s := all.byName[r.Stage]
+		if s.run.skipped = r.Skipped; r.Skipped == "" {
+			s.run.err = s.endApply(r.Result, r.Err)
+			all.show(s.run)
 		}
-		run.err = s.apply(c.Context, s.plan)
-		all.show(run)
-		return run.err
 	})
+	if results == nil {
+		return err
+	}
 	var outcomes []ui.StageOutcome
 	for _, run := range all.runs {
 		outcomes = append(outcomes, ui.StageOutcome{Stage: run.Name, Status: run.status(), Reason: run.skipped})
 	}
 	p.term.StageOutcomes(outcomes, ui.View{Aside: all.isJSON})
-	return all.end(digest)
+	return all.end(all.digest)
 }
 
 // question names each stage with its clusters.
 func (all *stagePlans) question(changing []string) string {
-	var stack string
 	var stages []string
-	for _, run := range all.runs {
-		if s := all.planned[run]; slices.Contains(changing, run.Name) {
-			stack, stages = s.plan.Name, append(stages, run.Name+" on "+strings.Join(s.clusters, " and "))
-		}
+	for _, name := range changing {
+		stages = append(stages, name+" on "+strings.Join(all.byName[name].clusters, " and "))
 	}
-	return fmt.Sprintf("Apply these changes to %s, stages %s?", stack, strings.Join(stages, ", "))
+	return fmt.Sprintf("%s %s, stages %s?", applyAction, all.byName[changing[0]].plan.Name, strings.Join(stages, ", "))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// Action is what happens to a resource or an object. The actions are those of applier.Action.
+// Action is what happens to a resource or an object.
 type Action string
 
 // The actions.
@@ -102,12 +102,20 @@ type ObjectChange struct {
 
 // Rollout is what a change to a workload does to its pods.
 type Rollout struct {
-	Effect                string
-	MaxPods, MinAvailable *int
-	Revision              int64
-	Paused                bool
-	Causes                []string
-	Downtime, Summary     string
+	// Effect is scale, rollout, rollback or none.
+	Effect string `json:"effect"`
+	// MaxPods and MinAvailable bound a rollout or a rollback.
+	MaxPods      *int `json:"maxPods,omitempty"`
+	MinAvailable *int `json:"minAvailable,omitempty"`
+	// Revision is the one that a rollback returns to.
+	Revision int64 `json:"revision,omitempty"`
+	Paused   bool  `json:"paused,omitempty"`
+	// Causes are the template's fields that change.
+	Causes []string `json:"causes,omitempty"`
+	// Downtime is why no pod will be available for a while, if that is so.
+	Downtime string `json:"downtime,omitempty"`
+	// Summary describes the rollout in one sentence.
+	Summary string `json:"summary"`
 }
 
 // CloudChange is one thing outside the cluster that a resource needs.

@@ -9,7 +9,7 @@ import (
 	"github.com/alchemy/alchemy/internal/secret/mask"
 )
 
-// Kind says what an event reports. The kinds are those of applier.EventType.
+// Kind says what an event reports. Package applier documents each kind.
 type Kind string
 
 // The kinds of event.
@@ -27,7 +27,7 @@ const (
 
 // Event is one step of progress.
 type Event struct {
-	Kind              Kind
+	Type              Kind
 	Resource, Message string
 }
 

@@ -82,7 +82,7 @@ func (c comparison) run() {
 	if must(c.T, err); len(report.Objects) > 0 {
 		c.Errorf("drift straight after the upgrade: %+v", report.Objects)
 	}
-	c.step([]string{"uninstall", releaseName}, func() error { _, err := a.Destroy(c.Context(), plan.Stack); return err })
+	c.step([]string{"uninstall", releaseName}, func() error { _, err := a.Destroy(c.Context(), &schema.Plan{Stack: plan.Stack}); return err })
 }
 
 // inputs finds the chart and the values file of the first or the second step.

@@ -42,7 +42,7 @@ type work struct {
 	began      time.Time
 }
 
-// Follow returns a Follower, which must be closed.
+// Follow returns a Follower. On a terminal it draws live progress until it is closed.
 func (t *Terminal) Follow() *Follower {
 	f := &Follower{
 		term: t, stop: make(chan struct{}), idle: make(chan struct{}),
@@ -56,7 +56,8 @@ func (t *Terminal) Follow() *Follower {
 func (f *Follower) Begin(changes *applier.Changes) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.total, f.began = 0, time.Now()
+	f.total, f.failed, f.began = 0, 0, time.Now()
+	clear(f.ended) // a rollback may follow a failed apply
 	for _, r := range changes.Resources {
 		if r.Action != applier.None {
 			f.total++
