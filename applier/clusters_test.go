@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -28,7 +29,17 @@ func TestSeveralClusters(t *testing.T) {
 	t.Run("a move", func(t *testing.T) {
 		w, there := both(t)
 		w.apply(manifest("a", configMap("a")))
-		w.contains(summary(w.apply(manifest("a", configMap("a"), onFar)).Changes), "replace a")
+		renamed := filepath.Join(w.dir, "far")
+		content, err := os.ReadFile(far.Kubeconfig)
+		w.must(err)
+		w.must(os.WriteFile(renamed, regexp.MustCompile(`(?m): test$`).ReplaceAll(content, []byte(": far")), 0o600))
+		changes := w.apply(manifest("a", configMap("a"), "cluster: {kubeconfig: far}")).Changes
+		w.contains(summary(changes), "replace a")
+		clusters := map[applier.Action]string{}
+		for _, o := range changes.Resources[0].Objects {
+			clusters[o.Action] = o.Cluster
+		}
+		w.equal("the delete names the cluster that it leaves", clusters, map[applier.Action]string{applier.Create: "", applier.Delete: testcluster.Context})
 		w.absent(configMap("a"))
 		there.present(configMap("a"))
 		w.destroy()

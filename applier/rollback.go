@@ -76,6 +76,7 @@ func (s *session) useStoredPlan(restored *history.Restored) {
 // shown is the changes as the user sees them, with what the history has to say about them.
 func (p *pipeline) shown() *Changes {
 	s, c := p.session, p.session.describe(p.changes)
+	s.describeRemovals(c, p.changes)
 	switch restored := s.request.RestoredRevision; {
 	case restored != 0:
 		c.RollbackTo = restored

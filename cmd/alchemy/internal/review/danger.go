@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,28 +21,20 @@ type Danger struct {
 // Lines are the danger as it is shown.
 func (d Danger) Lines() []Line { return prose(0, d.Label, d.Text) }
 
-// dangerKinds has each kind of danger, and how it is found. The worst come last, next to the question.
-var dangerKinds = []struct {
-	label Span
-	find  func(*applier.Changes) []string
-}{
-	{Changed.of("warning:"), warnings},
-	{Changed.of("grants:"), grants},
-	{Changed.of("restarts:"), restarts},
-	{Removed.of("downtime:"), downtime},
-	{Removed.of("recreates:"), recreates},
-	{Removed.of("removes:"), removedFromCRDs},
-	{Removed.of("deletes:"), deletes},
-	{Removed.of("error:"), failures},
-	{Removed.of("refused:"), func(c *applier.Changes) []string { return c.Refusals }},
-}
-
-func dangers(changes *applier.Changes) (found []Danger) {
-	for _, kind := range dangerKinds {
-		for _, text := range kind.find(changes) {
-			found = append(found, Danger{kind.label, text})
-		}
+// dangers lists the worst last, next to the question.
+func dangers(c *applier.Changes, detail bool) (found []Danger) {
+	add := func(label Span, texts []string) {
+		found = append(found, each(texts, func(text string) Danger { return Danger{label, text} })...)
 	}
+	add(Changed.of("warning:"), warnings(c))
+	add(Changed.of("grants:"), grants(c, detail))
+	add(Changed.of("restarts:"), restarts(c))
+	add(Removed.of("downtime:"), downtime(c))
+	add(Removed.of("recreates:"), recreates(c))
+	add(Removed.of("removes:"), removedFromCRDs(c))
+	add(Removed.of("deletes:"), deletes(c))
+	add(Removed.of("error:"), failures(c))
+	add(Removed.of("refused:"), c.Refusals)
 	return found
 }
 
@@ -71,12 +64,6 @@ func repeatsDowntime(warning string, o applier.ObjectChange) bool {
 
 func hasDowntime(o applier.ObjectChange) bool { return o.Rollout != nil && o.Rollout.Downtime != "" }
 
-func grants(c *applier.Changes) []string {
-	return each(objectsWhere(c, func(o applier.ObjectChange) bool { return len(o.Grants) > 0 }), func(o applier.ObjectChange) string {
-		return o.String() + ": " + strings.Join(o.Grants, "; ")
-	})
-}
-
 func restarts(c *applier.Changes) []string {
 	return listed(objectsWhere(c, func(o applier.ObjectChange) bool {
 		r := o.Rollout
@@ -89,11 +76,11 @@ func downtime(c *applier.Changes) []string {
 }
 
 func recreates(c *applier.Changes) []string {
-	return listed(objectsWhere(c, does(applier.Recreate)), takesAlong)
+	return listed(objectsWhere(c, does(applier.Recreate)), alsoDeleted)
 }
 
 func deletes(c *applier.Changes) []string {
-	texts := listed(objectsWhere(c, does(applier.Delete)), takesAlong)
+	texts := listed(objectsWhere(c, does(applier.Delete)), alsoDeleted)
 	for _, r := range c.Resources {
 		for _, cloud := range r.Cloud {
 			if cloud.Action == applier.Delete {
@@ -104,8 +91,8 @@ func deletes(c *applier.Changes) []string {
 	return texts
 }
 
-// takesAlong says what else goes when the object is deleted.
-func takesAlong(o applier.ObjectChange) string {
+// alsoDeleted says what else goes when the object is deleted.
+func alsoDeleted(o applier.ObjectChange) string {
 	switch {
 	case len(o.Cascade) > 0:
 		return ", and with it " + joinRefs(o.Cascade)
@@ -145,10 +132,12 @@ func kindOf(ref applier.ObjectRef) kubeschema.GroupKind {
 	return kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
 }
 
+// objectsWhere gives each object its cluster, if the stack has several.
 func objectsWhere(c *applier.Changes, wanted func(applier.ObjectChange) bool) (found []applier.ObjectChange) {
 	for _, r := range c.Resources {
 		for _, o := range r.Objects {
 			if wanted(o) {
+				o.Cluster = cmp.Or(o.Cluster, r.Cluster)
 				found = append(found, o)
 			}
 		}
@@ -156,11 +145,19 @@ func objectsWhere(c *applier.Changes, wanted func(applier.ObjectChange) bool) (f
 	return found
 }
 
-// listed names every object. Those that have the same ending share an entry.
+// listed names every object. Those that have the same cluster and ending share an entry.
 func listed(objects []applier.ObjectChange, ending func(applier.ObjectChange) string) []string {
-	return each(groups(objects, ending), func(same []applier.ObjectChange) string {
-		return joinRefs(each(same, func(o applier.ObjectChange) applier.ObjectRef { return o.ObjectRef })) + ending(same[0])
+	suffix := func(o applier.ObjectChange) string { return onCluster(o.Cluster) + ending(o) }
+	return each(groups(objects, suffix), func(same []applier.ObjectChange) string {
+		return joinRefs(each(same, func(o applier.ObjectChange) applier.ObjectRef { return o.ObjectRef })) + suffix(same[0])
 	})
+}
+
+func onCluster(cluster string) string {
+	if cluster == "" {
+		return ""
+	}
+	return " on " + cluster
 }
 
 // joinRefs gives each kind and namespace once: "Deployment shop/api, web; Job shop/migrate".

@@ -59,7 +59,7 @@ func driftTotals(drifts []applier.Drift) []Line {
 	}
 	summary := fmt.Sprintf("%d missing, %d changed", missing, changed)
 	if repaired > 0 {
-		summary = fmt.Sprintf("%d mended; still %s", repaired, summary)
+		summary = fmt.Sprintf("%d repaired; still %s", repaired, summary)
 	}
 	lines := prose(0, Strong.of("Objects:"), summary)
 	if missing > 0 {

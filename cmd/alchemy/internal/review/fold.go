@@ -27,9 +27,10 @@ type resource struct {
 // entry is an object, with the changes that are still its own.
 type entry struct {
 	applier.ObjectChange
-	resource string
-	changes  []change
-	schema   schemaChange
+	// resource is its resource's id, and cluster is that resource's cluster if the stack has several.
+	resource, cluster string
+	changes           []change
+	schema            schemaChange
 	// shares means that some of its changes are shown with other objects'.
 	shares bool
 	// counted means that it has no line of its own.
@@ -64,7 +65,7 @@ func readResources(changes []applier.ResourceChange, detail bool) []*resource {
 			if isOnlyCounted(o) {
 				r.unchanged++
 			} else {
-				r.objects = append(r.objects, newEntry(c.ID, o, detail))
+				r.objects = append(r.objects, newEntry(c, o, detail))
 			}
 		}
 		return r
@@ -94,8 +95,8 @@ func fold(resources []*resource, many int) (f folded) {
 	return f
 }
 
-func newEntry(resource string, o applier.ObjectChange, detail bool) *entry {
-	e := &entry{ObjectChange: o, resource: resource}
+func newEntry(r applier.ResourceChange, o applier.ObjectChange, detail bool) *entry {
+	e := &entry{ObjectChange: o, resource: r.ID, cluster: r.Cluster}
 	changed := o.Fields
 	if isKind(o.ObjectRef, object.CRD) && !detail {
 		e.schema, changed = readSchemaChange(changed)

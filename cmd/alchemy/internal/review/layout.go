@@ -104,11 +104,25 @@ func (l layout) repeats(r repeats) (lines []Line) {
 		}
 		heading := verbLine(markOf(e.Action), string(e.Action), Count(len(same), "object")+how)
 		if e.Rollout != nil {
-			heading.Spans[0].Text += ": " + joinWithin(each(same, func(e *entry) string { return e.Name }), l.Width-heading.width()-2)
+			heading.Spans[0].Text += ": " + joinWithin(distinctNames(same), l.Width-heading.width()-2)
 		}
 		lines = append(append(lines, withUnverified(heading, e)), l.remarks(e)...)
 	}
 	return lines
+}
+
+// distinctNames names the entries in the shortest way that tells them all apart.
+func distinctNames(entries []*entry) (names []string) {
+	for _, name := range []func(*entry) string{
+		func(e *entry) string { return e.Name },
+		func(e *entry) string { return strings.TrimPrefix(e.Namespace+"/"+e.Name, "/") },
+		func(e *entry) string { return e.String() + onCluster(e.cluster) },
+	} {
+		if names = each(entries, name); len(groups(entries, name)) == len(entries) {
+			break
+		}
+	}
+	return names
 }
 
 // shortMetadata reads like "label helm.sh/chart".
@@ -123,7 +137,7 @@ func shortMetadata(path string) string {
 
 func withCluster(heading Line, cluster string) Line {
 	if cluster != "" {
-		heading.Spans = append(heading.Spans, Faint.of(" on "+cluster))
+		heading.Spans = append(heading.Spans, Faint.of(onCluster(cluster)))
 	}
 	return heading
 }
@@ -143,7 +157,7 @@ func (l layout) object(e *entry) []Line {
 	if isKind(e.ObjectRef, object.CRD) && e.schema.summary(0) != "" {
 		subject = "CRD " + e.Name
 	}
-	heading := withUnverified(verbLine(markOf(e.Action), verb, subject), e)
+	heading := withUnverified(withCluster(verbLine(markOf(e.Action), verb, subject), e.Cluster), e)
 	if summary := e.schema.summary(l.Width - heading.width() - 2); summary != "" {
 		heading.Spans = append(heading.Spans, Plain.of(": "+summary))
 	}

@@ -43,7 +43,7 @@ var tightnesses = []tightness{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
 
 // Plan is the review of the changes, which it does not alter.
 func Plan(changes *applier.Changes, o Options) Review {
-	r := Review{Title: line(0, Strong.of("Plan for "+Title(changes.Stack, changes.Stage))), Dangers: dangers(changes), Totals: totals(changes)}
+	r := Review{Title: line(0, Strong.of("Plan for "+Title(changes.Stack, changes.Stage))), Dangers: dangers(changes, o.Detail), Totals: totals(changes)}
 	if changes.RollbackTo != 0 {
 		r.Title = line(0, Strong.of(fmt.Sprintf("Rollback of %s to revision %d", Title(changes.Stack, changes.Stage), changes.RollbackTo)))
 	}

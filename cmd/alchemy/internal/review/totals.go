@@ -1,10 +1,19 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/alchemy/alchemy/applier"
+)
+
+// These are only shown in totals, where "delete" would mislead.
+const (
+	// remove is for a resource that leaves the stack, keeps objects and deletes none.
+	remove applier.Action = "remove from the stack"
+	// leave is for an object that the stack gives up and does not delete.
+	leave applier.Action = "leave in the cluster"
 )
 
 // look is how an action is shown.
@@ -22,6 +31,8 @@ var looks = []look{
 	{applier.Recreate, Removed.of("±"), "recreated"},
 	{applier.Replace, Removed.of("±"), "replaced"},
 	{applier.Delete, removedMark, "deleted"},
+	{remove, removedMark, "removed from the stack"},
+	{leave, Plain.of("="), "left in the cluster"},
 }
 
 func markOf(action applier.Action) Span {
@@ -31,16 +42,49 @@ func markOf(action applier.Action) Span {
 	return Plain.of("=")
 }
 
-// actionOf calls a new resource adopted if it takes over more objects than it creates.
+// actionOf goes by what happens to the resource's objects. A new one is adopted if it takes over more than it creates.
 func actionOf(r applier.ResourceChange) applier.Action {
 	objects := tally{}
 	for _, o := range r.Objects {
 		objects[o.Action]++
 	}
-	if r.Action == applier.Create && objects[applier.Adopt] > objects[applier.Create] {
+	switch {
+	case r.Action == applier.Create && objects[applier.Adopt] > objects[applier.Create]:
 		return applier.Adopt
+	case r.Action == applier.Delete && objects[applier.Delete]+cloudDeletes(r) == 0 && slices.ContainsFunc(r.Objects, func(o applier.ObjectChange) bool { return o.Kept }):
+		return remove
 	}
 	return r.Action
+}
+
+func cloudDeletes(r applier.ResourceChange) (n int) {
+	for _, c := range r.Cloud {
+		if c.Action == applier.Delete {
+			n++
+		}
+	}
+	return n
+}
+
+// countObjects counts the objects that change, and those that the stack leaves in the cluster.
+func countObjects(changes *applier.Changes) tally {
+	type identity struct{ cluster, kind, namespace, name string }
+	objects, left := tally{}, map[identity]bool{}
+	for _, o := range objectsWhere(changes, func(applier.ObjectChange) bool { return true }) {
+		if o.Action != applier.None {
+			objects[o.Action]++
+		}
+		// An object that one resource gives up is not left behind if another still has it, or deletes it.
+		id := identity{o.Cluster, kindOf(o.ObjectRef).String(), o.Namespace, o.Name}
+		soFar, seen := left[id]
+		left[id] = o.Kept && (soFar || !seen)
+	}
+	for _, isLeft := range left {
+		if isLeft {
+			objects[leave]++
+		}
+	}
+	return objects
 }
 
 // tally counts actions.
@@ -64,15 +108,10 @@ func (t tally) spans(word func(look) string) []Span {
 }
 
 func totals(changes *applier.Changes) (lines []Line) {
-	resources, objects := tally{}, tally{}
+	resources, objects := tally{}, countObjects(changes)
 	var failing []string
 	for _, r := range changes.Resources {
 		resources[actionOf(r)]++
-		for _, o := range r.Objects {
-			if o.Action != applier.None {
-				objects[o.Action]++
-			}
-		}
 		if r.Error != "" {
 			failing = append(failing, r.ID)
 		}
@@ -100,21 +139,37 @@ func totals(changes *applier.Changes) (lines []Line) {
 	return lines
 }
 
-// Done counts the resources that a run finished, as in "2 created, 1 deleted".
+// Done counts what a successful run did, as in "2 created, 1 deleted. Objects: 3 left in the cluster".
 func Done(result *applier.Result) []Span {
-	adopted := map[string]bool{}
+	shown := map[string]applier.Action{}
 	for _, r := range result.Changes.Resources {
-		adopted[r.ID] = actionOf(r) == applier.Adopt
+		shown[r.ID] = actionOf(r)
 	}
 	done := tally{}
 	for _, outcome := range result.Resources {
-		switch {
-		case outcome.Status != applier.Done:
-		case adopted[outcome.ID]:
-			done[applier.Adopt]++
-		default:
-			done[outcome.Action]++
+		if outcome.Status == applier.Done {
+			done[cmp.Or(shown[outcome.ID], outcome.Action)]++
 		}
 	}
-	return done.spans(func(l look) string { return l.past })
+	spans := done.spans(func(l look) string { return l.past })
+	if left := countObjects(result.Changes)[leave]; left > 0 {
+		spans = append(spans, Plain.of(fmt.Sprintf(". Objects: %d left in the cluster", left)))
+	}
+	return spans
+}
+
+// Destroyed counts what a successful destroy did, as in "0 objects deleted, 7 left in the cluster".
+func Destroyed(result *applier.Result) string {
+	objects, cloud := countObjects(result.Changes), 0
+	for _, r := range result.Changes.Resources {
+		cloud += cloudDeletes(r)
+	}
+	text := Count(objects[applier.Delete], "object") + " deleted"
+	if objects[leave] > 0 {
+		text += fmt.Sprintf(", %d left in the cluster", objects[leave])
+	}
+	if cloud > 0 {
+		text += ", " + Count(cloud, "cloud resource") + " deleted"
+	}
+	return text
 }

@@ -53,12 +53,16 @@ func (t *Terminal) Destroyed(result *applier.Result) {
 				left = append(left, r.ID)
 			}
 		}
+		destroyed := func(heading string) {
+			p.line(0)
+			p.line(0, green(heading+":"), plain(" "+review.Destroyed(result)+"."))
+		}
 		switch {
 		case len(left) > 0:
-			p.succeeded("Destroyed what could be reached of "+name, result)
+			destroyed("Destroyed what could be reached of " + name)
 			p.line(0, yellow("Still recorded: "), plain(brief(left)+". A later `alchemy destroy` removes them."))
 		case len(result.Resources) > 0:
-			p.succeeded("Destroyed "+name, result)
+			destroyed("Destroyed " + name)
 		default:
 			p.line(0, green("No changes."), plain(" Nothing of "+name+" is deployed."))
 		}

@@ -1,0 +1,88 @@
+package review
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+)
+
+// These match the parts of a grant's text, which is "VERBS on TARGETS" for a role's rules, and "ROLE to SUBJECTS" for a binding.
+var (
+	dangerousVerb   = regexp.MustCompile(`(^|, )(every verb|escalate|bind|impersonate[^,]*)(, |$)`)
+	dangerousTarget = regexp.MustCompile(`^(everything|all core resources|secrets)($|[ /])|\*`)
+)
+
+// dangerousRoles are built in. admin and edit can read Secrets and impersonate ServiceAccounts.
+var dangerousRoles = []string{"ClusterRole cluster-admin", "ClusterRole admin", "ClusterRole edit"}
+
+// grants spells out the dangerous grants, and counts the objects that have others. With detail it spells out all.
+func grants(c *applier.Changes, detail bool) (texts []string) {
+	granting := objectsWhere(c, func(o applier.ObjectChange) bool { return len(o.Grants) > 0 })
+	dangerous := map[roleRef]bool{}
+	for _, o := range granting {
+		if !isBinding(o) && len(dangerousRules(o.Grants)) > 0 {
+			dangerous[roleRef{o.Kind + " " + o.Name, o.Namespace}] = true
+		}
+	}
+	var roles, bindings int
+	for _, o := range granting {
+		shown := o.Grants
+		switch {
+		case detail:
+		case !isBinding(o):
+			if shown = dangerousRules(o.Grants); !slices.Equal(shown, o.Grants) {
+				roles++
+			}
+		case !bindsDangerousRole(o, dangerous):
+			shown, bindings = nil, bindings+1
+		}
+		if len(shown) > 0 {
+			texts = append(texts, o.String()+onCluster(o.Cluster)+": "+strings.Join(shown, "; "))
+		}
+	}
+	var routine []string
+	if roles > 0 {
+		routine = append(routine, Count(roles, "role"))
+	}
+	if bindings > 0 {
+		routine = append(routine, Count(bindings, "binding"))
+	}
+	if len(routine) > 0 {
+		texts = slices.Insert(texts, 0, "routine permissions in "+strings.Join(routine, " and ")+"; --detail lists them")
+	}
+	return texts
+}
+
+// roleRef is a role's kind and name, as in "Role reader", and its namespace if it has one.
+type roleRef struct{ role, namespace string }
+
+func isBinding(o applier.ObjectChange) bool {
+	return isKind(o.ObjectRef, object.RoleBinding, object.ClusterBinding)
+}
+
+// bindsDangerousRole reports whether the binding's role is built in and dangerous, or gains a dangerous rule in this plan.
+func bindsDangerousRole(binding applier.ObjectChange, dangerous map[roleRef]bool) bool {
+	role, _, _ := strings.Cut(binding.Grants[0], " to ")
+	return slices.Contains(dangerousRoles, role) || dangerous[roleRef{role, ""}] || dangerous[roleRef{role, binding.Namespace}]
+}
+
+// dangerousRules cuts a role's grants down to their dangerous parts.
+func dangerousRules(grants []string) (dangerous []string) {
+	for _, grant := range grants {
+		verbs, targets, isRule := strings.Cut(grant, " on ")
+		switch {
+		case strings.HasPrefix(grant, "its rules to ") && len(dangerous) == 0:
+			// A role that is aggregated into admin, edit or view is only as dangerous as its rules, which come first.
+		case !isRule || dangerousVerb.MatchString(verbs):
+			dangerous = append(dangerous, grant)
+		default:
+			if found := slices.DeleteFunc(strings.Split(targets, ", "), func(t string) bool { return !dangerousTarget.MatchString(t) }); len(found) > 0 {
+				dangerous = append(dangerous, verbs+" on "+strings.Join(found, ", "))
+			}
+		}
+	}
+	return dangerous
+}
