@@ -97,7 +97,7 @@ func (h *leakHunt) outcome(pipeline, secret string) string {
 		{Name: "Chart.yaml", Data: []byte("{apiVersion: v2, name: probe, version: 1.0.0}")},
 		{Name: "templates/NOTES.txt", Data: []byte("{{ " + pipeline + " }}")},
 	}
-	release, err := chart.Render(context.Background(), &schema.Chart{Files: files, ReleaseName: "probe"}, map[string]any{"pw": secret}, chart.Environment{})
+	release, err := chart.Render(context.Background(), &schema.Chart{Files: files, ReleaseName: "probe"}, map[string]any{"pw": secret}, chart.Environment{}, nil)
 	h.must(err)
 	return release.Notes
 }

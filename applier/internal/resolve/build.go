@@ -105,7 +105,7 @@ func (b builder) render(ctx context.Context, made *build, how late.Filling) erro
 		}
 		return found, err
 	}
-	rendered, err := chart.RenderCached(ctx, spec.Chart, values, env, b.crds)
+	rendered, err := chart.Render(ctx, spec.Chart, values, env, b.crds)
 	made.missedLookup, made.renderErr = missed.Load(), err
 	if err != nil {
 		return context.Cause(ctx)

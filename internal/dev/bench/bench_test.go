@@ -88,9 +88,9 @@ func TestTheInstallSuitesChartHasTheShapeThatTheManualGives(t *testing.T) {
 	for name, text := range operatorChart() {
 		c.Files = append(c.Files, schema.File{Name: name, Data: []byte(text)})
 	}
-	before, err := chart.Render(t.Context(), c, nil, chart.Environment{})
+	before, err := chart.Render(t.Context(), c, nil, chart.Environment{}, nil)
 	must(t, err)
-	after, err := chart.Render(t.Context(), c, map[string]any{"logLevel": "debug"}, chart.Environment{})
+	after, err := chart.Render(t.Context(), c, map[string]any{"logLevel": "debug"}, chart.Environment{}, nil)
 	must(t, err)
 	crds, changed := 0, 0
 	for n, o := range before.Objects {

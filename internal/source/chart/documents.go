@@ -75,12 +75,16 @@ func decodeTemplate(name, output string) ([]manifest.Document, error) {
 }
 
 // fill gives the release the objects that are applied, patched.
-func (r *Release) fill(c *schema.Chart, env Environment, documents []manifest.Document) error {
+func (r *Release) fill(c *schema.Chart, env Environment, crds, templates []manifest.Document) error {
 	events := slices.Concat(appliedEvents, env.AlsoHooks)
 	var objects []schema.Object
-	for _, document := range documents {
-		if body, _ := document.Value.(map[string]any); isHook(body) {
-			if !c.Hooks || !r.admitHook(body, events) {
+	for n, document := range slices.Concat(crds, templates) {
+		if body, _ := document.Value.(map[string]any); isHook(body) && n >= len(crds) {
+			if !c.Hooks {
+				continue
+			}
+			if !r.admitHook(body, events) {
+				r.OtherHooks = append(r.OtherHooks, body)
 				continue
 			}
 			generateName(body, c.ReleaseName, max(1, env.Revision), objects)
@@ -97,7 +101,12 @@ func (r *Release) fill(c *schema.Chart, env Environment, documents []manifest.Do
 	}
 	for _, o := range objects {
 		o.Disposable = object.KeyOf(o.Body).Is(object.Job)
-		r.Objects = append(r.Objects, Object{o, hookOf(o.Body, events)})
+		rendered := Object{Object: o}
+		// Helm installs the crds folders as they are, whatever their annotations say.
+		if !slices.ContainsFunc(crds, func(crd manifest.Document) bool { return crd.Source.File == o.Source.File }) {
+			rendered.Hook = hookOf(o.Body, events)
+		}
+		r.Objects = append(r.Objects, rendered)
 	}
 	orderHooks(r.Objects)
 	return nil

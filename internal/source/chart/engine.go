@@ -1,16 +1,18 @@
 package chart
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
 
+	"github.com/alchemy/alchemy/internal/source/chart/funcs"
 	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -45,9 +47,11 @@ func (in *engineInput) setFiles(files []schema.File) {
 
 type engineOutput struct {
 	// Templates has the output of each template by its name.
-	Templates map[string]string
-	Notes     string
-	Warnings  []string
+	Templates  map[string]string
+	Notes      string
+	Warnings   []string
+	Usage      funcs.Usage
+	TestedAPIs []string
 }
 
 func runEngine(in engineInput, ask limit.Ask) (out engineOutput, err error) {
@@ -59,7 +63,8 @@ func runEngine(in engineInput, ask limit.Ask) (out engineOutput, err error) {
 			return out, err
 		}
 	}
-	chart, scope, warnings, err := prepare(in)
+	functions := funcs.New(in.Env.Funcs)
+	chart, scope, warnings, err := prepare(in, functions)
 	if err != nil {
 		return out, err
 	}
@@ -67,24 +72,25 @@ func runEngine(in engineInput, ask limit.Ask) (out engineOutput, err error) {
 	if err != nil {
 		return out, err
 	}
+	capabilities := scope["Capabilities"].(*chartutil.Capabilities)
 	if files := crdFiles(chart, in.Files); in.IncludeCRDs && len(files) > 0 {
 		// Helm installs these before it renders, so the templates find their kinds served.
 		apis, err := caller(ask).readCRDs(files)
 		if err != nil {
 			return out, err
 		}
-		capabilities := scope["Capabilities"].(*chartutil.Capabilities)
 		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, apis)
 	}
-	rendered, err := in.Env.execute(chart, scope)
+	scope["Capabilities"] = recordTests(capabilities)
+	rendered, err := engine.RenderWithClientProvider(chart, scope, lookupClient{lookup: in.Env.Lookup, functions: functions})
 	if err != nil {
 		return out, explainTemplateError(err)
 	}
-	return engineOutput{rendered, rendered[path.Join(chart.Name(), "templates", notesFile)], append(warnings, unchecked...)}, nil
+	return engineOutput{rendered, rendered[path.Join(chart.Name(), "templates", notesFile)], append(warnings, unchecked...), functions.Usage(), testedAPIs}, nil
 }
 
 // prepare returns the chart with only its enabled dependencies, and what its templates see as ".".
-func prepare(in engineInput) (chart *helmchart.Chart, scope chartutil.Values, warnings []string, err error) {
+func prepare(in engineInput, functions *funcs.Set) (chart *helmchart.Chart, scope chartutil.Values, warnings []string, err error) {
 	defaults, err := defaultValues(in.Files)
 	if err != nil {
 		return nil, nil, nil, err
@@ -99,6 +105,7 @@ func prepare(in engineInput) (chart *helmchart.Chart, scope chartutil.Values, wa
 			return fmt.Errorf("%s is a library chart, which cannot be installed", chart.Name())
 		}
 		chart.Values = defaults
+		rewriteTemplates(chart, functions)
 		if err := mergeDependencyDefaults(chart); err != nil {
 			return err
 		}
@@ -116,6 +123,15 @@ func prepare(in engineInput) (chart *helmchart.Chart, scope chartutil.Values, wa
 	return chart, scope, warnings, err
 }
 
+func rewriteTemplates(chart *helmchart.Chart, functions *funcs.Set) {
+	for _, file := range chart.Templates {
+		file.Data = []byte(functions.Rewrite(chart.Name()+"/"+file.Name, string(file.Data)))
+	}
+	for _, dependency := range chart.Dependencies() {
+		rewriteTemplates(dependency, functions)
+	}
+}
+
 // crdFiles is the crds folders of the chart and of its enabled dependencies.
 func crdFiles(chart *helmchart.Chart, all []schema.File) map[string]crdFile {
 	files := map[string]crdFile{}
@@ -125,14 +141,8 @@ func crdFiles(chart *helmchart.Chart, all []schema.File) map[string]crdFile {
 	return files
 }
 
-// helm4Function finds the template functions that Helm 4.3 has and Helm 3 lacks.
-var helm4Function = regexp.MustCompile(`function "(mustTo(?:Yaml|Toml|Duration)|` +
-	`duration(?:Seconds|(?:Milli|Micro|Nano)seconds|Minutes|Hours|Days|Weeks|RoundTo|TruncateTo))" not defined`)
-
 func explainTemplateError(err error) error {
-	if found := helm4Function.FindStringSubmatch(err.Error()); found != nil {
-		return fmt.Errorf("%w: only Helm 4 has %s, and Alchemy renders with Helm 3: use a version of the chart that supports Helm 3", err, found[1])
-	}
+	err = errors.New(funcs.Restore(err.Error()))
 	// Helm names every call on the way, and a template that includes itself makes a thousand.
 	const call, shownAtEachEnd = ": error calling ", 3
 	calls := strings.Split(err.Error(), call)

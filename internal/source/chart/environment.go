@@ -8,7 +8,6 @@ import (
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/alchemy/alchemy/internal/k8s/kubeversion"
+	"github.com/alchemy/alchemy/internal/source/chart/funcs"
 )
 
 // Environment is what a chart can learn of the cluster that it is rendered for.
@@ -29,6 +29,8 @@ type Environment struct {
 	Revision int
 	// AlsoHooks names the events, besides those of install and upgrade, whose hooks are among the objects.
 	AlsoHooks []string
+	// Funcs says what the functions that generate values return.
+	Funcs funcs.Options
 	// Lookup is nil offline. It returns a nil map for "not found". For an empty name it returns a list, with "items".
 	Lookup func(apiVersion, kind, namespace, name string) (map[string]any, error)
 }
@@ -56,18 +58,34 @@ func (e Environment) capabilities(chart *helmchart.Chart) (*chartutil.Capabiliti
 	return capabilities, nil
 }
 
-// execute returns the output of each template by its name.
-func (e Environment) execute(chart *helmchart.Chart, scope chartutil.Values) (map[string]string, error) {
-	if e.Lookup == nil {
-		return engine.Render(chart, scope)
+// testedAPIs has the arguments of .Capabilities.APIVersions.Has. It is global because templates also range over that slice,
+// which can carry nothing else. A worker does one render at a time.
+var testedAPIs []string
+
+type recordedAPIs []string
+
+func (apis recordedAPIs) Has(name string) bool {
+	if !slices.Contains(testedAPIs, name) {
+		testedAPIs = append(testedAPIs, name)
 	}
-	return engine.RenderWithClientProvider(chart, scope, lookupClient{env: e})
+	return slices.Contains(apis, name)
 }
 
-// lookupClient puts Environment.Lookup behind the three methods that Helm's `lookup` calls.
+type recordedCapabilities struct {
+	*chartutil.Capabilities
+	APIVersions recordedAPIs
+}
+
+func recordTests(c *chartutil.Capabilities) *recordedCapabilities {
+	testedAPIs = nil
+	return &recordedCapabilities{c, recordedAPIs(c.APIVersions)}
+}
+
+// lookupClient puts Environment.Lookup, and the rewritten functions, behind the three methods that Helm's `lookup` calls.
 type lookupClient struct {
 	dynamic.NamespaceableResourceInterface
-	env                         Environment
+	lookup                      func(apiVersion, kind, namespace, name string) (map[string]any, error)
+	functions                   *funcs.Set
 	apiVersion, kind, namespace string
 }
 
@@ -82,7 +100,13 @@ func (c lookupClient) Namespace(namespace string) dynamic.ResourceInterface {
 }
 
 func (c lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
-	found, err := c.env.Lookup(c.apiVersion, c.kind, c.namespace, name)
+	var found map[string]any
+	var err error
+	if c.apiVersion == funcs.APIVersion {
+		found = map[string]any{funcs.Field: c.functions.Func(name)}
+	} else if c.lookup != nil {
+		found, err = c.lookup(c.apiVersion, c.kind, c.namespace, name)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package chart
 import (
 	"context"
 	"errors"
-	"strings"
 	"testing"
 
 	"github.com/alchemy/alchemy/internal/source/limit"
@@ -18,7 +17,7 @@ func TestATemplateThatNeverEndsGetsAShortError(t *testing.T) {
 		"include calls itself": {`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`, "more calls"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Render(t.Context(), chartOf(tree{"values.yaml": "again: '{{ tpl .Values.again . }}'", "templates/a.yaml": c.template}), nil, Environment{})
+			_, err := Render(t.Context(), chartOf(tree{"values.yaml": "again: '{{ tpl .Values.again . }}'", "templates/a.yaml": c.template}), nil, Environment{}, nil)
 			wantError(t, err, c.want)
 			if err != nil && len(err.Error()) > 1000 {
 				t.Errorf("the error has %d bytes", len(err.Error()))
@@ -30,7 +29,7 @@ func TestATemplateThatNeverEndsGetsAShortError(t *testing.T) {
 func TestAnInterruptStopsARender(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	c := chartOf(tree{"templates/a.yaml": `{{ lookup "v1" "Pod" "a" "b" }}{{ range 1000000000000 }}{{ end }}`})
-	_, err := Render(ctx, c, nil, Environment{Lookup: func(_, _, _, _ string) (map[string]any, error) { interrupt(); return nil, nil }})
+	_, err := Render(ctx, c, nil, Environment{Lookup: func(_, _, _, _ string) (map[string]any, error) { interrupt(); return nil, nil }}, nil)
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
@@ -64,8 +63,4 @@ func TestWhatOnlyHelm4Reads(t *testing.T) {
 		"templates/a.yaml": showing(`{{ toJson .Values.a }} {{ toJson .Values.sub.a }}`),
 	})
 	equal(t, shown(render(t, c, nil, Environment{})), `{"b":1,"c":2} {"b":1,"c":2}`)
-	for _, template := range []string{`{{ mustToYaml . }}`, `{{ tpl "{{ durationSeconds 1 }}" . }}`, `{{ nope }}`} {
-		_, err := Render(t.Context(), chartOf(tree{"templates/a.yaml": template}), nil, Environment{})
-		equal(t, strings.Contains(err.Error(), "only Helm 4 has"), template != `{{ nope }}`)
-	}
 }

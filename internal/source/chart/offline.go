@@ -19,7 +19,7 @@ func RenderOffline(ctx context.Context, c schema.Chart, env Environment) (*Relea
 	var first error
 	for _, s := range placeholdersFor(c) {
 		filled := s.fill(c)
-		release, err := Render(ctx, filled, filled.Values, env)
+		release, err := Render(ctx, filled, filled.Values, env, nil)
 		if err == nil {
 			release.Warnings = append(release.Warnings, s.warnings(c)...)
 			return release, nil

@@ -10,6 +10,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/alchemy/alchemy/internal/source/chart/funcs"
 	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -22,6 +23,11 @@ type Release struct {
 	Warnings []string
 	// DeleteHooks has "Kind name" of each hook that Helm would run at uninstall.
 	DeleteHooks []string
+	// OtherHooks are the hooks of the events that were not asked for, unpatched.
+	OtherHooks []map[string]any
+	// Usage and TestedAPIs say what the render depended on, besides its values and lookups.
+	Usage      funcs.Usage
+	TestedAPIs []string
 }
 
 // Object is one object of a release, with its namespace as rendered. Its Source names the template.
@@ -32,12 +38,9 @@ type Object struct {
 
 // Render renders c with values in place of c.Values, and lays its patches over
 // the result. It changes neither, never logs, and is safe to call in parallel.
-func Render(ctx context.Context, c *schema.Chart, values map[string]any, env Environment) (*Release, error) {
-	return RenderCached(ctx, c, values, env, new(CRDCache))
-}
-
-// RenderCached is Render for a chart that may be rendered again.
-func RenderCached(ctx context.Context, c *schema.Chart, values map[string]any, env Environment, cache *CRDCache) (*Release, error) {
+// cache may be nil.
+func Render(ctx context.Context, c *schema.Chart, values map[string]any, env Environment, cache *CRDCache) (*Release, error) {
+	cache = cmp.Or(cache, new(CRDCache))
 	if err := chartutil.ValidateReleaseName(c.ReleaseName); err != nil {
 		return nil, fmt.Errorf("the release name %q must be at most 53 lower-case letters, digits, '-' or '.': set releaseName", c.ReleaseName)
 	}
@@ -62,8 +65,8 @@ func RenderCached(ctx context.Context, c *schema.Chart, values map[string]any, e
 	if err := cmp.Or(crdErr, err); err != nil {
 		return nil, err
 	}
-	release := &Release{Notes: out.Notes, Warnings: out.Warnings}
-	if err := release.fill(c, env, append(crds, templates...)); err != nil {
+	release := &Release{Notes: out.Notes, Warnings: out.Warnings, Usage: out.Usage, TestedAPIs: out.TestedAPIs}
+	if err := release.fill(c, env, crds, templates); err != nil {
 		return nil, err
 	}
 	slices.Sort(release.Warnings)

@@ -45,7 +45,7 @@ func chartOf(files tree) *schema.Chart {
 
 func render(t *testing.T, c *schema.Chart, values map[string]any, env Environment) *Release {
 	t.Helper()
-	release, err := Render(t.Context(), c, values, env)
+	release, err := Render(t.Context(), c, values, env, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +102,7 @@ func TestValuesAreAsFromAHelmValuesFile(t *testing.T) {
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
-			if release, err := Render(t.Context(), c, given, Environment{}); err != nil || shown(release) != `1e+07 2e+07 false {"a":1,"b":2}` {
+			if release, err := Render(t.Context(), c, given, Environment{}, nil); err != nil || shown(release) != `1e+07 2e+07 false {"a":1,"b":2}` {
 				t.Errorf("got %v, %v", release, err)
 			}
 		})
@@ -120,7 +120,7 @@ func TestEnvironment(t *testing.T) {
 	equal(t, shown(render(t, c, nil, Environment{Namespace: "a"})), kubeversion.Libraries+" true false a true false")
 	cluster := Environment{Namespace: "b", KubeVersion: "v1.31.2-eks-1", APIs: []string{"a.io/v1/B"}, IsUpgrade: true}
 	equal(t, shown(render(t, c, nil, cluster)), "v1.31.2-eks-1 false true b false true")
-	_, err := Render(t.Context(), c, nil, Environment{KubeVersion: "1.29"})
+	_, err := Render(t.Context(), c, nil, Environment{KubeVersion: "1.29"}, nil)
 	wantError(t, err, "requires kubeVersion: >=1.30.0 which is incompatible with Kubernetes v1.29.0")
 }
 
@@ -139,7 +139,7 @@ func TestLookup(t *testing.T) {
 	}
 	equal(t, shown(render(t, c, nil, Environment{})), ",{},,{}")
 	equal(t, shown(render(t, c, nil, Environment{Lookup: lookup})), "v1/Secret/ns/there,{},v1/Node//,{}")
-	_, err := Render(t.Context(), c, nil, Environment{Lookup: func(_, _, _, _ string) (map[string]any, error) { return nil, errors.New("forbidden") }})
+	_, err := Render(t.Context(), c, nil, Environment{Lookup: func(_, _, _, _ string) (map[string]any, error) { return nil, errors.New("forbidden") }}, nil)
 	wantError(t, err, "forbidden")
 }
 
@@ -180,7 +180,7 @@ func TestPatchesAreLaidOver(t *testing.T) {
 	c.Patches = []schema.Patch{{Target: schema.PatchTarget{Name: "a"}, Patch: "data: {text: new}", Source: schema.Position{File: "stack", Line: 3}}}
 	equal(t, shown(render(t, c, nil, Environment{})), "new")
 	c.Patches[0].Target.Name = "b"
-	_, err := Render(t.Context(), c, nil, Environment{})
+	_, err := Render(t.Context(), c, nil, Environment{}, nil)
 	wantError(t, err, "stack:3: the patch matches no object")
 }
 
@@ -204,7 +204,7 @@ func TestSchemaIsEnforcedWithNoNetwork(t *testing.T) {
 	if len(release.Warnings) != 1 || !strings.Contains(release.Warnings[0], "k8s.json, which is not fetched") {
 		t.Errorf("got %q", release.Warnings)
 	}
-	_, err := Render(t.Context(), c, map[string]any{"count": "one", "name": true}, Environment{})
+	_, err := Render(t.Context(), c, map[string]any{"count": "one", "name": true}, Environment{}, nil)
 	wantError(t, err, "values.schema.json of app:\n- at '/count': got string, want integer\n- at '/name': got boolean, want string")
 }
 
@@ -214,10 +214,10 @@ func TestSchemaJudgesALateValueOnceItIsFilled(t *testing.T) {
 	c.Values = map[string]any{"keys": []any{"${secret.KEY}"}}
 	c.LateValues = []schema.LateValue{{Pointer: "/keys/0"}}
 	render(t, c, c.Values, Environment{})
-	_, err := Render(t.Context(), c, map[string]any{"keys": []any{"xyz"}}, Environment{})
+	_, err := Render(t.Context(), c, map[string]any{"keys": []any{"xyz"}}, Environment{}, nil)
 	wantError(t, err, "does not match pattern")
 	c.Values["port"] = "${secret.KEY}"
-	_, err = Render(t.Context(), c, c.Values, Environment{})
+	_, err = Render(t.Context(), c, c.Values, Environment{}, nil)
 	wantError(t, err, "app:\n- at '/port': got string, want integer")
 }
 
@@ -233,10 +233,10 @@ func TestRenderFaults(t *testing.T) {
 		"the values.schema.json of app is not valid":                           {"values.schema.json": "{"},
 		"values.schema.json of sub:\n- at '': missing property 'a'":            {"charts/sub/Chart.yaml": chartFile("sub", "1.0.0"), "charts/sub/values.schema.json": `{"required": ["a"]}`},
 	} {
-		_, err := Render(t.Context(), chartOf(files), nil, Environment{})
+		_, err := Render(t.Context(), chartOf(files), nil, Environment{}, nil)
 		wantError(t, err, want)
 	}
-	_, err := Render(t.Context(), &schema.Chart{ReleaseName: "My_App"}, nil, Environment{})
+	_, err := Render(t.Context(), &schema.Chart{ReleaseName: "My_App"}, nil, Environment{}, nil)
 	wantError(t, err, "set releaseName")
 }
 
@@ -249,12 +249,12 @@ func TestRendersThatShareCRDsDoNotChangeEachOther(t *testing.T) {
 
 	var cache CRDCache
 	c.Patches = []schema.Patch{{Target: schema.PatchTarget{Name: "bs.a.io"}, Patch: "[{op: replace, path: /spec/versions/0/served, value: false}]"}}
-	patched, err := RenderCached(t.Context(), c, nil, Environment{}, &cache)
+	patched, err := Render(t.Context(), c, nil, Environment{}, &cache)
 	equal(t, err, nil)
 	object.Field[map[string]any](patched.Objects[0].Body, "metadata")["name"] = "edited"
 	c.Patches = nil
 	// An upgrade starts on the guess that the cluster has the chart's kinds already.
-	again, err := RenderCached(t.Context(), c, nil, Environment{IsUpgrade: true}, &cache)
+	again, err := Render(t.Context(), c, nil, Environment{IsUpgrade: true}, &cache)
 	equal(t, err, nil)
 	equal(t, again.Objects, want.Objects)
 }
@@ -267,12 +267,12 @@ func TestCRDsThatAreDecodedAheadKeepTheirNamesAndFaults(t *testing.T) {
 	})
 	var cache CRDCache
 	cache.WarmUp(c)
-	release, err := RenderCached(t.Context(), c, map[string]any{"wanted": false}, Environment{}, &cache)
+	release, err := Render(t.Context(), c, map[string]any{"wanted": false}, Environment{}, &cache)
 	if err != nil || len(release.Objects) != 2 {
 		t.Fatalf("got %+v and the error %v", release, err)
 	}
 	equal(t, []string{release.Objects[0].Source.File, release.Objects[1].Source.File}, []string{"app/crds/a.yaml", "app/crds/b.yaml"})
-	_, err = RenderCached(t.Context(), c, map[string]any{"wanted": true}, Environment{}, &cache)
+	_, err = Render(t.Context(), c, map[string]any{"wanted": true}, Environment{}, &cache)
 	wantError(t, err, "app/charts/other/crds/a.yaml:1: not valid YAML")
 }
 
