@@ -21,7 +21,7 @@ func newBuildCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			if output.isJSON() {
-				return term.SavedPlan(plan)
+				return term.JSON(plan)
 			}
 			objects, err := compiler.Objects(c.Context, plan, stack.options(term))
 			if err != nil {

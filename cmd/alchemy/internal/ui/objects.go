@@ -15,11 +15,9 @@ import (
 
 // Objects streams objects as YAML documents. It writes with the library that kubectl
 // reads with, so that a string such as "yes" or "0644" is quoted where it must be.
-// It empties the slice as it goes, so that the collector has ever less to trace.
 func (t *Terminal) Objects(objects []schema.Object) error {
 	out := bufio.NewWriterSize(t, 64<<10)
-	for i, object := range objects {
-		objects[i] = schema.Object{}
+	for _, object := range objects {
 		document, err := objectYAML(object.Body)
 		if err != nil {
 			return err

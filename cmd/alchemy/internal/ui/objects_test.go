@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -43,20 +42,6 @@ func TestKubectlReadsBackWhatObjectsWrites(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestASavedPlanIsThePlansJSON(t *testing.T) {
-	resource := schema.Resource{ID: "a", Objects: []schema.Object{{Body: map[string]any{"text": "<\u009b\n]}"}}}}
-	for _, resources := range [][]schema.Resource{{}, {resource}, {resource, resource}} {
-		plan := &schema.Plan{Version: schema.PlanVersion, Resources: resources}
-		var got, want bytes.Buffer
-		if err := errors.Join(New(nil, &got, io.Discard).SavedPlan(plan), New(nil, &want, io.Discard).JSON(plan)); err != nil {
-			t.Fatal(err)
-		}
-		if got.String() != want.String() {
-			t.Errorf("got\n%s\nwant\n%s", &got, &want)
-		}
-	}
 }
 
 func TestObjectsSortsKeysByTheirBytes(t *testing.T) {
