@@ -41,8 +41,8 @@ func New(o Options) *Applier {
 	return &Applier{options: o}
 }
 
-// Plan works out what Apply would do, and changes nothing. What would stop the
-// run or fail a resource is in the result, and is no error.
+// Plan works out what Apply would do, and changes nothing. Refusals and resources
+// that would fail are reported in the result, not as an error.
 func (a *Applier) Plan(ctx context.Context, plan *schema.Plan) (*Changes, error) {
 	return a.preview(ctx, plan, func(s *session) (*pipeline, error) { return s.plan(ctx, plan) })
 }
@@ -60,11 +60,11 @@ func (a *Applier) Apply(ctx context.Context, plan *schema.Plan) (*Result, error)
 // planner works out the changes of an apply or a rollback.
 type planner func(*session) (*pipeline, error)
 
-func (a *Applier) preview(ctx context.Context, plan *schema.Plan, workOut planner) (changes *Changes, err error) {
+func (a *Applier) preview(ctx context.Context, plan *schema.Plan, makePlan planner) (changes *Changes, err error) {
 	request := a.options.request(plan, applyMode)
 	request.Preview, request.OptionalSecrets = true, !a.options.NeedSecrets
 	err = a.inSession(ctx, request, func(s *session) error {
-		p, err := workOut(s)
+		p, err := makePlan(s)
 		if err == nil {
 			changes = p.shown()
 		}
@@ -73,9 +73,9 @@ func (a *Applier) preview(ctx context.Context, plan *schema.Plan, workOut planne
 	return changes, err
 }
 
-func (a *Applier) apply(ctx context.Context, plan *schema.Plan, workOut planner) (result *Result, err error) {
+func (a *Applier) apply(ctx context.Context, plan *schema.Plan, makePlan planner) (result *Result, err error) {
 	err = a.inSession(ctx, a.options.request(plan, applyMode), func(s *session) error {
-		p, err := workOut(s)
+		p, err := makePlan(s)
 		if err == nil {
 			result, _, err = p.carryOut(ctx)
 		}

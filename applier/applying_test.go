@@ -325,7 +325,7 @@ func TestDuplicatesAndSharing(t *testing.T) {
 	w := newWorld(t)
 	a, b := manifest("a", configMap("x", "data: {k: v}")), manifest("b", configMap("x", "data: {k: v}"))
 	w.apply(a)
-	w.fails(of(a, manifest("b", configMap("x", "data: {k: other}"))), "made twice", "alchemy.yaml:5", "alchemy.yaml:6")
+	w.fails(of(a, manifest("b", configMap("x", "data: {k: other}"))), "declared twice", "alchemy.yaml:5", "alchemy.yaml:6")
 	w.equal("writes", w.allWrites(), []string{})
 	w.apply(a, b)
 	w.apply(b)

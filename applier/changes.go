@@ -12,11 +12,11 @@ import (
 type Changes struct {
 	Stack string `json:"stack"`
 	Stage string `json:"stage"`
-	// Digest stands for these changes in Options.Expect.
+	// Digest identifies these changes for Options.Expect.
 	Digest string `json:"digest"`
 	// RollbackTo is the revision that a rollback goes to.
 	RollbackTo int `json:"rollbackTo,omitempty"`
-	// Resources are in apply order, the unchanged ones too, followed by those that leave.
+	// Resources are in apply order, the unchanged ones too, followed by those that are removed.
 	Resources []ResourceChange `json:"resources"`
 	// Refusals stop the whole run before its first write. Each names the flag that overrides it.
 	Refusals []string `json:"refusals,omitempty"`
@@ -115,12 +115,12 @@ type ObjectChange struct {
 	Body json.RawMessage `json:"body,omitempty"`
 	// Grants are the permissions that a role or a binding gives, and did not give before.
 	Grants []string `json:"grants,omitempty"`
-	// Unverified means that the server could not try the object yet.
+	// Unverified means that a dry run of the object is not possible yet.
 	Unverified bool `json:"unverified,omitempty"`
 	// Note gives the reason where the action alone does not, such as why an object is orphaned.
 	Note    string   `json:"note,omitempty"`
 	Rollout *Rollout `json:"rollout,omitempty"`
-	// Cascade lists what the deletion takes with it.
+	// Cascade lists the objects that are deleted along with it.
 	Cascade []ObjectRef `json:"cascade,omitempty"`
 }
 

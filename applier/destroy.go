@@ -28,7 +28,7 @@ func (a *Applier) Destroy(ctx context.Context, plan *schema.Plan) (result *Resul
 		if result, _, err = p.carryOut(ctx); err != nil || len(s.recorded.Resources) > 0 {
 			return err
 		}
-		return removeRemains(ctx, s)
+		return removeLeftovers(ctx, s)
 	})
 	return result, err
 }
@@ -57,13 +57,13 @@ func (a *Applier) destroyRequest(plan *schema.Plan) model.Request {
 	return request
 }
 
-// planNothing works out a destroy's changes. The request has all that they need of the stack's own plan, whose memory is free by then.
+// planNothing works out a destroy's changes. The request already has what the stack's own plan retains and protects.
 func (s *session) planNothing(ctx context.Context) (*pipeline, error) {
 	return s.plan(ctx, &schema.Plan{Stack: s.request.Stack})
 }
 
-// removeRemains clears the empty state, or the Lease, that a run which was cut short has left.
-func removeRemains(ctx context.Context, s *session) error {
+// removeLeftovers deletes the empty state or the Lease that an interrupted run left behind.
+func removeLeftovers(ctx context.Context, s *session) error {
 	locked, err := s.store.HasLease(ctx)
 	if err != nil || (!locked && !s.deployed) {
 		return err
@@ -77,10 +77,10 @@ func removeRemains(ctx context.Context, s *session) error {
 	return j.SaveOrRemove(ctx, s.removeRevisions)
 }
 
-// taggedID stands in for the resource of what is found by tags.
+// taggedID is the resource id shown for cloud resources that are found by their tags.
 const taggedID = "cloud"
 
-// planByTags is for a stack whose state went with its cluster: only the cloud can still hold anything.
+// planByTags is for a stack whose state was deleted with its cluster, so that only cloud resources can remain.
 func planByTags(ctx context.Context, s *session) (*Changes, []tagged, error) {
 	shown := &Changes{Stack: s.request.Stack.Name, Stage: s.request.Stack.Stage, Resources: []ResourceChange{}}
 	found, err := findByTags(ctx, s)

@@ -24,22 +24,22 @@ type Options struct {
 	Only []string
 	// Force applies every resource, changed or not.
 	Force bool
-	// Rotate names the charts whose random values are drawn again, and not kept.
+	// Rotate names the charts whose generated values, such as passwords, are replaced and not kept.
 	Rotate []string
-	// Refresh also compares the unchanged resources with the cluster, and puts back what is missing or changed.
+	// Refresh also compares the unchanged resources with the cluster, and restores what is missing or changed.
 	Refresh bool
 	// Message and Version, which is Alchemy's, go into the revision.
 	Message, Version string
 	// Wait awaits every resource, as if each had wait set.
 	Wait bool
-	// FailFast ends a wait at the first cause of a stall, which might yet clear.
+	// FailFast ends a wait as soon as a rollout is stuck, even though it might recover.
 	FailFast bool
 	// RollbackOnFailure implies Wait. If a resource fails, Apply rolls the stack back to the last deployed revision.
 	// Approve is called for the rollback too, with Changes.RollbackTo set.
 	RollbackOnFailure bool
 	// NeedSecrets makes Plan fail where Apply would, if a secret has no value.
 	NeedSecrets bool
-	// Expect refuses changes whose digest is another.
+	// Expect refuses changes that have a different digest.
 	Expect string
 	// JobDigest is the digest that Expect accepts once this apply has succeeded, if not that of its own changes.
 	// StagesPlan.Apply sets it to the digest of all the stages.

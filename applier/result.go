@@ -23,7 +23,7 @@ type Outcome struct {
 	Status Status `json:"status"`
 	// Reason says why it failed or was skipped.
 	Reason string `json:"reason,omitempty"`
-	// OutOfBand means that a wait failed because someone deleted or edited an object, which only a refresh puts back.
+	// OutOfBand means that a wait failed because someone deleted or edited an object, which only a refresh restores.
 	OutOfBand bool `json:"outOfBand,omitempty"`
 	// Notes are a chart's.
 	Notes string `json:"notes,omitempty"`
@@ -56,7 +56,7 @@ type DriftReport struct {
 	Objects []Drift `json:"objects"`
 	// Unapplied names the resources with changes not yet applied.
 	Unapplied []string `json:"unapplied,omitempty"`
-	// Unchecked names those whose applied form is not known. Only their objects' existence was checked.
+	// Unchecked names those whose applied content is not known. Only their objects' existence was checked.
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Result is set if anything was to be repaired.
 	Result *Result `json:"result,omitempty"`

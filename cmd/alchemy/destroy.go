@@ -16,7 +16,7 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "destroy",
 		Usage:       "Delete what the stack's state records",
-		Description: "That includes the stack's own volume claims, and the data on them, unless they are retained.",
+		Description: "That includes the stack's own PersistentVolumeClaims, and the data on them, unless they are retained.",
 		Flags: slices.Concat([]cli.Flag{
 			s.yesFlag(), switchFlag("dry-run", &dryRun, "only show what would be deleted"), s.dataLossFlag(), s.detailFlag(),
 			s.noHooksFlag(), s.timeoutFlag(),

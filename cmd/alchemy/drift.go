@@ -27,13 +27,13 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			s.onlyFlag(),
 			switchFlag("missing-only", &options.MissingOnly, "ignore fields"),
 			switchFlag("repair", &options.Repair, "recreate the missing objects"),
-			switchFlag("revert", &options.Revert, "put the changed fields back"),
+			switchFlag("revert", &options.Revert, "restore the changed fields"),
 			s.yesFlag(),
 			s.detailFlag(),
 		}, deployed.flags(), []cli.Flag{s.addressTimeoutFlag()}, s.flags()),
 		Action: func(c *cli.Context) error {
 			if options.MissingOnly && options.Revert {
-				return errors.New("--missing-only ignores the fields that --revert would put back: use one of them")
+				return errors.New("--missing-only ignores the fields that --revert would restore: use one of them")
 			}
 			plan, err := deployed.planToCompare(c.Context, term)
 			if err != nil {

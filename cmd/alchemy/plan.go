@@ -53,7 +53,7 @@ func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 		p.detailFlag(),
 	}, own, []cli.Flag{
 		switchFlag("force", &p.options.Force, "apply every resource, changed or not"),
-		&cli.StringSliceFlag{Name: "rotate", Destination: &p.rotate, Usage: "draw the random passwords of the chart `ID` again"},
+		&cli.StringSliceFlag{Name: "rotate", Destination: &p.rotate, Usage: "generate new passwords for the chart `ID`"},
 	}, p.changeFlags(), p.cluster.flags(), []cli.Flag{p.addressTimeoutFlag()}, p.session.flags())
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 )
 
-// session is one use of the applier: its flags, its progress, its question and its ending.
+// session connects one command to the applier: it has the flags, shows progress, asks for approval and prints the result.
 type session struct {
 	term         *ui.Terminal
 	output       *format
@@ -21,7 +21,7 @@ type session struct {
 	only, rotate cli.StringSlice
 	yes          bool
 	detail       bool
-	// clusters are those that its runs have reached.
+	// clusters are those that the applier has connected to.
 	clusters []string
 }
 
@@ -62,7 +62,7 @@ func (s *session) onlyFlag() cli.Flag {
 }
 
 func (s *session) dataLossFlag() cli.Flag {
-	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "delete volume claims, and what others keep in a Namespace or under a CRD")
+	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "delete PersistentVolumeClaims, and others' objects in a Namespace or under a CRD")
 }
 
 func (s *session) noHooksFlag() cli.Flag {
@@ -72,11 +72,11 @@ func (s *session) noHooksFlag() cli.Flag {
 // changeFlags say how changes are worked out, for an apply and a rollback alike.
 func (s *session) changeFlags() []cli.Flag {
 	return []cli.Flag{
-		switchFlag("refresh", &s.options.Refresh, "also compare the unchanged resources with the cluster, and put back what differs"),
+		switchFlag("refresh", &s.options.Refresh, "also compare the unchanged resources with the cluster, and restore what differs"),
 		switchFlag("wait", &s.options.Wait, "wait until every resource is ready"),
 		switchFlag("recreate", &s.options.Recreate, "delete and create the objects whose immutable fields change"),
 		s.dataLossFlag(),
-		switchFlag("allow-empty", &s.options.AllowEmpty, "go on when a stack, chart or ManifestSet that had objects now has none"),
+		switchFlag("allow-empty", &s.options.AllowEmpty, "continue when a stack, chart or ManifestSet that had objects now has none"),
 		switchFlag("no-preflight", &s.options.NoPreflight, "skip the dry run before a prune, a recreate or an adoption"),
 		s.noHooksFlag(),
 	}
@@ -95,7 +95,7 @@ func (s *session) addressTimeoutFlag() cli.Flag {
 }
 
 // use gives work an applier that shows its progress, and asks before it writes.
-// The question starts with action, such as "Destroy", and goes on with the stack.
+// The question starts with action, such as "Destroy", followed by the stack.
 func (s *session) use(ctx context.Context, deployed deployedFlags, action string, work func(*applier.Applier)) {
 	defer surviveClosedPipe()()
 	progress := s.term.Follow()
@@ -141,7 +141,7 @@ func question(action, stack, stage string, clusters []string) string {
 	return fmt.Sprintf("%s %s, stage %s, on cluster %s?", action, stack, stage, strings.Join(clusters, " and "))
 }
 
-// end reports how a run went. succeeded draws the ending of one that had no error.
+// end reports how a run went. succeeded prints the result if there was no error.
 func (s *session) end(command string, result *applier.Result, err error, succeeded func(*applier.Result)) error {
 	switch {
 	case result == nil:
@@ -153,13 +153,13 @@ func (s *session) end(command string, result *applier.Result, err error, succeed
 	return s.explain(command, result, err)
 }
 
-// explain shows how far a failed run came, if it began at all, and what to run next.
+// explain shows how far a failed run got, if it started, and what to run next.
 func (s *session) explain(command string, result *applier.Result, err error) error {
 	if err == nil || !hasStarted(result) {
 		return err
 	}
 	s.term.Stopped(command, result, err)
-	s.term.HowToGoOn(command, result)
+	s.term.NextSteps(command, result)
 	if s.options.Expect != "" {
 		s.term.Note("what is left to do may have another digest: plan again, and give that to --expect")
 	}

@@ -129,7 +129,7 @@ func (s *stageRuns) end(digest string) (worst error) {
 	return worst
 }
 
-// report is the stage's own JSON, if it came so far, with its name and how it ended.
+// report is the stage's own JSON, if it got that far, with its name and how it ended.
 func (r *stageRun) report() map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{}
 	_ = json.Unmarshal(r.term.Take(), &fields)
@@ -146,7 +146,7 @@ func (r *stageRun) report() map[string]json.RawMessage {
 	return fields
 }
 
-// overStages gives --stages to a command whose stages have nothing to do with each other: it is run once for each.
+// overStages gives --stages to a command whose stages are independent: it runs once for each.
 func overStages(build func(*ui.Terminal) *cli.Command, term *ui.Terminal) *cli.Command {
 	var stages stagesFlags
 	command := build(term)

@@ -18,7 +18,7 @@ var (
 	ErrUnreachable = errors.New("the cluster is unreachable")
 )
 
-// Adapter is one form of connection.
+// Adapter is one type of connection.
 type Adapter interface {
 	// Connect finds the cluster's address and credentials. Its error wraps
 	// ErrGone or ErrUnreachable where they apply. Refused credentials are neither.
@@ -28,7 +28,7 @@ type Adapter interface {
 	Cloud() Cloud
 }
 
-// Access is the way in to a cluster's API server.
+// Access is the address and credentials of a cluster's API server.
 type Access struct {
 	Config *rest.Config
 	// Name is what the user calls the cluster.
@@ -41,13 +41,13 @@ type Access struct {
 	Sandbox bool
 }
 
-// Cloud makes and removes what a workload needs outside the cluster.
-// Every call may be repeated, also after it was cut short.
+// Cloud creates and deletes what a workload needs outside the cluster.
+// Every call may be repeated, also after it was interrupted.
 type Cloud interface {
-	// Needs names what Repository and Identify would make, so that it can be
+	// Needs names what Repository and Identify would create, so that it can be
 	// recorded first. The names do not depend on the resource's id.
 	Needs(w Workload) []CloudResource
-	// Repository makes the place for the workload's images.
+	// Repository creates the repository for the workload's images.
 	Repository(ctx context.Context, w Workload) (Repository, error)
 	// Identify gives the workload's ServiceAccount exactly the permissions in w.Identity.
 	Identify(ctx context.Context, w Workload) error
@@ -74,7 +74,7 @@ type Workload struct {
 	Identity        *schema.Identity
 }
 
-// CloudResource names one thing made in the cloud. They are removed in the reverse of the order of Needs.
+// CloudResource names one resource in the cloud. They are deleted in the reverse of the order of Needs.
 type CloudResource struct {
 	Type string `json:"type"`
 	Name string `json:"name"`

@@ -56,7 +56,7 @@ func (s *Store) OthersAgain(ctx context.Context, earlier []Found) ([]Found, erro
 			remember(changed)
 		}
 		if known[name].State == nil {
-			return s.Others(ctx) // it is gone or damaged, or its labels are, and only the whole list can tell which
+			return s.Others(ctx) // it is gone or damaged, or its labels are, and only a full list shows which
 		}
 		all = append(all, known[name])
 	}

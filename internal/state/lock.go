@@ -56,7 +56,7 @@ func holderName(writer string) string {
 	return fmt.Sprintf("%s@%s (pid %d, run %s)", name, host, os.Getpid(), writer)
 }
 
-// take makes one try, and says what stood in the way.
+// take tries once to take the Lease. obstacle says why it could not.
 func (l *Lease) take(ctx context.Context, holder *LeaseWatch) (obstacle string, err error) {
 	err = l.write(ctx)
 	if apierrors.IsNotFound(err) {
@@ -128,7 +128,7 @@ func holderOf(lease *kube.Object) string {
 	return object.Field[string](lease.Object, "spec", "holderIdentity")
 }
 
-// LeaseWatch judges another run's Lease on its own clock, since the holder's may be wrong.
+// LeaseWatch tracks whether another run's Lease has expired. It uses the local clock, since the holder's may be wrong.
 type LeaseWatch struct {
 	resourceVersion string
 	since           time.Time
@@ -148,7 +148,7 @@ func (s *Store) Running(ctx context.Context, name string, watch *LeaseWatch) (bo
 	return lease != nil && watch.alive(lease), err
 }
 
-// HasLease reports whether the stack's Lease exists, be its holder alive or not.
+// HasLease reports whether the stack's Lease exists, even if it has expired.
 func (s *Store) HasLease(ctx context.Context) (bool, error) {
 	lease, err := s.client.Get(ctx, s.lease(s.Name()), kube.Metadata)
 	return lease != nil, err

@@ -24,7 +24,7 @@ type Store struct {
 	client       *kube.Client
 	secrets      kube.Collection
 	stack, stage string
-	// writer tells this store's writes from those of any other run.
+	// writer distinguishes this store's writes from those of any other run.
 	writer string
 	writes int
 	// saved is read by the Lease's goroutine too.
@@ -74,7 +74,7 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 			}
 			whole = whole && parts[name] != nil
 		}
-		// A part is missing either because a writer has moved on, or for good.
+		// If a part is missing, read again: a writer may have replaced it. If the head has not changed, the part is lost.
 		if whole || seen == s.resourceVersion {
 			return assemble(head, parts)
 		}
@@ -109,7 +109,7 @@ func (s *Store) Save(ctx context.Context, record *State) error {
 	hadParts := s.hasParts
 	s.hasParts = len(parts) > 0
 	if s.hasParts || hadParts {
-		return s.failed("tidying", s.removeParts(ctx, parts))
+		return s.failed("deleting old parts of", s.removeParts(ctx, parts))
 	}
 	return nil
 }
@@ -160,7 +160,7 @@ func (s *Store) removeParts(ctx context.Context, keep []string) error {
 	return chunk.Delete(ctx, s.client, s.secrets, slices.DeleteFunc(parts, func(part *kube.Object) bool { return slices.Contains(keep, part.GetName()) }))
 }
 
-// Remove deletes a state that records nothing more.
+// Remove deletes a state that has no resources left.
 func (s *Store) Remove(ctx context.Context, empty *State) error {
 	if s.hasParts {
 		// The head must stop naming its parts before they go.

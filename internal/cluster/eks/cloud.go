@@ -18,7 +18,7 @@ const (
 
 type cloud struct{ *adapter }
 
-// open refuses another account, where all that we made would seem to be deleted already.
+// open refuses another account, where all of the stack's resources would seem to be deleted already.
 func (c cloud) open(ctx context.Context) (*session, error) {
 	s, err := c.session()
 	if err == nil && s.recordedAccount != "" {

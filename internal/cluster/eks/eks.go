@@ -47,7 +47,7 @@ func (a *adapter) connect(ctx context.Context) (*cluster.Access, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Asked for apart, so that a network fault while getting credentials does not pass for an unreachable cluster.
+	// Fetch the credentials first, so that a network error there is not mistaken for an unreachable cluster.
 	if _, err := s.credentials.Retrieve(ctx); err != nil {
 		return nil, fmt.Errorf("no AWS credentials: %w", err)
 	}
@@ -100,7 +100,7 @@ func (s *session) describe(ctx context.Context) (found *types.Cluster, account s
 	return described.Cluster, name.AccountID, nil
 }
 
-// isOutage tells a network fault or a failure of AWS from a refusal.
+// isOutage reports whether err is a network error or a failure of AWS, and not a rejected request.
 func isOutage(err error) bool {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	return is[*smithyhttp.RequestSendError](err) || answered && response.HTTPStatusCode() >= http.StatusInternalServerError

@@ -56,7 +56,7 @@ func (l *mfaLogin) Retrieve(ctx context.Context) (aws.Credentials, error) {
 }
 
 func (l *mfaLogin) askCode() (code string, err error) {
-	err = errors.New("there is nobody to ask")
+	err = errors.New("there is no terminal to ask on")
 	if prompt := l.prompt.Load(); prompt != nil {
 		code, err = (*prompt)("MFA code for " + l.device + ":")
 	}

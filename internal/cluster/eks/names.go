@@ -44,7 +44,7 @@ func (l location) parseAssociationName(name string) (namespace, serviceAccount s
 	return namespace, serviceAccount, nil
 }
 
-// digest keeps names apart, whatever their readable part has lost.
+// digest keeps names unique even when their readable part is shortened.
 func (l location) digest(w cluster.Workload) string {
 	sum := sha256.Sum256([]byte(strings.Join([]string{l.region, l.cluster, w.Stack, w.Stage, w.Namespace, w.Name}, "\x00")))
 	return fmt.Sprintf("%x", sum[:6])

@@ -12,7 +12,7 @@ import (
 )
 
 // setPolicies leaves the role with exactly these managed policies, and no inline one.
-// It attaches first, so that a mistyped ARN takes no right from running pods.
+// It attaches first, so that a mistyped ARN takes no permission from running pods.
 func (s *session) setPolicies(ctx context.Context, role string, arns []string) error {
 	attached, err := s.attachedPolicies(ctx, role)
 	if err != nil {

@@ -38,13 +38,13 @@ type Fleet struct {
 // New returns a fleet that has connected to nothing yet.
 func New(stack schema.Stack, o Options) (*Fleet, error) {
 	f := &Fleet{stack: stack, options: o, routes: map[route]func() (*Member, error){}, clouds: map[route]cluster.Cloud{}}
-	if named := f.formOf(stack.Cluster).name; named != "" && o.Context != "" && !o.Sandbox && stack.Cluster.Context != o.Context {
+	if named := f.providerOf(stack.Cluster).name; named != "" && o.Context != "" && !o.Sandbox && stack.Cluster.Context != o.Context {
 		return nil, fmt.Errorf("--context %s contradicts the stack's cluster, which is %s; drop the flag, or change the stack", o.Context, named)
 	}
 	return f, nil
 }
 
-// Connect reaches a cluster that the stack names, and holds it to the connection's id.
+// Connect reaches a cluster that the stack names, and checks it against the connection's id.
 func (f *Fleet) Connect(ctx context.Context, c schema.Connection) (*Member, error) {
 	member, err := f.dial(ctx, f.named(c))
 	if err != nil {

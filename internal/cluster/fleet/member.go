@@ -16,7 +16,7 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// Member is one way in to one cluster.
+// Member is one connection to one cluster.
 type Member struct {
 	Client *kube.Client
 	Access *cluster.Access
@@ -45,12 +45,12 @@ func newMember(r route, access *cluster.Access, o kube.Options) (*Member, error)
 		CAHash: fmt.Sprintf("%x", sha256.Sum256(config.CAData)), Server: config.Host,
 		Account: access.Account, Name: access.Name, Connection: access.Route, Dir: r.dir,
 	}
-	// The --kubeconfig flag is the user's of the day, and is not stored.
+	// The --kubeconfig flag differs between users and runs, so it is not stored.
 	record.Connection.Kubeconfig = r.connection.Kubeconfig
 	return &Member{Client: client, Access: access, Record: record}, nil
 }
 
-// identify reads the UID of kube-system, which a user with few permissions has to do without.
+// identify reads the UID of kube-system, if the user has permission to.
 func (f *Fleet) identify(ctx context.Context, m *Member, client *kube.Client) error {
 	m.identify.Do(func() {
 		system, err := client.NoRetryOnForbidden().Get(ctx, kube.Namespaces.In("").Named("kube-system"), kube.Metadata)
@@ -71,8 +71,8 @@ func (f *Fleet) identify(ctx context.Context, m *Member, client *kube.Client) er
 	return m.unidentified
 }
 
-// storedPatience keeps a cluster that the stack has left behind from slowing every later run by the whole retry time.
-const storedPatience = 10 * time.Second
+// storedRetryTimeout keeps an unreachable cluster that the stack no longer uses from slowing every later run by the whole retry time.
+const storedRetryTimeout = 10 * time.Second
 
 // Reach finds a recorded cluster: among those already connected, else by its stored
 // connection, else by the stack's. Its error may wrap cluster.ErrGone or cluster.ErrUnreachable.
@@ -99,7 +99,7 @@ func (f *Fleet) Reach(ctx context.Context, record state.Cluster) (*Member, error
 func (f *Fleet) try(ctx context.Context, r route) (*Member, error) {
 	member, err := f.dial(ctx, r)
 	if err == nil {
-		err = f.identify(ctx, member, member.Client.Within(storedPatience))
+		err = f.identify(ctx, member, member.Client.Within(storedRetryTimeout))
 	}
 	if err != nil {
 		return nil, err

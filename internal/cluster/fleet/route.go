@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// route is a connection with the user's flags laid over it.
+// route is a connection with the user's flags applied.
 type route struct {
 	connection schema.Connection
 	// kubeconfig is the file to read, and dir the folder that a relative one was found from.
@@ -21,7 +21,7 @@ type route struct {
 
 // named is the route of a connection in the stack.
 func (f *Fleet) named(c schema.Connection) route {
-	if f.formOf(c).usesKubeconfig && (c.Kubeconfig == "" || c.Kubeconfig == f.stack.Cluster.Kubeconfig) {
+	if f.providerOf(c).usesKubeconfig && (c.Kubeconfig == "" || c.Kubeconfig == f.stack.Cluster.Kubeconfig) {
 		c.Context = cmp.Or(c.Context, f.options.Context)
 	}
 	r := f.route(c, f.stack.Dir)

@@ -32,7 +32,7 @@ func (a adapter) Connect(ctx context.Context) (*cluster.Access, error) {
 		return nil, fmt.Errorf("reading the kubeconfig of the sandbox %q: %w", a.name, err)
 	}
 	if !box.Controllers {
-		if err := placeholderForNamespaceController(ctx, config); err != nil {
+		if err := emulateNamespaceController(ctx, config); err != nil {
 			return nil, fmt.Errorf("sandbox %q: %w", a.name, err)
 		}
 	}

@@ -27,7 +27,7 @@ const (
 	tokensFile     = "tokens.csv"
 )
 
-// ensureCredentials makes the plane's keys once. The token goes last, and so marks a whole set.
+// ensureCredentials creates the control plane's keys once. The token is written last, so it shows that the set is complete.
 func (p *plane) ensureCredentials() error {
 	if _, err := os.Stat(p.path(tokensFile)); err == nil {
 		return nil
@@ -46,7 +46,7 @@ func (p *plane) ensureCredentials() error {
 	return p.write(tokensFile, []byte(rand.Text()+",admin,admin,system:masters\n"))
 }
 
-// selfSigned makes the one certificate that both servers show, and that etcd takes from its client.
+// selfSigned creates the one certificate that both servers present, and that etcd accepts from its client.
 func selfSigned() (cert, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

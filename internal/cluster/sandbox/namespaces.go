@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// placeholderForNamespaceController finishes the deletion of Namespaces where no controller manager does:
+// emulateNamespaceController finishes the deletion of Namespaces where no controller manager does:
 // now, for those left over, and then after each delete that is sent through config.
-func placeholderForNamespaceController(ctx context.Context, config *rest.Config) error {
+func emulateNamespaceController(ctx context.Context, config *rest.Config) error {
 	direct := rest.CopyConfig(config)
 	direct.WarningHandler = rest.NoWarnings{}
 	var r reaper
@@ -61,7 +61,7 @@ type reaper struct {
 	objects   metadata.Interface
 }
 
-// reap finishes the named Namespace, or all, if terminating. So a dry run or a refused delete sets nothing off.
+// reap finishes the named Namespace, or all, if terminating. A dry run or a rejected delete therefore has no effect.
 func (r reaper) reap(ctx context.Context, name string) error {
 	selector := "status.phase=Terminating"
 	if name != "" {

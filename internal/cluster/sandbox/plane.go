@@ -21,7 +21,7 @@ type plane struct {
 	record    record
 }
 
-// record is what one command leaves for the next. A sandbox exists while its record does.
+// record is saved in the sandbox's folder for later commands. A sandbox exists while its record does.
 type record struct {
 	APIPort     int  `json:"apiPort"`
 	EtcdPort    int  `json:"etcdPort"`
@@ -69,7 +69,7 @@ func (p *plane) start(ctx context.Context) error {
 		return err
 	}
 	var err error
-	// Another program may take a port between our look and the server's bind.
+	// Another program may take a port between our check and the server's bind.
 	for range 3 {
 		if err = p.launch(ctx); err == nil {
 			return nil
@@ -112,7 +112,7 @@ func (p *plane) remove() error {
 	if err := p.stop(); err != nil {
 		return err
 	}
-	// One rename, so that a removal cut short leaves no half of a sandbox. No sandbox's name ends like this.
+	// One rename, so that an interrupted removal leaves no partial sandbox. No sandbox's name ends like this.
 	doomed := p.dir + ".removed-"
 	if err := os.RemoveAll(doomed); err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// process is one server of a plane. It holds its log file for as long as it
-// lives, so a pid that another program got after a reboot is never taken for it.
+// process is one server of a plane. It keeps its log file open for as long as it
+// runs, so another process that gets its pid after a reboot is never mistaken for it.
 type process struct {
 	name, dir string
 	// tied processes die with this one.
@@ -29,7 +29,7 @@ func (p process) pidPath() string { return filepath.Join(p.dir, p.name+".pid") }
 func (p process) alive() bool { return isHeld(p.logPath()) }
 
 func (p process) start(program string, args []string) (exited <-chan error, err error) {
-	// A stale pid must never stand beside a held log.
+	// Remove the old pid first, or it would seem to belong to the process that holds the new log.
 	if err := os.RemoveAll(p.pidPath()); err != nil {
 		return nil, err
 	}

@@ -91,19 +91,19 @@ func lookUp(pathOf func(name string) string) (Programs, bool) {
 func (i installer) install(ctx context.Context, prefix string) error {
 	var condaErr error
 	if _, err := exec.LookPath("micromamba"); err == nil {
-		condaErr = fillWhole(prefix, func(dir string) error { return i.fromConda(ctx, dir) })
+		condaErr = installAtomically(prefix, func(dir string) error { return i.fromConda(ctx, dir) })
 		if condaErr == nil || ctx.Err() != nil {
 			return condaErr
 		}
 	}
-	if err := fillWhole(prefix, func(dir string) error { return i.fromEnvtest(ctx, dir) }); err != nil {
+	if err := installAtomically(prefix, func(dir string) error { return i.fromEnvtest(ctx, dir) }); err != nil {
 		return errors.Join(condaErr, err)
 	}
 	return nil
 }
 
-// fillWhole works beside prefix and then renames, so that an install cut short is never found.
-func fillWhole(prefix string, fill func(dir string) error) error {
+// installAtomically installs beside prefix and then renames, so that an interrupted install is never used.
+func installAtomically(prefix string, fill func(dir string) error) error {
 	partial := prefix + ".partial"
 	if err := errors.Join(os.RemoveAll(partial), os.RemoveAll(prefix)); err != nil {
 		return err

@@ -26,7 +26,7 @@ type Sandbox struct {
 	Controllers bool
 }
 
-// Up returns the named sandbox, after making or restarting it if need be. It outlives this process.
+// Up returns the named sandbox, after creating or restarting it if needed. It outlives this process.
 func Up(ctx context.Context, name string, progress func(string)) (*Sandbox, error) {
 	if progress == nil {
 		progress = func(string) {}
@@ -62,7 +62,7 @@ func find(ctx context.Context, name string) (*Sandbox, error) {
 	box, err := p.running()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w: there is no sandbox %q; `alchemy sandbox up` makes one", cluster.ErrGone, name)
+		return nil, fmt.Errorf("%w: there is no sandbox %q; `alchemy sandbox up` creates one", cluster.ErrGone, name)
 	case err != nil:
 		return nil, fmt.Errorf("%w: sandbox %q: %w; `alchemy sandbox up` starts it again", cluster.ErrUnreachable, name, err)
 	}

@@ -53,7 +53,7 @@ func (p *plane) startAPIServer(ctx context.Context) error {
 		"--etcd-count-metric-poll-period=0", "--etcd-db-metric-poll-interval=0",
 	}
 	if !p.record.Controllers {
-		// Nobody would make the default ServiceAccount, or remove a volume's or a foreground deletion's finalizer.
+		// No controller would create the default ServiceAccount, or remove a volume's or a foreground deletion's finalizer.
 		args = append(args, "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection", "--enable-garbage-collector=false")
 	}
 	config, err := loadConfig(p.path(kubeconfigFile))
@@ -69,7 +69,7 @@ func (p *plane) startControllers(ctx context.Context) error {
 		"--kubeconfig=" + p.path(kubeconfigFile), "--leader-elect=false", "--secure-port=0",
 		"--service-account-private-key-file=" + p.path(signingKeyFile), "--root-ca-file=" + p.path(certFile),
 		"--kube-api-qps=500", "--kube-api-burst=1000",
-		// These poll many times a second for work that only a node can bring.
+		// These poll many times a second for work that cannot exist without a node.
 		"--controllers=*,-attachdetach,-nodelifecycle",
 		"--flex-volume-plugin-dir=" + p.path("volume-plugins"),
 	}

@@ -25,7 +25,7 @@ const (
 	nothingChanged = 1
 )
 
-// deployer makes the server hold a product.
+// deployer applies a product with one tool.
 type deployer func(product) (sample, error)
 
 func (b *bench) apply(ctx context.Context) error {
@@ -58,7 +58,7 @@ func (b *bench) apply(ctx context.Context) error {
 		turns := map[string][][]sample{}
 		for round := range b.rounds {
 			for i := range b.tools {
-				tool := b.tools[(round+i)%len(b.tools)] // Nobody always goes first.
+				tool := b.tools[(round+i)%len(b.tools)] // Rotate the order, so that no tool always goes first.
 				progress(fmt.Sprintf("%s, round %d of %d: %s", delay, round+1, b.rounds, tool))
 				costs, err := s.turn(ctx, tool, deployers[tool], products)
 				if err != nil {

@@ -92,7 +92,7 @@ func (s *server) holdsRelease(ctx context.Context, want, first []unstructured.Un
 			return err
 		}
 		if n >= len(first) || o.GetKind() == "Secret" {
-			continue // a Secret may be drawn at random
+			continue // a Secret may hold generated values
 		}
 		for _, change := range fields.Compare(first[n].Object, o.Object) {
 			differs = true

@@ -17,7 +17,7 @@ const (
 	growthTarget = 12
 )
 
-// dryRunFloor shows how the server's own part of a plan grows. It is no step of Alchemy's, so it has no target.
+// dryRunFloor shows how the server's own part of a plan grows. It does not run Alchemy, so it has no target.
 const dryRunFloor = "that plan's floor"
 
 // lifeStep is one run in the life of a stack, and what the server must hold after it.

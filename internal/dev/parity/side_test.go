@@ -55,7 +55,7 @@ func newSide(t *testing.T, cluster *testcluster.Cluster) *side {
 	return s
 }
 
-// patchEach stands in for a node or a controller: it patches each object of the resource when it is due.
+// patchEach simulates a node or a controller: it patches each object of the resource when it is due.
 func (s *side) patchEach(resource schema.GroupVersionResource, due func(watch.EventType, metav1.Object) bool, patch string, subresource ...string) {
 	api, ctx := s.cluster.Dynamic.Resource(resource), s.Context()
 	events, err := api.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})

@@ -92,7 +92,7 @@ func (p *Proxy) Reset() {
 	p.bytes.Store(0)
 }
 
-// Intercept has f decide each request's fate. f is called concurrently, and may block. nil clears it.
+// Intercept has f choose the fault for each request. f is called concurrently, and may block. nil clears it.
 func (p *Proxy) Intercept(f func(Request) Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -176,7 +176,7 @@ func (b countedBody) Read(into []byte) (int, error) {
 	return n, err
 }
 
-// breakConnection closes the socket under TLS, with no goodbye, and does not return.
+// breakConnection closes the socket under TLS, without a close_notify, and does not return.
 func breakConnection(r *http.Request) {
 	r.Context().Value(connectionKey{}).(interface{ NetConn() net.Conn }).NetConn().Close()
 	panic(http.ErrAbortHandler)

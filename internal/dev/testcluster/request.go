@@ -19,7 +19,7 @@ type Request struct {
 	Status int
 }
 
-// IsWrite reports whether the request asks for a change: it is no GET, no dry run, and no question of who the user is.
+// IsWrite reports whether the request asks for a change: it is not a GET, a dry run or a SelfSubjectReview.
 func (r Request) IsWrite() bool {
 	if r.Method == http.MethodGet || r.Query.Has("dryRun") || strings.HasSuffix(r.Path, "/selfsubjectreviews") {
 		return false

@@ -12,7 +12,7 @@ type Difference struct {
 	Before, After any
 }
 
-// bookkeeping has the fields that are the server's, and kubectl's copy of a whole object, secrets and all.
+// bookkeeping has the fields that the server maintains, and kubectl's last-applied annotation, which may hold secrets.
 var bookkeeping = []string{
 	"apiVersion", "kind", "status", "metadata.managedFields", "metadata.resourceVersion", "metadata.generation",
 	"metadata.uid", "metadata.creationTimestamp", `metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]`,

@@ -6,13 +6,12 @@ import (
 	"slices"
 )
 
-// equal is reflect.DeepEqual for the parts of bodies, without the garbage that it makes of each map's keys and values.
+// equal is reflect.DeepEqual for the parts of bodies, without its allocations for each map's keys and values.
 func equal(a, b any) bool {
 	switch a := a.(type) {
 	case map[string]any:
 		b, alike := b.(map[string]any)
-		isShared := reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer()
-		return alike && (a == nil) == (b == nil) && (isShared || maps.EqualFunc(a, b, equal))
+		return alike && (a == nil) == (b == nil) && maps.EqualFunc(a, b, equal)
 	case []any:
 		b, alike := b.([]any)
 		return alike && (a == nil) == (b == nil) && slices.EqualFunc(a, b, equal)

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Overlay is what an apply would roughly make of live, for when the server cannot be asked.
+// Overlay approximates the result of an apply to live, for when a dry run is not possible.
 // It changes neither, and the result shares parts with both.
 func Overlay(live, sent map[string]any) map[string]any {
 	return overlayValue(live, sent).(map[string]any)

@@ -22,7 +22,7 @@ type Read struct {
 // listFrom is how many objects of one collection make a list cheaper than a read of each.
 const listFrom = 6
 
-// listLimit is how many objects a list may fetch for the sake of the wanted ones, so that others' objects do not set its cost.
+// listLimit is how many objects a list may fetch to find the wanted ones, so that unrelated objects cannot make it expensive.
 func listLimit(wanted int, detail Detail) int {
 	if detail == Metadata {
 		return max(4*wanted, 200) // small, and a cluster starts with some 70 ClusterRoles
@@ -30,8 +30,8 @@ func listLimit(wanted int, detail Detail) int {
 	return 4 * wanted
 }
 
-// mostWaiting bounds the reads that wait for their turn, each with a stack of its own.
-const mostWaiting = 1024
+// maxQueued limits the queued reads, since each takes a goroutine.
+const maxQueued = 1024
 
 // ReadAll answers the reads in as few round trips as it can.
 func (c *Client) ReadAll(ctx context.Context, reads []*Read) {
@@ -40,8 +40,8 @@ func (c *Client) ReadAll(ctx context.Context, reads []*Read) {
 		collections[read.Ref.Collection] = append(collections[read.Ref.Collection], read)
 	}
 	var lists, gets errgroup.Group
-	lists.SetLimit(mostWaiting)
-	gets.SetLimit(mostWaiting)
+	lists.SetLimit(maxQueued)
+	gets.SetLimit(maxQueued)
 	for in, reads := range collections {
 		lists.Go(func() error {
 			if len(reads) >= listFrom {

@@ -1,5 +1,5 @@
-// Package kube sends Alchemy's requests to one API server: bounded in number,
-// retried where that can help, and with errors fit to show.
+// Package kube sends Alchemy's requests to one API server: it limits how many are in flight,
+// retries them where that can help, and returns errors that are safe to show.
 package kube
 
 import (
@@ -14,9 +14,9 @@ type Options struct {
 	// Parallel is the most requests in flight.
 	Parallel     int
 	RetryTimeout time.Duration
-	// BeforeWrite may hold back or refuse each attempt at a write.
+	// BeforeWrite is called before each attempt at a write. It may block, or refuse the write.
 	BeforeWrite func(context.Context) error
-	// ReadOnly is for a command that only looks. It has no right to wait for, so a 403 to a read is not retried.
+	// ReadOnly is for a command that writes nothing. It cannot be waiting for a new permission, so a 403 to a read is not retried.
 	ReadOnly bool
 	// Retrying says why requests are sent again, once for each reason. Warn passes on the server's warnings.
 	Retrying, Warn func(string)
@@ -56,13 +56,13 @@ func New(config *rest.Config, o Options) (*Client, error) {
 	}, nil
 }
 
-// NoRetryOnForbidden is a variant for checks: it takes the first refusal for an answer.
-func (c Client) NoRetryOnForbidden() *Client { c.probing = true; return &c }
+// NoRetryOnForbidden is a variant for checks. It does not retry a 403, or an error from a webhook.
+func (c Client) NoRetryOnForbidden() *Client { c.noRetryOnForbidden = true; return &c }
 
 // SkipQueue is a variant that does not queue behind other requests.
-func (c Client) SkipQueue() *Client { c.urgent = true; return &c }
+func (c Client) SkipQueue() *Client { c.skipQueue = true; return &c }
 
-// Ungated is a variant whose writes pass BeforeWrite by.
+// Ungated is a variant whose writes skip BeforeWrite.
 func (c Client) Ungated() *Client { c.ungated = true; return &c }
 
 // Within is a variant that retries for no longer than limit.

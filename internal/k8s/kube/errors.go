@@ -20,7 +20,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
-// statusError turns a refusal into an error that quotes no object.
+// statusError turns an error response into an error that quotes no object.
 func statusError(response *http.Response, body []byte) error {
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
@@ -60,7 +60,7 @@ func statusCode(err error) int {
 	return 0
 }
 
-// malformed is how the server words a fault in an applied object, which it reports as its own, with a 500.
+// malformed has the server's messages for an invalid applied object, which it reports as an internal error (500).
 var malformed = []string{"failed to create typed patch object", "failed to convert new object", "failed to create manager for existing fields"}
 
 // IsFinal reports whether the server refused the object itself, so that sending it again cannot help.
@@ -102,8 +102,8 @@ func IsFromWebhook(err error) bool {
 		(strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "admission webhook"))
 }
 
-// IsUnreachable reports whether no API server answered, or another than the one that is trusted.
-// Refused credentials are not that.
+// IsUnreachable reports whether no API server answered, or one with an untrusted certificate.
+// It is false for rejected credentials.
 func IsUnreachable(err error) bool {
 	var untrusted *tls.CertificateVerificationError
 	code := statusCode(err)
@@ -128,7 +128,7 @@ func isBroken(err error) bool {
 		utilnet.IsProbableEOF(err) || strings.Contains(err.Error(), "http2: ") || strings.Contains(err.Error(), "stream error")
 }
 
-// Causes lists the fields that the server found fault with.
+// Causes lists the fields that the server rejected.
 func Causes(err error) []metav1.StatusCause {
 	var refusal *apierrors.StatusError
 	if errors.As(err, &refusal) && refusal.ErrStatus.Details != nil {

@@ -10,7 +10,7 @@ import (
 // listIndex is left out of a path, since the server counts the entries that others made too.
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 
-// withoutRefusedNulls is a copy of a custom resource less the nulls that an apply was refused for, or nil if it has none.
+// withoutRefusedNulls copies a custom resource without the nulls for which an apply was rejected. It returns nil if there are none.
 // For Helm and kubectl the server drops those itself. The others stay, since a schema may give a null a meaning.
 func withoutRefusedNulls(body map[string]any, refusal error) map[string]any {
 	refused := map[string]bool{}

@@ -72,7 +72,7 @@ func (s *sender) worthRetrying(r request, err error) bool {
 	case code == http.StatusForbidden && s.options.ReadOnly && !r.writes():
 		return false
 	case code == http.StatusForbidden, IsFromWebhook(err):
-		return !s.probing
+		return !s.noRetryOnForbidden
 	default:
 		return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests ||
 			code == http.StatusUnauthorized || isBroken(err)
@@ -82,11 +82,11 @@ func (s *sender) worthRetrying(r request, err error) bool {
 // ErrTimeout is the error of a Poll that ran out.
 var ErrTimeout = errors.New("timed out")
 
-// Poll asks done, at once and then at growing intervals, until it says yes, fails, or limit has passed.
+// Poll calls done at once and then at growing intervals, until it returns true or an error, or limit has passed.
 func Poll(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
 	deadline := time.Now().Add(limit)
 	backoff := newBackoff()
-	// Unlike a retry, a poll finds the server well, so it slows down gently and is seldom late by much.
+	// The server is healthy during a poll, so back off more gently than for a retry, and notice a change sooner.
 	backoff.Factor, backoff.Cap = 1.2, time.Second
 	for {
 		if finished, err := done(); finished || err != nil {

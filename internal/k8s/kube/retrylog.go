@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// retryLog keeps one fault that strikes many requests, many times, to two lines: its reason, and then a count.
+// retryLog reports an error that affects many requests in two lines: its reason, and then a count of the retries.
 type retryLog struct {
 	mu      sync.Mutex
 	reasons map[string]bool

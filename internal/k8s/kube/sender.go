@@ -22,8 +22,8 @@ type sender struct {
 	slots   chan struct{}
 	retries *retryLog
 
-	// These are set in the Client's variants of the same names.
-	probing, urgent, ungated bool
+	// These are set by the Client's variants.
+	noRetryOnForbidden, skipQueue, ungated bool
 }
 
 type request struct {
@@ -62,7 +62,7 @@ const attemptTimeout = 70 * time.Second
 
 // attempt sends the request once.
 func (s *sender) attempt(ctx context.Context, r request) ([]byte, error) {
-	if !s.urgent {
+	if !s.skipQueue {
 		select {
 		case s.slots <- struct{}{}:
 			defer func() { <-s.slots }()

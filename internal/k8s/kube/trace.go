@@ -72,7 +72,7 @@ func (t tracer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// suspects names the webhooks that a write passes through. The server names one only when it fails.
+// suspects lists the webhooks that a write passes through. The server names one only when it fails.
 func (t tracer) suspects(c call) string {
 	if c.method == http.MethodGet {
 		return ""

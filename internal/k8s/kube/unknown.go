@@ -12,7 +12,7 @@ import (
 )
 
 // Lenient is a variant that leaves out of a body the fields which the server does not know,
-// as the server itself does for Helm. It tells dropped the path of each. With nil, it is strict again.
+// as the server itself does for Helm. It calls dropped with the path of each. With nil, it is strict again.
 func (c Client) Lenient(dropped func(path string)) *Client { c.dropped = dropped; return &c }
 
 // leniently sends the body. If that is refused for its unknown fields, a lenient client sends it again without them.
@@ -37,7 +37,7 @@ func (c *Client) leniently(ctx context.Context, in Collection, body map[string]a
 // unknownField is how the server names one. It has no list of causes for them.
 var unknownField = regexp.MustCompile(`unknown field ("(?:[^"\\]|\\.)*")`)
 
-// dropNamed removes the fields that a refusal calls unknown, and tells the path of each.
+// dropNamed removes the fields that an error lists as unknown, and reports the path of each.
 func dropNamed(body map[string]any, refusal error, tell func(path string)) (dropped bool) {
 	if statusCode(refusal) != http.StatusBadRequest {
 		return false

@@ -68,17 +68,17 @@ func (c *Client) List(ctx context.Context, in Collection, selector string, detai
 	return objects, err
 }
 
-// ListUpTo lists a collection for the sake of a few of its objects. It stops once it
-// sees that there are more than most, and then returns only those that it has read.
-func (c *Client) ListUpTo(ctx context.Context, in Collection, detail Detail, most int) (objects []*Object, complete bool, err error) {
-	return c.list(ctx, in, "", detail, most)
+// ListUpTo lists a collection to find a few of its objects. It stops once it
+// sees that there are more than limit, and then returns only those that it has read.
+func (c *Client) ListUpTo(ctx context.Context, in Collection, detail Detail, limit int) (objects []*Object, complete bool, err error) {
+	return c.list(ctx, in, "", detail, limit)
 }
 
 const pageSize = 1000
 
-func (c *Client) list(ctx context.Context, in Collection, selector string, detail Detail, most int) (objects []*Object, complete bool, err error) {
+func (c *Client) list(ctx context.Context, in Collection, selector string, detail Detail, limit int) (objects []*Object, complete bool, err error) {
 	r := request{method: http.MethodGet, path: in.path(), accept: detail.accept("PartialObjectMetadataList"), query: url.Values{}}
-	r.query.Set("limit", strconv.Itoa(min(most, pageSize)))
+	r.query.Set("limit", strconv.Itoa(min(limit, pageSize)))
 	if selector != "" {
 		r.query.Set("labelSelector", selector)
 	}
@@ -96,7 +96,7 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 			objects = append(objects, found)
 		}
 		remaining := int(ptr.Deref(page.Metadata.RemainingItemCount, 1))
-		if complete = page.Metadata.Continue == ""; complete || len(objects)+remaining > most {
+		if complete = page.Metadata.Continue == ""; complete || len(objects)+remaining > limit {
 			return objects, complete, nil
 		}
 		r.query.Set("continue", page.Metadata.Continue)
@@ -113,7 +113,7 @@ func (c *Client) ApplyWhole(ctx context.Context, ref Ref, body map[string]any) (
 	return c.apply(ctx, ref, body, Whole, false)
 }
 
-// TryApply returns what Apply would make of the object, and changes nothing.
+// TryApply is a dry run of Apply, and returns the resulting object.
 func (c *Client) TryApply(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
 	return c.apply(ctx, ref, body, Whole, true)
 }
@@ -137,7 +137,7 @@ func (c *Client) Create(ctx context.Context, in Collection, body map[string]any)
 	return c.exchange(ctx, write(http.MethodPost, in.path(), plainJSON, Metadata, false), body)
 }
 
-// TryCreate returns what Create would make of the object, and changes nothing.
+// TryCreate is a dry run of Create, and returns the resulting object.
 func (c *Client) TryCreate(ctx context.Context, in Collection, body map[string]any) (*Object, error) {
 	return c.leniently(ctx, in, body, func(body map[string]any) (*Object, error) { return c.tryCreate(ctx, in, body) })
 }
@@ -153,12 +153,12 @@ func (c *Client) Update(ctx context.Context, ref Ref, body map[string]any) (*Obj
 	return c.exchange(ctx, write(http.MethodPut, ref.path(), plainJSON, Metadata, false), body)
 }
 
-// Patch makes a merge patch, and returns the object's metadata. No later apply takes back what it sets.
+// Patch makes a merge patch, and returns the object's metadata. A later apply does not remove the fields that it sets.
 func (c *Client) Patch(ctx context.Context, ref Ref, patch map[string]any) (*Object, error) {
 	return c.exchange(ctx, write(http.MethodPatch, ref.path(), string(types.MergePatchType), Metadata, false), patch)
 }
 
-// TryPatch fails if Patch would, and changes nothing.
+// TryPatch is a dry run of Patch.
 func (c *Client) TryPatch(ctx context.Context, ref Ref, patch map[string]any) error {
 	_, err := c.exchange(ctx, write(http.MethodPatch, ref.path(), string(types.MergePatchType), Metadata, true), patch)
 	return err

@@ -16,8 +16,8 @@ var webhookConfigurations = []Resource{
 	builtin(admissionv1.GroupName, "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", false),
 }
 
-// webhookLookLimit keeps the look for a cause from adding much to a delay.
-const webhookLookLimit = 2 * time.Second
+// webhookListTimeout keeps the search for a slow request's cause from adding much to the delay.
+const webhookListTimeout = 2 * time.Second
 
 type webhook struct {
 	name  string
@@ -30,7 +30,7 @@ func listWebhooks(config *rest.Config) (found []webhook) {
 	if err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), webhookLookLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), webhookListTimeout)
 	defer cancel()
 	for _, resource := range webhookConfigurations {
 		listed, _ := client.List(ctx, resource.In(""), "", Whole)
@@ -53,7 +53,7 @@ var operations = map[string][]admissionv1.OperationType{
 	http.MethodDelete: {admissionv1.Delete},
 }
 
-// intercepts goes by the rules alone: a selector may still let the request by.
+// intercepts checks only the rules. A selector may still exempt the request.
 func (w webhook) intercepts(c call) bool {
 	return slices.ContainsFunc(w.rules, func(rule admissionv1.RuleWithOperations) bool {
 		return admits(rule.Operations, operations[c.method]...) && admits(rule.APIGroups, c.APIGroup) && admits(rule.Resources, c.Resource, "*/*")

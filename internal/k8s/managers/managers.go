@@ -83,10 +83,10 @@ func (all *Shares) Entries() ([]metav1.ManagedFieldsEntry, error) {
 	return entries, nil
 }
 
-// Replicas is the path of a workload's count.
+// Replicas is the path of a workload's replica count.
 var Replicas = fieldpath.MakePathOrDie("spec", "replicas")
 
-// OwnsReplicas reports whether Alchemy's last apply set the workload's count.
+// OwnsReplicas reports whether Alchemy's last apply set the workload's replica count.
 func OwnsReplicas(live *kube.Object) bool {
 	all := Of(live)
 	return all.WeOwn(Replicas)

@@ -1,5 +1,5 @@
-// Package object knows what makes two Kubernetes objects the same, and the
-// order in which objects and the resources that make them are applied.
+// Package object identifies Kubernetes objects, and works out the order
+// in which objects and the resources that declare them are applied.
 package object
 
 import (
@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Key identifies an object within a cluster. The API version is no part of it.
+// Key identifies an object within a cluster. It does not include the API version.
 type Key struct {
 	Group     string `json:"group,omitempty"`
 	Kind      string `json:"kind"`
@@ -61,8 +61,8 @@ func (k Key) Compare(other Key) int {
 	)
 }
 
-// Place gives a namespaced object that names no namespace the fallback, and
-// takes a namespace off a cluster-scoped one. It changes body.
+// Place sets the fallback namespace on a namespaced object that has none, and
+// removes the namespace from a cluster-scoped one. It modifies body.
 func Place(body map[string]any, namespaced bool, fallback string) {
 	u := unstructured.Unstructured{Object: body}
 	switch {

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// The kinds that some rule names.
+// The kinds that Alchemy treats specially.
 var (
 	Namespace         = schema.GroupKind{Kind: "Namespace"}
 	ServiceAccount    = schema.GroupKind{Kind: "ServiceAccount"}
@@ -35,7 +35,7 @@ var (
 	Workloads = []schema.GroupKind{Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, CronJob}
 	// Revisioned workloads keep their earlier pod templates, and roll from one to the next.
 	Revisioned = []schema.GroupKind{Deployment, StatefulSet, DaemonSet}
-	// Interceptors put a server of their own in the way of other requests.
+	// Interceptors make the API server send other requests to a webhook or an aggregated API.
 	Interceptors = []schema.GroupKind{ValidatingWebhook, MutatingWebhook, APIService}
 )
 
@@ -56,7 +56,7 @@ var levels = [][]schema.GroupKind{
 	Interceptors,
 }
 
-// A pod or a PVC is admitted and started by these as they are at that moment, so they go before it.
+// These affect how a pod or a PVC is admitted and started, so they are applied before it.
 var (
 	classes = slices.Concat(
 		kindsOf("scheduling.k8s.io", "PriorityClass"), kindsOf("node.k8s.io", "RuntimeClass"), kindsOf("resource.k8s.io", "DeviceClass"),

@@ -1,7 +1,7 @@
 package object
 
 // Order returns ids so that each comes after those that it has edges to, and
-// otherwise in the order given. An edge that closes a cycle is passed over.
+// otherwise in the order given. An edge that closes a cycle is ignored.
 func Order(ids []string, edges map[string][]string) []string {
 	unplaced := make(map[string]bool, len(ids))
 	for _, id := range ids {

@@ -6,7 +6,7 @@ import (
 	"github.com/go-openapi/jsonpointer"
 )
 
-// PointerSteps takes a JSON pointer apart. One that is not valid has no steps.
+// PointerSteps splits a JSON pointer into its steps. An invalid pointer has none.
 func PointerSteps(pointer string) []string {
 	parsed, _ := jsonpointer.New(pointer)
 	return parsed.DecodedTokens()
@@ -20,7 +20,7 @@ func At(value any, steps ...string) any {
 	return value
 }
 
-// ReplaceLeaves changes body: each value that is no map or list becomes what replace returns for it.
+// ReplaceLeaves replaces each scalar in body with what replace returns for it.
 func ReplaceLeaves(body map[string]any, replace func(pointer string, leaf any) any) {
 	var visit func(pointer string, value any) any
 	visit = func(pointer string, value any) any {

@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Declared is one object as one resource makes it.
+// Declared is one object as one resource declares it.
 type Declared struct {
 	Resource string
 	// Cluster is any text that is equal for objects of the same cluster.
@@ -22,14 +22,14 @@ type Declared struct {
 	Body map[string]any
 }
 
-// Relations is what a stack's objects say about its resources.
+// Relations is the dependencies and conflicts between resources that follow from their objects.
 type Relations struct {
 	// Edges maps each resource to those it follows, written or inferred. It has no cycle.
 	Edges map[string][]string
 	// Early maps a resource to the Namespaces and CRDs that it needs from
-	// resources it cannot follow without a cycle. They are applied ahead of their makers.
+	// resources it cannot follow without a cycle. They are applied before the resources that declare them.
 	Early map[string][]Declared
-	// Duplicates are the objects that are made twice, in different ways.
+	// Duplicates are the objects that are declared twice, with different content.
 	Duplicates []Duplicate
 }
 
@@ -37,12 +37,12 @@ type Relations struct {
 type Duplicate struct{ First, Second Declared }
 
 func (d Duplicate) Error() string {
-	return fmt.Sprintf("%s is made twice, with different content: by %s (%s) and by %s (%s)",
+	return fmt.Sprintf("%s is declared twice, with different content: by %s (%s) and by %s (%s)",
 		d.First.Key, d.First.Resource, d.First.Source, d.Second.Resource, d.Second.Source)
 }
 
-// Relate adds to the written edges, which have no cycle, those to the makers
-// of each resource's Namespaces and CRDs, and finds the duplicates.
+// Relate extends the written edges, which have no cycle, with an edge from each resource
+// to those that declare its Namespaces and CRDs. It also finds the duplicates.
 func Relate(written map[string][]string, declared []Declared) Relations {
 	type placed struct {
 		cluster string
@@ -56,22 +56,22 @@ func Relate(written map[string][]string, declared []Declared) Relations {
 	for id, edges := range written {
 		r.Edges[id] = slices.Clone(edges)
 	}
-	makers := make(map[placed][]*Declared, len(declared))
+	declarers := make(map[placed][]*Declared, len(declared))
 	definers := map[served][]*Declared{}
 	for i := range declared {
 		m := &declared[i]
 		at := placed{m.Cluster, m.Key}
-		if j := slices.IndexFunc(makers[at], m.clashes); j >= 0 {
-			r.Duplicates = append(r.Duplicates, Duplicate{*makers[at][j], *m})
+		if j := slices.IndexFunc(declarers[at], m.clashes); j >= 0 {
+			r.Duplicates = append(r.Duplicates, Duplicate{*declarers[at][j], *m})
 		}
-		makers[at] = append(makers[at], m)
+		declarers[at] = append(declarers[at], m)
 		if m.Defines != nil {
 			kind := served{m.Cluster, m.Defines.GroupKind()}
 			definers[kind] = append(definers[kind], m)
 		}
 	}
 	for _, m := range declared {
-		r.follow(m.Resource, makers[placed{m.Cluster, NamespaceKey(m.Key.Namespace)}])
+		r.follow(m.Resource, declarers[placed{m.Cluster, NamespaceKey(m.Key.Namespace)}])
 		r.follow(m.Resource, definers[served{m.Cluster, m.Key.GroupKind()}])
 	}
 	return r
@@ -81,20 +81,20 @@ func (m *Declared) clashes(other *Declared) bool {
 	return !m.Key.Is(Namespace) && m.Body != nil && other.Body != nil && !reflect.DeepEqual(m.Body, other.Body)
 }
 
-// follow puts the resource after one of the makers of something that it needs.
-func (r Relations) follow(id string, makers []*Declared) {
-	if len(makers) == 0 || slices.ContainsFunc(makers, func(m *Declared) bool {
+// follow orders the resource after one of the resources that declare an object which it needs.
+func (r Relations) follow(id string, declarers []*Declared) {
+	if len(declarers) == 0 || slices.ContainsFunc(declarers, func(m *Declared) bool {
 		return m.Resource == id || slices.Contains(r.Edges[id], m.Resource)
 	}) {
 		return
 	}
-	for _, m := range makers {
+	for _, m := range declarers {
 		if !r.reaches(m.Resource, id, map[string]bool{}) {
 			r.Edges[id] = append(r.Edges[id], m.Resource)
 			return
 		}
 	}
-	needed := *makers[0]
+	needed := *declarers[0]
 	if !slices.ContainsFunc(r.Early[id], func(m Declared) bool { return m.Key == needed.Key }) {
 		r.Early[id] = append(r.Early[id], needed)
 	}

@@ -41,9 +41,9 @@ func TestInferredEdgesNeverMakeACycle(t *testing.T) {
 			}
 		}
 		for _, m := range declared {
-			maker := m.Key.Namespace
-			early := slices.ContainsFunc(relations.Early[m.Resource], func(e Declared) bool { return e.Resource == maker })
-			if maker != "" && maker != m.Resource && !early && !slices.Contains(relations.Edges[m.Resource], maker) {
+			declarer := m.Key.Namespace
+			early := slices.ContainsFunc(relations.Early[m.Resource], func(e Declared) bool { return e.Resource == declarer })
+			if declarer != "" && declarer != m.Resource && !early && !slices.Contains(relations.Edges[m.Resource], declarer) {
 				t.Fatal(m.Key, "may be applied before its Namespace")
 			}
 		}

@@ -25,7 +25,7 @@ func (i *Inventory) Masker(ctx context.Context) func(string) string {
 		for _, entry := range resource.Objects {
 			masker.AddPublic(id, entry.Namespace, entry.Name)
 			hasSecrets = hasSecrets || holdsSecrets(entry)
-			// A workload's image tells a common word, such as postgres, from a secret.
+			// A word that appears in a workload's image, such as postgres, is public and is not masked.
 			if holdsSecrets(entry) || entry.Is(object.Workloads...) {
 				entries[entry.Cluster] = append(entries[entry.Cluster], entry)
 			}
@@ -41,7 +41,7 @@ func (i *Inventory) Masker(ctx context.Context) func(string) string {
 
 func holdsSecrets(entry *state.Entry) bool { return entry.Is(object.Secret) || len(entry.Masked) > 0 }
 
-// learn gives the masker the live values of one cluster's entries. It passes over what cannot be read.
+// learn gives the masker the live values of one cluster's entries. It skips what cannot be read.
 func (i *Inventory) learn(ctx context.Context, masker *mask.Masker, cluster string, entries []*state.Entry) {
 	member, err := i.Connect(ctx, cluster)
 	if err != nil {

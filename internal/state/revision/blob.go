@@ -1,7 +1,7 @@
 // Package revision stores what is needed to apply a stack's past revisions again, in Secrets beside its state.
 //
-// A blob is one gzipped JSON document, written once. Each revision has a blob of its own, with the
-// resources that no earlier one has. A chart, and any large resource, has a blob to itself.
+// A blob is one gzipped JSON document, written once. Each revision has its own blob, with the
+// resources that no earlier one has. Each chart, and each large resource, is stored in a separate blob.
 package revision
 
 import (
@@ -21,7 +21,7 @@ import (
 // Version is the format of the blobs that this release writes.
 const Version = 1
 
-// Blob holds no secret's value: a plan has only late values and ciphertext.
+// Blob is one stored document. It holds no secret's value: a plan has only late values and ciphertext.
 type Blob struct {
 	Version  int       `json:"version"`
 	Revision *Revision `json:"revision,omitempty"`
@@ -78,7 +78,7 @@ func decode(secrets ...*kube.Object) (*Blob, error) {
 	case err != nil || blob.Version < 1:
 		return nil, fmt.Errorf("it is damaged: %w", cmp.Or(err, errors.New("it has no version")))
 	case len(unknown) > 0:
-		// Applied without the field, it would mean something else.
+		// Ignoring the field would change what a rollback applies.
 		return nil, fmt.Errorf("a newer release wrote it (%w): upgrade Alchemy", unknown[0])
 	}
 	return &blob, nil

@@ -38,7 +38,7 @@ func at(r *schema.Resource, source schema.Position) *schema.Resource {
 	return &moved
 }
 
-// Resources reads stored resources, in the order of their forms. A nil form gives nil. source is their position in messages.
+// Resources reads stored resources, in the order of refs. A nil ref gives nil. source is their position in messages.
 func (s Store) Resources(ctx context.Context, refs []*state.DataRef, source string) ([]*schema.Resource, error) {
 	var names []string
 	for _, ref := range refs {

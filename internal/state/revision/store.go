@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// blobLabel is no label of a state's, so that the stacks that read each other's states never read this.
+	// blobLabel differs from a state's label, so that listing the states does not fetch revisions.
 	blobLabel  = "alchemy/pack"
 	stackLabel = "alchemy/stack"
 	stageLabel = "alchemy/stage"
-	// partsAnnotation counts a blob's Secrets, and holdsAnnotation is the digest of what has a blob to itself.
+	// partsAnnotation counts a blob's Secrets, and holdsAnnotation is the digest of the content if that is one chart or resource.
 	partsAnnotation = "alchemy/parts"
 	holdsAnnotation = "alchemy/holds"
 
@@ -59,7 +59,7 @@ func (s Store) part(blob string, n int) kube.Ref {
 	return s.secrets.Named(fmt.Sprintf("%s.%s-%d", state.Name(s.stack, s.stage), blob, n))
 }
 
-// Write stores a blob. holds is the digest of its content, if that is one thing.
+// Write stores a blob. holds is the digest of its content, if that is one chart or resource.
 func (s Store) Write(ctx context.Context, name, holds string, blob Blob) error {
 	blob.Version = Version
 	secrets, err := format.Split(&blob)
@@ -141,14 +141,14 @@ func (l Listing) Sound(name string) bool {
 	return len(parts) > 0 && len(parts) == partsOf(parts[0]) && !slices.ContainsFunc(parts, isEdited)
 }
 
-// isEdited goes by the field's owner. Any edit takes the data from Alchemy, and a deleted key has no owner.
+// isEdited checks the field manager of the data. Any edit takes ownership from Alchemy, and a deleted key has no owner.
 func isEdited(secret *kube.Object) bool {
 	return !slices.ContainsFunc(secret.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
 		return m.Manager == kube.FieldManager && m.FieldsV1 != nil && strings.Contains(m.FieldsV1.GetRawString(), `"f:`+format.DataKey+`"`)
 	})
 }
 
-// Holdings maps the digest of each thing that has a sound blob to itself to that blob.
+// Holdings maps the digest of each separately stored chart or resource to its blob, if that is intact.
 func (l Listing) Holdings() map[string]string {
 	blobs := map[string]string{}
 	for name, parts := range l {

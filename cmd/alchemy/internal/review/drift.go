@@ -25,7 +25,7 @@ func Drift(report *applier.DriftReport, o Options) Review {
 		r.Totals = append(r.Totals, prose(0, noteLabel, "changes await `alchemy apply`: "+joinWithin(report.Unapplied, 200))...)
 	}
 	if len(report.Unchecked) > 0 {
-		r.Totals = append(r.Totals, prose(0, noteLabel, "checked for existence only, as no revision has them as they were applied: "+joinWithin(report.Unchecked, 200))...)
+		r.Totals = append(r.Totals, prose(0, noteLabel, "checked for existence only, because no revision has them as they were applied: "+joinWithin(report.Unchecked, 200))...)
 	}
 	return r
 }
@@ -66,7 +66,7 @@ func driftTotals(drifts []applier.Drift) []Line {
 		lines = append(lines, line(0, Plain.of("`alchemy drift --repair`, with the same flags, recreates the missing objects, and touches nothing else.")))
 	}
 	if changed > 0 {
-		lines = append(lines, line(0, Plain.of("`alchemy drift --revert`, with the same flags, puts the changed fields back.")))
+		lines = append(lines, line(0, Plain.of("`alchemy drift --revert`, with the same flags, restores the changed fields.")))
 	}
 	return lines
 }

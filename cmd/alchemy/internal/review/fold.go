@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// folded is a plan with what repeats taken out of its objects.
+// folded is a plan whose repeated changes have been moved out of its objects.
 type folded struct {
 	resources []*resource
 	// across is what repeats only when the resources are taken together.
@@ -46,7 +46,7 @@ type change struct {
 // repeats are the lines that stand for many objects.
 type repeats struct {
 	shared []sharedChange
-	// alike has the groups of objects of which there is nothing more to say.
+	// alike has the groups of objects that have no changes left to show.
 	alike [][]*entry
 }
 
@@ -72,10 +72,10 @@ func readResources(changes []applier.ResourceChange, detail bool) []*resource {
 	})
 }
 
-// isOnlyCounted is true of an object of which a plan has nothing to say.
+// isOnlyCounted reports whether an object is unchanged and has no note.
 func isOnlyCounted(o applier.ObjectChange) bool { return o.Action == applier.None && o.Note == "" }
 
-// fold takes out of a copy of the resources whatever comes many times: first within each, and then across them.
+// fold copies the resources, and moves out the changes that occur many times: first within each resource, and then across them.
 func fold(resources []*resource, many int) (f folded) {
 	var all []*entry
 	for _, original := range resources {
@@ -121,11 +121,11 @@ func pattern(path string) string {
 	return dataKey.ReplaceAllLiteralString(path, "data.*"+textSeparator)
 }
 
-// sameness is equal for two changes that count as the same.
-type sameness struct{ pattern, before, after string }
+// changeKey is equal for two changes that count as the same.
+type changeKey struct{ pattern, before, after string }
 
-func (c change) sameness() sameness {
-	return sameness{pattern(c.Path), string(c.Before), string(c.After)}
+func (c change) changeKey() changeKey {
+	return changeKey{pattern(c.Path), string(c.Before), string(c.After)}
 }
 
 // representative is one change that shows all of the same ones.
@@ -146,17 +146,17 @@ func representative(same []change) applier.FieldChange {
 func takeShared(entries []*entry, many int) (shared []sharedChange) {
 	type use struct {
 		change
-		key sameness
+		key changeKey
 		of  *entry
 	}
 	var uses []use
 	for _, e := range entries {
 		for _, c := range e.changes {
-			uses = append(uses, use{c, c.sameness(), e})
+			uses = append(uses, use{c, c.changeKey(), e})
 		}
 	}
-	places := map[sameness]int{}
-	for _, same := range groups(uses, func(u use) sameness { return u.key }) {
+	places := map[changeKey]int{}
+	for _, same := range groups(uses, func(u use) changeKey { return u.key }) {
 		objects := slices.Compact(each(same, func(u use) *entry { return u.of }))
 		if len(objects) >= many && !isTemplateCopy(same[0].key, places) {
 			places[same[0].key] = len(shared)
@@ -165,7 +165,7 @@ func takeShared(entries []*entry, many int) (shared []sharedChange) {
 	}
 	for _, e := range entries {
 		e.changes = slices.DeleteFunc(slices.Clone(e.changes), func(c change) bool {
-			key := c.sameness()
+			key := c.changeKey()
 			_, taken := places[key]
 			if !taken && isTemplateCopy(key, places) {
 				shared[places[onObject(key)]].templates++
@@ -179,12 +179,12 @@ func takeShared(entries []*entry, many int) (shared []sharedChange) {
 }
 
 // isTemplateCopy is true of a change to a pod template's metadata that many objects have in their own.
-func isTemplateCopy(key sameness, shared map[sameness]int) bool {
+func isTemplateCopy(key changeKey, shared map[changeKey]int) bool {
 	_, found := shared[onObject(key)]
 	return found && strings.HasPrefix(key.pattern, "spec.template.metadata.")
 }
 
-func onObject(key sameness) sameness {
+func onObject(key changeKey) changeKey {
 	key.pattern = strings.TrimPrefix(key.pattern, "spec.template.")
 	return key
 }
@@ -217,9 +217,9 @@ func (e *entry) pods() string {
 	return e.Rollout.Summary
 }
 
-// joinRepeated makes one of each change that an object has many times.
+// joinRepeated merges each change that occurs many times in one object.
 func joinRepeated(changes []change, many int) (joined []change) {
-	for _, same := range groups(changes, change.sameness) {
+	for _, same := range groups(changes, change.changeKey) {
 		if len(same) >= many {
 			same = []change{{representative(same), len(same)}}
 		}

@@ -181,13 +181,13 @@ func (l layout) remarks(e *entry) (lines []Line) {
 	if r := e.Rollout; r != nil {
 		lines = prose(fieldIndent, podsLabel, r.Summary)
 		// Where every field above is a cause, naming them again says nothing.
-		bystander := func(c change) bool { return !fields.Under(c.Path, "spec.template") }
-		if len(r.Causes) > 0 && slices.ContainsFunc(e.changes, bystander) {
+		outsideTemplate := func(c change) bool { return !fields.Under(c.Path, "spec.template") }
+		if len(r.Causes) > 0 && slices.ContainsFunc(e.changes, outsideTemplate) {
 			lines = append(lines, line(lines[0].Hang(), Plain.of("caused by "+joinWithin(r.Causes, l.Width-lines[0].Hang()-10))))
 		}
 	}
 	if len(e.Cascade) > 0 {
-		lines = append(lines, line(fieldIndent, Removed.of("takes "+Count(len(e.Cascade), "object")+" with it")))
+		lines = append(lines, line(fieldIndent, Removed.of("also deletes "+Count(len(e.Cascade), "object"))))
 	}
 	if e.Note != "" {
 		lines = append(lines, prose(fieldIndent, noteLabel, e.Note)...)
@@ -207,7 +207,7 @@ func (l layout) limited(indent int, changed []field) (lines []Line) {
 	spare := l.objectHeight - len(changed)
 	if spare < 0 {
 		rest = []Line{line(indent, Faint.of("… "+Count(1-spare, "more field")+"; --detail shows them"))}
-		slices.SortStableFunc(changed, func(a, b field) int { return a.harmlessness() - b.harmlessness() })
+		slices.SortStableFunc(changed, func(a, b field) int { return a.displayOrder() - b.displayOrder() })
 		changed, spare = changed[:l.objectHeight-1], 0
 	}
 	for _, f := range changed {
@@ -224,8 +224,8 @@ func (l layout) limited(indent int, changed []field) (lines []Line) {
 	return append(lines, rest...)
 }
 
-// harmlessness orders the fields of which only some can be shown: an image before a checksum, and a lost value before a new one.
-func (f field) harmlessness() int {
+// displayOrder orders the fields of which only some can be shown: an image before a checksum, and a lost value before a new one.
+func (f field) displayOrder() int {
 	switch {
 	case fields.Under(strings.TrimPrefix(f.Path, "spec.template."), "metadata"):
 		return 2

@@ -1,5 +1,5 @@
 // Package review works out what a reviewer is shown of a plan: what repeats is folded, and what can hurt
-// is gathered in one place. It is pure. The terminal and the markdown both draw its result.
+// is gathered in one place. It is pure. The terminal and markdown views both render its result.
 package review
 
 import (
@@ -35,11 +35,11 @@ type Options struct {
 // longPlan is the height above which a plan is folded more tightly. With its headings, and lines that wrap early, it stays within 150.
 const longPlan = 140
 
-// tightness is how often something must repeat to be folded, and the most lines that one object's fields may take.
-type tightness struct{ many, objectHeight int }
+// foldLevel is how often something must repeat to be folded, and the most lines that one object's fields may take.
+type foldLevel struct{ many, objectHeight int }
 
-// tightnesses are tried in turn, until the plan is not long.
-var tightnesses = []tightness{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
+// foldLevels are tried in turn, until the plan is not long.
+var foldLevels = []foldLevel{{4, 40}, {3, 40}, {3, 12}, {3, 8}, {3, 6}, {3, 4}}
 
 // Plan is the review of the changes, which it does not alter.
 func Plan(changes *applier.Changes, o Options) Review {
@@ -52,13 +52,13 @@ func Plan(changes *applier.Changes, o Options) Review {
 		r.Sections = layout{Options: o}.sections(folded{resources: resources})
 		return r
 	}
-	fits := func(t tightness) bool {
+	fits := func(t foldLevel) bool {
 		r.Sections = layout{Options: o, objectHeight: t.objectHeight}.sections(fold(resources, t.many))
 		return r.height(o.Width) <= longPlan
 	}
-	// A plan that is long even at the tightest is spared the steps between.
-	if !fits(tightnesses[0]) && fits(tightnesses[len(tightnesses)-1]) {
-		for _, t := range tightnesses[1:] {
+	// If the plan is too long even at the tightest, skip the steps between.
+	if !fits(foldLevels[0]) && fits(foldLevels[len(foldLevels)-1]) {
+		for _, t := range foldLevels[1:] {
 			if fits(t) {
 				break
 			}
@@ -79,7 +79,7 @@ func (r Review) height(width int) int {
 	return rows
 }
 
-// Title names a deployment. The default stage goes without saying.
+// Title names a deployment. It omits the default stage.
 func Title(stack, stage string) string {
 	if stage == "default" {
 		return stack

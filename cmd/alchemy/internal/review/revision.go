@@ -6,7 +6,7 @@ import (
 	"github.com/alchemy/alchemy/applier"
 )
 
-// Revision is how a revision's objects differ from those of the one before. It is past, so it has no dangers, and only notes for totals.
+// Revision is how a revision's objects differ from those of the one before. It has already been applied, so it lists no dangers or totals, only notes.
 func Revision(detail *applier.RevisionDetail, o Options) Review {
 	r := Review{Sections: Plan(detail.Changes, o).Sections}
 	for _, note := range detail.Changes.Notes {

@@ -16,15 +16,15 @@ const (
 	leave applier.Action = "leave in the cluster"
 )
 
-// look is how an action is shown.
-type look struct {
+// actionStyle is how an action is shown.
+type actionStyle struct {
 	action applier.Action
 	mark   Span
 	past   string
 }
 
-// looks are in the order of the totals.
-var looks = []look{
+// actionStyles are in the order of the totals.
+var actionStyles = []actionStyle{
 	{applier.Create, addedMark, "created"},
 	{applier.Adopt, Aside.of("<"), "adopted"},
 	{applier.Update, changedMark, "updated"},
@@ -36,8 +36,8 @@ var looks = []look{
 }
 
 func markOf(action applier.Action) Span {
-	if i := slices.IndexFunc(looks, func(l look) bool { return l.action == action }); i >= 0 {
-		return looks[i].mark
+	if i := slices.IndexFunc(actionStyles, func(l actionStyle) bool { return l.action == action }); i >= 0 {
+		return actionStyles[i].mark
 	}
 	return Plain.of("=")
 }
@@ -90,14 +90,14 @@ func countObjects(changes *applier.Changes) tally {
 // tally counts actions.
 type tally map[applier.Action]int
 
-func (t tally) spans(word func(look) string) []Span {
+func (t tally) spans(word func(actionStyle) string) []Span {
 	var spans []Span
 	add := func(n int, tone Tone, word string) {
 		if n > 0 {
 			spans = append(spans, Plain.of(", "), tone.of(fmt.Sprintf("%d %s", n, word)))
 		}
 	}
-	for _, l := range looks {
+	for _, l := range actionStyles {
 		add(t[l.action], l.mark.Tone, word(l))
 	}
 	add(t[applier.None], Plain, "unchanged")
@@ -119,7 +119,7 @@ func totals(changes *applier.Changes) (lines []Line) {
 	total := func(label string, spans ...Span) {
 		lines = append(lines, Line{Label: Strong.of(fmt.Sprintf("%-10s", label)), Spans: spans})
 	}
-	planned := func(l look) string { return "to " + string(l.action) }
+	planned := func(l actionStyle) string { return "to " + string(l.action) }
 	if changes.Empty() && len(failing)+len(changes.Refusals) == 0 {
 		lines = append(lines, line(0, Added.of("No changes.")))
 	}
@@ -151,7 +151,7 @@ func Done(result *applier.Result) []Span {
 			done[cmp.Or(shown[outcome.ID], outcome.Action)]++
 		}
 	}
-	spans := done.spans(func(l look) string { return l.past })
+	spans := done.spans(func(l actionStyle) string { return l.past })
 	if left := countObjects(result.Changes)[leave]; left > 0 {
 		spans = append(spans, Plain.of(fmt.Sprintf(". Objects: %d left in the cluster", left)))
 	}

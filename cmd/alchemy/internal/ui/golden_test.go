@@ -35,11 +35,11 @@ func TestViews(t *testing.T) {
 		"state":          view((*Terminal).State),
 		"failed": view(func(t *Terminal, r *applier.Result) {
 			t.Stopped("apply", r, errors.New(r.Resources[0].Reason+"\nthe state cannot be saved"))
-			t.HowToGoOn("apply", r)
+			t.NextSteps("apply", r)
 		}),
 		"cut short": view(func(t *Terminal, r *applier.Result) {
 			t.Stopped("destroy", r, fmt.Errorf("interrupted: %w", context.Canceled))
-			t.HowToGoOn("destroy", r)
+			t.NextSteps("destroy", r)
 		}),
 	}
 	paths, err := filepath.Glob("testdata/views/*.txtar")

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// mostMarkdown keeps a comment under 60,000 characters, with room for the line on what was left out.
-	mostMarkdown = 59_000
-	// leastShown is the room below which another block is not worth starting.
-	leastShown = 500
+	// maxMarkdown keeps a comment under 60,000 characters, with room for the line on what was left out.
+	maxMarkdown = 59_000
+	// minShown is the room below which another block is not worth starting.
+	minShown = 500
 )
 
 // markdown draws a review for a pull request: the totals and the danger first, then each resource, closed.
@@ -86,7 +86,7 @@ func fairShare(blocks [][]string, room int) int {
 	room -= frame * len(blocks)
 	for i, size := range sizes {
 		if share := room / (len(sizes) - i); size > share {
-			return max(share, leastShown)
+			return max(share, minShown)
 		}
 		room -= size
 	}

@@ -12,7 +12,7 @@ const (
 	narrowest = 60
 )
 
-// dangerHeading stands over the block of what can hurt.
+// dangerHeading is the heading of the block of what can hurt.
 const dangerHeading = "What can hurt"
 
 // View is how a plan or a drift report is shown.
@@ -25,7 +25,7 @@ type View struct {
 	Aside bool
 }
 
-// Plan shows changes. A stage does not keep them back, as its progress may follow.
+// Plan shows changes. A stage does not buffer them, since its progress may follow.
 func (t *Terminal) Plan(changes *applier.Changes, v View) {
 	t.review(v, func(o review.Options) review.Review { return review.Plan(changes, o) })
 	if t.stage != nil {
@@ -48,7 +48,7 @@ func (t *Terminal) review(v View, fold func(review.Options) review.Review) {
 	}
 	o := review.Options{Width: widest, Detail: v.Detail}
 	if v.Markdown {
-		draw(func(p *page) { p.WriteString(markdown(fold(o), mostMarkdown/max(t.stageCount, 1))) })
+		draw(func(p *page) { p.WriteString(markdown(fold(o), maxMarkdown/max(t.stageCount, 1))) })
 		return
 	}
 	if to.size != nil {

@@ -15,10 +15,10 @@ import (
 
 const (
 	frameTime = 100 * time.Millisecond
-	// mostRows is the most running resources that are shown at once.
-	mostRows = 10
-	// mostListed is the largest run in which each finished resource leaves a line on a terminal.
-	mostListed = 50
+	// maxRows is the most running resources that are shown at once.
+	maxRows = 10
+	// maxListed is the largest run in which each finished resource leaves a line on a terminal.
+	maxListed = 50
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -109,7 +109,7 @@ func (f *Follower) track(e applier.Event) bool {
 		if e.Type == applier.EventFailed {
 			f.failed++
 		}
-		if max(f.total, len(f.ended)) <= mostListed && (!again || e.Type == applier.EventFailed) {
+		if max(f.total, len(f.ended)) <= maxListed && (!again || e.Type == applier.EventFailed) {
 			f.term.aside(func(p *page) { p.ended(e, w) })
 		}
 	default:
@@ -163,7 +163,7 @@ func (f *Follower) view(now time.Time) [][]span {
 	shown := slices.SortedFunc(maps.Values(f.running), func(a, b *work) int {
 		return cmp.Or(a.began.Compare(b.began), cmp.Compare(a.id, b.id))
 	})
-	shown = shown[:max(min(len(shown), mostRows, height-2), 0)]
+	shown = shown[:max(min(len(shown), maxRows, height-2), 0)]
 	var lines [][]span
 	for _, w := range shown {
 		lines = append(lines, []span{

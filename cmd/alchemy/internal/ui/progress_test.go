@@ -143,7 +143,7 @@ func TestAHugeRunFitsATinyWindow(t *testing.T) {
 			t.Errorf("%d bytes were written, and %d lines are left", out.Len(), len(left))
 		}
 		term.Stopped("apply", result, errors.New(result.Resources[0].Reason))
-		if ending := visible(term, &out); len(ending) > 3*mostReasons || !strings.Contains(out.String(), "and 9970 more") {
+		if ending := visible(term, &out); len(ending) > 3*maxReasons || !strings.Contains(out.String(), "and 9970 more") {
 			t.Errorf("the ending takes %d lines", len(ending))
 		}
 	})

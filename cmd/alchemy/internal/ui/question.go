@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	errNoTerminal = errors.New("nothing was changed, as there is no terminal to ask on: pass --yes to go ahead")
-	errDeclined   = errors.New("nothing was changed, as the answer was not yes")
+	errNoTerminal = errors.New("nothing was changed, because there is no terminal to ask on: pass --yes to approve the changes")
+	errDeclined   = errors.New("nothing was changed, because the answer was not yes")
 )
 
 // Confirm asks a question, and returns nil only if someone at a terminal answers yes.

@@ -11,8 +11,8 @@ import (
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/review"
 )
 
-// mostReasons keeps an error that strikes every resource from filling the screen.
-const mostReasons = 20
+// maxReasons keeps an error that affects every resource from filling the screen.
+const maxReasons = 20
 
 // Applied ends an apply that succeeded, with the charts' notes and the addresses of what changed.
 func (t *Terminal) Applied(result *applier.Result) {
@@ -36,7 +36,7 @@ func (t *Terminal) Applied(result *applier.Result) {
 		if len(urls) > 0 {
 			p.line(0)
 			p.line(0, bold("Outputs"), dim(" (`alchemy output` lists them all)"))
-			p.table(2, urls[:min(len(urls), mostRows)])
+			p.table(2, urls[:min(len(urls), maxRows)])
 		}
 		p.succeeded("Applied "+name, result)
 	})
@@ -46,7 +46,7 @@ func (t *Terminal) Applied(result *applier.Result) {
 func (t *Terminal) Destroyed(result *applier.Result) {
 	t.result(func(p *page) {
 		name := title(result.Changes.Stack, result.Changes.Stage)
-		// What destroy has no action for is on a cluster that it cannot reach.
+		// A resource with no action is on a cluster that cannot be reached.
 		var left []string
 		for _, r := range result.Changes.Resources {
 			if r.Action == applier.None {
@@ -100,8 +100,8 @@ func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 	})
 }
 
-// HowToGoOn says what to run after a run that did not finish.
-func (t *Terminal) HowToGoOn(command string, result *applier.Result) {
+// NextSteps says what to run after a run that did not finish.
+func (t *Terminal) NextSteps(command string, result *applier.Result) {
 	t.aside(func(p *page) {
 		next := "Run"
 		if slices.ContainsFunc(result.Resources, func(o applier.Outcome) bool { return o.Status == applier.Failed }) {
@@ -113,11 +113,11 @@ func (t *Terminal) HowToGoOn(command string, result *applier.Result) {
 			p.line(0, plain("To overwrite that, run "), bold("`alchemy "+command+" --refresh`"), plain(", with the same flags."))
 			return
 		}
-		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again, with the same flags. It goes on from here."))
+		p.line(0, plain(next+" "), bold("`alchemy "+command+"`"), plain(" again, with the same flags. It continues from where this run stopped."))
 	})
 }
 
-// unexplained is the part of a run's error that is no resource's reason, such as a failure to save the state.
+// unexplained is the part of a run's error that no resource accounts for, such as a failure to save the state.
 func unexplained(err error, result *applier.Result) string {
 	explained := map[string]bool{}
 	for _, outcome := range result.Resources {
@@ -141,7 +141,7 @@ func (p *page) reasons(label span, result *applier.Result, status applier.Status
 	byFirstID := func(a, b string) int { return strings.Compare(ids[a][0], ids[b][0]) }
 	var others []string
 	for i, reason := range slices.SortedFunc(maps.Keys(ids), byFirstID) {
-		if i >= mostReasons {
+		if i >= maxReasons {
 			others = append(others, ids[reason]...)
 			continue
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/alchemy/alchemy/internal/rollout"
 )
 
-// mostHistoryChanges keeps a revision that adds a whole container from filling the screen.
-const mostHistoryChanges = 8
+// maxHistoryChanges keeps a revision that adds a whole container from filling the screen.
+const maxHistoryChanges = 8
 
 // RolloutHistory shows a workload's revisions, each with what changed since the one before.
 func (t *Terminal) RolloutHistory(revisions []rollout.Revision, now time.Time) {
@@ -43,7 +43,7 @@ func revisionChanges(revision rollout.Revision) []span {
 	for i, change := range revision.Changes {
 		path := strings.TrimPrefix(strings.TrimPrefix(change.Path, "spec.template."), "spec.")
 		switch {
-		case i == mostHistoryChanges:
+		case i == maxHistoryChanges:
 			return append(lines, dim("and "+count(len(revision.Changes)-i, "more field")+"; -o json lists them all"))
 		case change.Before == nil:
 			lines = append(lines, green("+ "+path+": "+review.OneLine(change.After)))

@@ -12,7 +12,7 @@ import (
 )
 
 // Stage is the terminal of one of several stages that run side by side. It puts the stage's
-// name before each row, and keeps its results back until Flush, so that they stay together.
+// name before each row, and buffers its results until Flush, so that they stay together.
 type Stage struct {
 	*Terminal
 	whole *Terminal
@@ -69,7 +69,7 @@ func (s *Stage) labelled(text []byte, colour bool) []byte {
 	return rows
 }
 
-// Take returns the results that were kept back, and forgets them.
+// Take returns the buffered results, and clears the buffer.
 func (s *Stage) Take() []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -77,7 +77,7 @@ func (s *Stage) Take() []byte {
 	return bytes.Clone(s.held.Bytes())
 }
 
-// Flush shows the results that were kept back.
+// Flush shows the buffered results.
 func (s *Stage) Flush() { _, _ = s.whole.Write(s.Take()) } // Err reports a failure
 
 // confirm asks the question when no other stage is asking.

@@ -1,4 +1,4 @@
-// Package ui draws what Alchemy has to say. Results go to standard output;
+// Package ui renders Alchemy's output. Results go to standard output;
 // progress, warnings and errors go to standard error. All text is escaped on its way there.
 package ui
 
