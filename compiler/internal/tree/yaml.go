@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -39,8 +40,10 @@ func ParseDocuments(name string, data []byte) ([]*Node, []Diagnostic) {
 		case errors.Is(err, io.EOF):
 			return documents, r.Diagnostics
 		case err != nil:
-			slip, _ := userfile.FindSyntaxError(name, data, 0) // it uses the same parser
-			return nil, []Diagnostic{{At: slip.At, Message: slip.Message, Fix: slip.Fix}}
+			if syntax, found := userfile.FindSyntaxError(name, data, 0); found {
+				return nil, []Diagnostic{{At: syntax.At, Message: syntax.Message, Fix: syntax.Fix}}
+			}
+			return nil, []Diagnostic{{At: schema.Position{File: name}, Message: "not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")}}
 		}
 		root, diags := r.finish(r.read(document.Content[0]))
 		if root == nil {

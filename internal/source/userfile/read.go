@@ -1,5 +1,5 @@
 // Package userfile reads the files that users write: within limits, in any encoding that an editor
-// saves, and with a place and a hint for each slip in their YAML.
+// saves, and with a position and a hint for each error in their YAML.
 package userfile
 
 import (

@@ -4,45 +4,50 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"reflect"
 	"regexp"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/alchemy/alchemy/schema"
 )
 
-// SyntaxError is the first slip in a file's YAML. Fix may be empty.
+// SyntaxError is the first error in a file's YAML. Fix may be empty.
 type SyntaxError struct {
 	At           schema.Position
 	Message, Fix string
 }
 
-// FindSyntaxError parses text that a YAML parser has refused, to say where and why. It reports false if the syntax is sound.
+// FindSyntaxError parses text that a YAML parser has refused, to say where and why. It reports false if the syntax is valid.
 // linesAbove is how many lines of the file come before text.
+//
+// Files are read with the older releases of this library, as kubectl and Helm read them, but their errors have no positions.
 func FindSyntaxError(name string, text []byte, linesAbove int) (SyntaxError, bool) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		switch err := decoder.Decode(new(yaml.Node)); {
-		case errors.Is(err, io.EOF):
-			return SyntaxError{}, false
-		case err != nil:
-			return explain(name, text, linesAbove, decoder, err), true
-		}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var err error
+	for err == nil {
+		err = decoder.Decode(new(yaml.Node))
 	}
+	failure, found := errors.AsType[*yaml.LoadError](err)
+	if !found {
+		return SyntaxError{}, false
+	}
+	return explain(name, text, linesAbove, failure), true
 }
 
-var (
-	yamlPrefix    = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
-)
+var unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 
 // explain goes by the parser's words, since its errors have no codes.
-func explain(name string, text []byte, linesAbove int, decoder *yaml.Decoder, err error) SyntaxError {
-	problem := yamlPrefix.ReplaceAllString(err.Error(), "")
-	at, opened, offset := marks(name, decoder)
+func explain(name string, text []byte, linesAbove int, failure *yaml.LoadError) SyntaxError {
+	position := func(mark yaml.Mark) schema.Position {
+		// An encoding error has only an offset.
+		if mark.Line == 0 {
+			return Locate(name, text, mark.Index)
+		}
+		return schema.Position{File: name, Line: mark.Line, Column: max(mark.Column, 1)}
+	}
+	problem, at, opened := failure.Message, position(failure.Mark), position(failure.ContextMark)
 	// The parser may stop at the file's end, past the last line that can be shown.
 	if end := Locate(name, text, len(bytes.TrimRight(text, "\r\n"))); at.Line > end.Line {
 		at = end
@@ -54,10 +59,9 @@ func explain(name string, text []byte, linesAbove int, decoder *yaml.Decoder, er
 	pasted, isPasted := findPasted(text, at)
 	switch anchor := unknownAnchor.FindStringSubmatch(problem); {
 	case anchor != nil:
-		f.At = Locate(name, text, max(bytes.Index(text, []byte("*"+anchor[1])), 0))
 		f.Fix = "define &" + anchor[1] + " above it, or quote a value that starts with *"
-	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"), strings.Contains(problem, "invalid Unicode character") && offset > 0:
-		f.At, f.Fix = Locate(name, text, offset), "save the file as UTF-8 text"
+	case failure.Stage == yaml.ReaderStage:
+		f.Fix = "save the file as UTF-8 text"
 	case strings.Contains(problem, "exceeded max depth"):
 		f.Message = ErrTooDeep.Error()
 	case isPasted:
@@ -73,7 +77,7 @@ func explain(name string, text []byte, linesAbove int, decoder *yaml.Decoder, er
 	case strings.Contains(problem, "end of stream"), strings.Contains(problem, "document indicator"):
 		f.At, f.Message = opened, "not valid YAML: this quote is never closed"
 	case strings.Contains(problem, "expected ',' or"):
-		f.At, f.Fix = opened, fmt.Sprintf("close this bracket, or mend line %d, column %d", linesAbove+at.Line, at.Column)
+		f.At, f.Fix = opened, fmt.Sprintf("close this bracket, or fix line %d, column %d", linesAbove+at.Line, at.Column)
 	case strings.Contains(problem, "mapping values are not allowed"):
 		f.Fix = `line it up with its neighbours, or quote a value that holds ": "`
 	case strings.Contains(problem, "expected key"), strings.Contains(problem, "expected '-'"):
@@ -87,7 +91,7 @@ func explain(name string, text []byte, linesAbove int, decoder *yaml.Decoder, er
 
 // pastedTypos come with text from a web page or a chat. The parser notices one up to reach lines later.
 var pastedTypos = []struct {
-	// line has the slip in its group.
+	// line has the typo in its group.
 	line      *regexp.Regexp
 	reach     int
 	what, fix string
@@ -108,16 +112,4 @@ func findPasted(text []byte, noticed schema.Position) (SyntaxError, bool) {
 		}
 	}
 	return SyntaxError{}, false
-}
-
-// marks reads where the parser stopped, and where the thing it was reading
-// began. The library keeps both to itself, and its message often names another line.
-// TestTheParserStillHasItsMarks fails if a new release of it moves them.
-func marks(name string, decoder *yaml.Decoder) (problem, context schema.Position, offset int) {
-	parser := reflect.ValueOf(decoder).Elem().FieldByName("parser").Elem().FieldByName("parser")
-	mark := func(field string) schema.Position {
-		m := parser.FieldByName(field)
-		return schema.Position{File: name, Line: int(m.FieldByName("line").Int()) + 1, Column: int(m.FieldByName("column").Int()) + 1}
-	}
-	return mark("problem_mark"), mark("context_mark"), int(parser.FieldByName("problem_offset").Int())
 }
