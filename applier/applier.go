@@ -6,6 +6,10 @@
 //
 // Every command goes through one pipeline, in pipeline.go. Its stages are the
 // packages under internal/, and pass each other the values of package model.
+//
+// Charts are rendered in worker processes, which can be killed at a limit on time or memory. A worker is the
+// host program itself, started again with ALCHEMY_WORKER set. Package initialization takes it over, so its main
+// never runs, but the init functions of other packages may.
 package applier
 
 import (

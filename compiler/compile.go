@@ -1,4 +1,8 @@
 // Package compiler turns a stack, written in YAML, JSON or CUE, into a plan. It knows no cluster.
+//
+// CUE and charts are evaluated in worker processes, which can be killed at a limit on time or memory. A worker is the
+// host program itself, started again with ALCHEMY_WORKER set. Package initialization takes it over, so its main
+// never runs, but the init functions of other packages may.
 package compiler
 
 import (
@@ -105,12 +109,12 @@ func addPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan, o
 }
 
 // Locate returns the stack's name, its stage and where its state is, even if its resources do not compile.
-func Locate(path string, o Options) (schema.Stack, error) {
+func Locate(ctx context.Context, path string, o Options) (schema.Stack, error) {
 	src, err := source.Open(path)
 	if err != nil {
 		return schema.Stack{}, exported(err)
 	}
-	s, err := settings.Read(context.Background(), src.ForSettings(), settings.Stage{Name: o.Stage}, o.Set)
+	s, err := settings.Read(ctx, src.ForSettings(), settings.Stage{Name: o.Stage}, o.Set)
 	if err != nil {
 		return schema.Stack{}, exported(err)
 	}

@@ -71,7 +71,7 @@ func TestMovingAResourceIsNoChange(t *testing.T) {
 func TestIncludedFilesBelongToTheirStack(t *testing.T) {
 	t.Chdir(folder(t, teams+"-- .git/HEAD --\n"))
 	for _, path := range []string{"teams/pay.yaml", "teams/more/db.json", "teams/a.conf", "teams/deleted.yaml", "teams"} {
-		owners, err := compiler.Owners([]string{path})
+		owners, err := compiler.Owners(t.Context(), []string{path})
 		equal(t, err, nil)
 		equal(t, path+": "+strings.Join(owners, " "), path+": alchemy.yaml")
 	}

@@ -9,4 +9,4 @@ import (
 // Owners returns the stacks that the files or folders belong to, each once. A
 // stack owns its own files and those that it reads, anywhere in the same
 // repository. A folder that is no stack also stands for the stacks under it.
-func Owners(paths []string) ([]string, error) { return owners.Of(context.Background(), paths) }
+func Owners(ctx context.Context, paths []string) ([]string, error) { return owners.Of(ctx, paths) }

@@ -12,10 +12,11 @@ import (
 )
 
 // Schema returns the schema of a stack: as "cue", or as "json" for a YAML editor.
-func Schema(format string) ([]byte, error) { return schemaWith(format, nil) }
-
-// SchemaOf is Schema with the kinds of the stack at path.
-func SchemaOf(ctx context.Context, path, format string) ([]byte, error) {
+// If path is not empty, the schema includes the kinds of the stack there.
+func Schema(ctx context.Context, path, format string) ([]byte, error) {
+	if path == "" {
+		return schemaWith(format, nil)
+	}
 	src, err := source.Open(path)
 	if err != nil {
 		return nil, exported(err)

@@ -160,7 +160,7 @@ resources: web: lib.#App & {env: B: resources.api.ref.url}
 	b.want("Deployment/api", "CONTAINER.env.1.value", `"1.10"`)
 	b.want("Deployment/web", "CONTAINER.env.1.value", `"http://api.default.svc:8080"`)
 	b.want("Job/next", "CONTAINER.image", `"job"`)
-	owners, err := compiler.Owners([]string{dir + "/deploy/a.cue", dir + "/deploy/b.cue"})
+	owners, err := compiler.Owners(t.Context(), []string{dir + "/deploy/a.cue", dir + "/deploy/b.cue"})
 	equal(t, err, nil)
 	equal(t, len(owners), 1)
 }
@@ -176,13 +176,13 @@ func TestLocateIgnoresResources(t *testing.T) {
 		cueHead + "state: namespace: \"prod\"\nresources: web: {kind: \"Job\", image: 1 & 2}\n",
 		strings.Replace(cueHead, "import", "import \"strings\"\nimport", 1) + "state: namespace: \"prod\"\nresources: web: image: strings.ToLower(nope)\n",
 	} {
-		stack, err := compiler.Locate(folder(t, text), compiler.Options{Stage: "prod"})
+		stack, err := compiler.Locate(t.Context(), folder(t, text), compiler.Options{Stage: "prod"})
 		equal(t, err, nil)
 		equal(t, stack.Name+" "+stack.Stage+" "+stack.State.Namespace, "shop prod prod")
 	}
 	// With a misspelt cluster, destroy would go to the wrong one.
 	for _, text := range []string{"clustr: {context: a}\n" + head + "  {}\n", cueHead + "cluster: context: 1 & 2\n"} {
-		if _, err := compiler.Locate(folder(t, text), compiler.Options{}); err == nil {
+		if _, err := compiler.Locate(t.Context(), folder(t, text), compiler.Options{}); err == nil {
 			t.Errorf("located %s", text)
 		}
 	}

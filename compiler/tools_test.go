@@ -67,12 +67,12 @@ func TestInit(t *testing.T) {
 }
 
 func TestSchemasJudgeStacksAsWritten(t *testing.T) {
-	text, _ := compiler.Schema("json")
+	text, _ := compiler.Schema(t.Context(), "", "json")
 	document, _ := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	schemas := jsonschema.NewCompiler()
 	equal(t, schemas.AddResource("stack.json", document), nil)
 	inJSON := schemas.MustCompile("stack.json")
-	text, _ = compiler.Schema("cue")
+	text, _ = compiler.Schema(t.Context(), "", "cue")
 	inCUE := cuecontext.New().CompileBytes(text).LookupPath(cue.ParsePath("#Stack"))
 
 	shop, _ := os.ReadFile("../examples/shop/alchemy.yaml")
@@ -159,11 +159,11 @@ resources: [../base]
 		"lib/lib.cue":                                            "deploy/cue",
 		"deploy":                                                 a + " deploy/broken/alchemy.yaml deploy/cue " + other,
 	} {
-		owners, err := compiler.Owners(strings.Fields(paths))
+		owners, err := compiler.Owners(t.Context(), strings.Fields(paths))
 		equal(t, err, nil)
 		equal(t, paths+": "+filepath.ToSlash(strings.Join(owners, " ")), paths+": "+want)
 	}
-	if _, err := compiler.Owners([]string{"deplyo"}); err == nil {
+	if _, err := compiler.Owners(t.Context(), []string{"deplyo"}); err == nil {
 		t.Error("a mistyped path passed")
 	}
 }

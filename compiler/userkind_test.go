@@ -172,14 +172,14 @@ func TestKindPastALimit(t *testing.T) {
 
 func TestSchemaHasTheStacksKinds(t *testing.T) {
 	dir := folder(t, kindsHead+"  half: {kind: Serv}"+kindsFolder)
-	text, err := compiler.SchemaOf(t.Context(), dir, "json")
+	text, err := compiler.Schema(t.Context(), dir, "json")
 	equal(t, err, nil)
 	equal(t, bytes.Contains(text, []byte("The image to run.")), true)
 	document, _ := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	schemas := jsonschema.NewCompiler()
 	equal(t, schemas.AddResource("stack.json", document), nil)
 	inJSON := schemas.MustCompile("stack.json")
-	text, err = compiler.SchemaOf(t.Context(), dir, "cue")
+	text, err = compiler.Schema(t.Context(), dir, "cue")
 	equal(t, err, nil)
 	inCUE := cuecontext.New().CompileBytes(text).LookupPath(cue.ParsePath("#Stack"))
 	for resource, valid := range map[string]bool{
@@ -204,7 +204,7 @@ func TestPackagesBelongToTheirStack(t *testing.T) {
 	t.Chdir(folder(t, "-- .git/HEAD --\n-- policy/a.cue --\nrules: {\n-- app/alchemy.yaml --\nname: a\nkinds: [../kinds]\npolicies: [../policy]\n"+
 		"resources:\n  pay: {kind: Service, image: a, config: ../a.conf}\n-- a.conf --"+kindsFolder))
 	for _, path := range []string{"kinds/service.cue", "policy/a.cue", "a.conf"} {
-		owners, err := compiler.Owners([]string{path})
+		owners, err := compiler.Owners(t.Context(), []string{path})
 		equal(t, err, nil)
 		equal(t, path+": "+filepath.ToSlash(strings.Join(owners, " ")), path+": app/alchemy.yaml")
 	}
@@ -213,7 +213,7 @@ func TestPackagesBelongToTheirStack(t *testing.T) {
 func TestRetainCoversEveryPart(t *testing.T) {
 	const text = kindsHead + "  pay: {kind: Service, image: a, retain: true, enabled: false}\n  job: {kind: Job, image: a, retain: true}"
 	equal(t, encode(build(t, text+kindsFolder).plan.Retained), `{"ids":["pay","pay-pdb"]}`)
-	stack, err := compiler.Locate(folder(t, text+"\n  broken: {kind: 1}\n"), compiler.Options{})
+	stack, err := compiler.Locate(t.Context(), folder(t, text+"\n  broken: {kind: 1}\n"), compiler.Options{})
 	equal(t, err, nil)
 	equal(t, encode(stack.Retained), `{"ids":["job","pay","pay-*"]}`)
 }

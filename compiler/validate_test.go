@@ -1,6 +1,7 @@
 package compiler_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,7 +21,7 @@ import (
 var beyondStockCUE = regexp.MustCompile(`(?m)^(include|kinds|%YAML)\b`)
 
 var stockSchema = sync.OnceValue(func() cue.Value {
-	text, _ := compiler.Schema("cue")
+	text, _ := compiler.Schema(context.Background(), "", "cue")
 	return cuecontext.New().CompileBytes(text).LookupPath(cue.ParsePath("#Stack"))
 })
 

@@ -15,12 +15,12 @@ import (
 )
 
 // locate says which stack is meant and where its state is. Its resources need not compile.
-func (f *deployedFlags) locate(term *ui.Terminal) (schema.Stack, error) {
+func (f *deployedFlags) locate(ctx context.Context, term *ui.Terminal) (schema.Stack, error) {
 	switch {
 	case f.name == "" && f.namespace != "":
 		return schema.Stack{}, errors.New("--state-namespace goes with --stack: a stack file says itself where its state is")
 	case f.name == "":
-		stack, err := compiler.Locate(f.stack.file(), f.stack.options(term))
+		stack, err := compiler.Locate(ctx, f.stack.file(), f.stack.options(term))
 		return stack, offerStackFlag(err)
 	case f.stack.path != "" || len(f.stack.set.Value()) > 0:
 		return schema.Stack{}, errors.New("--stack reads no stack file, so it cannot go with -f or --set")
@@ -49,7 +49,7 @@ func offerStackFlag(err error) error {
 
 // planToDestroy is the located stack. If its resources compile it has them too, so that what they retain is known.
 func (f *deployedFlags) planToDestroy(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
-	stack, err := f.locate(term)
+	stack, err := f.locate(ctx, term)
 	if err == nil && f.name == "" {
 		if plan, err := f.stack.inspect(ctx, term); err == nil {
 			return plan, nil
@@ -60,7 +60,7 @@ func (f *deployedFlags) planToDestroy(ctx context.Context, term *ui.Terminal) (*
 
 // open reads the deployed stack's state.
 func (f *deployedFlags) open(ctx context.Context, term *ui.Terminal) (*inventory.Inventory, error) {
-	stack, err := f.locate(term)
+	stack, err := f.locate(ctx, term)
 	if err != nil {
 		return nil, err
 	}

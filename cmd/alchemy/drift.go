@@ -63,6 +63,6 @@ func (f *deployedFlags) planToCompare(ctx context.Context, term *ui.Terminal) (*
 		plan, err := f.stack.inspect(ctx, term)
 		return plan, offerStackFlag(err)
 	}
-	stack, err := f.locate(term)
+	stack, err := f.locate(ctx, term)
 	return &schema.Plan{Stack: stack}, err
 }

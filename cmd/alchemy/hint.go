@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"regexp"
 	"strings"
 	"sync"
@@ -14,10 +15,10 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // suggester is command, less any --set that is not needed to find the stack: `rollback --set tag=BROKEN` would mislead.
 // It reads the files again only once a command is asked for.
-func (f deployedFlags) suggester() func(words ...string) string {
+func (f deployedFlags) suggester(ctx context.Context) func(words ...string) string {
 	needed := sync.OnceValue(func() *deployedFlags {
 		if f.found != nil && len(f.stack.set.Value()) > 0 {
-			without, err := compiler.Locate(f.stack.file(), compiler.Options{Stage: f.stack.stage})
+			without, err := compiler.Locate(ctx, f.stack.file(), compiler.Options{Stage: f.stack.stage})
 			if err == nil && without.Name == f.found.Name && without.Cluster == f.found.Cluster && without.State == f.found.State {
 				f.stack.set = cli.StringSlice{}
 			}

@@ -23,7 +23,7 @@ func newHistoryCommand(term *ui.Terminal) *cli.Command {
 			if err != nil {
 				return err
 			}
-			stack, err := deployed.locate(term)
+			stack, err := deployed.locate(c.Context, term)
 			if err != nil {
 				return err
 			}

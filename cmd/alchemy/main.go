@@ -12,10 +12,10 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
+	"github.com/alchemy/alchemy/cmd/alchemy/internal/startup"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/cluster"
-	"github.com/alchemy/alchemy/internal/collector"
 )
 
 // The exit codes.
@@ -33,8 +33,8 @@ var (
 )
 
 func main() {
-	collector.Pace()
-	// Libraries log past the masking of secrets and the live progress.
+	startup.Done()
+	// Libraries' logs would bypass the masking of secrets and garble the live progress.
 	log.SetOutput(io.Discard)
 	klog.SetLogger(logr.Discard())
 

@@ -32,7 +32,7 @@ func newRollbackCommand(term *ui.Terminal) *cli.Command {
 			if options.To, err = revisionArgument(c); err != nil {
 				return err
 			}
-			stack, err := deployed.locate(term)
+			stack, err := deployed.locate(c.Context, term)
 			if err != nil {
 				return err
 			}

@@ -18,12 +18,12 @@ func newSchemaCommand(term *ui.Terminal) *cli.Command {
 		Description: "It has the kinds of the stack that -f names, or of the one in this folder.",
 		Flags:       []cli.Flag{stack.fileFlag(), output.flag()},
 		Action: func(c *cli.Context) error {
-			text, err := compiler.SchemaOf(c.Context, stack.file(), output.chosen)
+			text, err := compiler.Schema(c.Context, stack.file(), output.chosen)
 			if err != nil && stack.path == "" && c.Err() == nil {
 				if !errors.Is(err, compiler.ErrNoStack) {
-					term.Warn("the kinds of the stack in this folder are left out, as it has a fault: run `alchemy vet`")
+					term.Warn("the kinds of the stack in this folder are left out, as it has an error: run `alchemy vet`")
 				}
-				text, err = compiler.Schema(output.chosen)
+				text, err = compiler.Schema(c.Context, "", output.chosen)
 			}
 			if err != nil {
 				return err

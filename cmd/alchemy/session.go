@@ -108,7 +108,7 @@ func (s *session) applierOptions(ctx context.Context, deployed deployedFlags, ac
 	o, cluster := s.options, deployed.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
 	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
-	o.Suggest, o.Version = deployed.suggester(), ownVersion()
+	o.Suggest, o.Version = deployed.suggester(ctx), ownVersion()
 	o.Events = func(e applier.Event) {
 		if e.Type == applier.EventCluster {
 			if slices.Contains(s.clusters, e.Message) {

@@ -34,7 +34,7 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 			"--stack and --state-namespace narrow the list.",
 		Flags: append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
-			usual, err := deployed.listedState(term)
+			usual, err := deployed.listedState(c.Context, term)
 			if err != nil {
 				return err
 			}
@@ -54,13 +54,13 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 
 // listedState is where the stack at hand keeps its state. With none at hand, or with
 // flags that name a stack or a context in its place, it is the kubeconfig's cluster.
-func (f *deployedFlags) listedState(term *ui.Terminal) (schema.StateLocation, error) {
+func (f *deployedFlags) listedState(ctx context.Context, term *ui.Terminal) (schema.StateLocation, error) {
 	fallback := schema.StateLocation{Namespace: "default"}
 	implied := f.stack.path == ""
 	if implied && (f.name != "" || f.cluster.context != "") {
 		return fallback, nil
 	}
-	stack, err := compiler.Locate(f.stack.file(), f.stack.options(term))
+	stack, err := compiler.Locate(ctx, f.stack.file(), f.stack.options(term))
 	if implied && errors.Is(err, compiler.ErrNoStack) {
 		return fallback, nil
 	}
@@ -102,7 +102,7 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 			[]cli.Flag{switchFlag("old", &old, "let go only of its old generation, which a replacement left"), s.yesFlag()},
 			deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
-			stack, err := deployed.locate(term)
+			stack, err := deployed.locate(c.Context, term)
 			if err != nil {
 				return err
 			}

@@ -20,7 +20,7 @@ func newTestCommand(term *ui.Terminal) *cli.Command {
 		Description: "The hooks are those of each chart as it was last applied. They are deleted afterwards.",
 		Flags:       slices.Concat([]cli.Flag{s.timeoutFlag()}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
-			stack, err := deployed.locate(term)
+			stack, err := deployed.locate(c.Context, term)
 			if err != nil {
 				return err
 			}

@@ -30,7 +30,7 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 			Name: "crds", Destination: &crds, TakesFile: true, Usage: "check custom resources against the CRDs in the file or folder at `PATH` too",
 		}, output.flag()),
 		Action: func(c *cli.Context) error {
-			paths, err := compiler.Owners(c.Args().Slice())
+			paths, err := compiler.Owners(c.Context, c.Args().Slice())
 			if err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 				if err != nil {
 					failure = errReported
 				}
-				reports = append(reports, vetReport{path, faults(err), orEmpty(notes)})
+				reports = append(reports, vetReport{path, asErrors(err), orEmpty(notes)})
 				if output.isJSON() {
 					continue
 				}
@@ -69,8 +69,8 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 	}
 }
 
-// faults gives any error the form of the compiler's.
-func faults(err error) compiler.Errors {
+// asErrors converts any error to the compiler's form.
+func asErrors(err error) compiler.Errors {
 	found := compiler.Errors{}
 	if err != nil && !errors.As(err, &found) {
 		return compiler.Errors{{Message: err.Error()}}

@@ -37,6 +37,9 @@ func Of(ctx context.Context, paths []string) ([]string, error) {
 		if _, searched := repositories[root]; !searched {
 			repositories[root] = stacksUnder(ctx, root)
 		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		before := len(owners)
 		for _, c := range repositories[root] {
 			if c.owns(absolute) {
@@ -125,6 +128,8 @@ func stacksUnder(ctx context.Context, root string) []candidate {
 	// A folder that cannot be read is passed over.
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
+		case ctx.Err() != nil:
+			return fs.SkipAll
 		case err != nil:
 		case entry.IsDir() && path != root && slices.Contains([]string{".git", "node_modules", "cue.mod"}, entry.Name()):
 			return fs.SkipDir

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/alchemy/alchemy/internal/collector"
 )
 
 // Job is a function that runs in a worker: a copy of this program, which is killed at a limit.
@@ -62,20 +60,40 @@ func (j Job[In, Out]) Run(ctx context.Context, input In, answer Ask) (none Out, 
 	if err != nil {
 		return none, err
 	}
-	w, err := j.pool.take(ctx)
-	if err != nil {
-		return none, err
+	for {
+		w, err := j.pool.take(ctx)
+		if err != nil {
+			return none, err
+		}
+		wasIdle := w.hasIdled
+		output, err := j.runIn(ctx, w, request[In]{most, input}, answer)
+		// A worker can die while it is idle, as when the system runs short of memory. The job then goes to another.
+		if !wasIdle || !errors.Is(err, errNotAccepted) {
+			return output, err
+		}
 	}
+}
+
+var errNotAccepted = errors.New("its worker process did not accept the job")
+
+func (j Job[In, Out]) runIn(ctx context.Context, w *worker, r request[In], answer Ask) (none Out, _ error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go w.watchMemory(ctx, most, stop)
+	go w.watchMemory(ctx, r.Limits, stop)
 	spare := context.AfterFunc(ctx, w.kill)
-	last, err := exchange[Out](w, request[In]{most, input}, answer)
+	var last report[Out]
+	err := w.offer(r)
+	isAccepted := err == nil
+	if isAccepted {
+		last, err = converse[Out](w, answer)
+	}
 	killed := !spare()
 	j.pool.release(w, !killed && err == nil && !last.Exceeded)
 	switch {
 	case killed:
 		return none, context.Cause(ctx)
+	case !isAccepted:
+		return none, fmt.Errorf("%w: %w", errNotAccepted, w.crash(err))
 	case err != nil:
 		return none, w.crash(err)
 	case last.Exceeded:
@@ -93,18 +111,28 @@ func (j Job[In, Out]) WarmUp() {
 	})
 }
 
-// exchange sends a request, and answers the worker's questions until its last report.
-func exchange[Out any](w *worker, message any, answer Ask) (report[Out], error) {
+// accepted is a worker's first reply to a request.
+const accepted = true
+
+// offer sends a request, and waits until the worker has accepted it.
+func (w *worker) offer(request any) error {
+	if err := w.in.Encode(request); err != nil {
+		return err
+	}
+	return w.out.Decode(new(accepted))
+}
+
+// converse answers the worker's questions until its last report.
+func converse[Out any](w *worker, answer Ask) (report[Out], error) {
 	for {
 		var r report[Out]
-		if err := w.in.Encode(message); err != nil {
-			return r, err
-		}
 		if err := w.out.Decode(&r); err != nil || r.Question == nil {
 			return r, err
 		}
 		text, err := answer(r.Question)
-		message = reply{text, textOf(err)}
+		if err := w.in.Encode(reply{text, textOf(err)}); err != nil {
+			return r, err
+		}
 	}
 }
 
@@ -121,7 +149,8 @@ func (j Job[In, Out]) Serve() {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	// With more threads the collector would use up the processor time, and with fewer it would starve the watch.
 	runtime.GOMAXPROCS(4)
-	collector.PaceWorker()
+	// Collecting counts against the time limit. The memory limit, set for each job, still bounds the heap.
+	debug.SetGCPercent(200)
 	in, out := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout) //nolint:forbidigo // a pipe to the parent
 	ask := func(question []byte) ([]byte, error) {
 		var r reply
@@ -137,6 +166,9 @@ func (j Job[In, Out]) Serve() {
 			os.Exit(0)
 		}
 		whenIdle.Stop()
+		if out.Encode(accepted) != nil {
+			os.Exit(1)
+		}
 		// Garbage must not count against the limit.
 		debug.SetMemoryLimit(r.Limits.Memory)
 		start := processorTime()

@@ -79,6 +79,16 @@ func TestAJobAsksItsCallerAndKeepsItsWorker(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatDiedWhileIdleIsReplaced(t *testing.T) {
+	first, _ := testJob.Run(t.Context(), "pid", nil)
+	idle := <-testJob.pool.idle
+	idle.kill()
+	testJob.pool.idle <- idle
+	if next, err := testJob.Run(t.Context(), "pid", nil); err != nil || next == first {
+		t.Errorf("after %s died, got %q, %v", first, next, err)
+	}
+}
+
 func TestAnInterruptStopsTheWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err := testJob.Run(ctx, "ask, then hang", func([]byte) ([]byte, error) { cancel(); return nil, nil })

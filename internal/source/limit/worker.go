@@ -52,6 +52,7 @@ func (p *pool) take(ctx context.Context) (*worker, error) {
 
 func (p *pool) release(w *worker, reusable bool) {
 	if reusable {
+		w.hasIdled = true
 		p.idle <- w
 	} else {
 		w.kill()
@@ -66,6 +67,8 @@ type worker struct {
 	in      *gob.Encoder
 	out     *gob.Decoder
 	stderr  bytes.Buffer
+	// hasIdled is false for a worker that was started for the current job.
+	hasIdled bool
 }
 
 func startWorker(job string) (*worker, error) {
