@@ -27,7 +27,10 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/ssa, desc: *pure}
             - {pkg: github.com/alchemy/alchemy/applier/internal/report, desc: *pure}
             - {pkg: github.com/alchemy/alchemy/internal/cluster/fleet, desc: *pure}
-            - {pkg: github.com/alchemy/alchemy/internal/rollout, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/internal/rollout$, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/internal/rollout/watch, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/internal/rollout/logs, desc: *pure}
+            - {pkg: github.com/alchemy/alchemy/internal/rollout/undo, desc: *pure}
         values:
           files: ["**/applier/internal/{model,list,parallel,report}/*.go"]
           deny:

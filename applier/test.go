@@ -8,7 +8,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/wanted"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/logs"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -71,7 +71,7 @@ func (p *pipeline) testHooks(ctx context.Context, only string) (charts []*model.
 func (d describer) test(run execute.TestRun) TestResult {
 	result := TestResult{
 		Resource: run.Resource, ObjectRef: refOf(run.ID.Key, run.Version), Passed: run.Err == nil,
-		Log: list.Map(run.Log, func(line rollout.LogLine) string { return d.masker.Text(line.Text) }),
+		Log: list.Map(run.Log, func(line logs.Line) string { return d.masker.Text(line.Text) }),
 	}
 	if run.Err != nil {
 		result.Reason = d.masker.Text(run.Err.Error())

@@ -10,12 +10,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/logs"
 )
 
 func newLogsCommand(term *ui.Terminal) *cli.Command {
 	var deployed deployedFlags
-	var options rollout.LogOptions
+	var options logs.Options
 	var tail int64
 	output := newReportFormat()
 	return &cli.Command{
@@ -32,7 +32,7 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 			if options.Follow && options.Previous {
 				return errors.New("--follow and --previous do not go together: a previous run writes no more")
 			}
-			options.Patience = deployed.cluster.retryTimeout
+			options.RetryTimeout = deployed.cluster.retryTimeout
 			if tail >= 0 {
 				options.Tail = &tail
 			}
@@ -42,7 +42,7 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 			}
 			show := term.LogLine
 			if output.isJSON() {
-				show = func(line rollout.LogLine) {
+				show = func(line logs.Line) {
 					text, _ := json.Marshal(line)
 					term.Print(string(text))
 				}
@@ -51,36 +51,35 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 			if options.Follow && c.Err() != nil {
 				return nil // an interrupt is how a follow ends
 			}
-			return s.maskError(err)
+			return s.masker.Error(err)
 		},
 	}
 }
 
-func (s *selection) logs(ctx context.Context, term *ui.Terminal, options rollout.LogOptions, show func(rollout.LogLine)) error {
+func (s *selection) logs(ctx context.Context, term *ui.Terminal, options logs.Options, show func(logs.Line)) error {
 	workloads := s.matching(member.HasPods)
 	if len(workloads) == 0 {
 		return fmt.Errorf("%s has no workloads, and so no logs", s.subject)
 	}
-	clusters, err := s.judges(ctx, workloads)
-	defer closeJudges(clusters)
+	clusters, err := s.byCluster(ctx, workloads)
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	options.Warn = func(message string) { term.Warn(s.mask(message)) }
-	options.Line = func(line rollout.LogLine) {
-		line.Text = s.mask(line.Text)
+	options.Warn = func(message string) { term.Warn(s.masker.Text(message)) }
+	options.Line = func(line logs.Line) {
+		line.Text = s.masker.Text(line.Text)
 		if show(line); term.Err() != nil {
 			stop()
 		}
 	}
 	var readers errgroup.Group
 	for _, cluster := range clusters {
-		if cluster.sandbox {
+		if cluster.Access.Sandbox {
 			return errors.New(noPodsInSandbox)
 		}
-		readers.Go(func() error { return cluster.judge.Logs(ctx, targetsOf(cluster.members), options) })
+		readers.Go(func() error { return logs.Read(ctx, cluster.Access.Config, cluster.Client, cluster.targets, options) })
 	}
 	return readers.Wait()
 }

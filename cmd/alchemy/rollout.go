@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/undo"
 )
 
 func newRolloutCommand(term *ui.Terminal) *cli.Command {
@@ -31,9 +32,8 @@ type workloadReport struct {
 
 // pickedWorkload is the one workload that a command is about.
 type pickedWorkload struct {
-	*rollout.Workload
+	*undo.Workload
 	member
-	mask     func(string) string
 	deployed *deployedFlags
 	isJSON   bool
 }
@@ -56,11 +56,11 @@ func newWorkloadCommand(term *ui.Terminal, name, usage string, action func(*cli.
 			if err != nil {
 				return err
 			}
-			m, workload, err := s.workload(c.Context, deployed.cluster.retryTimeout)
+			m, workload, err := s.workload(c.Context)
 			if err == nil {
-				err = action(c, pickedWorkload{workload, m, s.mask, &deployed, output.isJSON()})
+				err = action(c, pickedWorkload{workload, m, &deployed, output.isJSON()})
 			}
-			return s.maskError(err)
+			return s.masker.Error(err)
 		},
 	}
 }
@@ -86,7 +86,7 @@ func newUndoCommand(term *ui.Terminal) *cli.Command {
 		case revision.Current:
 			term.Print(fmt.Sprintf("%s is at revision %d already.", p, revision.Number))
 		default:
-			term.Print(p.mask(fmt.Sprintf("%s is going back to revision %d (%s).", p, revision.Number, strings.Join(revision.Images, ", "))))
+			term.Print(fmt.Sprintf("%s is going back to revision %d (%s).", p, revision.Number, strings.Join(revision.Images, ", ")))
 		}
 		if !revision.Current {
 			p.warnOfStaleConfig(term, revision.StaleConfig)

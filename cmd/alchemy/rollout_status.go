@@ -11,19 +11,19 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 func newRolloutStatusCommand(term *ui.Terminal) *cli.Command {
 	var deployed deployedFlags
-	var options rollout.AwaitOptions
+	var options watch.Options
 	output := newReportFormat()
 	return &cli.Command{
 		Name:      "status",
 		Usage:     "Watch until every rollout is done",
 		ArgsUsage: "[ID]",
 		Flags: append(deployed.flags(), output.flag(),
-			timeoutFlag("timeout", &options.Timeout, rollout.DefaultTimeout, "how long to watch"),
+			timeoutFlag("timeout", &options.Timeout, watch.DefaultTimeout, "how long to watch"),
 			switchFlag("fail-fast", &options.FailFast, "exit as soon as a rollout is stuck"),
 		),
 		Action: func(c *cli.Context) error {
@@ -37,36 +37,34 @@ func newRolloutStatusCommand(term *ui.Terminal) *cli.Command {
 			} else if err == nil {
 				term.Print("Every rollout of " + s.subject + " is done.")
 			}
-			return s.maskError(err)
+			return s.masker.Error(err)
 		},
 	}
 }
 
-// await returns the last verdict on each object, however the wait ends.
-func (s *selection) await(ctx context.Context, term *ui.Terminal, options rollout.AwaitOptions) ([]rollout.Row, error) {
-	rows := []rollout.Row{}
-	clusters, err := s.judges(ctx, s.matching(func(m member) bool { return m.HasReadiness() && !m.entry.Hook }))
-	defer closeJudges(clusters)
+// await returns the last status of each object, however the wait ends.
+func (s *selection) await(ctx context.Context, term *ui.Terminal, options watch.Options) ([]watch.Status, error) {
+	rows := []watch.Status{}
+	clusters, err := s.byCluster(ctx, s.matching(func(m member) bool { return m.HasReadiness() && !m.entry.Hook }))
 	if err != nil {
 		return rows, err
 	}
 	var mu sync.Mutex
-	options.Progress = func(line string) { term.Progress(s.mask(line)) }
-	options.Warn = func(line string) { term.Warn(s.mask(line)) }
-	options.Observe = func(row rollout.Row) { term.Verdict(s.maskRow(row)) }
-	options.Ended = func(row rollout.Row) {
+	options.Progress = func(line string) { term.Progress(s.masker.Text(line)) }
+	options.Warn = func(line string) { term.Warn(s.masker.Text(line)) }
+	options.Observe = func(row watch.Status) { term.Verdict(s.maskStatus(row)) }
+	options.Ended = func(row watch.Status) {
 		mu.Lock()
 		defer mu.Unlock()
-		rows = append(rows, s.maskRow(row))
+		rows = append(rows, s.maskStatus(row))
 	}
 	waits, ctx := errgroup.WithContext(ctx)
 	for _, cluster := range clusters {
-		if cluster.sandbox {
-			term.Note(noPodsInSandbox)
-		}
-		waits.Go(func() error { return cluster.judge.Await(ctx, targetsOf(cluster.members), options) })
+		waits.Go(func() error {
+			return cluster.watch(term, func(w *watch.Watcher) error { return w.Await(ctx, cluster.targets, options) })
+		})
 	}
 	err = waits.Wait()
-	slices.SortStableFunc(rows, func(a, b rollout.Row) int { return cmp.Compare(a.Resource, b.Resource) })
+	slices.SortStableFunc(rows, func(a, b watch.Status) int { return cmp.Compare(a.Resource, b.Resource) })
 	return rows, err
 }

@@ -7,13 +7,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/review"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/internal/cluster/fleet"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/undo"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/internal/state/inventory"
 )
@@ -24,15 +26,13 @@ type member struct {
 	entry *state.Entry
 	// address is what picks it on the command line.
 	address string
-	// takesSecrets means that secret values go into its resource's objects.
-	takesSecrets bool
 }
 
 // selection is the objects that an ID, or ID/NAME, stands for.
 type selection struct {
 	stack   *inventory.Inventory
 	members []member
-	mask    func(string) string
+	masker  *inventory.Masker
 	// subject names the selection in messages.
 	subject string
 }
@@ -63,14 +63,14 @@ func selectMembers(ctx context.Context, term *ui.Terminal, deployed *deployedFla
 			return nil, fmt.Errorf("%s has no workload %q; it has %s", id, name, listMembers(workloads, func(m member) string { return m.Name }))
 		}
 	}
-	s.mask = stack.Masker(ctx)
+	s.masker = stack.Masker(ctx)
 	return s, nil
 }
 
 func membersOf(id string, resource *state.Resource, key []byte, deployed *deployedFlags) []member {
 	var members []member
 	for _, entry := range resource.Objects {
-		// A Job that a rollback skipped was never made, and counts as done.
+		// A Job that a rollback skipped was never created, and counts as done.
 		if !entry.Old && (entry.Skipped == "" || entry.UID != "") {
 			version := schema.GroupVersion{Group: entry.Group, Version: entry.Version}.String()
 			target := rollout.Target{
@@ -78,7 +78,7 @@ func membersOf(id string, resource *state.Resource, key []byte, deployed *deploy
 				// With no Sent, an undo can be watched.
 				Templates: rollout.Templates{Key: key, Ready: entry.ReadyTemplate},
 			}
-			members = append(members, member{Target: target, entry: entry, takesSecrets: len(resource.Secrets)+len(entry.Masked) > 0})
+			members = append(members, member{Target: target, entry: entry})
 		}
 	}
 	targets := targetsOf(members)
@@ -116,7 +116,7 @@ func (s *selection) matching(wanted func(member) bool) []member {
 }
 
 // workload is the selection's one Deployment, StatefulSet or DaemonSet.
-func (s *selection) workload(ctx context.Context, retryTimeout time.Duration) (member, *rollout.Workload, error) {
+func (s *selection) workload(ctx context.Context) (member, *undo.Workload, error) {
 	found := s.matching(member.HasRevisions)
 	switch len(found) {
 	case 0:
@@ -129,52 +129,46 @@ func (s *selection) workload(ctx context.Context, retryTimeout time.Duration) (m
 	if err != nil {
 		return member{}, nil, err
 	}
-	workload, err := rollout.NewWorkload(connected.Access.Config, found[0].Target, retryTimeout)
-	return found[0], workload, err
+	// An undo or a restart does not touch the state, so it needs no lock.
+	return found[0], undo.NewWorkload(connected.Client.Ungated(), found[0].Target, s.masker.For(found[0].entry)), nil
 }
 
-// judgedCluster is the members that one cluster holds, and that cluster's judge.
-type judgedCluster struct {
-	judge   *rollout.Judge
-	members []member
-	sandbox bool
+// clusterTargets is the targets that one cluster holds.
+type clusterTargets struct {
+	*fleet.Member
+	label   string
+	targets []rollout.Target
 }
 
-// judges groups members by cluster. With an error it still returns the clusters that it reached, to be closed.
-func (s *selection) judges(ctx context.Context, members []member) (clusters []judgedCluster, err error) {
+// byCluster groups members by cluster. With an error it still returns the clusters that it reached.
+func (s *selection) byCluster(ctx context.Context, members []member) (clusters []clusterTargets, err error) {
 	grouped := map[string][]member{}
 	for _, m := range members {
 		grouped[m.entry.Cluster] = append(grouped[m.entry.Cluster], m)
 	}
 	for _, label := range slices.Sorted(maps.Keys(grouped)) {
 		connected, connectErr := s.stack.Connect(ctx, label)
-		if connectErr != nil {
-			err = errors.Join(err, connectErr)
-			continue
-		}
-		judge, judgeErr := rollout.NewJudge(connected.Access.Config, connected.Client)
-		if err = errors.Join(err, judgeErr); judgeErr == nil {
-			clusters = append(clusters, judgedCluster{judge, grouped[label], connected.Access.Sandbox})
+		if err = errors.Join(err, connectErr); connectErr == nil {
+			clusters = append(clusters, clusterTargets{connected, label, targetsOf(grouped[label])})
 		}
 	}
 	return clusters, err
 }
 
-func closeJudges(clusters []judgedCluster) {
-	for _, cluster := range clusters {
-		cluster.judge.Close()
+// watch gives use a Watcher for the cluster.
+func (c clusterTargets) watch(term *ui.Terminal, use func(*watch.Watcher) error) error {
+	if c.Access.Sandbox {
+		term.Note(noPodsInSandbox)
 	}
-}
-
-// maskError leaves an interrupt as it is, for main to know it.
-func (s *selection) maskError(err error) error {
-	if err == nil || errors.Is(err, context.Canceled) {
+	watcher, err := watch.New(c.Access.Config, c.Client)
+	if err != nil {
 		return err
 	}
-	return errors.New(s.mask(err.Error()))
+	defer watcher.Close()
+	return use(watcher)
 }
 
-func (s *selection) maskRow(row rollout.Row) rollout.Row {
-	row.Cause, row.Detail = s.mask(row.Cause), s.mask(row.Detail)
-	return row
+func (s *selection) maskStatus(status watch.Status) watch.Status {
+	status.Cause, status.Detail, status.Note = s.masker.Text(status.Cause), s.masker.Text(status.Detail), s.masker.Text(status.Note)
+	return status
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 const noPodsInSandbox = "the sandbox has no node, so no pod runs in it"
 
 // statusReport is the JSON of status and of rollout status.
 type statusReport struct {
-	Workloads []rollout.Row `json:"workloads"`
+	Workloads []watch.Status `json:"workloads"`
 }
 
 func newStatusCommand(term *ui.Terminal) *cli.Command {
@@ -30,21 +30,19 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 			if err != nil {
 				return err
 			}
-			clusters, err := s.judges(c.Context, s.matching(member.HasPods))
-			defer closeJudges(clusters)
-			rows := []rollout.Row{}
+			clusters, err := s.byCluster(c.Context, s.matching(member.HasPods))
+			rows := []watch.Status{}
 			for _, cluster := range clusters {
-				if cluster.sandbox {
-					term.Note(noPodsInSandbox)
-				}
-				found, statusErr := cluster.judge.Status(c.Context, targetsOf(cluster.members), deployed.cluster.retryTimeout)
-				for _, row := range found {
-					if state := s.stack.State; len(state.Clusters) > 1 {
-						row.Cluster = state.Clusters[cluster.members[0].entry.Cluster].Name
+				err = errors.Join(err, cluster.watch(term, func(w *watch.Watcher) error {
+					found, err := w.Snapshot(c.Context, cluster.targets, deployed.cluster.retryTimeout)
+					for _, row := range found {
+						if recorded := s.stack.State.Clusters; len(recorded) > 1 {
+							row.Cluster = recorded[cluster.label].Name
+						}
+						rows = append(rows, s.maskStatus(row))
 					}
-					rows = append(rows, s.maskRow(row))
-				}
-				err = errors.Join(err, statusErr)
+					return err
+				}))
 			}
 			switch {
 			case err != nil && len(rows) == 0:
@@ -55,7 +53,7 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 			default:
 				term.Status(rows, time.Now())
 			}
-			return s.maskError(err)
+			return s.masker.Error(err)
 		},
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 // waiter is an Await in the background.
@@ -29,7 +30,7 @@ type waiter struct {
 	lines  []string
 }
 
-func (s scene) await(judge *rollout.Judge, o rollout.AwaitOptions, targets ...rollout.Target) *waiter {
+func (s scene) await(watcher *watch.Watcher, o watch.Options, targets ...rollout.Target) *waiter {
 	w := &waiter{scene: s, result: make(chan error, 1)}
 	o.Timeout = patience
 	o.Progress = func(line string) {
@@ -37,7 +38,7 @@ func (s scene) await(judge *rollout.Judge, o rollout.AwaitOptions, targets ...ro
 		defer w.mu.Unlock()
 		w.lines = append(w.lines, line)
 	}
-	go func() { w.result <- judge.Await(s.t.Context(), targets, o) }()
+	go func() { w.result <- watcher.Await(s.t.Context(), targets, o) }()
 	return w
 }
 
@@ -66,7 +67,7 @@ func (w *waiter) passes() {
 func TestAwaitTellsACauseAndOutlastsIt(t *testing.T) {
 	s := newScene(t)
 	s.release()
-	w := s.await(s.judge(), rollout.AwaitOptions{}, s.apply(image("shop/web:2")))
+	w := s.await(s.watcher(), watch.Options{}, s.apply(image("shop/web:2")))
 	pod := must(s.Stall("web", unpullable))[0]
 	w.says(pod.Name + " cannot pull shop/web:2")
 	check(s.Set(t.Context(), pod, rollouttest.Healthy))
@@ -77,15 +78,15 @@ func TestAwaitTellsACauseAndOutlastsIt(t *testing.T) {
 func TestAwaitGivesUpWithTheCause(t *testing.T) {
 	s := newScene(t)
 	s.release()
-	targets, judge := []rollout.Target{s.apply(image("shop/web:2"))}, s.judge()
+	targets, watcher := []rollout.Target{s.apply(image("shop/web:2"))}, s.watcher()
 	must(s.Stall("web", unpullable))
 	cause := []string{"cannot pull shop/web:2", "2 old pods still serve", "alchemy rollout undo web"}
-	wantError(t, judge.Await(t.Context(), targets, rollout.AwaitOptions{FailFast: true}), cause...)
-	wantError(t, judge.Await(t.Context(), targets, rollout.AwaitOptions{Timeout: 2 * time.Second}), append(cause, "not ready after 2s")...)
+	wantError(t, watcher.Await(t.Context(), targets, watch.Options{FailFast: true}), cause...)
+	wantError(t, watcher.Await(t.Context(), targets, watch.Options{Timeout: 2 * time.Second}), append(cause, "not ready after 2s")...)
 
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := judge.Await(cancelled, targets, rollout.AwaitOptions{}); !errors.Is(err, context.Canceled) {
+	if err := watcher.Await(cancelled, targets, watch.Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("an interrupt gave %v", err)
 	}
 }
@@ -103,7 +104,7 @@ func TestAPodWithNoProbeIsNotBelievedAtOnce(t *testing.T) {
 	}
 	check(s.Set(t.Context(), pod, upAfter(0)))
 	s.wantSummary(target, "ready")
-	w := s.await(s.judge(), rollout.AwaitOptions{FailFast: true}, target)
+	w := s.await(s.watcher(), watch.Options{FailFast: true}, target)
 	w.says("must stay up")
 	check(s.Set(t.Context(), pod, upAfter(2)))
 	wantError(t, <-w.result, "crash loop", "code 3", "no old pod serves", "--to-revision 1")
@@ -112,9 +113,9 @@ func TestAPodWithNoProbeIsNotBelievedAtOnce(t *testing.T) {
 func TestAwaitWatchesOnceForAll(t *testing.T) {
 	s := newScene(t)
 	proxy := s.cluster.Proxy(t)
-	judge := s.judgeWith(proxy.Config)
+	watcher := s.watcherWith(proxy.Config)
 	inert := []rollout.Target{{APIVersion: "v1", Kind: "ConfigMap", Name: "a"}, {APIVersion: "batch/v1", Kind: "CronJob", Name: "a"}}
-	if err := judge.Await(t.Context(), inert, rollout.AwaitOptions{Condition: "Synced"}); err != nil || len(proxy.Requests()) > 0 {
+	if err := watcher.Await(t.Context(), inert, watch.Options{Condition: "Synced"}); err != nil || len(proxy.Requests()) > 0 {
 		t.Fatalf("objects with no readiness gave %v after %d requests", err, len(proxy.Requests()))
 	}
 	var targets []rollout.Target
@@ -123,7 +124,7 @@ func TestAwaitWatchesOnceForAll(t *testing.T) {
 	}
 	var waiters []*waiter
 	for _, target := range targets {
-		waiters = append(waiters, s.await(judge, rollout.AwaitOptions{}, target))
+		waiters = append(waiters, s.await(watcher, watch.Options{}, target))
 	}
 	for i, w := range waiters {
 		w.says("rolling")
@@ -142,7 +143,7 @@ func TestAwaitOutlastsAFailingServer(t *testing.T) {
 	proxy.Intercept(func(testcluster.Request) testcluster.Fault {
 		return testcluster.Fault{Status: http.StatusServiceUnavailable}
 	})
-	w := s.await(s.judgeWith(proxy.Config), rollout.AwaitOptions{FailFast: true}, s.apply())
+	w := s.await(s.watcherWith(proxy.Config), watch.Options{FailFast: true}, s.apply())
 	w.says("retrying")
 
 	// Each reset takes the open watches with it.
@@ -153,7 +154,7 @@ func TestAwaitOutlastsAFailingServer(t *testing.T) {
 	w.passes()
 }
 
-func TestAStaleCopyIsNeverJudged(t *testing.T) {
+func TestAStaleCopyIsNeverUsed(t *testing.T) {
 	s := newScene(t)
 	proxy := s.cluster.Proxy(t)
 	proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
@@ -162,9 +163,9 @@ func TestAStaleCopyIsNeverJudged(t *testing.T) {
 		}
 		return testcluster.Fault{}
 	})
-	judge := s.judgeWith(proxy.Config)
-	s.await(judge, rollout.AwaitOptions{}, s.release()).passes()
-	w := s.await(judge, rollout.AwaitOptions{}, s.apply(image("shop/web:2")))
+	watcher := s.watcherWith(proxy.Config)
+	s.await(watcher, watch.Options{}, s.release()).passes()
+	w := s.await(watcher, watch.Options{}, s.apply(image("shop/web:2")))
 	w.says("rolling")
 	must(s.Roll("web"))
 	w.passes()
@@ -173,18 +174,18 @@ func TestAStaleCopyIsNeverJudged(t *testing.T) {
 func TestAwaitFailsForWhatIsGone(t *testing.T) {
 	s := newScene(t)
 	target := s.apply()
-	w := s.await(s.judge(), rollout.AwaitOptions{}, target)
+	w := s.await(s.watcher(), watch.Options{}, target)
 	w.says("rolling")
 	check(s.Client.AppsV1().Deployments(s.Namespace).Delete(t.Context(), "web", metav1.DeleteOptions{}))
 	wantError(t, <-w.result, "is missing")
 	s.release()
-	wantError(t, <-s.await(s.judge(), rollout.AwaitOptions{}, target).result, "is missing")
+	wantError(t, <-s.await(s.watcher(), watch.Options{}, target).result, "is missing")
 }
 
 func TestAwaitJobs(t *testing.T) {
 	s := newScene(t)
-	judge := s.judge()
-	good, bad := s.await(judge, rollout.AwaitOptions{}, s.job("good")), s.await(judge, rollout.AwaitOptions{}, s.job("bad"))
+	watcher := s.watcher()
+	good, bad := s.await(watcher, watch.Options{}, s.job("good")), s.await(watcher, watch.Options{}, s.job("bad"))
 	good.says("running")
 	check(s.EndJob("good", 0))
 	// As its TTL would.
@@ -204,8 +205,8 @@ func TestAHookPodMustSucceed(t *testing.T) {
 		pod = must(s.Client.CoreV1().Pods(s.Namespace).Create(t.Context(), pod, metav1.CreateOptions{}))
 		check(s.Set(t.Context(), pod, rollouttest.Healthy))
 		target := s.target("v1", "Pod", pod)
-		s.await(s.judge(), rollout.AwaitOptions{}, target).passes()
-		w := s.await(s.judge(), rollout.AwaitOptions{RunToCompletion: true}, target)
+		s.await(s.watcher(), watch.Options{}, target).passes()
+		w := s.await(s.watcher(), watch.Options{RunToCompletion: true}, target)
 		w.says("running")
 		check(s.Set(t.Context(), pod, rollouttest.Exited(int32(code))))
 		if code == 0 {
@@ -216,31 +217,31 @@ func TestAHookPodMustSucceed(t *testing.T) {
 	}
 }
 
-func TestAUserWithFewRights(t *testing.T) {
+func TestAUserWithFewPermissions(t *testing.T) {
 	reading := []string{"get", "list", "watch"}
 	for name, c := range map[string]struct {
 		verbs, resources []string
-		state            rollout.State
+		state            watch.State
 		note             string
 	}{
-		"one namespace": {reading, []string{"*"}, rollout.Stuck, ""},
-		"no watches":    {reading[:2], []string{"*"}, rollout.Stuck, ""},
-		"no events":     {reading, []string{"deployments", "replicasets", "pods"}, rollout.Stuck, ""},
-		"no pods":       {reading, []string{"deployments", "replicasets"}, rollout.Rolling, "may not list pods"},
-		"no lists":      {reading[:1], []string{"deployments"}, rollout.Rolling, "may not list replicasets"},
+		"one namespace": {reading, []string{"*"}, watch.Stuck, ""},
+		"no watches":    {reading[:2], []string{"*"}, watch.Stuck, ""},
+		"no events":     {reading, []string{"deployments", "replicasets", "pods"}, watch.Stuck, ""},
+		"no pods":       {reading, []string{"deployments", "replicasets"}, watch.Rolling, "may not list pods"},
+		"no lists":      {reading[:1], []string{"deployments"}, watch.Rolling, "may not list replicasets"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
 			s.release()
 			target := s.apply(image("shop/web:2"))
 			pod := must(s.Stall("web", unpullable))[0]
-			judge := s.judgeWith(s.user(c.verbs, c.resources...))
-			row := must(judge.Status(t.Context(), []rollout.Target{target}, patience))[0]
+			watcher := s.watcherWith(s.user(c.verbs, c.resources...))
+			row := must(watcher.Snapshot(t.Context(), []rollout.Target{target}, patience))[0]
 			if row.State != c.state || row.Ready != 2 || row.UpToDate != 1 {
 				t.Errorf("got %+v", row)
 			}
 			wantText(t, row.Note, c.note)
-			w := s.await(judge, rollout.AwaitOptions{}, target)
+			w := s.await(watcher, watch.Options{}, target)
 			w.says(string(c.state))
 			check(s.Set(t.Context(), pod, rollouttest.Healthy))
 			must(s.Roll("web"))
@@ -249,8 +250,8 @@ func TestAUserWithFewRights(t *testing.T) {
 	}
 }
 
-func TestAUserWithNoRightsIsToldAtOnce(t *testing.T) {
+func TestAUserWithNoPermissionsIsToldAtOnce(t *testing.T) {
 	s := newScene(t)
-	judge := s.judgeWith(s.cluster.User(t, "stranger").Config)
-	wantError(t, <-s.await(judge, rollout.AwaitOptions{}, s.apply()).result, "may not read", "forbidden")
+	watcher := s.watcherWith(s.cluster.User(t, "stranger").Config)
+	wantError(t, <-s.await(watcher, watch.Options{}, s.apply()).result, "may not read", "forbidden")
 }

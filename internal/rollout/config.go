@@ -8,10 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
@@ -45,15 +43,16 @@ func (c StaleConfig) Summary() string {
 	return "a later release " + strings.Join(parts, " and ")
 }
 
-// staleConfig looks at the configuration of a revision, for a workload whose template is now current.
-func staleConfig(ctx context.Context, client kubernetes.Interface, namespace string, of Revision, current *corev1.PodTemplateSpec) (stale StaleConfig) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+// FindStaleConfig reads the configuration that a revision uses. current is the workload's template now.
+func FindStaleConfig(ctx context.Context, client *kube.Client, namespace string, of Revision, current *corev1.PodTemplateSpec) (stale StaleConfig) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
-	used, usedNow := configOf(of.template, namespace), configOf(current, namespace)
+	used, usedNow := configOf(of.Template, namespace), configOf(current, namespace)
 	for _, key := range slices.SortedFunc(maps.Keys(used), object.Key.Compare) {
 		_, stillUsed := usedNow[key]
-		switch config, err := readConfig(ctx, client, key); {
-		case apierrors.IsNotFound(err):
+		ref := builtin(key.GroupKind().WithVersion("v1")).In(namespace).Named(key.Name)
+		switch config, err := client.Get(ctx, ref, kube.Metadata); {
+		case err == nil && config == nil:
 			if used[key] && !stillUsed {
 				stale.Gone = append(stale.Gone, key.String())
 			}
@@ -71,16 +70,9 @@ func configOf(template *corev1.PodTemplateSpec, namespace string) map[object.Key
 	return object.ConfigOf(body, namespace)
 }
 
-func readConfig(ctx context.Context, client kubernetes.Interface, key object.Key) (metav1.Object, error) {
-	if key.Is(object.Secret) {
-		return client.CoreV1().Secrets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	}
-	return client.CoreV1().ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-}
-
 // rewrittenAfter leaves out the write that created the object, which may follow its workload's in one release.
 func rewrittenAfter(config metav1.Object, moment time.Time) bool {
 	return slices.ContainsFunc(config.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == kube.FieldManager && entry.Time != nil && entry.Time.After(latest(moment, config.GetCreationTimestamp().Time))
+		return entry.Manager == kube.FieldManager && entry.Time != nil && entry.Time.After(moment) && entry.Time.After(config.GetCreationTimestamp().Time)
 	})
 }

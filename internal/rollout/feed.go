@@ -11,12 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
 )
-
-const requestTimeout = 30 * time.Second
 
 // A feed is a live copy of one kind's objects in one namespace. Unlike an
 // informer it says why it cannot read, and never starts from a stale list.
@@ -30,12 +29,15 @@ type feed struct {
 	err      error
 	named    map[string]metav1.Object
 	children map[types.UID]map[string]metav1.Object
-	// deleted keeps last states, since a Job with a TTL may end and go between two looks.
+	// deleted is nil unless the cache has KeepDeleted.
 	deleted map[types.UID]metav1.Object
 }
 
-func startFeed(ctx context.Context, client dynamic.ResourceInterface, changed func()) *feed {
-	f := &feed{client: client, changed: changed, tried: make(chan struct{}), deleted: map[types.UID]metav1.Object{}}
+func startFeed(ctx context.Context, client dynamic.ResourceInterface, keepDeleted bool, changed func()) *feed {
+	f := &feed{client: client, changed: changed, tried: make(chan struct{})}
+	if keepDeleted {
+		f.deleted = map[types.UID]metav1.Object{}
+	}
 	go f.run(ctx)
 	return f
 }
@@ -43,7 +45,7 @@ func startFeed(ctx context.Context, client dynamic.ResourceInterface, changed fu
 // run lists again whenever a watch ends, so a user who may list but not watch is served too.
 func (f *feed) run(ctx context.Context) {
 	markTried := sync.OnceFunc(func() { close(f.tried) })
-	delay := growingDelay()
+	delay := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10, Cap: 3 * time.Second}.DelayFunc()
 	for {
 		version, err := f.list(ctx)
 		markTried()
@@ -61,7 +63,7 @@ func (f *feed) run(ctx context.Context) {
 }
 
 func (f *feed) list(ctx context.Context) (version string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	list, err := f.client.List(ctx, metav1.ListOptions{})
 	f.mu.Lock()
@@ -76,7 +78,7 @@ func (f *feed) list(ctx context.Context) (version string, err error) {
 	return list.GetResourceVersion(), nil
 }
 
-// watch needs no error: whatever ended it, the next list either cures or reports.
+// watch returns no error: if the problem persists, the next list reports it.
 func (f *feed) watch(ctx context.Context, version string) {
 	stream, err := f.client.Watch(ctx, metav1.ListOptions{ResourceVersion: version})
 	if err != nil {
@@ -88,16 +90,20 @@ func (f *feed) watch(ctx context.Context, version string) {
 		if !ok || event.Type == watch.Error {
 			return
 		}
-		item := typed(body)
-		f.mu.Lock()
-		f.drop(item.GetName())
-		if event.Type == watch.Deleted {
-			f.deleted[item.GetUID()] = item
-		} else {
-			f.put(item)
-		}
-		f.mu.Unlock()
+		f.update(typed(body), event.Type == watch.Deleted)
 		f.changed()
+	}
+}
+
+func (f *feed) update(item metav1.Object, deleted bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.drop(item.GetName())
+	switch {
+	case !deleted:
+		f.put(item)
+	case f.deleted != nil && parentOf(item) == "":
+		f.deleted[item.GetUID()] = item
 	}
 }
 
@@ -110,14 +116,19 @@ func (f *feed) put(item metav1.Object) {
 }
 
 func (f *feed) drop(name string) {
-	if old, ok := f.named[name]; ok {
-		delete(f.children[parentOf(old)], name)
-		delete(f.named, name)
+	old, found := f.named[name]
+	if !found {
+		return
+	}
+	parent := parentOf(old)
+	delete(f.named, name)
+	if delete(f.children[parent], name); len(f.children[parent]) == 0 {
+		delete(f.children, parent)
 	}
 }
 
-// read calls look with the copy held still, unless the copy cannot be trusted.
-func (f *feed) read(ctx context.Context, look func()) error {
+// read calls visit under the lock, unless the last list failed.
+func (f *feed) read(ctx context.Context, visit func()) error {
 	select {
 	case <-f.tried:
 	case <-ctx.Done():
@@ -126,7 +137,7 @@ func (f *feed) read(ctx context.Context, look func()) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.err == nil {
-		look()
+		visit()
 	}
 	return f.err
 }

@@ -10,20 +10,21 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/logs"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
 )
 
-func (s scene) logs(target rollout.Target, o rollout.LogOptions) (string, error) {
+func (s scene) logs(target rollout.Target, o logs.Options) (string, error) {
 	var texts []string
-	o.Line = func(line rollout.LogLine) { texts = append(texts, line.Text) }
-	err := s.judge().Logs(s.t.Context(), []rollout.Target{target}, o)
+	o.Line = func(line logs.Line) { texts = append(texts, line.Text) }
+	err := logs.Read(s.t.Context(), s.cluster.Config, clientFor(s.cluster.Config), []rollout.Target{target}, o)
 	return strings.Join(texts, ","), err
 }
 
 func TestLogsAreMergedInTheOrderOfTime(t *testing.T) {
 	s := newScene(t)
 	target, kubelet := s.apply(), s.kubelet()
-	_, err := s.logs(target, rollout.LogOptions{})
+	_, err := s.logs(target, logs.Options{})
 	wantError(t, err, "no container has started")
 
 	pods := must(s.Roll("web"))
@@ -33,18 +34,18 @@ func TestLogsAreMergedInTheOrderOfTime(t *testing.T) {
 	}
 	s.apply(func(d *appsv1.Deployment) { d.Name = "lookalike" })
 	check(kubelet.Log(t.Context(), must(s.Roll("lookalike"))[0].Name, false, "another workload's"))
-	if got := must(s.logs(target, rollout.LogOptions{})); got != "a,"+long+",,d e" {
+	if got := must(s.logs(target, logs.Options{})); got != "a,"+long+",,d e" {
 		t.Errorf("got %.100q", got)
 	}
-	if got := must(s.logs(target, rollout.LogOptions{Tail: new(int64(1))})); got != ",d e" {
+	if got := must(s.logs(target, logs.Options{Tail: new(int64(1))})); got != ",d e" {
 		t.Errorf("the tails are %.100q", got)
 	}
 
-	_, err = s.logs(target, rollout.LogOptions{Previous: true})
+	_, err = s.logs(target, logs.Options{Previous: true})
 	wantError(t, err, "no previous log")
 	check(s.Set(t.Context(), pods[0], rollouttest.Crashing(1)))
 	check(kubelet.Log(t.Context(), pods[0].Name, true, "last words"))
-	if got := must(s.logs(target, rollout.LogOptions{Previous: true})); got != "last words" {
+	if got := must(s.logs(target, logs.Options{Previous: true})); got != "last words" {
 		t.Errorf("the previous log is %.100q", got)
 	}
 }
@@ -60,7 +61,7 @@ func TestFollowTakesInNewPodsAndRepeatsNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error, 1)
 	go func() {
-		result <- s.judge().Logs(ctx, []rollout.Target{target}, rollout.LogOptions{Follow: true, Warn: func(string) {}, Line: func(line rollout.LogLine) {
+		result <- logs.Read(ctx, s.cluster.Config, clientFor(s.cluster.Config), []rollout.Target{target}, logs.Options{Follow: true, Warn: func(string) {}, Line: func(line logs.Line) {
 			mu.Lock()
 			defer mu.Unlock()
 			got += line.Text
@@ -95,7 +96,7 @@ func TestFollowEndsWithAJob(t *testing.T) {
 	target := s.job("migrate")
 	result := make(chan error, 1)
 	go func() {
-		_, err := s.logs(target, rollout.LogOptions{Follow: true, Warn: func(string) {}})
+		_, err := s.logs(target, logs.Options{Follow: true, Warn: func(string) {}})
 		result <- err
 	}()
 	check(s.EndJob("migrate", 0))
@@ -104,9 +105,9 @@ func TestFollowEndsWithAJob(t *testing.T) {
 	}
 }
 
-func TestLogsSayWhichRightIsLacking(t *testing.T) {
+func TestLogsSayWhichPermissionIsMissing(t *testing.T) {
 	s := newScene(t)
 	target := s.release()
-	judge := s.judgeWith(s.user([]string{"get", "list", "watch"}, "deployments", "replicasets"))
-	wantError(t, judge.Logs(t.Context(), []rollout.Target{target}, rollout.LogOptions{}), "list of pods", "may not read")
+	user := s.user([]string{"get", "list", "watch"}, "deployments", "replicasets")
+	wantError(t, logs.Read(t.Context(), user, clientFor(user), []rollout.Target{target}, logs.Options{}), "list of pods", "may not read")
 }

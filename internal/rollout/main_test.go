@@ -19,6 +19,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 func TestMain(m *testing.M) { os.Exit(testcluster.Main(m)) }
@@ -124,17 +125,21 @@ func (s scene) job(name string) rollout.Target {
 	return s.target("batch/v1", "Job", must(s.Client.BatchV1().Jobs(s.Namespace).Create(s.t.Context(), job, metav1.CreateOptions{})))
 }
 
-func (s scene) judgeWith(config *rest.Config) *rollout.Judge {
-	discovery := must(kube.New(config, kube.Options{Parallel: 1, Warn: func(string) {}}))
-	judge := must(rollout.NewJudge(config, discovery))
-	s.t.Cleanup(judge.Close)
-	return judge
+func clientFor(config *rest.Config) *kube.Client {
+	ignore := func(string) {}
+	return must(kube.New(config, kube.Options{Parallel: 1, RetryTimeout: patience, Warn: ignore, Retrying: ignore})).Ungated()
 }
 
-func (s scene) judge() *rollout.Judge { return s.judgeWith(s.cluster.Config) }
+func (s scene) watcherWith(config *rest.Config) *watch.Watcher {
+	watcher := must(watch.New(config, clientFor(config)))
+	s.t.Cleanup(watcher.Close)
+	return watcher
+}
 
-func (s scene) row(target rollout.Target) rollout.Row {
-	return must(s.judge().Status(s.t.Context(), []rollout.Target{target}, patience))[0]
+func (s scene) watcher() *watch.Watcher { return s.watcherWith(s.cluster.Config) }
+
+func (s scene) row(target rollout.Target) watch.Status {
+	return must(s.watcher().Snapshot(s.t.Context(), []rollout.Target{target}, patience))[0]
 }
 
 func (s scene) kubelet() *rollouttest.Kubelet {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/predict"
 )
 
 // set is a workload as the server has it, with the defaults that a prediction reads.
@@ -41,7 +41,7 @@ func TestPredictSets(t *testing.T) {
 		{daemon, deleting, "desiredNumberScheduled: 5", "2", deleting, "none", "OnDelete"},
 		{daemon, deleting, "desiredNumberScheduled: 5", "1", oneByOne, "rollout 5/4", ""},
 	} {
-		got := must(rollout.Predict(set(c.kind, "1", c.before, c.status), set(c.kind, c.image, c.after, c.status), nil))
+		got := must(predict.Update(set(c.kind, "1", c.before, c.status), set(c.kind, c.image, c.after, c.status), nil))
 		if brief(got) != c.want {
 			t.Errorf("%+v: got %s (%s)", c, brief(got), got.Summary)
 		}
@@ -51,7 +51,7 @@ func TestPredictSets(t *testing.T) {
 
 func TestARecreateStopsEveryPod(t *testing.T) {
 	for spec, downtime := range map[string]bool{"replicas: 2": true, "replicas: 0": false} {
-		if got := rollout.PredictRecreate(set("StatefulSet", "1", spec, "")); (got.Downtime != "") != downtime {
+		if got := predict.Recreate(set("StatefulSet", "1", spec, "")); (got.Downtime != "") != downtime {
 			t.Errorf("%s: got %+v", spec, got)
 		}
 	}

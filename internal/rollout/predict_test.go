@@ -2,7 +2,6 @@ package rollout_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,20 +11,20 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/predict"
 )
 
-func (s scene) predict(edits ...edit) rollout.Prediction {
+func (s scene) predict(edits ...edit) predict.Rollout {
 	var sets []map[string]any
 	list := must(s.cluster.Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace(s.Namespace).List(s.t.Context(), metav1.ListOptions{}))
 	for _, set := range list.Items {
 		sets = append(sets, set.Object)
 	}
 	live := must(runtime.DefaultUnstructuredConverter.ToUnstructured(s.live()))
-	return must(rollout.Predict(live, s.send(web(edits...), metav1.DryRunAll).Object, sets))
+	return must(predict.Update(live, s.send(web(edits...), metav1.DryRunAll).Object, sets))
 }
 
-func brief(p rollout.Prediction) string {
+func brief(p predict.Rollout) string {
 	text := p.Effect
 	if p.Revision != 0 {
 		text += fmt.Sprint(" to ", p.Revision)
@@ -36,7 +35,7 @@ func brief(p rollout.Prediction) string {
 	if p.Paused {
 		text += " paused"
 	}
-	if strings.Contains(strings.Join(p.Warnings, ""), "downtime") {
+	if p.Downtime != "" {
 		text += " downtime"
 	}
 	return text
@@ -121,6 +120,6 @@ func TestResumingRollsOutWhatWasHeldBack(t *testing.T) {
 }
 
 func TestPredictRefusesWhatIsNoDeployment(t *testing.T) {
-	_, err := rollout.Predict(map[string]any{"spec": map[string]any{"replicas": "three"}}, nil, nil)
+	_, err := predict.Update(map[string]any{"spec": map[string]any{"replicas": "three"}}, nil, nil)
 	wantError(t, err, "Deployment")
 }

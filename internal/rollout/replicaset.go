@@ -10,31 +10,33 @@ import (
 	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
 )
 
-// replicaSets are those of one Deployment, the highest revision first.
-type replicaSets []*appsv1.ReplicaSet
+// ReplicaSets are those of one Deployment, the highest revision first.
+type ReplicaSets []*appsv1.ReplicaSet
 
-func byRevision(sets []*appsv1.ReplicaSet) replicaSets {
-	slices.SortFunc(sets, func(a, b *appsv1.ReplicaSet) int { return cmp.Compare(revisionOf(b), revisionOf(a)) })
+// ByRevision sorts sets in place.
+func ByRevision(sets []*appsv1.ReplicaSet) ReplicaSets {
+	slices.SortFunc(sets, func(a, b *appsv1.ReplicaSet) int { return cmp.Compare(RevisionNumber(b), RevisionNumber(a)) })
 	return sets
 }
 
-// with is the set that has the template, or nil.
-func (sets replicaSets) with(template corev1.PodTemplateSpec) *appsv1.ReplicaSet {
+// With is the set that has the template, or nil.
+func (sets ReplicaSets) With(template corev1.PodTemplateSpec) *appsv1.ReplicaSet {
 	for _, set := range sets {
-		if sameTemplate(set.Spec.Template, template) {
+		if SameTemplate(set.Spec.Template, template) {
 			return set
 		}
 	}
 	return nil
 }
 
-// revisionOf is 0 for a set that the controller has not numbered.
-func revisionOf(set *appsv1.ReplicaSet) int64 {
+// RevisionNumber is 0 for a set that the controller has not numbered.
+func RevisionNumber(set *appsv1.ReplicaSet) int64 {
 	revision, _ := deploymentutil.Revision(set)
 	return revision
 }
 
-func sameTemplate(a, b corev1.PodTemplateSpec) bool {
+// SameTemplate ignores the label that a Deployment adds to the templates of its ReplicaSets.
+func SameTemplate(a, b corev1.PodTemplateSpec) bool {
 	return equality.Semantic.DeepEqual(withoutHash(a), withoutHash(b))
 }
 

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 // absent stands for the value of a field that a write removed.
 var absent hash
 
-// sentDigest sums up the fields of a pod template that are Alchemy's, as the server stored them. So defaults,
+// sentDigest summarises the fields of a pod template that Alchemy owns, as the server stored them. So defaults,
 // webhooks and what others add do not count as changes later. before is the workload ahead of the write, or nil.
 //
 // It is a hash of the whole template, and then for each field a hash of its path and one of its value.
@@ -51,7 +50,7 @@ type templateField struct {
 
 func (f templateField) isOurs() bool { return slices.Contains(f.managers, kube.FieldManager) }
 
-var restartPath = fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", restartedAt)
+var restartPath = fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", RestartedAt)
 
 func templateFields(key []byte, workload *unstructured.Unstructured) (found []templateField) {
 	shares, all := managers.Of(workload), fieldpath.NewSet()
@@ -76,8 +75,11 @@ func templateFields(key []byte, workload *unstructured.Unstructured) (found []te
 	return found
 }
 
-// edits says which of the fields that were sent differ now, and who changed them.
-func (t Templates) edits(workload *unstructured.Unstructured) (edits []string) {
+// Edits says which of the fields that were sent differ now, and who changed them.
+func (t Templates) Edits(workload *unstructured.Unstructured) (edits []string) {
+	if t.Match(typed(workload.DeepCopy())) {
+		return nil
+	}
 	sent := map[hash]hash{}
 	for pair := range slices.Chunk(t.Sent[hashSize:], 2*hashSize) {
 		sent[hash(pair)] = hash(pair[hashSize:])
@@ -101,76 +103,22 @@ func (t Templates) edits(workload *unstructured.Unstructured) (edits []string) {
 	}
 	for _, did := range slices.Sorted(maps.Keys(changed)) {
 		paths := changed[did]
-		if len(paths) > mostNamed {
-			paths = append(paths[:mostNamed], "and "+count(len(paths)-mostNamed, "more field"))
+		if len(paths) > maxNamedFields {
+			paths = append(paths[:maxNamedFields], "and "+Count(len(paths)-maxNamedFields, "more field"))
 		}
 		edits = append(edits, did+" "+strings.Join(paths, ", "))
 	}
 	maps.DeleteFunc(sent, func(_, value hash) bool { return value == absent })
 	if len(edits) == 0 && len(sent) > 0 {
-		edits = []string{"someone removed " + count(len(sent), "field") + " of it; Kubernetes does not record who removes a field"}
+		edits = []string{"someone removed " + Count(len(sent), "field") + " of it; Kubernetes does not record who removes a field"}
 	}
 	return edits
 }
 
-// mostNamed keeps an undo of a whole container from filling the screen.
-const mostNamed = 4
+// maxNamedFields keeps an undo of a whole container from filling the screen.
+const maxNamedFields = 4
 
-// checkSent fails the verdict if the workload's template is not the one that was sent.
-// It reads the workload again, since a feed keeps no managers, and only if the template differs at all.
-func (sc *statusCheck) checkSent(ctx context.Context, found metav1.Object) {
-	s, t := sc.subject, sc.subject.Templates
-	if found.GetGeneration() == s.checked || t.match(found) {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	var live *unstructured.Unstructured
-	f, err := sc.judge.feedOf(ctx, s.Target)
-	if err == nil {
-		live, err = f.client.Get(ctx, s.Name, metav1.GetOptions{})
-	}
-	if err != nil {
-		sc.row.done, sc.readErr = false, err
-		return
-	}
-	edits := t.edits(live)
-	if len(edits) == 0 {
-		s.checked = live.GetGeneration()
-		// The verdict may be of a version in between, which was not checked.
-		sc.row.done = sc.row.done && s.checked == found.GetGeneration()
-		return
-	}
-	sc.row, sc.readErr, sc.refused = s.editedRow(edits), nil, nil
-}
-
-func (t Target) editedRow(edits []string) Row {
-	row := t.newRow()
-	row.outOfBand = true
-	row.fail(Failed, lines("its pod template is no longer the one that was sent", strings.Join(edits, "\n"),
-		"change the stack and apply it, or apply with --refresh to send the same template again"))
-	return row
-}
-
-// CheckSent gives the error with which a wait would fail if live is nil, or has another template than the one that was sent.
-func (t Target) CheckSent(live *unstructured.Unstructured) error {
-	s := subject{Target: t, row: t.newRow()}
-	if live == nil {
-		s.row.markMissing(notInCluster)
-		return s.failure()
-	}
-	if t.Templates.match(typed(live.DeepCopy())) {
-		return nil
-	}
-	edits := t.Templates.edits(live)
-	if len(edits) == 0 {
-		return nil
-	}
-	s.row = t.editedRow(edits)
-	return s.failure()
-}
-
-// match is true if the template is the very one that was sent, or if none is remembered.
-func (t Templates) match(workload metav1.Object) bool {
+// Match is true if the template is the very one that was sent, or if none is remembered.
+func (t Templates) Match(workload metav1.Object) bool {
 	return len(t.Sent)%(2*hashSize) != hashSize || templateHash(t.Key, podTemplate(workload)) == hash(t.Sent)
 }

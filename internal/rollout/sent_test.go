@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 // editTemplate patches web's pod template as someone else.
@@ -68,14 +69,14 @@ func TestAWaitIsForTheTemplateThatWasSent(t *testing.T) {
 				step(s, target)
 			}
 			must(s.Roll("web"))
-			wait := s.await(s.judge(), rollout.AwaitOptions{}, target)
+			wait := s.await(s.watcher(), watch.Options{}, target)
 			if c.want == "" {
 				wait.passes()
 				return
 			}
 			err := <-wait.result
 			wantError(t, err, "no longer the one that was sent", c.want, "--refresh")
-			if !errors.As(err, &rollout.OutOfBandError{}) {
+			if !errors.As(err, &watch.OutOfBandError{}) {
 				t.Errorf("it is a %T", err)
 			}
 		})

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 type event struct {
@@ -27,7 +27,7 @@ type stall struct {
 // An event that is not due is dated ahead, so that it stays so on a slow machine.
 const notYet = -time.Hour
 
-func (c stall) row(s scene) rollout.Row {
+func (c stall) row(s scene) watch.Status {
 	s.release()
 	edits := []edit{image("shop/web:2")}
 	if c.edit != nil {
@@ -102,7 +102,7 @@ func TestEachStallIsNamed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			row := c.row(newScene(t))
-			if row.State != rollout.Stuck || !strings.HasPrefix(row.Cause, "web-") {
+			if row.State != watch.Stuck || !strings.HasPrefix(row.Cause, "web-") {
 				t.Fatalf("got %s", row.Summary())
 			}
 			wantText(t, row.Cause, c.want...)
@@ -147,11 +147,11 @@ func TestAStartAsSlowAsTheLastIsNotStuck(t *testing.T) {
 	check(s.Set(t.Context(), must(s.Roll("web"))[0], slow))
 	target := s.apply(probes(probe(0, 10, 3), nil, nil))
 	pod := must(s.Stall("web", unready(5*time.Minute, true)))[0]
-	if row := s.row(target); row.State != rollout.Rolling {
+	if row := s.row(target); row.State != watch.Rolling {
 		t.Errorf("after 5 of the usual 8 minutes: %s", row.Summary())
 	}
 	check(s.Set(t.Context(), pod, unready(13*time.Minute, true)))
-	if row := s.row(target); row.State != rollout.Stuck {
+	if row := s.row(target); row.State != watch.Stuck {
 		t.Errorf("after 13: %s", row.Summary())
 	}
 }
@@ -180,7 +180,7 @@ func TestTheWayBackSkipsABrokenRevision(t *testing.T) {
 	// Room for a third pod lets the next revision start beside the broken one.
 	target := s.apply(image("shop/web:3"), rolling(two, none))
 	pod := must(s.Stall("web", creating))[0]
-	if row := s.row(target); row.State != rollout.Rolling {
+	if row := s.row(target); row.State != watch.Rolling {
 		t.Errorf("a pod of the revision before was blamed: %s", row.Summary())
 	}
 	check(s.Set(t.Context(), pod, unpullable))

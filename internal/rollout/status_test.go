@@ -18,6 +18,7 @@ import (
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/rollout"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 // TestWrittenStatuses holds statuses still that a controller would soon replace.
@@ -79,7 +80,7 @@ func progressDeadline(s scene) {
 	must(s.Stall("web", unpullable))
 	passed := appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse, Reason: "ProgressDeadlineExceeded"}
 	s.setCondition(passed)
-	wantError(s.t, <-s.await(s.judge(), rollout.AwaitOptions{}, target).result, "cannot pull shop/web:2", "progress deadline of 600s")
+	wantError(s.t, <-s.await(s.watcher(), watch.Options{}, target).result, "cannot pull shop/web:2", "progress deadline of 600s")
 
 	// The controller keeps the condition for a moment after a return to the pods that still serve.
 	target = s.apply()
@@ -115,7 +116,7 @@ func statefulSet(s scene) {
 	}
 	set.Status = appsv1.StatefulSetStatus{ObservedGeneration: 1, Replicas: 2, ReadyReplicas: 1, UpdatedReplicas: 1, CurrentRevision: "a", UpdateRevision: "b"}
 	set = must(sets.UpdateStatus(s.t.Context(), set, metav1.UpdateOptions{}))
-	wantError(s.t, <-s.await(s.judge(), rollout.AwaitOptions{FailFast: true}, target).result, "db-1 cannot pull", "1 old pod still serves", "undo db --to-revision 1")
+	wantError(s.t, <-s.await(s.watcher(), watch.Options{FailFast: true}, target).result, "db-1 cannot pull", "1 old pod still serves", "undo db --to-revision 1")
 	// The first revision is called current even if it never worked.
 	check(s.Client.CoreV1().Pods(s.Namespace).Delete(s.t.Context(), "db-0", metav1.DeleteOptions{}))
 	s.wantNoWayBack(target)
@@ -178,7 +179,7 @@ func outdatedPods(s scene) {
 			appsv1.StatefulSetStatus{ReadyReplicas: 2, AvailableReplicas: 2, CurrentRevision: "a", UpdateRevision: "b"})
 		s.wantSummary(target, "outdated: 0 of 2 pods up to date", reason)
 		var warning string
-		s.await(s.judge(), rollout.AwaitOptions{Warn: func(line string) { warning = line }}, target).passes()
+		s.await(s.watcher(), watch.Options{Warn: func(line string) { warning = line }}, target).passes()
 		wantText(s.t, warning, "passes with 0 of 2 pods up to date", reason)
 	}
 }
@@ -188,7 +189,7 @@ func TestStatusHasARowForEachWorkload(t *testing.T) {
 	cron := &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "report"}, Spec: batchv1.CronJobSpec{Schedule: "0 3 1 1 *"}}
 	cron.Spec.JobTemplate.Spec.Template = template("report")
 	cron.Spec.JobTemplate.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
-	rows := must(s.judge().Status(t.Context(), []rollout.Target{
+	rows := must(s.watcher().Snapshot(t.Context(), []rollout.Target{
 		s.release(),
 		{APIVersion: "v1", Kind: "Service", Namespace: s.Namespace, Name: "web"},
 		s.job("migrate"),
@@ -239,12 +240,12 @@ func TestCustomResources(t *testing.T) {
 		patch := must(yaml.YAMLToJSON([]byte("status: {conditions: " + list + "}")))
 		must(client.Patch(t.Context(), "a", types.MergePatchType, patch, metav1.PatchOptions{}, "status"))
 	}
-	s.await(s.judge(), rollout.AwaitOptions{}, target).passes()
-	watered := s.await(s.judge(), rollout.AwaitOptions{Condition: "Watered"}, target)
+	s.await(s.watcher(), watch.Options{}, target).passes()
+	watered := s.await(s.watcher(), watch.Options{Condition: "Watered"}, target)
 	watered.says("no condition Watered yet")
 
 	setConditions(`[{type: Ready, status: "False", message: too dry}]`)
-	ready := s.await(s.judge(), rollout.AwaitOptions{}, target)
+	ready := s.await(s.watcher(), watch.Options{}, target)
 	ready.says("Ready is False: too dry")
 	must(client.Patch(t.Context(), "a", types.MergePatchType, []byte(`{"spec": {"size": 2}}`), metav1.PatchOptions{}))
 	setConditions(`[{type: Ready, status: "True", observedGeneration: 1}, {type: Watered, status: "True"}]`)

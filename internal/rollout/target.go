@@ -1,5 +1,5 @@
-// Package rollout says what a change will do to a workload's pods, what its
-// rollout is doing now and why it is stuck, and takes it back.
+// Package rollout has what its packages predict, watch, logs and undo share: the objects
+// that they work on, a cache of the cluster, and workloads' revisions and pod templates.
 package rollout
 
 import (
@@ -8,35 +8,36 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // Target is an object of a stack's resource.
 type Target struct {
 	Resource, APIVersion, Kind, Namespace, Name string
-	// UID and Generation, if set, are what the caller has just written. An earlier copy is never judged.
+	// UID and Generation, if set, are what the caller has just written. An earlier copy is never used.
 	UID        string
 	Generation int64
 	// Transient objects, such as a Job with a TTL, are not missed if they are gone when a wait starts.
 	Transient bool
-	// Undo and Rollback, if set, are the commands that take back it and its stack, with the flags that lead there.
+	// Undo and Rollback, if set, are the commands that undo its rollout and roll back its stack, with their flags.
 	Undo, Rollback string
 	Templates      Templates
 }
 
-func (t Target) String() string { return t.key().String() }
+func (t Target) String() string { return t.Key().String() }
 
 // HasPods reports whether the target is a workload or a pod.
-func (t Target) HasPods() bool { return t.key().Is(object.Workloads...) || t.key().Is(object.Pod) }
+func (t Target) HasPods() bool { return t.Key().Is(object.Workloads...) || t.Key().Is(object.Pod) }
 
 // HasRevisions reports whether the target keeps a history, and so can be undone and restarted.
-func (t Target) HasRevisions() bool { return t.key().Is(object.Revisioned...) }
+func (t Target) HasRevisions() bool { return t.Key().Is(object.Revisioned...) }
 
 // Address is what the user calls the target: ID, or ID/NAME where its resource has several workloads.
 func (t Target) Address(among []Target) string {
 	address := t.Resource
 	for _, other := range among {
-		if other.Resource != t.Resource || other.key() == t.key() || !other.HasRevisions() {
+		if other.Resource != t.Resource || other.Key() == t.Key() || !other.HasRevisions() {
 			continue
 		}
 		if other.Name == t.Name {
@@ -54,11 +55,12 @@ func (t Target) FullAddress() string {
 
 // HasReadiness reports whether a wait for the target has anything to wait for.
 func (t Target) HasReadiness() bool {
-	return t.isCustom() || t.HasPods() && !t.key().Is(object.CronJob)
+	return t.IsCustom() || t.HasPods() && !t.Key().Is(object.CronJob)
 }
 
-func (t Target) isCustom() bool {
-	_, builtin := object.BuiltinScope(t.key().GroupKind())
+// IsCustom reports whether the target is a custom resource.
+func (t Target) IsCustom() bool {
+	_, builtin := object.BuiltinScope(t.Key().GroupKind())
 	return !builtin
 }
 
@@ -67,15 +69,21 @@ func (t Target) is(found metav1.Object) bool {
 	return (t.UID == "" || t.UID == string(found.GetUID())) && found.GetGeneration() >= t.Generation
 }
 
-func (t Target) kind() schema.GroupVersionKind {
+// Ref is the address of a target of a built-in kind.
+func (t Target) Ref() kube.Ref { return builtin(t.GroupVersionKind()).In(t.Namespace).Named(t.Name) }
+
+// GroupVersionKind is the target's type.
+func (t Target) GroupVersionKind() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(t.APIVersion, t.Kind)
 }
 
-func (t Target) key() object.Key {
-	return object.Key{Group: t.kind().Group, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name}
+// Key identifies the target in its cluster.
+func (t Target) Key() object.Key {
+	return object.Key{Group: t.GroupVersionKind().Group, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name}
 }
 
-func count(n int, noun string) string {
+// Count is a number and its noun, such as "2 pods".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -33,7 +33,8 @@ func (t Templates) After(before, written *unstructured.Unstructured) Templates {
 	return t
 }
 
-func (t Templates) wasReady(template corev1.PodTemplateSpec) bool {
+// WasReady reports whether an apply found that template rolled out.
+func (t Templates) WasReady(template corev1.PodTemplateSpec) bool {
 	return len(t.Ready) == hashSize && hash(t.Ready) == templateHash(t.Key, template)
 }
 
@@ -79,6 +80,6 @@ func hashOf(key []byte, parts ...any) hash {
 // templateHash is equal for two templates that differ by no more than a restart.
 func templateHash(key []byte, template corev1.PodTemplateSpec) hash {
 	bare := withoutHash(template)
-	delete(bare.Annotations, restartedAt)
+	delete(bare.Annotations, RestartedAt)
 	return hashOf(key, bare)
 }

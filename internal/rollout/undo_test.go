@@ -13,10 +13,15 @@ import (
 
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/undo"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/internal/state/inventory"
 )
 
-func (s scene) workload(target rollout.Target) *rollout.Workload {
-	return must(rollout.NewWorkload(s.cluster.Config, target, patience))
+var noSecrets = new(inventory.Masker).For(&state.Entry{})
+
+func (s scene) workload(target rollout.Target) *undo.Workload {
+	return undo.NewWorkload(clientFor(s.cluster.Config), target, noSecrets)
 }
 
 func (s scene) wantTemplate(want corev1.PodTemplateSpec) {
@@ -97,7 +102,7 @@ func TestUndoOutlastsLostAnswers(t *testing.T) {
 		}
 		return testcluster.Fault{Status: http.StatusServiceUnavailable, After: true}
 	})
-	must(must(rollout.NewWorkload(proxy.Config, target, patience)).Undo(t.Context(), 0))
+	must(undo.NewWorkload(clientFor(proxy.Config), target, noSecrets).Undo(t.Context(), 0))
 	s.wantTemplate(first)
 	s.apply()
 	s.wantTemplate(second)

@@ -25,7 +25,11 @@ func decode(text []byte) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &s, s.validate()
+	if err := s.validate(); err != nil {
+		return nil, err
+	}
+	s.upgrade()
+	return &s, nil
 }
 
 // validate checks the fields that the rest of the program relies on.

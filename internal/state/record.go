@@ -153,7 +153,7 @@ type Entry struct {
 	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
 	Masked []string `json:"masked,omitempty"`
 	// EverMasked lists the fields of a workload that have ever held one, since its old revisions still do.
-	// It is nil, and not empty, until a release that records it has applied the workload.
+	// It is saved even when empty, which tells it from a state of the first release.
 	EverMasked []string `json:"everMasked,omitzero"`
 }
 

@@ -1,5 +1,5 @@
 // Package advise adds to a ChangeSet what changes nothing about the run: rollout
-// predictions and warnings. A look at the cluster that fails only costs its advice.
+// predictions and warnings. A read that fails only loses its advice.
 package advise
 
 import (
@@ -28,7 +28,7 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 		// A rollback that keeps the live secrets knows its bodies.
 		predicted := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return hasPrediction(o) && (!r.LacksSecrets || r.Fingerprint != "") })
 		warnings := parallel.Map(predicted, func(o *model.ObjectChange) []string {
-			return predict(ctx, set.Of(r.ID), o, len(changed))
+			return predictRollout(ctx, set.Of(r.ID), o, len(changed))
 		})
 		looking.Wait()
 		for _, warning := range slices.Concat(append(warnings, leftover)...) {

@@ -13,7 +13,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/predict"
 )
 
 // manyChanges is how many changed resources make one list of a namespace's ReplicaSets cheaper than one for each Deployment.
@@ -26,15 +26,15 @@ func hasPrediction(o *model.ObjectChange) bool {
 	return o.ID.Is(object.Revisioned...) && (o.NextSpec != nil || o.Action == model.Recreate)
 }
 
-// predict says what the change to a workload will do to its pods, and returns the warnings.
-func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, changed int) []string {
+// predictRollout says what the change to a workload will do to its pods, and returns the warnings.
+func predictRollout(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, changed int) []string {
 	var causes []string
 	for _, d := range o.Differences {
 		if fields.Under(d.Path, "spec.template") {
 			causes = append(causes, d.Path)
 		}
 	}
-	p := rollout.PredictRecreate(o.Live.Object)
+	p := predict.Recreate(o.Live.Object)
 	if o.Action != model.Recreate {
 		var sets []map[string]any
 		// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
@@ -42,15 +42,15 @@ func predict(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, ch
 			sets = replicaSetsOf(ctx, c, o.Live, changed)
 		}
 		var err error
-		if p, err = rollout.Predict(o.Live.Object, map[string]any{"spec": o.NextSpec}, sets); err != nil {
+		if p, err = predict.Update(o.Live.Object, map[string]any{"spec": o.NextSpec}, sets); err != nil {
 			return nil
 		}
 	}
-	o.Rollout = &model.Rollout{
-		Effect: p.Effect, MaxPods: p.MaxPods, MinAvailable: p.MinAvailable,
-		Revision: p.Revision, Paused: p.Paused, Causes: causes, Downtime: p.Downtime, Summary: p.Summary,
+	p.Causes, o.Rollout = causes, &p
+	if p.Downtime == "" {
+		return nil
 	}
-	return list.Map(p.Warnings, func(warning string) string { return o.ID.String() + ": " + warning })
+	return []string{o.ID.String() + ": " + predict.DowntimeWarning(p.Downtime)}
 }
 
 // LookAhead starts the lists that Add will need, so that they go beside the dry runs and not after them.

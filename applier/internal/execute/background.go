@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -31,15 +32,13 @@ type background struct {
 	// builds and addresses have, by resource, a function that returns when the work is done.
 	builds    map[string]func() error
 	addresses sync.Map
-
-	mu     sync.Mutex
-	judges map[*clusters.Cluster]*rollout.Judge
+	watchers  watchers
 }
 
 func newBackground(env Env, changes *model.ChangeSet) *background {
 	b := &background{
 		Request: env.Request, Clusters: env.Clusters, Values: env.Values, Journal: env.Journal, Out: env.Out, cloud: cloudOf(env),
-		resources: map[string]*model.ResourceChange{}, builds: map[string]func() error{}, judges: map[*clusters.Cluster]*rollout.Judge{},
+		resources: map[string]*model.ResourceChange{}, builds: map[string]func() error{},
 	}
 	for _, r := range changes.Resources {
 		b.resources[r.ID] = r
@@ -64,19 +63,19 @@ func (b *background) startBuilds(ctx context.Context) {
 			return err
 		})
 		b.builds[r.ID] = build
-		b.group.Go(func() { _ = build() }) // the resource's turn gets the error
+		b.group.Go(func() { _ = build() }) // awaitInputs returns the error
 	}
 }
 
 // watchAddresses starts to wait for a resource's addresses, so that this holds back only what uses them.
 func (b *background) watchAddresses(ctx context.Context, id string) (wait func()) {
 	r := b.resources[id]
-	watch, started := b.addresses.LoadOrStore(id, sync.OnceFunc(func() {
+	once, started := b.addresses.LoadOrStore(id, sync.OnceFunc(func() {
 		for _, part := range b.Values.MissingAddresses(&r.Resource) {
 			b.awaitAddress(ctx, r, part)
 		}
 	}))
-	wait = watch.(func())
+	wait = once.(func())
 	if !started {
 		b.group.Go(wait)
 	}
@@ -121,31 +120,11 @@ func (b *background) awaitInputs(ctx context.Context, r *model.ResourceChange) e
 }
 
 // await waits until the targets of a resource are ready.
-func (b *background) await(ctx context.Context, resource string, targets []rollout.Target, options rollout.AwaitOptions) error {
-	judge, err := b.judgeOf(b.Clusters.Of(resource))
+func (b *background) await(ctx context.Context, resource string, targets []rollout.Target, options watch.Options) error {
+	watcher, err := b.watchers.of(b.Clusters.Of(resource))
 	if err != nil {
 		return err
 	}
 	options.Timeout, options.FailFast, options.Progress = b.Request.WaitTimeout, b.Request.FailFast, b.Out.ProgressOf(resource)
-	return judge.Await(ctx, targets, options)
-}
-
-// judgeOf shares one set of watches among all waits on a cluster.
-func (b *background) judgeOf(c *clusters.Cluster) (*rollout.Judge, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.judges[c] == nil {
-		judge, err := rollout.NewJudge(c.Access.Config, c.Client)
-		if err != nil {
-			return nil, err
-		}
-		b.judges[c] = judge
-	}
-	return b.judges[c], nil
-}
-
-func (b *background) closeJudges() {
-	for _, judge := range b.judges {
-		judge.Close()
-	}
+	return watcher.Await(ctx, targets, options)
 }

@@ -57,7 +57,7 @@ type run struct {
 // The result is nil if the work never began. The error joins every failure.
 func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error) {
 	r := newRun(env, changes)
-	defer r.background.closeJudges()
+	defer r.background.watchers.close()
 	if changes.WritesNothing() {
 		r.waitOnly(ctx)
 		return r.result(ctx)

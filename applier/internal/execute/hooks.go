@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/wanted"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 // hookRunner runs a chart's hooks during its turn.
@@ -43,7 +44,7 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 			continue
 		}
 		target := rolloutTarget(r.ID, o.ID.Key, o.Version, h.writer.applied(o.ID))
-		err := h.background.await(ctx, r.ID, []rollout.Target{target}, rollout.AwaitOptions{RunToCompletion: true})
+		err := h.background.await(ctx, r.ID, []rollout.Target{target}, watch.Options{RunToCompletion: true})
 		if h.ended != nil {
 			h.ended(o, target, err)
 		}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/report"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
@@ -58,7 +58,7 @@ func (o *Outcomes) Finish(id string, err error) {
 	case errors.Is(err, context.Canceled):
 		o.skip(id, interrupted)
 	case err != nil:
-		o.set(id, Outcome{report.Failed, o.out.Masker.Text(err.Error()), errors.As(err, &rollout.OutOfBandError{})}, err)
+		o.set(id, Outcome{report.Failed, o.out.Masker.Text(err.Error()), errors.As(err, &watch.OutOfBandError{})}, err)
 	default:
 		o.set(id, Outcome{Status: report.Done}, nil)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/logs"
 )
 
 // TestRun is one test hook that has run.
@@ -13,14 +14,14 @@ type TestRun struct {
 	*model.DesiredObject
 	// Err says why it did not pass.
 	Err error
-	Log []rollout.LogLine
+	Log []logs.Line
 }
 
 // Test runs each chart's test hooks under the stack's lock, up to that chart's first failure, and then deletes them.
 // A test that fails is in the runs, and is no error.
 func Test(ctx context.Context, env Env, charts []*model.ResourceChange) (runs []TestRun, err error) {
 	r := newRun(env, &model.ChangeSet{})
-	defer r.background.closeJudges()
+	defer r.background.watchers.close()
 	unlock, err := env.Journal.Lock(ctx, env.Request.LockTimeout, env.Out)
 	if err != nil {
 		return nil, err
@@ -46,13 +47,10 @@ func Test(ctx context.Context, env Env, charts []*model.ResourceChange) (runs []
 }
 
 // logOf reads the log of a Job or a pod that has ended. A log that cannot be read fails no test.
-func (b *background) logOf(ctx context.Context, resource string, target rollout.Target) (lines []rollout.LogLine) {
+func (b *background) logOf(ctx context.Context, resource string, target rollout.Target) (lines []logs.Line) {
 	warn := func(message string) { b.Out.Warn(resource, "the log of %s %s: %s", target.Kind, target.Name, message) }
-	judge, err := b.judgeOf(b.Clusters.Of(resource))
-	if err == nil {
-		err = judge.Logs(ctx, []rollout.Target{target}, rollout.LogOptions{Line: func(line rollout.LogLine) { lines = append(lines, line) }, Warn: warn})
-	}
-	if err != nil {
+	c, options := b.Clusters.Of(resource), logs.Options{Line: func(line logs.Line) { lines = append(lines, line) }, Warn: warn}
+	if err := logs.Read(ctx, c.Access.Config, c.Client, []rollout.Target{target}, options); err != nil {
 		warn(err.Error())
 	}
 	return lines

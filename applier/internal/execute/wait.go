@@ -11,13 +11,14 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
 // awaitReady waits for the resource's objects, other than its hooks.
 func (t *step) awaitReady(ctx context.Context) error {
 	r := t.resource
-	options := rollout.AwaitOptions{Warn: func(line string) { t.Out.Warn(r.ID, "%s", line) }}
+	options := watch.Options{Warn: func(line string) { t.Out.Warn(r.ID, "%s", line) }}
 	if r.Spec.Wait != nil {
 		options.Condition = r.Spec.Wait.Condition
 	}
@@ -26,7 +27,7 @@ func (t *step) awaitReady(ctx context.Context) error {
 		targets = append(targets, t.awaitTarget(o.ID, o.Version))
 	}
 	for _, entry := range t.unwritten() {
-		// A Job that its TTL may have removed has been judged before.
+		// A Job that its TTL may have removed was awaited by an earlier run.
 		if !entry.Transient || r.WasUnready() {
 			targets = append(targets, t.awaitTarget(model.IDOf(entry), entry.Version))
 		}
@@ -81,13 +82,13 @@ func (t *step) requireRecorded(ctx context.Context) error {
 		case answer.Err != nil:
 			failures = append(failures, fmt.Errorf("%s: %w", entry.Key, answer.Err))
 		case !model.Exists(answer.Live):
-			failures = append(failures, rolloutTarget(t.resource.ID, entry.Key, entry.Version, nil).CheckSent(nil))
+			failures = append(failures, watch.CheckSent(rolloutTarget(t.resource.ID, entry.Key, entry.Version, nil), nil))
 		}
 	}
 	return t.resource.Wrap(errors.Join(failures...))
 }
 
-// checkNotUndone fails if one of the resource's workloads has been taken back since its wait passed, as a bad canary is.
+// checkNotUndone fails if one of the resource's workloads was undone after its wait passed, as a bad canary would be.
 // It is for an unchanged resource that others, which do change, depend on.
 func (t *step) checkNotUndone(ctx context.Context) error {
 	client := t.Clusters.Of(t.resource.ID).Client
@@ -96,20 +97,15 @@ func (t *step) checkNotUndone(ctx context.Context) error {
 		if target.Templates.Sent == nil {
 			return nil
 		}
-		apis, err := client.APIs(ctx)
+		live, err := client.Get(ctx, target.Ref(), kube.Whole)
 		if err != nil {
 			return err
 		}
-		resource, _ := apis.Served(entry.GroupKind().WithVersion(entry.Version)) // every cluster serves the workloads
-		live, err := client.Get(ctx, resource.In(entry.Namespace).Named(entry.Name), kube.Whole)
-		if err != nil {
-			return err
-		}
-		return target.CheckSent(live)
+		return watch.CheckSent(target, live)
 	}))
 }
 
-// followedByChanges has the resources that one which is written follows, at any remove.
+// followedByChanges has the direct and indirect dependencies of the resources that are written.
 func followedByChanges(changes *model.ChangeSet) map[string]bool {
 	followed, edges := map[string]bool{}, changes.Edges()
 	var mark func(ids []string)

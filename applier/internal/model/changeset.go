@@ -9,6 +9,7 @@ import (
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/rollout/predict"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
@@ -101,22 +102,7 @@ type ObjectChange struct {
 }
 
 // Rollout is what a change to a workload does to its pods.
-type Rollout struct {
-	// Effect is scale, rollout, rollback or none.
-	Effect string `json:"effect"`
-	// MaxPods and MinAvailable bound a rollout or a rollback.
-	MaxPods      *int `json:"maxPods,omitempty"`
-	MinAvailable *int `json:"minAvailable,omitempty"`
-	// Revision is the one that a rollback returns to.
-	Revision int64 `json:"revision,omitempty"`
-	Paused   bool  `json:"paused,omitempty"`
-	// Causes are the template's fields that change.
-	Causes []string `json:"causes,omitempty"`
-	// Downtime is why no pod will be available for a while, if that is so.
-	Downtime string `json:"downtime,omitempty"`
-	// Summary describes the rollout in one sentence.
-	Summary string `json:"summary"`
-}
+type Rollout = predict.Rollout
 
 // CloudChange is one thing outside the cluster that a resource needs.
 type CloudChange struct {

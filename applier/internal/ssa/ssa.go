@@ -13,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 // Object is one object at its address.
@@ -48,10 +49,9 @@ func (o Object) Fence(ctx context.Context, body model.FinalBody) error {
 	return err
 }
 
-// Restart rolls a workload's pods, as kubectl does. Sent in the body, the annotation would roll them once more when a later apply left it out.
+// Restart rolls a workload's pods, as kubectl does.
 func (o Object) Restart(ctx context.Context) error {
-	restart := map[string]any{"kubectl.kubernetes.io/restartedAt": time.Now().Format(time.RFC3339)}
-	_, err := o.Client.Patch(ctx, o.Ref, map[string]any{"spec": map[string]any{"template": map[string]any{"metadata": map[string]any{"annotations": restart}}}})
+	_, err := o.Client.Patch(ctx, o.Ref, rollout.RestartPatch())
 	return err
 }
 

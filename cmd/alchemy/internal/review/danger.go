@@ -9,7 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/k8s/object"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/predict"
 )
 
 // Danger is one way in which a plan can hurt.
@@ -59,7 +59,7 @@ func warnings(c *applier.Changes) []string {
 
 // repeatsDowntime is true of the copy of an object's downtime that the JSON has among the warnings.
 func repeatsDowntime(warning string, o applier.ObjectChange) bool {
-	return hasDowntime(o) && warning == o.String()+": "+rollout.DowntimeWarning(o.Rollout.Downtime)
+	return hasDowntime(o) && warning == o.String()+": "+predict.DowntimeWarning(o.Rollout.Downtime)
 }
 
 func hasDowntime(o applier.ObjectChange) bool { return o.Rollout != nil && o.Rollout.Downtime != "" }
@@ -67,7 +67,7 @@ func hasDowntime(o applier.ObjectChange) bool { return o.Rollout != nil && o.Rol
 func restarts(c *applier.Changes) []string {
 	return listed(objectsWhere(c, func(o applier.ObjectChange) bool {
 		r := o.Rollout
-		return r != nil && o.Action != applier.Recreate && !r.Paused && (r.Effect == rollout.EffectRollout || r.Effect == rollout.EffectRollback)
+		return r != nil && o.Action != applier.Recreate && !r.Paused && (r.Effect == predict.EffectRollout || r.Effect == predict.EffectRollback)
 	}), func(applier.ObjectChange) string { return "" })
 }
 

@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/review"
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/undo"
 )
 
 // maxHistoryChanges keeps a revision that adds a whole container from filling the screen.
 const maxHistoryChanges = 8
 
 // RolloutHistory shows a workload's revisions, each with what changed since the one before.
-func (t *Terminal) RolloutHistory(revisions []rollout.Revision, now time.Time) {
+func (t *Terminal) RolloutHistory(revisions []undo.Revision, now time.Time) {
 	table := [][]span{header("REVISION", "AGE", "PODS", "CHANGES")}
 	for _, revision := range revisions {
 		number, pods := plain(strconv.FormatInt(revision.Number, 10)), "-"
@@ -32,7 +32,7 @@ func (t *Terminal) RolloutHistory(revisions []rollout.Revision, now time.Time) {
 	t.result(func(p *page) { p.table(0, table) })
 }
 
-func revisionChanges(revision rollout.Revision) []span {
+func revisionChanges(revision undo.Revision) []span {
 	var lines []span
 	if revision.ChangeCause != "" {
 		lines = append(lines, dim(revision.ChangeCause))

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/undo"
 )
 
 func TestRolloutHistoryShowsTextAsWritten(t *testing.T) {
@@ -15,7 +15,7 @@ func TestRolloutHistoryShowsTextAsWritten(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	New(nil, &out, &out).RolloutHistory([]rollout.Revision{{Number: 2, Changes: []rollout.Change{{Path: "args", After: encoded}}}}, time.Now())
+	New(nil, &out, &out).RolloutHistory([]undo.Revision{{Number: 2, Changes: []undo.Change{{Path: "args", After: encoded}}}}, time.Now())
 	if want := `+ args: ["a > b && c"]`; !strings.Contains(out.String(), want) {
 		t.Errorf("want %s in:\n%s", want, &out)
 	}

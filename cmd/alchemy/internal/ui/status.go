@@ -8,11 +8,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/logs"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 // Status shows a row for each workload, and then the evidence for each cause.
-func (t *Terminal) Status(rows []rollout.Row, now time.Time) {
+func (t *Terminal) Status(rows []watch.Status, now time.Time) {
 	table := [][]span{header("NAME", "READY", "UP-TO-DATE", "AVAILABLE", "AGE", "STATE")}
 	for _, row := range rows {
 		cells := slices.Concat([]string{workloadName(row, rows)}, podCounts(row), []string{age(row.Created, now)})
@@ -36,11 +37,11 @@ func (t *Terminal) Status(rows []rollout.Row, now time.Time) {
 }
 
 // Verdict says on standard error where a rollout stands.
-func (t *Terminal) Verdict(row rollout.Row) {
+func (t *Terminal) Verdict(row watch.Status) {
 	t.aside(func(p *page) { p.verdict(row.Name, row) })
 }
 
-func (p *page) verdict(name string, row rollout.Row) {
+func (p *page) verdict(name string, row watch.Status) {
 	p.line(0, bold(name+": "), stateStyle(row)(row.Summary()))
 	for _, line := range row.Explanation() {
 		p.line(2, plain(line))
@@ -48,21 +49,21 @@ func (p *page) verdict(name string, row rollout.Row) {
 }
 
 // workloadName adds the kind or the namespace only where the name alone would be ambiguous.
-func workloadName(row rollout.Row, rows []rollout.Row) string {
+func workloadName(row watch.Status, rows []watch.Status) string {
 	name := row.Name
-	if slices.ContainsFunc(rows, func(other rollout.Row) bool { return other.Name == row.Name && other.Namespace != row.Namespace }) {
+	if slices.ContainsFunc(rows, func(other watch.Status) bool { return other.Name == row.Name && other.Namespace != row.Namespace }) {
 		name = row.Namespace + "/" + name
 	}
-	if slices.ContainsFunc(rows, func(other rollout.Row) bool { return other.Name == row.Name && other.Kind != row.Kind }) {
+	if slices.ContainsFunc(rows, func(other watch.Status) bool { return other.Name == row.Name && other.Kind != row.Kind }) {
 		name = row.Kind + "/" + name
 	}
 	return name
 }
 
-func podCounts(row rollout.Row) []string {
+func podCounts(row watch.Status) []string {
 	ready := fmt.Sprintf("%d/%d", row.Ready, row.Desired)
 	switch {
-	case row.State == rollout.Missing || row.Kind == "CronJob":
+	case row.State == watch.Missing || row.Kind == "CronJob":
 		return []string{"-", "-", "-"}
 	case row.Kind == "Job" || row.Kind == "Pod":
 		return []string{ready, "-", "-"}
@@ -77,17 +78,17 @@ func age(created, now time.Time) string {
 	return duration.ShortHumanDuration(max(0, now.Sub(created)))
 }
 
-func stateStyle(row rollout.Row) style {
+func stateStyle(row watch.Status) style {
 	switch row.State {
-	case rollout.Ready, rollout.Complete:
+	case watch.Ready, watch.Complete:
 		return green
-	case rollout.Stuck, rollout.Failed, rollout.Missing:
+	case watch.Stuck, watch.Failed, watch.Missing:
 		return red
 	}
 	return yellow
 }
 
 // LogLine shows one line of a merged log, after the container that wrote it.
-func (t *Terminal) LogLine(line rollout.LogLine) {
+func (t *Terminal) LogLine(line logs.Line) {
 	t.result(func(p *page) { p.line(0, cyan("["+line.Pod+"/"+line.Container+"] "), plain(line.Text)) })
 }

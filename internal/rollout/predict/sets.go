@@ -1,4 +1,4 @@
-package rollout
+package predict
 
 import (
 	"cmp"
@@ -9,25 +9,23 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/rollout"
 )
 
-const (
-	onDeleteReason  = "with the OnDelete strategy, a pod gets the new template only when it is deleted"
-	onDeleteSummary = "none is replaced: " + onDeleteReason
-)
+const onDeleteSummary = "none is replaced: " + rollout.OnDeleteReason
 
-func predictStatefulSet(before, after *appsv1.StatefulSet) Prediction {
+func predictStatefulSet(before, after *appsv1.StatefulSet) Rollout {
 	from, to := int(ptr.Deref(before.Spec.Replicas, 1)), int(ptr.Deref(after.Spec.Replicas, 1))
-	edited := !sameTemplate(before.Spec.Template, after.Spec.Template)
+	edited := !rollout.SameTemplate(before.Spec.Template, after.Spec.Template)
 	// A partition that is lowered, or a change of strategy, lets an earlier edit reach more pods.
-	released := before.Status.CurrentRevision != before.Status.UpdateRevision && heldBack(after) < heldBack(before)
-	replaced := min(from, to) - heldBack(after)
+	released := before.Status.CurrentRevision != before.Status.UpdateRevision && rollout.Partition(after) < rollout.Partition(before)
+	replaced := min(from, to) - rollout.Partition(after)
 	if !edited {
-		replaced = min(from, to, heldBack(before)) - heldBack(after)
+		replaced = min(from, to, rollout.Partition(before)) - rollout.Partition(after)
 	}
 	p := scaling(from, to)
 	switch {
-	case edited && isOnDelete(after):
+	case edited && rollout.IsOnDelete(after):
 		p.Summary = afterScaling(from, to, onDeleteSummary)
 	case (edited || released) && replaced > 0:
 		rolling := ptr.Deref(after.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
@@ -44,21 +42,9 @@ func predictStatefulSet(before, after *appsv1.StatefulSet) Prediction {
 	return p
 }
 
-// heldBack is how many pods, from the first, an update leaves alone.
-func heldBack(set *appsv1.StatefulSet) int {
-	if isOnDelete(set) {
-		return int(ptr.Deref(set.Spec.Replicas, 1))
-	}
-	return int(ptr.Deref(ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0))
-}
-
-func isOnDelete(set *appsv1.StatefulSet) bool {
-	return set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-}
-
-func predictDaemonSet(before, after *appsv1.DaemonSet) Prediction {
+func predictDaemonSet(before, after *appsv1.DaemonSet) Rollout {
 	nodes, rolling := int(before.Status.DesiredNumberScheduled), after.Spec.UpdateStrategy.RollingUpdate
-	edited := !sameTemplate(before.Spec.Template, after.Spec.Template)
+	edited := !rollout.SameTemplate(before.Spec.Template, after.Spec.Template)
 	released := before.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && int(before.Status.UpdatedNumberScheduled) < nodes
 	p := scaling(nodes, nodes)
 	switch onDelete := after.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType; {
@@ -82,11 +68,11 @@ func scaled(amount *intstr.IntOrString, total int, roundUp bool) int {
 	return n
 }
 
-// PredictRecreate says what deleting and creating a workload does to its pods.
-func PredictRecreate(live map[string]any) Prediction {
-	p := Prediction{Effect: EffectRollout, MinAvailable: new(0), Summary: "every pod is deleted with it, and new ones are started: at least 0 available"}
+// Recreate says what deleting and creating a workload does to its pods.
+func Recreate(live map[string]any) Rollout {
+	p := Rollout{Effect: EffectRollout, MinAvailable: new(0), Summary: "every pod is deleted with it, and new ones are started: at least 0 available"}
 	if object.KeyOf(live).Is(object.DaemonSet) || object.Field[int64](live, "spec", "replicas") > 0 {
-		p.expectDowntime("it is deleted and created again, so every old pod stops")
+		p.Downtime = "it is deleted and created again, so every old pod stops"
 	}
 	return p
 }

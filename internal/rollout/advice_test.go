@@ -12,12 +12,13 @@ import (
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
 func (s scene) wantNoWayBack(target rollout.Target) {
 	s.t.Helper()
 	row := s.row(target)
-	if row.State != rollout.Stuck || row.Undo != "" {
+	if row.State != watch.Stuck || row.Undo != "" {
 		s.t.Errorf("it is %s, and recommends %q", row.Summary(), row.Undo)
 	}
 	wantText(s.t, strings.Join(row.Explanation(), "\n"), "no earlier revision is known to have become ready")

@@ -1,4 +1,4 @@
-package rollout
+package watch
 
 import (
 	"context"
@@ -13,6 +13,8 @@ import (
 	"k8s.io/kubectl/pkg/polymorphichelpers"
 	"k8s.io/kubectl/pkg/util/podutils"
 	"k8s.io/utils/ptr"
+
+	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 // daemonGeneration labels a DaemonSet's pods with the template that they came from.
@@ -22,24 +24,24 @@ func (sc *statusCheck) statefulSet(ctx context.Context, set *appsv1.StatefulSet)
 	status := set.Status
 	sc.setCounts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.UpdatedReplicas, status.AvailableReplicas)
 	sc.explainMinReady(set.Spec.MinReadySeconds)
-	// kubectl's verdict knows neither OnDelete nor minReadySeconds.
-	done := status.AvailableReplicas >= sc.row.Desired && (isOnDelete(set) || rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set))
+	// kubectl's check knows neither OnDelete nor minReadySeconds.
+	done := status.AvailableReplicas >= sc.status.Desired && (rollout.IsOnDelete(set) || rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set))
 	pods := sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		// In order, a broken pod of an old revision is not replaced, and holds up the rest.
 		blocks := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !podutils.IsPodReady(pod)
 		return blocks || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
 	})
-	if isOnDelete(set) {
-		sc.markOutdated(onDeleteReason)
+	if rollout.IsOnDelete(set) {
+		sc.markOutdated(rollout.OnDeleteReason)
 	} else {
 		sc.markOutdated("the partition keeps the others on their old template")
 	}
-	if sc.row.State != Stuck {
+	if sc.status.State != Stuck {
 		return
 	}
 	for _, pod := range pods.current {
-		if strings.HasPrefix(sc.row.Cause, pod.Name+" ") && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
-			sc.row.Cause = lines(sc.row.Cause, "it is of an earlier revision, and a StatefulSet waits for it: delete the pod to go on")
+		if strings.HasPrefix(sc.status.Cause, pod.Name+" ") && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
+			sc.status.Cause = lines(sc.status.Cause, "it is of an earlier revision, and a StatefulSet waits for it: delete the pod to go on")
 			return
 		}
 	}
@@ -50,7 +52,7 @@ func (sc *statusCheck) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 	status := set.Status
 	sc.setCounts(status.DesiredNumberScheduled, status.CurrentNumberScheduled, status.NumberReady, status.UpdatedNumberScheduled, status.NumberAvailable)
 	sc.explainMinReady(set.Spec.MinReadySeconds)
-	done := status.NumberAvailable >= sc.row.Desired
+	done := status.NumberAvailable >= sc.status.Desired
 	if set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		done = rolledOut(&polymorphichelpers.DaemonSetStatusViewer{}, set)
 	}
@@ -58,8 +60,8 @@ func (sc *statusCheck) daemonSet(ctx context.Context, set *appsv1.DaemonSet) {
 	pods := sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
 		return pod.Labels[daemonGeneration] == generation
 	})
-	sc.markOutdated(onDeleteReason)
-	if sc.row.State == Stuck {
+	sc.markOutdated(rollout.OnDeleteReason)
+	if sc.status.State == Stuck {
 		sc.adviseControllerUndo(ctx, set, pods)
 	}
 }
@@ -68,10 +70,10 @@ func (sc *statusCheck) replicaSet(ctx context.Context, set *appsv1.ReplicaSet) {
 	status := set.Status
 	sc.setCounts(ptr.Deref(set.Spec.Replicas, 1), status.Replicas, status.ReadyReplicas, status.Replicas, status.AvailableReplicas)
 	sc.explainMinReady(set.Spec.MinReadySeconds)
-	sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= sc.row.Desired, func(*corev1.Pod) bool { return true })
+	sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, status.AvailableReplicas >= sc.status.Desired, func(*corev1.Pod) bool { return true })
 }
 
-// checkPodOwner judges a workload that makes its pods itself. It returns them if it had to read them.
+// checkPodOwner checks a workload that creates its pods itself. It returns them if it had to read them.
 func (sc *statusCheck) checkPodOwner(ctx context.Context, owner metav1.Object, template corev1.PodTemplateSpec, observed int64, done bool, isCurrent func(*corev1.Pod) bool) (pods podGroup) {
 	if !sc.observed(owner, observed) {
 		return pods
@@ -88,7 +90,7 @@ func (sc *statusCheck) checkPodOwner(ctx context.Context, owner metav1.Object, t
 	}
 	readPods()
 	cause := sc.stall(ctx, pods)
-	if cause == "" && len(pods.current)+len(pods.old) < int(sc.row.Desired) {
+	if cause == "" && len(pods.current)+len(pods.old) < int(sc.status.Desired) {
 		cause = sc.failedCreate(ctx, owner, pods)
 	}
 	sc.markStuck(cause)
@@ -96,31 +98,31 @@ func (sc *statusCheck) checkPodOwner(ctx context.Context, owner metav1.Object, t
 }
 
 func (sc *statusCheck) setCounts(desired, total, ready, upToDate, available int32) {
-	sc.row.Desired, sc.row.Ready, sc.row.UpToDate, sc.row.Available = desired, ready, upToDate, available
-	sc.row.Detail = fmt.Sprintf("%d of %d available", available, desired)
+	sc.status.Desired, sc.status.Ready, sc.status.UpToDate, sc.status.Available = desired, ready, upToDate, available
+	sc.status.Detail = fmt.Sprintf("%d of %d available", available, desired)
 	if total > upToDate {
-		sc.row.Detail = fmt.Sprintf("%d new, %d old", upToDate, total-upToDate)
+		sc.status.Detail = fmt.Sprintf("%d new, %d old", upToDate, total-upToDate)
 	}
 }
 
 // explainMinReady explains pods that are ready and not yet available.
 func (sc *statusCheck) explainMinReady(seconds int32) {
-	if seconds > 0 && sc.row.Ready > sc.row.Available {
-		sc.row.Detail += fmt.Sprintf("; a pod counts once it has been ready for %ds (minReadySeconds)", seconds)
+	if seconds > 0 && sc.status.Ready > sc.status.Available {
+		sc.status.Detail += fmt.Sprintf("; a pod counts once it has been ready for %ds (minReadySeconds)", seconds)
 	}
 }
 
 // markOutdated is for a workload that is as ready as it will get by itself, with pods of an old template.
 func (sc *statusCheck) markOutdated(reason string) {
-	if row := &sc.row; row.State == Ready && row.UpToDate < row.Desired {
-		row.State, row.Detail = Outdated, fmt.Sprintf("%d of %s up to date: %s", row.UpToDate, count(int(row.Desired), "pod"), reason)
+	if status := &sc.status; status.State == Ready && status.UpToDate < status.Desired {
+		status.State, status.Detail = Outdated, fmt.Sprintf("%d of %s up to date: %s", status.UpToDate, rollout.Count(int(status.Desired), "pod"), reason)
 	}
 }
 
 // observed is false of a status older than the spec, which says nothing about that spec.
 func (sc *statusCheck) observed(item metav1.Object, generation int64) bool {
 	if generation < item.GetGeneration() {
-		sc.row.Detail = "its controller has not seen the change yet"
+		sc.status.Detail = "its controller has not seen the change yet"
 		return false
 	}
 	return true
@@ -128,11 +130,11 @@ func (sc *statusCheck) observed(item metav1.Object, generation int64) bool {
 
 func (sc *statusCheck) markStuck(cause string) {
 	if cause != "" {
-		sc.row.State, sc.row.Cause = Stuck, cause
+		sc.status.State, sc.status.Cause = Stuck, cause
 	}
 }
 
-// rolledOut is kubectl's verdict. A passed deadline, which it gives as an error, is read from the conditions.
+// rolledOut is kubectl's check. A passed deadline, which it gives as an error, is read from the conditions.
 func rolledOut(viewer polymorphichelpers.StatusViewer, workload runtime.Object) bool {
 	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(workload)
 	if err != nil {

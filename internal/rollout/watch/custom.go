@@ -1,4 +1,4 @@
-package rollout
+package watch
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// custom judges a custom resource by the condition that was asked for, or by Ready if it has that.
+// custom checks a custom resource by the condition that was asked for, or by Ready if it has that.
 func (sc *statusCheck) custom(item *unstructured.Unstructured) {
 	current := func(fields map[string]any) bool {
 		generation := object.Field[int64](fields, "observedGeneration")
@@ -28,18 +28,18 @@ func (sc *statusCheck) custom(item *unstructured.Unstructured) {
 		}
 		status := object.Field[string](condition, "status")
 		if status == "True" {
-			sc.row.pass(Ready)
+			sc.status.pass(Ready)
 			return
 		}
-		sc.row.Detail = fmt.Sprintf("its condition %s is %s", wanted, status)
+		sc.status.Detail = fmt.Sprintf("its condition %s is %s", wanted, status)
 		if why := cmp.Or(object.Field[string](condition, "message"), object.Field[string](condition, "reason")); why != "" {
-			sc.row.Detail += ": " + why
+			sc.status.Detail += ": " + why
 		}
 		return
 	}
 	if sc.options.Condition == "" {
-		sc.row.pass(Ready)
+		sc.status.pass(Ready)
 		return
 	}
-	sc.row.Detail = fmt.Sprintf("it has no condition %s yet", wanted)
+	sc.status.Detail = fmt.Sprintf("it has no condition %s yet", wanted)
 }

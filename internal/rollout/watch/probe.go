@@ -1,4 +1,4 @@
-package rollout
+package watch
 
 import (
 	"context"
@@ -8,11 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubectl/pkg/util/podutils"
 	"k8s.io/utils/ptr"
+
+	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 const (
-	// probePatience is the least time for which a readiness probe may fail in a healthy start.
-	probePatience = 25 * time.Second
+	// probeGracePeriod is the least time for which a readiness probe may fail in a healthy start.
+	probeGracePeriod = 25 * time.Second
 	// longestStart bounds what is learnt from old pods: one that turned ready later than this had been ready before.
 	longestStart = 10 * time.Minute
 )
@@ -20,7 +22,7 @@ const (
 // failingProbe tells a probe that keeps failing from a slow start, which looks
 // the same, by the time that the pod's probes allow and that its predecessors took.
 func (sc *statusCheck) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
-	for _, status := range containerStatuses(pod) {
+	for _, status := range rollout.ContainerStatuses(pod) {
 		container := containerNamed(pod, status.Name)
 		probe, running := container.ReadinessProbe, status.State.Running
 		starting := container.StartupProbe != nil && !ptr.Deref(status.Started, false)
@@ -47,7 +49,7 @@ func (sc *statusCheck) failingProbe(ctx context.Context, pod *corev1.Pod, pods p
 			evidence = failure.Message
 		}
 		since = latest(since, podCondition(pod, corev1.PodReady).LastTransitionTime.Time)
-		if sc.lasted(since, max(probePatience, seconds(probe.FailureThreshold-1)*time.Duration(probe.PeriodSeconds))) {
+		if sc.lasted(since, max(probeGracePeriod, seconds(probe.FailureThreshold-1)*time.Duration(probe.PeriodSeconds))) {
 			return lines("keeps failing the readiness probe of container "+status.Name, evidence)
 		}
 	}
@@ -68,7 +70,7 @@ func usualStart(pods podGroup, container string) time.Duration {
 	var longest time.Duration
 	for _, group := range [][]*corev1.Pod{pods.old, pods.current} {
 		for _, pod := range group {
-			for _, status := range containerStatuses(pod) {
+			for _, status := range rollout.ContainerStatuses(pod) {
 				if status.Name != container || status.State.Running == nil || !podutils.IsPodReady(pod) {
 					continue
 				}

@@ -1,4 +1,4 @@
-package rollout
+package watch
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 // State is where a workload stands.
@@ -24,13 +25,13 @@ const (
 	Failed   State = "failed"
 )
 
-// Row is the verdict on one object. Its text comes from the cluster, and is neither masked nor escaped.
-type Row struct {
+// Status is the result of checking one object. Its text comes from the cluster, and is neither masked nor escaped.
+type Status struct {
 	Resource  string `json:"resource"`
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// Cluster is set by a caller whose rows are of several.
+	// Cluster is set by a caller that reports on several.
 	Cluster   string `json:"cluster,omitempty"`
 	Desired   int32  `json:"desired"`
 	Ready     int32  `json:"ready"`
@@ -46,46 +47,46 @@ type Row struct {
 	// Undo is the command that goes back to the pods of a revision that became ready.
 	Undo string `json:"undo,omitempty"`
 	// Rollback is the command that goes back with the configuration too. It is set with StaleConfig.
-	Rollback    string      `json:"rollback,omitempty"`
-	StaleConfig StaleConfig `json:"staleConfig,omitzero"`
+	Rollback    string              `json:"rollback,omitempty"`
+	StaleConfig rollout.StaleConfig `json:"staleConfig,omitzero"`
 	// Note says what could not be read, and so why a cause may be lacking.
 	Note    string    `json:"note,omitempty"`
 	Created time.Time `json:"created,omitzero"`
 
-	// done passes a wait, and hopeless fails it.
-	done, hopeless bool
+	// done passes a wait, and failed ends it with an error.
+	done, failed bool
 	// outOfBand means that someone deleted or edited the object, which a plain apply leaves as it is.
 	outOfBand bool
 }
 
 // Summary is the state and its reason, in one line.
-func (r Row) Summary() string {
-	headline, _, _ := strings.Cut(r.Cause, "\n")
-	if reason := cmp.Or(headline, r.Detail); reason != "" {
-		return string(r.State) + ": " + reason
+func (s Status) Summary() string {
+	headline, _, _ := strings.Cut(s.Cause, "\n")
+	if reason := cmp.Or(headline, s.Detail); reason != "" {
+		return string(s.State) + ": " + reason
 	}
-	return string(r.State)
+	return string(s.State)
 }
 
 // Explanation is the lines that follow the summary.
-func (r Row) Explanation() []string {
-	lines := strings.Split(r.Cause, "\n")[1:]
-	if r.OldServing != nil {
-		lines = append(lines, stillServing(*r.OldServing))
+func (s Status) Explanation() []string {
+	lines := strings.Split(s.Cause, "\n")[1:]
+	if s.OldServing != nil {
+		lines = append(lines, stillServing(*s.OldServing))
 	}
 	switch {
-	case r.Rollback != "":
-		lines = append(lines, r.StaleConfig.Summary()+", which an undo does not restore", "to go back: "+r.Rollback)
-		if r.Undo != "" {
-			lines = append(lines, "or only the pods: "+r.Undo)
+	case s.Rollback != "":
+		lines = append(lines, s.StaleConfig.Summary()+", which an undo does not restore", "to go back: "+s.Rollback)
+		if s.Undo != "" {
+			lines = append(lines, "or only the pods: "+s.Undo)
 		}
-	case r.Undo != "":
-		lines = append(lines, "to go back: "+r.Undo)
-	case r.OldServing != nil:
+	case s.Undo != "":
+		lines = append(lines, "to go back: "+s.Undo)
+	case s.OldServing != nil:
 		lines = append(lines, "no earlier revision is known to have become ready")
 	}
-	if r.Note != "" {
-		lines = append(lines, r.Note)
+	if s.Note != "" {
+		lines = append(lines, s.Note)
 	}
 	return lines
 }
@@ -97,26 +98,26 @@ func stillServing(pods int) string {
 	case 1:
 		return "1 old pod still serves"
 	}
-	return count(pods, "old pod") + " still serve"
+	return rollout.Count(pods, "old pod") + " still serve"
 }
 
-func (r *Row) pass(state State) { r.State, r.Detail, r.done = state, "", true }
+func (s *Status) pass(state State) { s.State, s.Detail, s.done = state, "", true }
 
-func (r *Row) fail(state State, cause string) { r.State, r.Cause, r.hopeless = state, cause, true }
+func (s *Status) fail(state State, cause string) { s.State, s.Cause, s.failed = state, cause, true }
 
 const notInCluster = "it is not in the cluster"
 
-func (r *Row) markMissing(cause string) {
-	r.done, r.outOfBand = false, true
+func (s *Status) markMissing(cause string) {
+	s.done, s.outOfBand = false, true
 	advice := "apply with --refresh to put it back"
-	if r.Kind == object.Job.Kind {
+	if s.Kind == object.Job.Kind {
 		advice = "`alchemy drift --repair`, with the same flags, runs it again" // a refresh starts no Job by itself
 	}
-	r.fail(Missing, lines(cause, advice))
+	s.fail(Missing, lines(cause, advice))
 }
 
-func (t Target) newRow() Row {
-	return Row{Resource: t.Resource, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, State: Rolling}
+func newStatus(t rollout.Target) Status {
+	return Status{Resource: t.Resource, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, State: Rolling}
 }
 
 // lines joins a cause and its evidence, leaving out what is empty.

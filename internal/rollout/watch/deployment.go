@@ -1,4 +1,4 @@
-package rollout
+package watch
 
 import (
 	"cmp"
@@ -19,26 +19,26 @@ func (sc *statusCheck) deployment(ctx context.Context, d *appsv1.Deployment) {
 	done := rolledOut(&polymorphichelpers.DeploymentStatusViewer{}, d)
 	switch {
 	case d.Spec.Paused && done:
-		sc.row.pass(Paused)
+		sc.status.pass(Paused)
 	case !sc.observed(d, status.ObservedGeneration):
 	case d.Spec.Paused:
-		sc.row.State, sc.row.Cause = Paused, "the rollout goes on only when the Deployment is resumed"
+		sc.status.State, sc.status.Cause = Paused, "the rollout goes on only when the Deployment is resumed"
 	case done:
 		sc.confirmReady(ctx, d.Spec.Template, func() []*corev1.Pod { return sc.podsOfDeployment(ctx, d).current })
 	default:
 		sc.unfinishedDeployment(ctx, d)
 	}
-	if sc.row.State == Stuck {
+	if sc.status.State == Stuck {
 		sc.adviseDeploymentUndo(ctx, d)
 	}
 	if d.Spec.Paused {
-		sc.row.State = Paused
+		sc.status.State = Paused
 	}
 }
 
 func (sc *statusCheck) podsOfDeployment(ctx context.Context, d *appsv1.Deployment) (pods podGroup) {
 	sets := sc.replicaSets(ctx, d)
-	current := sets.with(d.Spec.Template)
+	current := sets.With(d.Spec.Template)
 	for _, set := range sets {
 		for _, pod := range sc.pods(ctx, set) {
 			pods.add(pod, set == current)
@@ -54,11 +54,11 @@ func (sc *statusCheck) unfinishedDeployment(ctx context.Context, d *appsv1.Deplo
 		cause = cmp.Or(cause, sc.refusedPods(refusal.Message, refusal.LastTransitionTime.Time, pods))
 	}
 	// After an undo, the deadline of the revision that was left lingers until its pods have gone.
-	current := sc.replicaSets(ctx, d).with(d.Spec.Template)
-	recovered := current != nil && current.Status.AvailableReplicas >= sc.row.Desired
+	current := sc.replicaSets(ctx, d).With(d.Spec.Template)
+	recovered := current != nil && current.Status.AvailableReplicas >= sc.status.Desired
 	if progress := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentProgressing); progress != nil && progress.Status == corev1.ConditionFalse && !recovered {
 		if progress.Reason == deploymentutil.TimedOutReason {
-			sc.row.hopeless = true
+			sc.status.failed = true
 			cause = lines(cause, fmt.Sprintf("it passed its progress deadline of %ds", ptr.Deref(d.Spec.ProgressDeadlineSeconds, 0)))
 		} else {
 			cause = cmp.Or(cause, progress.Message)

@@ -1,4 +1,4 @@
-package rollout
+package watch
 
 import (
 	"cmp"
@@ -10,19 +10,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/util/podutils"
+
+	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 const (
-	// settling is how long a sign must last that healthy rollouts show in passing,
+	// settleTime is how long a sign must last that healthy rollouts show in passing,
 	// such as a Secret that an operator is about to make.
-	settling = 10 * time.Second
-	// provisioning is the same for disks and networks, which take their time.
-	provisioning = 2 * time.Minute
+	settleTime = 10 * time.Second
+	// provisionTime is the same for disks and networks, which take their time.
+	provisionTime = 2 * time.Minute
 )
 
 // A podGroup is the pods of one workload. Only the current ones are blamed for a stall.
 type podGroup struct {
-	current, old, failed, leaving []*corev1.Pod
+	current, old, failed, terminating []*corev1.Pod
 }
 
 func (g *podGroup) add(pod *corev1.Pod, isCurrent bool) {
@@ -31,7 +33,7 @@ func (g *podGroup) add(pod *corev1.Pod, isCurrent bool) {
 	case pod.Status.Phase == corev1.PodFailed:
 		g.failed = append(g.failed, pod)
 	case pod.DeletionTimestamp != nil:
-		g.leaving = append(g.leaving, pod)
+		g.terminating = append(g.terminating, pod)
 	case isCurrent:
 		g.current = append(g.current, pod)
 	default:
@@ -48,9 +50,9 @@ func (g podGroup) oldServing() (pods int) {
 	return pods
 }
 
-// freeingRoom reports whether a pod is on its way out, and in time: its place and its quota will soon be free.
+// freeingRoom reports whether a pod is terminating, and not overdue: its place and its quota will soon be free.
 func (g podGroup) freeingRoom(now time.Time) bool {
-	return slices.ContainsFunc(g.leaving, func(pod *corev1.Pod) bool { return now.Before(pod.DeletionTimestamp.Add(settling)) })
+	return slices.ContainsFunc(g.terminating, func(pod *corev1.Pod) bool { return now.Before(pod.DeletionTimestamp.Add(settleTime)) })
 }
 
 // stall is the cause that holds up one of the current pods. It is empty for pods that are only slow.
@@ -69,7 +71,7 @@ func (sc *statusCheck) stall(ctx context.Context, pods podGroup) string {
 }
 
 func (sc *statusCheck) cannotStart(_ context.Context, pod *corev1.Pod, _ podGroup) string {
-	for _, container := range containerStatuses(pod) {
+	for _, container := range rollout.ContainerStatuses(pod) {
 		waiting := container.State.Waiting
 		// A node that pulls many images at once turns some away, and comes back to them.
 		if waiting == nil || strings.Contains(waiting.Message, "pull QPS exceeded") {
@@ -90,18 +92,18 @@ func (sc *statusCheck) unschedulable(ctx context.Context, pod *corev1.Pod, pods 
 	if scheduled.Status != corev1.ConditionFalse || scheduled.Reason != corev1.PodReasonUnschedulable {
 		return ""
 	}
-	patience := settling
+	gracePeriod := settleTime
 	if strings.Contains(scheduled.Message, "unbound immediate PersistentVolumeClaims") {
-		patience = provisioning
+		gracePeriod = provisionTime
 	}
-	if !sc.lasted(scheduled.LastTransitionTime.Time, patience) || pods.freeingRoom(sc.now) || pod.Status.NominatedNodeName != "" {
+	if !sc.lasted(scheduled.LastTransitionTime.Time, gracePeriod) || pods.freeingRoom(sc.now) || pod.Status.NominatedNodeName != "" {
 		return ""
 	}
 	autoscaler := sc.lastEvent(ctx, pod, withReason("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp"))
 	if autoscaler != nil && withReason("TriggeredScaleUp", "Nominated")(autoscaler) {
 		return ""
 	}
-	// What follows the first sentence is about the scheduler's own attempts at a cure.
+	// What follows the first sentence is about the scheduler's own attempts at preemption.
 	reason, _, _ := strings.Cut(scheduled.Message, ". ")
 	return "fits on no node: " + reason
 }
@@ -115,11 +117,11 @@ func (sc *statusCheck) cannotSetUp(ctx context.Context, pod *corev1.Pod, _ podGr
 	if event == nil || withReason("Pulling", "Pulled")(event) {
 		return ""
 	}
-	patience := provisioning
+	gracePeriod := provisionTime
 	if strings.HasSuffix(event.Message, "not found") || strings.Contains(event.Message, "non-existent") {
-		patience = settling
+		gracePeriod = settleTime
 	}
-	if !sc.lasted(firstSeen(event), patience) {
+	if !sc.lasted(firstSeen(event), gracePeriod) {
 		return ""
 	}
 	return "cannot start: " + event.Message
@@ -142,9 +144,9 @@ func (sc *statusCheck) failedCreate(ctx context.Context, owner metav1.Object, po
 	return sc.refusedPods(failure.Message, since, pods)
 }
 
-// refusedPods words a refusal by a quota or by admission.
+// refusedPods describes a refusal by a quota or by admission.
 func (sc *statusCheck) refusedPods(message string, since time.Time, pods podGroup) string {
-	if !sc.lasted(since, settling) || pods.freeingRoom(sc.now) {
+	if !sc.lasted(since, settleTime) || pods.freeingRoom(sc.now) {
 		return ""
 	}
 	if _, reason, ok := strings.Cut(message, " is forbidden: "); ok {
@@ -163,10 +165,6 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 		}
 	}
 	return corev1.PodCondition{}
-}
-
-func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
 // containerNamed is zero if the pod lacks it.

@@ -1,4 +1,4 @@
-package rollout
+package watch
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/alchemy/alchemy/internal/rollout"
 )
 
 const (
@@ -20,8 +22,8 @@ const (
 )
 
 func (sc *statusCheck) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGroup) string {
-	for _, container := range containerStatuses(pod) {
-		if !sc.looping(pod, container) {
+	for _, container := range rollout.ContainerStatuses(pod) {
+		if !sc.isCrashLooping(pod, container) {
 			continue
 		}
 		end := container.State.Terminated
@@ -36,8 +38,8 @@ func (sc *statusCheck) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGrou
 	return ""
 }
 
-// looping takes two exits: one is what a program does that starts before its database.
-func (sc *statusCheck) looping(pod *corev1.Pod, container corev1.ContainerStatus) bool {
+// isCrashLooping takes two exits: one is what a program does that starts before its database.
+func (sc *statusCheck) isCrashLooping(pod *corev1.Pod, container corev1.ContainerStatus) bool {
 	state := container.State
 	switch {
 	case state.Waiting != nil:
@@ -48,9 +50,9 @@ func (sc *statusCheck) looping(pod *corev1.Pod, container corev1.ContainerStatus
 		return container.RestartCount >= 1 && (state.Terminated.ExitCode != 0 || !mayEnd)
 	case state.Running != nil:
 		// It has recovered once it passes its probe, or outlives its last run.
-		vouchedFor := container.Ready && containerNamed(pod, container.Name).ReadinessProbe != nil
+		passesProbe := container.Ready && containerNamed(pod, container.Name).ReadinessProbe != nil
 		lastRun := shortLastRun(container)
-		return container.RestartCount >= 2 && !vouchedFor && lastRun > 0 && !sc.lasted(state.Running.StartedAt.Time, lastRun+minUptime)
+		return container.RestartCount >= 2 && !passesProbe && lastRun > 0 && !sc.lasted(state.Running.StartedAt.Time, lastRun+minUptime)
 	}
 	return false
 }
@@ -85,23 +87,23 @@ func (sc *statusCheck) killedBy(ctx context.Context, pod *corev1.Pod) string {
 
 // exitOutput is the end of the log of the run that ended. Each run's log is fetched once.
 func (sc *statusCheck) exitOutput(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus, end *corev1.ContainerStateTerminated) string {
-	j, run := sc.judge, fmt.Sprint(pod.UID, container.Name, end.ContainerID, end.FinishedAt)
-	j.mu.Lock()
-	tail, fetched := j.tails[run]
-	j.mu.Unlock()
+	w, run := sc.watcher, fmt.Sprint(pod.UID, container.Name, end.ContainerID, end.FinishedAt)
+	w.mu.Lock()
+	tail, fetched := w.tails[run]
+	w.mu.Unlock()
 	if !fetched {
-		tail = j.tail(ctx, pod, container)
-		j.mu.Lock()
-		j.tails[run] = tail
-		j.mu.Unlock()
+		tail = w.tail(ctx, pod, container)
+		w.mu.Lock()
+		w.tails[run] = tail
+		w.mu.Unlock()
 	}
 	return lines(end.Message, strings.Join(tail, "\n"))
 }
 
-func (j *Judge) tail(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus) []string {
+func (w *Watcher) tail(ctx context.Context, pod *corev1.Pod, container corev1.ContainerStatus) []string {
 	ctx, cancel := context.WithTimeout(ctx, tailTimeout)
 	defer cancel()
-	result := j.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
+	result := w.cache.Core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
 		Container: container.Name, Previous: container.State.Terminated == nil,
 		TailLines: new(int64(tailLines)), LimitBytes: new(int64(tailBytes)),
 	}).Do(ctx)
