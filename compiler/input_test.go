@@ -42,10 +42,10 @@ func TestManifestFollowsKubectl(t *testing.T) {
         name: a
         annotations:
       spec: {defaultMode: 0644, emptyDir: {}, on: yes, 010: 1.0, big: 9007199254740993, date: 2001-01-01, quoted: "yes", none: ~}
-      text: ["${HOME}", "${__field.name}", "$${server.port}", "${X:-y}", "$(VAR)", "$${HOME}", "${a.b.c}"]
+      text: ["${HOME}", "${__field.name}", "$${server.port}", "${X:-y}", "$(VAR)", "$${HOME}", "${x.b.c}"]
 `)
 	b.want("Thing/a", "spec", `{"010":1,"big":9007199254740993,"date":"2001-01-01","defaultMode":420,"emptyDir":{},"none":null,"on":true,"quoted":"yes"}`)
-	b.want("Thing/a", "text", `["${HOME}","${__field.name}","${server.port}","${X:-y}","$(VAR)","$${HOME}","${a.b.c}"]`)
+	b.want("Thing/a", "text", `["${HOME}","${__field.name}","${server.port}","${X:-y}","$(VAR)","$${HOME}","${x.b.c}"]`)
 	// The kind's scope is unknown, so the applier settles the namespace.
 	b.want("Thing/a", "metadata", `{"name":"a"}`)
 	equal(t, b.resource("m").Namespace, "default")

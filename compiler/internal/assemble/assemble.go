@@ -48,13 +48,15 @@ type Written struct {
 // Plan compiles one stage's resources.
 func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	c := &compilation{Settings: s, options: o, kinds: userkind.Expand(ctx, s)}
+	// The parts of users' kinds have ids too.
+	for _, r := range c.kinds.Resources {
+		s.Values.IDs[r.ID.Text] = true
+	}
 	result := Result{Written: map[string]Written{}}
 	result.Plan, result.Diagnostics = c.run(ctx)
-	result.Warnings = slices.Concat(s.Warnings, c.warnings)
 	result.addSecretFiles(s)
 	for _, id := range c.ids {
 		r := c.resources[id]
-		result.Warnings = append(result.Warnings, r.report.Warnings...)
 		if o.Tracing && r.expanded != nil {
 			result.Written[id] = Written{r.id, r.spec, &r.plan, r.expanded.Origins}
 		}
@@ -70,7 +72,6 @@ type compilation struct {
 	resources map[string]*resource
 	disabled  map[string]bool
 	ids       []string
-	warnings  []tree.Diagnostic
 	objects   atomic.Int64
 }
 
@@ -110,7 +111,7 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic)
 	}
 	if c.kinds.Outputs != nil && ctx.Err() == nil {
 		outputs, report := c.stackOutputs()
-		plan.Resources, diags, c.warnings = append(plan.Resources, outputs), append(diags, report.Diagnostics...), report.Warnings
+		plan.Resources, diags = append(plan.Resources, outputs), append(diags, report.Diagnostics...)
 	}
 	diags = append(diags, c.validate(ctx, ordered)...)
 	// A resource that went missing unexplained would be pruned from the cluster.

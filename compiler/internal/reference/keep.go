@@ -23,9 +23,9 @@ func (s Scope) Keeping(output func(Piece) (*tree.Node, *Miss)) Scope {
 // Prefill fills in what a Keeping scope can, and writes the result so that Resolve finds only the kept references in it.
 func (s Scope) Prefill(n *tree.Node, report *tree.Report) *tree.Node {
 	return n.Rewrite(func(written *tree.Node) *tree.Node {
-		return s.Resolve(written, report).Rewrite(func(filled *tree.Node) *tree.Node {
+		return s.Resolve(written, report).RewriteKeys(s.escapeKey).Rewrite(func(filled *tree.Node) *tree.Node {
 			if filled.Parts == nil {
-				return s.Escape(filled)
+				return s.escapeScalar(filled)
 			}
 			var text, plain string
 			for _, part := range append(slices.Clip(filled.Parts), schema.Part{Kind: partKept}) {
@@ -36,7 +36,7 @@ func (s Scope) Prefill(n *tree.Node, report *tree.Report) *tree.Node {
 				if strings.HasSuffix(plain, "$") && part.Text != "" {
 					return report.Add(written, "a $ just before "+part.Text+" would make it plain text", "")
 				}
-				text, plain = text+s.Escape(tree.NewString(filled.At, plain)).Text+part.Text, ""
+				text, plain = text+s.escapeScalar(tree.NewString(filled.At, plain)).Text+part.Text, ""
 			}
 			return tree.NewString(filled.At, text)
 		})

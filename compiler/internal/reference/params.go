@@ -1,12 +1,9 @@
 package reference
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
-	"github.com/alchemy/alchemy/internal/source/suggest"
 )
 
 // filling is the params while their own references are filled in, in whatever order they need each other.
@@ -18,6 +15,7 @@ type filling struct {
 
 // ResolveParams fills in the references of params, which may use each other. The values in literal are only data.
 func (s Scope) ResolveParams(params *tree.Node, literal []*tree.Node, report *tree.Report) *tree.Node {
+	params = s.checkKeys(params, report)
 	s.Params, s.filling = params, &filling{report, map[*tree.Node]*tree.Node{}}
 	for _, value := range literal {
 		value.Each(func(scalar *tree.Node) { s.filling.filled[scalar] = scalar })
@@ -61,16 +59,12 @@ func (s Scope) param(p Piece) *tree.Node {
 	return s.fill(value)
 }
 
-// lacking says which step of ${params.a.b} leads nowhere.
-func (s Scope) lacking(p Piece) string {
+// unknownParam says which step of ${params.a.b} leads nowhere.
+func (s Scope) unknownParam(p Piece) *Miss {
 	steps := strings.Split(p.Output, ".")
 	found, depth := s.Params.Reach(steps)
-	reason := "there is no param " + strconv.Quote(steps[0])
-	if depth > 0 {
-		reason = fmt.Sprintf("params.%s has no key %q", strings.Join(steps[:depth], "."), steps[depth])
+	if depth == 0 {
+		return Unknown(p, "param", steps[0], s.Params.Keys())
 	}
-	if guess := suggest.DidYouMean(steps[depth], found.Value.Keys()); guess != "" {
-		reason += ": " + guess
-	}
-	return reason
+	return Unknown(p, "key", steps[depth], found.Value.Keys())
 }

@@ -17,6 +17,8 @@ import (
 type Scope struct {
 	Stack  map[string]*tree.Node
 	Params *tree.Node
+	// IDs holds the ids of the stack's resources.
+	IDs map[string]bool
 	// filling is set while the references within Params are themselves filled in.
 	filling *filling
 	// Output looks up another resource's output. It is nil outside the resources.
@@ -65,6 +67,15 @@ func (s Scope) Early(n *tree.Node) *tree.Node {
 	return s.OnTrial().Resolve(n, new(tree.Report))
 }
 
+// WithIDs is the scope of a stack with those resources.
+func (s Scope) WithIDs(ids []string) Scope {
+	s.IDs = make(map[string]bool, len(ids))
+	for _, id := range ids {
+		s.IDs[id] = true
+	}
+	return s
+}
+
 // WithParams is the scope with those params.
 func (s Scope) WithParams(params *tree.Node) Scope {
 	s.Params = params
@@ -87,7 +98,7 @@ func (s Scope) lookup(p Piece) (*tree.Node, *Miss) {
 		if value := s.param(p); value != nil {
 			return value, nil
 		}
-		return nil, Unknown(p, "param", p.Output, s.Params.Keys())
+		return nil, s.unknownParam(p)
 	case s.Output == nil:
 		return nil, &Miss{p.Text + " cannot be used here", "only params, ${stack.name} and ${stack.stage} can; for plain text, write $" + p.Text}
 	case p.Source == "secret" && s.keeping:
@@ -108,11 +119,11 @@ func TextPart(text string) schema.Part { return schema.Part{Kind: schema.PartTex
 
 // Resolve fills in the references under n. What they put in is not scanned again.
 func (s Scope) Resolve(n *tree.Node, report *tree.Report) *tree.Node {
-	return n.Rewrite(func(scalar *tree.Node) *tree.Node { return s.resolveScalar(scalar, report) })
+	return s.checkKeys(n, report).Rewrite(func(scalar *tree.Node) *tree.Node { return s.resolveScalar(scalar, report) })
 }
 
 func (s Scope) resolveScalar(scalar *tree.Node, report *tree.Report) *tree.Node {
-	pieces := s.pieces(scalar, report)
+	pieces := Split(scalar.Text)
 	if len(pieces) == 0 {
 		return scalar
 	}
@@ -126,28 +137,18 @@ func (s Scope) resolveScalar(scalar *tree.Node, report *tree.Report) *tree.Node 
 	return join(scalar.At, pieces, values)
 }
 
-// pieces splits a scalar. ${params.a.b} is plain text where there is no such key, as other tools' templates use that form.
-func (s Scope) pieces(scalar *tree.Node, report *tree.Report) []Piece {
-	pieces := Split(scalar.Text)
-	for i, p := range pieces {
-		switch {
-		case !p.reachesIn():
-		case s.param(p) == nil && p.escaped:
-			pieces[i] = Piece{Text: "$" + p.Text}
-		case s.param(p) == nil:
-			report.Warn(scalar, p.Text+" stays text, since "+s.lacking(p))
-			pieces[i] = Piece{Text: p.Text}
-		case p.escaped:
-			pieces[i] = Piece{Text: p.Text}
-		}
-	}
-	return pieces
-}
-
 // value is what one piece of the scalar stands for.
 func (s Scope) value(p Piece, scalar *tree.Node, alone bool, report *tree.Report) *tree.Node {
-	if p.Source == "" {
+	switch {
+	case s.isSource(p.head) && isEscaped(p.Text):
+		return tree.NewString(scalar.At, p.Text[1:])
+	case s.isSource(p.head):
+		return report.AddNear(scalar, p.Text, p.Text+" is not a valid reference", "write "+formOf(p.head)+"; for plain text, write $"+p.Text)
+	case p.Source == "":
 		return tree.NewString(scalar.At, p.Text)
+	case s.added.Load() > userfile.MaxSize:
+		// The limit has been reported. A lookup may itself fill in references, so it must not start.
+		return tree.NewInvalid(scalar.At)
 	}
 	value, missed := s.lookup(p)
 	switch {
@@ -164,6 +165,17 @@ func (s Scope) value(p Piece, scalar *tree.Node, alone bool, report *tree.Report
 		return report.Add(scalar, fmt.Sprintf("references expand the stack past the limit of %d MiB", userfile.MaxSize>>20), "")
 	}
 	return tree.NewInvalid(scalar.At)
+}
+
+// formOf shows how a reference that starts with a source is written.
+func formOf(source string) string {
+	switch {
+	case source == "resources":
+		return "${ID.OUTPUT}"
+	case slices.Contains(Reserved, source):
+		return "${" + source + ".NAME}"
+	}
+	return "${" + source + ".OUTPUT}"
 }
 
 // join makes one value of a string's pieces. A reference alone keeps its type.

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,10 +96,7 @@ var paramTypes = map[tree.Kind]string{
 
 // parseAs reads a --set value with the type of the param's default, and puts it at the default's place.
 func parseAs(original *tree.Node, text string) (*tree.Node, error) {
-	kind := original.Kind
-	if kind == tree.Invalid {
-		kind = original.Awaits
-	}
+	kind := kindOf(original)
 	wanted, isTyped := paramTypes[kind]
 	value, diags := tree.ParseYAML("", []byte(text))
 	switch {
@@ -107,5 +105,54 @@ func parseAs(original *tree.Node, text string) (*tree.Node, error) {
 	case kind == tree.String || len(diags) > 0:
 		return tree.NewString(original.At, text), nil
 	}
-	return value.Moved(original.At), nil
+	// YAML drops a comment, a tag or an anchor. Quotes are how a user asks for a string.
+	if isScalar := !value.Is(tree.List) && !value.Is(tree.Map); isScalar && !isTyped && value.Text != text && !strings.ContainsAny(text[:1], `"'`) {
+		return tree.NewString(original.At, text), nil
+	}
+	return keepSpelling(value, original).Moved(original.At), nil
+}
+
+// keepSpelling turns into text each scalar that would otherwise be written out differently, such as 1.10, 007 or no.
+// byDefault is the value at the same place in the param's default, or nil.
+func keepSpelling(value, byDefault *tree.Node) *tree.Node {
+	switch value.Kind {
+	case tree.Map:
+		fields := slices.Clone(value.Fields)
+		for i, f := range fields {
+			fields[i].Value = keepSpelling(f.Value, byDefault.Get(f.Key.Text))
+		}
+		return tree.NewMap(value.At, fields)
+	case tree.List:
+		var example *tree.Node
+		if defaults := byDefault.Elements(); len(defaults) > 0 {
+			example = defaults[0]
+		}
+		items := slices.Clone(value.Items)
+		for i, item := range items {
+			items[i] = keepSpelling(item, example)
+		}
+		return tree.NewList(value.At, items)
+	case tree.Int, tree.Float:
+		// An object's JSON and a chart's template write very small and very large fractions differently.
+		inJSON, _ := json.Marshal(value.Scalar)
+		if string(inJSON) != value.Text || fmt.Sprint(value.Scalar) != value.Text {
+			return tree.NewString(value.At, value.Text)
+		}
+	case tree.Bool:
+		if value.IsBoolWord() && kindOf(byDefault) != tree.Bool {
+			return tree.NewString(value.At, value.Text)
+		}
+	}
+	return value
+}
+
+// kindOf is the kind that a default has, or that a CUE stack declares for it.
+func kindOf(byDefault *tree.Node) tree.Kind {
+	switch {
+	case byDefault == nil:
+		return tree.Invalid
+	case byDefault.Is(tree.Invalid):
+		return byDefault.Awaits
+	}
+	return byDefault.Kind
 }

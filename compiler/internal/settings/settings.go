@@ -23,8 +23,8 @@ type Settings struct {
 	Values reference.Scope
 	Files  Files
 	// Validator, unless it is nil, checks the stack as it has become against the constraints of its own CUE.
-	Validator             func(ctx context.Context, final *tree.Node) []tree.Diagnostic
-	Diagnostics, Warnings []tree.Diagnostic
+	Validator   func(ctx context.Context, final *tree.Node) []tree.Diagnostic
+	Diagnostics []tree.Diagnostic
 }
 
 // Read applies a stage and --set. It fails only where nothing more could be checked.
@@ -47,7 +47,7 @@ func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Set
 	var given *tree.Node
 	if changed := params.changed(s.Values.Params, w.own.Root.Get("params")); src.CUE != nil && len(changed.Fields) > 0 {
 		before := w.root.Get("stages")
-		given = changed.Rewrite(s.Values.Escape)
+		given = s.Values.Escape(changed)
 		if w, err = readWritten(ctx, src, name, given); err != nil {
 			return nil, err
 		}
@@ -79,6 +79,7 @@ func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Se
 		root, unknown = overlay(root, layer), append(unknown, diags...)
 	}
 	s := &Settings{Values: reference.NewScope(map[string]*tree.Node{"stage": tree.NewString(root.At, stageName), "name": tree.NewInvalid(root.At)})}
+	s.Values = s.Values.WithIDs(root.Get("resources").Keys())
 	// The name may use params, and other params the name: so the params are read without it, and then with it.
 	var report tree.Report
 	early, err := params.apply(root.Get("params"), s.Values.OnTrial(), new(tree.Report))
@@ -89,7 +90,7 @@ func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Se
 		report.Root = root
 		resolved := s.Values.WithParams(early).Resolve(name, &report)
 		if resolved.Broken && !name.Broken && len(report.Diagnostics) == 0 && !root.Get("params").IsBroken() {
-			report.Add(name, "the name needs a value that needs the name, or that has a fault", "")
+			report.Add(name, "the name needs a value that needs the name, or that has an error", "")
 		}
 		s.Values.Stack["name"], root = resolved, root.With("name", resolved)
 	}
@@ -99,7 +100,7 @@ func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Se
 	}
 	s.Values.Params = resolved
 	s.check(root, &report)
-	s.Stack.Stage, s.Diagnostics, s.Warnings = stageName, append(unknown, report.Diagnostics...), report.Warnings
+	s.Stack.Stage, s.Diagnostics = stageName, append(unknown, report.Diagnostics...)
 	return s, nil
 }
 

@@ -75,6 +75,35 @@ func (n *Node) Rewrite(change func(*Node) *Node) *Node {
 	return change(n)
 }
 
+// RewriteKeys passes each key, at any depth, through change, and shares what stays the same.
+func (n *Node) RewriteKeys(change func(*Node) *Node) *Node {
+	var items []*Node
+	for i, item := range n.Items {
+		if changed := item.RewriteKeys(change); changed != item {
+			if items == nil {
+				items = slices.Clone(n.Items)
+			}
+			items[i] = changed
+		}
+	}
+	var fields []Field
+	for i, f := range n.Fields {
+		if changed := (Field{change(f.Key), f.Value.RewriteKeys(change)}); changed != f {
+			if fields == nil {
+				fields = slices.Clone(n.Fields)
+			}
+			fields[i] = changed
+		}
+	}
+	switch {
+	case items != nil:
+		return NewList(n.At, items)
+	case fields != nil:
+		return NewMap(n.At, fields)
+	}
+	return n
+}
+
 // Moved is a copy in which everything is at one position.
 func (n *Node) Moved(at schema.Position) *Node {
 	moved := *n
