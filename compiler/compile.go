@@ -12,12 +12,14 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
+	"github.com/alchemy/alchemy/compiler/internal/builtin"
 	"github.com/alchemy/alchemy/compiler/internal/check"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/policy"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -34,8 +36,12 @@ type Options struct {
 	CRDs []string
 	// SkipPolicies leaves the stack's policies out, unchecked, for a plan that will not be applied.
 	SkipPolicies bool
+	// AllowGenerated lets a kustomization's helmCharts generate a Secret's data, for a plan that will not be applied.
+	AllowGenerated bool
 	// Progress and Warn may be nil, and may be called from several goroutines.
 	Progress, Warn func(string)
+
+	sources builtin.Sources
 }
 
 // ErrNoStack means that a path names neither a file nor a folder with a stack.
@@ -60,11 +66,19 @@ func Compile(ctx context.Context, path string, o Options) (*schema.Plan, error) 
 	if err != nil {
 		return nil, exported(err)
 	}
+	if o, _, err = o.withLockFile(path, src, fetch.Options{}); err != nil {
+		return nil, err
+	}
+	defer o.sources.Fetcher.Close()
+	return compile(ctx, src, o)
+}
+
+func compile(ctx context.Context, src *source.Source, o Options) (*schema.Plan, error) {
 	s, err := settings.Read(ctx, src, settings.Stage{Name: o.Stage}, o.Set)
 	if err != nil {
 		return nil, exported(err)
 	}
-	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress})
+	result := assemble.Plan(ctx, s, o.assembly(s, false))
 	o.warn(result.Warnings)
 	if err := failure(ctx, result.Diagnostics); err != nil {
 		return nil, err

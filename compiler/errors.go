@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -99,9 +100,9 @@ func newErrors(diags []tree.Diagnostic) Errors {
 			lines = strings.Split(string(data), "\n")
 		}
 		f.At = narrow(lines, f)
-		list[i] = Error{Position: f.At, Path: f.Path.String(), Message: f.Message, Fix: f.Fix}
+		list[i] = Error{Position: f.At, Path: f.Path.String(), Message: fetch.Redact(f.Message), Fix: f.Fix}
 		if f.At.Line > 0 && f.At.Line <= len(lines) {
-			list[i].Line = strings.TrimSuffix(lines[f.At.Line-1], "\r")
+			list[i].Line = fetch.Redact(strings.TrimSuffix(lines[f.At.Line-1], "\r"))
 		}
 	}
 	return list

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/alchemy/alchemy/compiler"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/secret/secrets"
 	"github.com/alchemy/alchemy/internal/secret/sops/sopstest"
 )
 
@@ -122,11 +124,38 @@ spec:
 	b.want("Secret/x-db", "sops", "null")
 
 	refused(t, set("")+"-- m/whole.yaml --\n"+key.Encrypt(t, "yaml", "{apiVersion: v1, kind: Secret, metadata: {name: b}}"), compiler.Options{}, "--encrypted-regex")
-	for _, input := range []string{"envs: [in]", "files: [key=in]"} {
-		generator := "-- m/kustomization.yaml --\nsecretGenerator: [{name: g, " + input + "}]\n-- m/in --\n" + key.Encrypt(t, "dotenv", "A=b\n")
-		refused(t, set("")+generator, compiler.Options{}, "m/in is encrypted, and a kustomize generator")
-		equal(t, len(build(t, set(", decrypt: false")+generator).objects), 1)
+}
+
+func TestEncryptedInputsOfASecretGenerator(t *testing.T) {
+	key := sopstest.NewKey(t)
+	key.Use(t)
+	dotenv := key.Encrypt(t, "dotenv", "# note\nA=\"b c\"\nEMPTY=\n")
+	stack := func(fields, generator, input string) string {
+		return head + "\n  m: {kind: ManifestSet, path: m" + fields + "}\n-- m/kustomization.yaml --\n" + generator + "\n-- m/in --\n" + input
 	}
+	for _, c := range []struct{ input, file, field, want string }{
+		{"envs: [in]", dotenv, "A", `"b c"`},
+		{"files: [k=in]", dotenv, "k", "# note\nA=\"b c\"\nEMPTY=\n"},
+		{"files: [in]", key.Encrypt(t, "yaml", "a: b\n"), "in", "a: b\n"},
+		{"files: [in]", key.Encrypt(t, "binary", "-----KEY-----\n"), "in", "-----KEY-----\n"},
+	} {
+		b := build(t, stack("", "secretGenerator: [{name: g, "+c.input+"}]", c.file))
+		late := b.resource("m").Objects[0].LateValues
+		equal(t, len(late), 1)
+		equal(t, late[0].Pointer, "/stringData/"+c.field)
+		value, _, err := secrets.NewSource(b.plan, nil).Value(t.Context(), late[0].Parts[0])
+		if value != c.want || err != nil {
+			t.Errorf("%s: got %q, %v", c.input, value, err)
+		}
+	}
+	name := func(file string) string {
+		return object.KeyOf(build(t, stack("", "secretGenerator: [{name: g, envs: [in]}]", file)).objects[0].Body).Name
+	}
+	if name(dotenv) != name(dotenv) || name(dotenv) == name(key.Encrypt(t, "dotenv", "A=other\nEMPTY=\n")) { //nolint:staticcheck // two builds
+		t.Error("the Secret's name must change with its values, and only then")
+	}
+	refused(t, stack("", "configMapGenerator: [{name: g, envs: [in]}]", dotenv), compiler.Options{}, "m/in is encrypted, and this generator")
+	equal(t, len(build(t, stack(", decrypt: false", "secretGenerator: [{name: g, envs: [in]}]", dotenv)).resource("m").Encrypted), 0)
 }
 
 func TestCiphertextByAnotherWay(t *testing.T) {

@@ -17,7 +17,8 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/trace"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/k8s/object"
-	"github.com/alchemy/alchemy/internal/source/manifest"
+	"github.com/alchemy/alchemy/internal/source/fetch"
+	"github.com/alchemy/alchemy/internal/source/kustomize"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -43,11 +44,16 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	if err != nil {
 		return nil, exported(err)
 	}
-	crds, err := readCRDs(o.CRDs)
+	if o, _, err = o.withLockFile(path, src, fetch.Options{}); err != nil {
+		return nil, err
+	}
+	defer o.sources.Fetcher.Close()
+	crds, err := readCRDs(ctx, o.CRDs, o.sources.Fetcher)
 	if err != nil {
 		return nil, err
 	}
-	o.Warn = eachOnce(o.Warn)
+	o.Warn, o.AllowGenerated = eachOnce(o.Warn), true
+	o.sources.Deprecated = func(at schema.Position, message string) { o.Warn(at.File + ": " + message) }
 	var diags []tree.Diagnostic
 	shownBy := map[tree.DiagnosticKey][]string{}
 	for _, st := range stages {
@@ -74,10 +80,10 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	return slices.Compact(notes), failure(ctx, diags)
 }
 
-func readCRDs(paths []string) ([]schema.Object, error) {
+func readCRDs(ctx context.Context, paths []string, fetcher fetch.Fetcher) ([]schema.Object, error) {
 	var crds []schema.Object
 	for _, path := range paths {
-		objects, err := manifest.Read(path)
+		objects, err := kustomize.Options{Fetcher: fetcher}.Reader(ctx).Read(path)
 		if err != nil {
 			return nil, fmt.Errorf("--crds: %w", err)
 		}
@@ -108,7 +114,7 @@ func eachOnce(warn func(string)) func(string) {
 
 // vetStage checks the objects of the resources that compile, whatever is wrong with the rest.
 func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string, crds []schema.Object) (diags []tree.Diagnostic, notes []string, err error) {
-	result := assemble.Plan(ctx, s, assemble.Options{Progress: o.Progress, Tracing: true})
+	result := assemble.Plan(ctx, s, o.assembly(s, true))
 	o.warn(result.Warnings)
 	l, err := layout.New(ctx, result.Plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, Warn: o.Warn})
 	if err != nil {

@@ -5,14 +5,20 @@ package schema
 	#Common
 	kind: "HelmChart"
 
-	// A folder or .tgz (starting with . or /), an oci:// address, or a name in repo.
-	chart!: #Filled @input(dotted)
+	// A folder or .tgz (starting with . or /), an oci:// address, or a name in repo. With git, a path in that repository.
+	chart!: #Filled @input(dotted) @unless(git)
 
 	// The URL of a chart repository.
 	repo?: #Filled
 
-	// The exact version of a remote chart.
+	// The version of a remote chart, or a range such as ^1.10. Default: any stable version.
 	version?: #Text
+
+	// The address of a git repository that holds the chart.
+	git?: #Filled
+
+	// A branch, a tag or a commit of git. Default: the default branch.
+	ref?: #Text | #OwnRefs
 
 	// The SHA-256 of a remote chart's archive. It is trusted in place of the repository's index.
 	digest?: #Digest | #Ref
@@ -24,7 +30,7 @@ package schema
 	namespace?: #Label | #Ref @from(namespace)
 
 	// Values files, merged in order.
-	valuesFiles?: [...#Filled] | #Ref @input()
+	valuesFiles?: [...#Filled | #ValuesFile] | #Ref @input()
 
 	// Merged over the values files. null removes a default of the chart.
 	values?: {...} | #Ref @late(all)
@@ -40,6 +46,13 @@ package schema
 
 	// Whether hooks are applied. With "wait" they are also awaited, as by Helm with no --wait.
 	hooks?: bool | "wait" | #Ref @default(true)
+}
+
+#ValuesFile: {
+	path!: #Filled
+
+	// Whether the file may be missing.
+	optional?: bool | #Ref
 }
 
 #ReleaseName: =~"^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$" |

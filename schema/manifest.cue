@@ -25,8 +25,17 @@ package schema
 	#Common
 	kind: "ManifestSet"
 
-	// A file, a folder of .yaml, .yml and .json files, or a folder with a kustomization.
-	path!: #Filled @input()
+	// A file, a folder of .yaml, .yml and .json files, or a folder with a kustomization. With git, a path in that repository.
+	path?: #Filled @input() @unless(git)
+
+	// The https:// or http:// address of a file, in place of path.
+	url?: #Filled
+
+	// The address of a git repository.
+	git?: #Filled
+
+	// A branch, a tag or a commit of git. Default: the default branch.
+	ref?: #Text | #OwnRefs
 
 	// For the objects that name none. Default: the stack's namespace.
 	namespace?: #Label | #Ref @from(namespace)

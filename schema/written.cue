@@ -15,7 +15,7 @@ package schema
 
 	// A resource that one of the user's definitions closes goes without its ref.
 	stack: stage: *"default" | string
-	resources!: [Id=string]: *{kind!: _, ref: (#RefsOf & {id: Id, of: kind}).refs} | {...}
+	resources!: [Id=string]: *{kind!: _, ref: *(#RefsOf & {id: Id, of: kind}).refs | #Text} | {...}
 
 	// A home for anchors.
 	[=~"^x-"]: _
@@ -42,7 +42,7 @@ package schema
 	stack: stage: *"default" | string
 	resources?: [Id=string]: {
 		kind!: _
-		ref: {for name, outputs in #Outputs if name == kind for output in outputs {(output): "${\(Id).\(output)}"}}
+		ref: *{for name, outputs in #Outputs if name == kind for output in outputs {(output): "${\(Id).\(output)}"}} | #Text
 	}
 }
 
@@ -52,10 +52,13 @@ package schema
 	refs: {for name, outputs in #Outputs if name == of for output in outputs {(output): "${\(id).\(output)}"}}
 }
 
-#Common: ref?: [string]: string
+// A resource's ref holds its references, unless the resource sets it to a git ref.
+#OwnRefs: [string]: string
+
+#Common: ref?: *#OwnRefs | #Text
 
 #Resource: {
 	kind!: or([for name, _ in #Kinds {name}])
-	ref?: [string]: string
+	ref?: *#OwnRefs | #Text
 	for name, definition in #Kinds if name == kind {definition}
 }

@@ -17,6 +17,7 @@ func commands(term *ui.Terminal) []*cli.Command {
 		newBuildCommand(term),
 		newGraphCommand(term),
 		newSchemaCommand(term),
+		newLockCommand(term),
 		newPlanCommand(term),
 		newApplyCommand(term),
 		overStages(newHistoryCommand, term),

@@ -16,7 +16,9 @@ func newBuildCommand(term *ui.Terminal) *cli.Command {
 		Description: "The YAML is for kubectl. The JSON is for `alchemy apply --plan`.",
 		Flags:       append(stack.flags(), stack.kubeVersionFlag(), output.flag()),
 		Action: func(c *cli.Context) error {
-			plan, err := stack.compile(c.Context, term)
+			options := stack.options(term)
+			options.AllowGenerated = !output.isJSON()
+			plan, err := compiler.Compile(c.Context, stack.file(), options)
 			if err != nil {
 				return err
 			}

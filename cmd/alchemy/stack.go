@@ -22,6 +22,6 @@ func (f *stackFlags) compile(ctx context.Context, term *ui.Terminal) (*schema.Pl
 // inspect compiles a stack to look at it, which no policy forbids.
 func (f *stackFlags) inspect(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
 	o := f.options(term)
-	o.SkipPolicies = true
+	o.SkipPolicies, o.AllowGenerated = true, true
 	return compiler.Compile(ctx, f.file(), o)
 }

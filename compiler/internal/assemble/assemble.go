@@ -23,6 +23,7 @@ const parallel = 8
 // Options says how the resources are compiled.
 type Options struct {
 	Progress func(string)
+	Sources  builtin.Sources
 	// Tracing keeps what leads from an object's field back to the user's line.
 	Tracing bool
 }

@@ -74,7 +74,7 @@ func (r *resource) compile(ctx context.Context) {
 	}
 	r.checkDependsOn()
 	r.readCommon()
-	in := builtin.Input{ID: r.id, Spec: r.spec, Plan: r.plan, Stack: r.Stack, Progress: r.options.Progress, Tracing: r.options.Tracing}
+	in := builtin.Input{ID: r.id, Spec: r.spec, Plan: r.plan, Stack: r.Stack, Progress: r.options.Progress, Sources: r.options.Sources, Tracing: r.options.Tracing}
 	before := len(r.report.Diagnostics)
 	shape.Load().Validators[r.plan.Kind].Check(r.id, r.spec, &r.report)
 	builtin.Check(in, &r.report)

@@ -35,6 +35,7 @@ type Input struct {
 	Plan     schema.Resource
 	Stack    schema.Stack
 	Progress func(string)
+	Sources  Sources
 	// Tracing asks for the Origins.
 	Tracing bool
 }

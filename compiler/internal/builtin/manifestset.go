@@ -1,19 +1,46 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/secret/sops"
+	"github.com/alchemy/alchemy/internal/source/fetch"
+	"github.com/alchemy/alchemy/internal/source/kustomize"
 	"github.com/alchemy/alchemy/internal/source/manifest"
 	"github.com/alchemy/alchemy/internal/source/userfile"
+	"github.com/alchemy/alchemy/schema"
 )
 
-func expandManifestSet(_ context.Context, r *resource) {
-	path := r.spec.Get("path")
+func expandManifestSet(ctx context.Context, r *resource) {
+	path, url, git := r.spec.Get("path"), r.spec.Get("url"), r.spec.Get("git")
+	switch {
+	case cmp.Or(path, url, git) == nil:
+		r.report.Add(r.id, "needs manifests", "set one of path, url and git")
+		return
+	case url != nil && path != nil:
+		r.report.Add(r.spec.Field("path").Key, "cannot go with url, which names the file itself", "")
+		return
+	}
+	dir, root, ok := r.folder(ctx, "url")
+	if !ok {
+		return
+	}
 	encrypted := r.encrypted()
-	objects, err := encrypted.Reader(r.decryptScope()).Read(userfile.Path(r.dir, path.Text))
+	reader := r.manifestReader(ctx, root, encrypted)
+	var objects []schema.Object
+	var err error
+	if url == nil {
+		objects, err = reader.Read(userfile.Path(dir, path.String()))
+	} else if data, fetchErr := r.fetcher().URL(ctx, url.Text); fetchErr == nil {
+		objects, err = reader.Parse(fetch.WithoutCredentials(url.Text), data)
+	} else {
+		err = fetchErr
+	}
 	if err == nil {
 		objects, err = manifest.Patch(objects, r.patches())
 	}
@@ -21,7 +48,7 @@ func expandManifestSet(_ context.Context, r *resource) {
 		err = encrypted.ExtractFromObjects(objects)
 	}
 	if err != nil {
-		r.fail(path, err)
+		r.fail(cmp.Or(path, url, git), err)
 		return
 	}
 	// The objects are hashed as a set, so that renaming a file or moving a document is no change.
@@ -41,4 +68,20 @@ func expandManifestSet(_ context.Context, r *resource) {
 		}
 	}
 	r.outputs = map[string]*tree.Node{"namespace": r.spec.Get("namespace")}
+}
+
+func (r *resource) manifestReader(ctx context.Context, root userfile.Root, encrypted *sops.LateValues) manifest.Reader {
+	var mu sync.Mutex
+	warn := func(at schema.Position, message string) {
+		mu.Lock()
+		defer mu.Unlock()
+		r.report.Warnings = append(r.report.Warnings, tree.Diagnostic{At: at, Path: r.report.Path, Message: message})
+	}
+	options := kustomize.Options{
+		Fetcher: r.fetcher(), Root: root, Shared: userfile.RepositoryOf(r.dir),
+		Encrypted: encrypted, Scope: r.decryptScope(), Charts: r.sources.Charts, Warn: warn, Deprecated: r.sources.Deprecated,
+	}
+	reader := options.Reader(ctx)
+	reader.Skip = r.sources.IsStackFile
+	return reader
 }

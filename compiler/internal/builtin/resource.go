@@ -13,6 +13,7 @@ type resource struct {
 	stack    schema.Stack
 	dir      string
 	progress func(string)
+	sources  Sources
 	tracing  bool
 
 	plan    schema.Resource
@@ -24,7 +25,7 @@ type resource struct {
 }
 
 func newResource(in Input, report *tree.Report) *resource {
-	return &resource{id: in.ID, spec: in.Spec, plan: in.Plan, report: report, stack: in.Stack, dir: in.Stack.Dir, progress: in.Progress, tracing: in.Tracing}
+	return &resource{id: in.ID, spec: in.Spec, plan: in.Plan, report: report, stack: in.Stack, dir: in.Stack.Dir, progress: in.Progress, sources: in.Sources, tracing: in.Tracing}
 }
 
 // text is a string that the compiler worked out.

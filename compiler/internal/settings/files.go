@@ -1,7 +1,9 @@
 package settings
 
 import (
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -48,3 +50,6 @@ func (s *Settings) Paths(spec *tree.Node) []string {
 	shape.Checker{Report: new(tree.Report), Path: note}.Check(definition, spec, s.Values.OnTrial().Resolve(spec, new(tree.Report)))
 	return names
 }
+
+// Included lists the files that the stack includes.
+func (f Files) Included() []string { return slices.Sorted(maps.Keys(f.included)) }

@@ -96,7 +96,12 @@ func (c Checker) fields(m *Map, owner, n *tree.Node, late string) *tree.Node {
 		case known != nil && f.Value.Is(tree.Null):
 			// A field with nothing after it is as good as left out.
 		case known != nil:
-			fields = append(fields, tree.Field{Key: f.Key, Value: c.paths(known, c.value(known.Type, f.Key, f.Value, cmp.Or(known.Late, late)))})
+			value := c.value(known.Type, f.Key, f.Value, cmp.Or(known.Late, late))
+			// A path in a git repository is none of the user's files.
+			if other := n.Get(known.Unless); other == nil || other.Is(tree.Null) {
+				value = c.paths(known, value)
+			}
+			fields = append(fields, tree.Field{Key: f.Key, Value: value})
 		case m.Other == nil:
 			invalid := c.Report.Add(f.Key, "unknown field", m.hintFor(f.Key.Text))
 			// The field that was meant is not reported as missing too.

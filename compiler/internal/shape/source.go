@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 
 	"cuelang.org/go/cue"
@@ -20,6 +21,8 @@ const (
 	written = "written.cue"
 	// orReference is the alternative that lets stock cue take a reference for any value.
 	orReference = " | #Ref"
+	// orOwnRefs lets the field ref, which is a git ref, also hold a CUE resource's references.
+	orOwnRefs = " | #OwnRefs"
 )
 
 // Source is the whole schema as one CUE file.
@@ -69,7 +72,7 @@ func (s *Schema) LacksOutput(kind, output string) bool {
 // Load reads the schema, once.
 var Load = sync.OnceValue(func() *Schema {
 	// The tests would catch an embedded file that does not parse.
-	file, _ := parser.ParseFile("schema.cue", bytes.ReplaceAll(join(written), []byte(orReference), nil))
+	file, _ := parser.ParseFile("schema.cue", strings.NewReplacer(orReference, "", orOwnRefs, "").Replace(string(join(written))))
 	root, read := evaluator().BuildFile(file), namesRead(file)
 	definition := func(name string) cue.Value { return root.LookupPath(cue.MakePath(cue.Def(name))) }
 	s := &Schema{

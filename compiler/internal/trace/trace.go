@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
+	"github.com/alchemy/alchemy/compiler/internal/builtin"
 	"github.com/alchemy/alchemy/compiler/internal/check"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -146,8 +147,8 @@ func (t Tracer) ValuesDiagnostic(f tree.Diagnostic) tree.Diagnostic {
 		return f
 	}
 	sources := []*tree.Node{r.Spec.Get("values")}
-	for _, file := range slices.Backward(r.Spec.Get("valuesFiles").Elements()) {
-		sources = append(sources, t.documents(userfile.Path(t.Plan.Dir, file.Text))...)
+	for _, file := range slices.Backward(builtin.ValuesFiles(t.Plan.Dir, r.Spec)) {
+		sources = append(sources, t.documents(file)...)
 	}
 	for _, cause := range causePattern.FindAllStringSubmatch(f.Message, -1) {
 		path := object.PointerSteps(cause[1])

@@ -87,7 +87,7 @@ func (e *exporter) collection(v cue.Value, at schema.Position) *tree.Node {
 		}
 		// A missing field that only the schema requires is reported with the other checks.
 		isData := selector.ConstraintType() == 0 || selector.ConstraintType() == cue.RequiredConstraint && e.isUsersValue(iterator.Value())
-		if name := selector.Unquoted(); isData && !e.isAdded(name) {
+		if name := selector.Unquoted(); isData && !e.isAdded(name, iterator.Value()) {
 			keyAt, valueAt := e.positions(iterator.Value(), at)
 			fields = append(fields, tree.Field{Key: tree.NewString(keyAt, name), Value: e.child(name, iterator.Value(), valueAt)})
 		}
@@ -103,8 +103,11 @@ func (e *exporter) child(step string, v cue.Value, at schema.Position) *tree.Nod
 }
 
 // isAdded recognises the fields that Alchemy gives a CUE stack, which are no part of its data.
-func (e *exporter) isAdded(name string) bool {
-	return !e.isData && (len(e.Path) == 0 && name == "stack" || len(e.Path) == 2 && e.Path[0] == "resources" && name == "ref")
+func (e *exporter) isAdded(name string, v cue.Value) bool {
+	// A ref that is a scalar is the user's git ref.
+	v, _ = v.Default()
+	isScalar := v.Kind()&(cue.StringKind|cue.NumberKind|cue.BoolKind) != 0
+	return !e.isData && (len(e.Path) == 0 && name == "stack" || len(e.Path) == 2 && e.Path[0] == "resources" && name == "ref" && !isScalar)
 }
 
 // positions finds where the user wrote a field and its value. For one that only the schema has, both are the fallback.

@@ -161,6 +161,9 @@ func (s *Source) encrypted(ctx context.Context, part schema.Part) (string, error
 	if err != nil {
 		return "", err
 	}
+	if value, isInput, err := sops.GeneratorInput(part, file.Path, plain); isInput {
+		return value, err
+	}
 	documents, err := s.documents.get(file.Ciphertext, func() (values []any, err error) {
 		documents, err := manifest.Documents(file.Path, plain)
 		for _, document := range documents {

@@ -68,8 +68,11 @@ func (h *LateValues) add(path string, data []byte, keys []string) error {
 	return RefuseBlob(path, text, keys)
 }
 
-// relative names a file from the stack's folder, where it can.
+// relative names a file from the stack's folder, where it can. A remote file keeps its address.
 func relative(dir, path string) string {
+	if strings.Contains(path, "//") {
+		return path
+	}
 	from, dirErr := filepath.Abs(dir)
 	to, pathErr := filepath.Abs(path)
 	short, err := filepath.Rel(from, to)

@@ -26,26 +26,17 @@ func (s Scope) covers(body map[string]any) bool {
 	return s == AllKinds || s == BuiltinKinds && (builtin || key.Group == "")
 }
 
-// Reader reads manifests with tokens for their encrypted values.
-func (h *LateValues) Reader(scope Scope) manifest.Reader {
-	return manifest.Reader{
-		Edit: func(path string, data []byte, documents []manifest.Document) (bool, error) {
-			for _, document := range documents {
-				if body, _ := document.Value.(map[string]any); IsEncrypted(body) {
-					if err := checkIdentity(body, document.Source); err != nil {
-						return false, err
-					}
+// Manifests returns a manifest.Reader's Edit, which puts tokens for the encrypted values.
+func (h *LateValues) Manifests(scope Scope) func(path string, data []byte, documents []manifest.Document) (bool, error) {
+	return func(path string, data []byte, documents []manifest.Document) (bool, error) {
+		for _, document := range documents {
+			if body, _ := document.Value.(map[string]any); IsEncrypted(body) {
+				if err := checkIdentity(body, document.Source); err != nil {
+					return false, err
 				}
 			}
-			return h.replace(path, data, documents, scope.covers)
-		},
-		CheckGeneratorInput: func(path string, data []byte) error {
-			if scope == NoKinds || !textHasCiphertext(string(data)) {
-				return nil
-			}
-			return fmt.Errorf("%s is encrypted, and a kustomize generator would send its ciphertext: "+
-				"encrypt a Secret's manifest instead, or set decrypt: false if the application decrypts it", relative(h.Dir, path))
-		},
+		}
+		return h.replace(path, data, documents, scope.covers)
 	}
 }
 

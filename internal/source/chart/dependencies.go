@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
@@ -21,14 +24,25 @@ func (l loading) addDependencies(ctx context.Context, b *bundle, dir string) err
 		return fmt.Errorf("%s depends on itself", self)
 	}
 	l.within = append(slices.Clone(l.within), self)
+	declaredIn := chartutil.ChartfileName + " of " + self
+	if dir != "" {
+		declaredIn = l.root.Name(filepath.Join(dir, chartutil.ChartfileName))
+	}
+	l.fetcher = l.fetcher.In(declaredIn)
+	missing := slices.DeleteFunc(slices.Clone(b.outline.Metadata.Dependencies), func(d *helmchart.Dependency) bool {
+		return slices.ContainsFunc(b.outline.Dependencies(), func(c *helmchart.Chart) bool { return c.Name() == d.Name })
+	})
+	bundles, errs := make([]*bundle, len(missing)), make([]error, len(missing))
+	var group sync.WaitGroup
+	for i, dependency := range missing {
+		group.Go(func() { bundles[i], errs[i] = l.dependency(ctx, dependency, b.outline.Lock, dir) })
+	}
+	group.Wait()
 	added := map[string]bool{}
-	for _, dependency := range b.outline.Metadata.Dependencies {
-		if slices.ContainsFunc(b.outline.Dependencies(), func(c *helmchart.Chart) bool { return c.Name() == dependency.Name }) {
-			continue
-		}
-		loaded, err := l.dependency(ctx, dependency, b.outline.Lock, dir)
-		if err != nil {
-			return fmt.Errorf("the dependency %s of %s: %w", dependency.Name, b.outline.Name(), err)
+	for i, dependency := range missing {
+		loaded := bundles[i]
+		if errs[i] != nil {
+			return fmt.Errorf("the dependency %s of %s: %w", dependency.Name, b.outline.Name(), errs[i])
 		}
 		// One chart may be listed under several aliases.
 		prefix := "charts/" + dependency.Name + "-" + loaded.outline.Metadata.Version + "/"
@@ -75,7 +89,7 @@ func (l loading) locate(ctx context.Context, d *helmchart.Dependency, lock *helm
 	}
 	loaded, err := l.remote(ctx, r)
 	if stale, ok := errors.AsType[staleIndex](err); ok {
-		return nil, fmt.Errorf("cannot fetch %s: %s: if you trust the archive, put it in the chart's charts folder", r, stale.digests())
+		return nil, fmt.Errorf("cannot fetch %s: %s: if you trust the archive, put it in the chart's charts folder", r.source(), stale.digests())
 	}
 	return loaded, err
 }
@@ -86,5 +100,5 @@ func lockedVersion(r remote, lock *helmchart.Lock) (string, error) {
 			return locked.Version, nil
 		}
 	}
-	return "", fmt.Errorf("the lock file has no version of it that fits %q: run `helm dependency update`", r.version)
+	return "", fmt.Errorf("Chart.lock has no version of it that fits %q: run `helm dependency update`", r.version) //nolint:staticcheck // a file's name
 }

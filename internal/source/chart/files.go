@@ -2,8 +2,10 @@ package chart
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -39,13 +41,31 @@ func readArchive(archive []byte) (*bundle, error) {
 	return newBundle(files)
 }
 
+// checkArchive also reads on to the gzip checksum, which Helm's reader stops short of.
+func checkArchive(archive []byte) error {
+	if _, err := readArchive(archive); err != nil {
+		return err
+	}
+	content, err := gzip.NewReader(bytes.NewReader(archive))
+	if err == nil {
+		_, err = io.Copy(io.Discard, io.LimitReader(content, 2*loader.MaxDecompressedChartSize))
+	}
+	if err != nil {
+		return fmt.Errorf("the archive is damaged: %w", err)
+	}
+	return nil
+}
+
 // readFolder takes the files that Helm would. Helm's own loader would parse
 // the values as well, and has no guard against a link to a parent folder.
-func readFolder(root string) (*bundle, error) {
-	if _, err := os.Stat(filepath.Join(root, chartutil.ChartfileName)); errors.Is(err, fs.ErrNotExist) {
+func readFolder(dir string, root userfile.Root) (*bundle, error) {
+	if _, err := os.Stat(filepath.Join(dir, chartutil.ChartfileName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the folder has no Chart.yaml")
 	}
-	text, err := userfile.Read(filepath.Join(root, ignore.HelmIgnore))
+	if err := root.Check(filepath.Join(dir, ignore.HelmIgnore)); err != nil {
+		return nil, err
+	}
+	text, err := userfile.Read(filepath.Join(dir, ignore.HelmIgnore))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -54,7 +74,7 @@ func readFolder(root string) (*bundle, error) {
 		return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
 	}
 	rules.AddDefaults()
-	f := folder{root: root, rules: rules}
+	f := folder{dir: dir, root: root, rules: rules}
 	if err := f.visit(".", nil); err != nil {
 		return nil, err
 	}
@@ -62,13 +82,14 @@ func readFolder(root string) (*bundle, error) {
 }
 
 type folder struct {
-	root  string
+	dir   string
+	root  userfile.Root
 	rules *ignore.Rules
 	files []schema.File
 }
 
 func (f *folder) visit(name string, parents []fs.FileInfo) error {
-	full := filepath.Join(f.root, filepath.FromSlash(name))
+	full := filepath.Join(f.dir, filepath.FromSlash(name))
 	info, err := os.Stat(full)
 	if err != nil {
 		// An editor's lock file is a link that leads nowhere.
@@ -77,9 +98,14 @@ func (f *folder) visit(name string, parents []fs.FileInfo) error {
 		}
 		return err
 	}
-	switch {
-	case f.rules.Ignore(name, info):
+	// A chart at the top of a repository has .git among its files, which a bounded read leaves out.
+	if f.rules.Ignore(name, info) || f.root.Dir != "" && path.Base(name) == ".git" {
 		return nil
+	}
+	if err := f.root.Check(full); err != nil {
+		return err
+	}
+	switch {
 	case info.IsDir():
 		return f.visitFolder(name, full, info, parents)
 	case !info.Mode().IsRegular():

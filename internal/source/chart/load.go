@@ -13,20 +13,28 @@ import (
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Source is a HelmChart's chart, repo, version and digest as written. Dir is the stack's folder.
-type Source struct{ Dir, Chart, Repo, Version, Digest string }
+// Source is a HelmChart's chart, repo, version and digest as written.
+type Source struct {
+	Chart, Repo, Version, Digest string
+	// Dir is where a relative path starts, and Root bounds the files that a local chart may read.
+	Dir  string
+	Root userfile.Root
+}
+
+// IsPath reports whether the chart is a folder or an archive on the disk.
+func (s Source) IsPath() bool {
+	return strings.HasPrefix(s.Chart, ".") || strings.HasPrefix(s.Chart, "/") || filepath.IsAbs(s.Chart)
+}
 
 // Load returns the files of a chart and of its dependencies, sorted by name, and the chart's version.
-// It writes only to the download cache, and is safe to call in parallel. progress may be nil.
-func Load(ctx context.Context, s Source, progress func(string)) (files []schema.File, version string, err error) {
-	if progress == nil {
-		progress = func(string) {}
-	}
-	loaded, err := loading{progress: progress}.source(ctx, s)
+// It is safe to call in parallel.
+func Load(ctx context.Context, s Source, fetcher fetch.Fetcher) (files []schema.File, version string, err error) {
+	loaded, err := loading{fetcher: fetcher, root: s.Root}.source(ctx, s)
 	if err != nil {
 		return nil, "", err
 	}
@@ -36,7 +44,8 @@ func Load(ctx context.Context, s Source, progress func(string)) (files []schema.
 
 // loading is one call of Load.
 type loading struct {
-	progress func(string)
+	fetcher fetch.Fetcher
+	root    userfile.Root
 	// within has the charts whose dependencies are being loaded, outermost first.
 	within []string
 }
@@ -48,8 +57,8 @@ type bundle struct {
 }
 
 func (l loading) source(ctx context.Context, s Source) (*bundle, error) {
-	if !strings.HasPrefix(s.Chart, ".") && !strings.HasPrefix(s.Chart, "/") && !filepath.IsAbs(s.Chart) {
-		r, err := pinnedRemote(s)
+	if !s.IsPath() {
+		r, err := remoteOf(s)
 		if err != nil {
 			return nil, err
 		}
@@ -69,27 +78,37 @@ func (l loading) source(ctx context.Context, s Source) (*bundle, error) {
 }
 
 func (l loading) local(ctx context.Context, name string) (*bundle, error) {
+	if err := l.root.Check(name); err != nil {
+		return nil, err
+	}
 	info, err := os.Stat(name)
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("there is no chart at %s", name)
+		return nil, fmt.Errorf("there is no chart at %s", l.root.Name(name))
 	} else if err != nil {
 		return nil, err
 	}
-	read, dir := readArchiveFile, ""
+	var loaded *bundle
+	var dir string
 	if info.IsDir() {
-		read, dir = readFolder, name
+		dir = name
+		loaded, err = readFolder(dir, l.root)
+	} else {
+		loaded, err = readArchiveFile(name)
 	}
-	loaded, err := read(name)
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the chart %s: %w", name, err)
+		return nil, fmt.Errorf("cannot load the chart %s: %w", l.root.Name(name), err)
 	}
 	return loaded, l.addDependencies(ctx, loaded, dir)
 }
 
 func (l loading) remote(ctx context.Context, r remote) (*bundle, error) {
-	loaded, err := r.cached(ctx, l.progress)
+	archive, err := r.fetch(ctx, l.fetcher)
 	if err != nil {
-		return nil, fmt.Errorf("cannot fetch %s: %w", r, err)
+		return nil, err
+	}
+	loaded, err := readArchive(archive)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", r.source(), err)
 	}
 	return loaded, l.addDependencies(ctx, loaded, "")
 }

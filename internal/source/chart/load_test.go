@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -55,13 +56,13 @@ func packed(t *testing.T, name, version string) string {
 // loadNames loads and renders a chart, and returns the names of its objects.
 func loadNames(t *testing.T, s Source) string {
 	t.Helper()
-	files, _, err := Load(t.Context(), s, nil)
+	files, _, err := Load(t.Context(), s, fetch.New(fetch.Options{}))
 	must(t, err)
 	return names(render(t, &schema.Chart{Files: files, ReleaseName: "demo"}, nil, Environment{}))
 }
 
 func loadError(t *testing.T, s Source) error {
-	_, _, err := Load(t.Context(), s, nil)
+	_, _, err := Load(t.Context(), s, fetch.New(fetch.Options{}))
 	return err
 }
 
@@ -69,10 +70,10 @@ func TestFolderAndArchiveGiveTheSameFiles(t *testing.T) {
 	kept := tree{"Chart.yaml": chartFile("app", "1.2.3"), ".helmignore": "*.bak\r\ndocs/\r\n", "templates/a.yaml": "\uFEFFa", "templates.txt": "b"}
 	all := tree{"a.bak": "", "docs/a.md": "", "templates/.a.swp": ""}
 	maps.Copy(all, kept)
-	fromFolder, version, err := Load(t.Context(), Source{Dir: write(t, all), Chart: "."}, nil)
+	fromFolder, version, err := Load(t.Context(), Source{Dir: write(t, all), Chart: "."}, fetch.New(fetch.Options{}))
 	must(t, err)
 	equal(t, version, "1.2.3")
-	fromArchive, _, err := Load(t.Context(), Source{Chart: filepath.Join(write(t, tree{"a.tgz": pack(t, kept)}), "a.tgz")}, nil)
+	fromArchive, _, err := Load(t.Context(), Source{Chart: filepath.Join(write(t, tree{"a.tgz": pack(t, kept)}), "a.tgz")}, fetch.New(fetch.Options{}))
 	must(t, err)
 	equal(t, fromFolder, fromArchive)
 	equal(t, fromFolder[2:], []schema.File{{Name: "templates.txt", Data: []byte("b")}, {Name: "templates/a.yaml", Data: []byte("a")}})
@@ -93,7 +94,7 @@ func TestLocalDependencies(t *testing.T) {
 	equal(t, len(left), 1)
 }
 
-func TestLoadFaults(t *testing.T) {
+func TestLoadErrors(t *testing.T) {
 	needing := func(dependency string) string {
 		return chartFile("app", "1.0.0") + "dependencies: [" + dependency + "]"
 	}

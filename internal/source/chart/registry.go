@@ -5,85 +5,124 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
-	oci "github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"helm.sh/helm/v3/pkg/registry"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
 
-	"github.com/alchemy/alchemy/internal/source/dockerlogin"
+	"github.com/alchemy/alchemy/internal/source/fetch"
+	"github.com/alchemy/alchemy/internal/source/lockfile"
+	"github.com/alchemy/alchemy/internal/source/userfile"
 )
 
-const (
-	chartLayer       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-	legacyChartLayer = "application/tar+gzip"
-)
+// ociRegistry is oci://HOST/PATH. Helm's client reaches it, with Helm's login or else Docker's.
+type ociRegistry struct{ address string }
 
-// pull fetches the chart from an OCI registry, with Helm's login or else Docker's.
-func (r remote) pull(ctx context.Context, report func(int)) ([]byte, error) {
-	repo, err := name.NewRepository(strings.TrimPrefix(r.repository, ociScheme) + "/" + r.name)
-	if err != nil {
-		return nil, err
-	}
-	options := []oci.Option{oci.WithContext(ctx), oci.WithAuthFromKeychain(authn.NewMultiKeychain(helmKeychain{}, dockerlogin.Keychain{}))}
-	archive, err := pullVersion(repo, r.version, options, report)
-	if refusal, ok := errors.AsType[*transport.Error](err); ok {
-		switch refusal.StatusCode {
-		case http.StatusUnauthorized, http.StatusForbidden:
-			return nil, fmt.Errorf("the registry denies access, or has no such chart: log in with `helm registry login %s`", repo.RegistryStr())
-		case http.StatusNotFound:
-			return nil, errors.New("the registry has no chart of that name")
-		}
-	}
-	return archive, err
+func (o ociRegistry) versions(ctx context.Context, chart string) (versions []string, err error) {
+	err = o.use(ctx, func(client *registry.Client, path string) error {
+		versions, err = client.Tags(path + "/" + chart)
+		return err
+	})
+	return versions, err
 }
 
-func pullVersion(repo name.Repository, version string, options []oci.Option, report func(int)) ([]byte, error) {
-	if isDigest(version) {
-		return pullArchive(repo.Digest(version), options, report)
+// download has nothing to verify: the client checks each layer's digest.
+func (o ociRegistry) download(ctx context.Context, chart, wanted string, _ bool) (archive []byte, version string, err error) {
+	pull := func(separator, reference string) error {
+		return o.use(ctx, func(client *registry.Client, path string) error {
+			pulled, err := client.Pull(path + "/" + chart + separator + reference)
+			if err == nil {
+				archive, version = pulled.Chart.Data, reference
+			}
+			return err
+		})
 	}
-	// A tag cannot hold a "+", so Helm writes it as "_".
-	tag := func(version string) name.Tag { return repo.Tag(strings.ReplaceAll(version, "+", "_")) }
-	if isExact(version) {
-		archive, err := pullArchive(tag(version), options, report)
-		if refusal, ok := errors.AsType[*transport.Error](err); !ok || refusal.StatusCode != http.StatusNotFound {
-			return archive, err
+	if lockfile.IsDigest(wanted) {
+		err = pull("@", wanted)
+		return archive, version, err
+	}
+	if isExact(wanted) {
+		// Helm lists no tag that starts with v.
+		for _, tag := range []string{wanted, "v" + wanted} {
+			if err = pull(":", tag); !errors.Is(err, errdef.ErrNotFound) {
+				return archive, version, err
+			}
 		}
 	}
-	tags, err := oci.List(repo, options...)
-	if err != nil {
-		return nil, err
+	offered, err := o.versions(ctx, chart)
+	if err == nil {
+		version, err = pickVersion(offered, wanted)
 	}
-	for i := range tags {
-		tags[i] = strings.ReplaceAll(tags[i], "_", "+")
+	if err == nil {
+		err = pull(":", version)
 	}
-	if version, err = pickVersion(tags, version); err != nil {
-		return nil, err
-	}
-	return pullArchive(tag(version), options, report)
+	return archive, version, err
 }
 
-func pullArchive(reference name.Reference, options []oci.Option, report func(int)) ([]byte, error) {
-	artifact, err := oci.Image(reference, options...)
+// use calls work with a client, and with the address as the client takes it.
+func (o ociRegistry) use(ctx context.Context, work func(client *registry.Client, path string) error) error {
+	address, err := url.Parse(o.address)
 	if err != nil {
-		return nil, err
+		return errors.New("the registry's address is not valid")
 	}
-	layers, err := artifact.Layers()
-	if err != nil {
-		return nil, err
+	password, _ := address.User.Password()
+	options := []registry.ClientOption{
+		registry.ClientOptHTTPClient(&http.Client{Transport: boundedTransport{ctx, registry.NewTransport(false)}}),
+		registry.ClientOptCredentialsFile(os.Getenv("HELM_REGISTRY_CONFIG")),
+		registry.ClientOptBasicAuth(address.User.Username(), password),
+		registry.ClientOptEnableCache(true),
 	}
-	for _, layer := range layers {
-		if mediaType, _ := layer.MediaType(); mediaType != chartLayer && mediaType != legacyChartLayer {
-			continue
-		}
-		// The reader checks the layer's digest at its end.
-		content, err := layer.Compressed()
+	try := func(more ...registry.ClientOption) error {
+		client, err := registry.NewClient(append(options, more...)...)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		defer content.Close()
-		return receive(content, report)
+		return work(client, address.Host+address.Path)
 	}
-	return nil, errors.New("what the registry has under that name is not a Helm chart")
+	if err = try(); errors.Is(err, http.ErrSchemeMismatch) && isPrivate(address.Hostname()) {
+		err = try(registry.ClientOptPlainHTTP())
+	}
+	var status int
+	if refusal, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
+		status = refusal.StatusCode
+	}
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || errors.Is(err, auth.ErrBasicCredentialNotFound):
+		return fmt.Errorf("the registry denies access, or has no such chart: log in with `helm registry login %s`", address.Host)
+	case status == http.StatusNotFound:
+		return errors.New("the registry has no chart of that name")
+	case err == nil || errors.Is(err, errdef.ErrNotFound):
+		return err
+	}
+	// A registry may redirect to a signed address.
+	return errors.New(fetch.Redact(err.Error()))
+}
+
+// isPrivate reports whether a registry is near enough to be used without TLS.
+func isPrivate(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || ip.IsPrivate() || host == "localhost" || strings.HasSuffix(host, ".localhost") || strings.HasSuffix(host, ".local")
+}
+
+// boundedTransport adds the cancellation and the size limit that Helm's client lacks.
+type boundedTransport struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request.WithContext(t.ctx))
+	if err != nil {
+		return nil, err
+	}
+	if response.ContentLength > userfile.MaxSize {
+		return nil, errors.Join(fetch.ErrTooLarge(userfile.MaxSize), response.Body.Close())
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, userfile.MaxSize)
+	return response, nil
 }

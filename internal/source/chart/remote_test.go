@@ -22,6 +22,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	oci "github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	helmregistry "helm.sh/helm/v3/pkg/registry"
+
+	"github.com/alchemy/alchemy/internal/source/fetch"
+	"github.com/alchemy/alchemy/internal/source/lockfile"
 )
 
 var offered = []string{"1.1.0", "1.10.0", "1.10.1", "2.0.0+build"}
@@ -31,7 +36,6 @@ type host struct {
 	*httptest.Server
 	repo        string
 	locked, cut atomic.Bool
-	downloads   atomic.Int32
 }
 
 func (h *host) guard(next http.Handler) http.Handler {
@@ -42,7 +46,7 @@ func (h *host) guard(next http.Handler) http.Handler {
 			return
 		}
 		if r.Method == http.MethodGet && (strings.HasSuffix(r.URL.Path, ".tgz") || strings.Contains(r.URL.Path, "/blobs/")) {
-			if h.downloads.Add(1); h.cut.Load() {
+			if h.cut.Load() {
 				whole := httptest.NewRecorder()
 				next.ServeHTTP(whole, r)
 				_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()-4])
@@ -87,7 +91,8 @@ func startRegistry(t *testing.T) *host {
 	t.Cleanup(h.Close)
 	h.repo = ociScheme + h.Listener.Addr().String() + "/stable"
 	for _, version := range offered {
-		artifact, err := mutate.AppendLayers(empty.Image, static.NewLayer([]byte(packed(t, "db", version)), chartLayer))
+		artifact, err := mutate.AppendLayers(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), helmregistry.ConfigMediaType),
+			static.NewLayer([]byte(packed(t, "db", version)), helmregistry.ChartLayerMediaType))
 		must(t, err)
 		tag, err := name.NewTag(strings.TrimPrefix(h.repo, ociScheme) + "/db:" + strings.ReplaceAll(version, "+", "_"))
 		must(t, err)
@@ -107,7 +112,7 @@ func newHome(t *testing.T) (cached func() []string) {
 	}
 	return func() []string {
 		root, _ := os.UserCacheDir()
-		entries, _ := filepath.Glob(filepath.Join(root, "alchemy", "charts", "*"))
+		entries, _ := filepath.Glob(filepath.Join(root, "alchemy", "sources", "sha256", "*"))
 		return entries
 	}
 }
@@ -133,15 +138,16 @@ func TestCachedChartNeedsNoServer(t *testing.T) {
 	onEachHost(t, func(t *testing.T, h *host, _ func() []string) {
 		var reports atomic.Int32
 		var group sync.WaitGroup
+		fetcher := fetch.New(fetch.Options{Progress: func(string) { reports.Add(1) }})
 		for range 4 {
 			group.Go(func() {
-				if _, version, err := Load(t.Context(), h.source("2.0.0+build"), func(string) { reports.Add(1) }); err != nil || version != "2.0.0+build" {
+				if _, version, err := Load(t.Context(), h.source("2.0.0+build"), fetcher); err != nil || version != "2.0.0+build" {
 					t.Errorf("got %q, %v", version, err)
 				}
 			})
 		}
 		group.Wait()
-		equal(t, []int32{h.downloads.Load(), reports.Load()}, []int32{1, 1})
+		equal(t, reports.Load(), 1)
 		h.Close()
 		equal(t, loadNames(t, h.source("2.0.0+build")), "db-2.0.0+build")
 		wantError(t, loadError(t, h.source("1.1.0")), "cannot fetch chart db 1.1.0 from "+h.repo)
@@ -166,8 +172,11 @@ func TestVersionIsExact(t *testing.T) {
 	onEachHost(t, func(t *testing.T, h *host, _ func() []string) {
 		equal(t, loadNames(t, h.source("1.10")), "db-1.10.0")
 		wantError(t, loadError(t, h.source("3.0.0")), "no such version; the newest are: 2.0.0+build, 1.10.1, 1.10.0, 1.1.0")
-		wantError(t, loadError(t, h.source("^1.1")), "needs an exact version")
-		wantError(t, loadError(t, h.source("")), "needs an exact version")
+		wantError(t, loadError(t, h.source("2.0.0+other")), "no such version")
+		wantError(t, loadError(t, h.source("2.0.0")), "no such version")
+		wantError(t, loadError(t, h.source("^1.1")), "run `alchemy lock`")
+		wantError(t, loadError(t, h.source("")), "run `alchemy lock`")
+		wantError(t, loadError(t, h.source("newest")), "neither a version")
 		wantError(t, loadError(t, Source{Chart: "absent", Repo: h.repo, Version: "1.0.0"}), "has no chart of that name")
 	})
 }
@@ -197,7 +206,7 @@ func TestRemoteDependencyHonoursTheLock(t *testing.T) {
 			"stale/Chart.yaml": app, "stale/Chart.lock": dependencies("0.9.0"),
 		})
 		for range 2 {
-			equal(t, loadNames(t, Source{Dir: dir, Chart: "./free"}), "db-1.10.1")
+			wantError(t, loadError(t, Source{Dir: dir, Chart: "./free"}), "run `alchemy lock`")
 			equal(t, loadNames(t, Source{Dir: dir, Chart: "./locked"}), "db-1.1.0")
 			h.Close()
 		}
@@ -241,10 +250,40 @@ func TestDigestPinsTheArchiveToTrust(t *testing.T) {
 	}))))
 	defer server.Close()
 	load := func(digest string) error {
-		_, _, err := Load(t.Context(), Source{Chart: "db", Repo: server.URL, Version: "1.0.0", Digest: digest}, nil)
+		_, _, err := Load(t.Context(), Source{Chart: "db", Repo: server.URL, Version: "1.0.0", Digest: digest}, fetch.New(fetch.Options{}))
 		return err
 	}
 	must(t, load(actual))
 	wantError(t, load(""), "has the digest "+actual+", but index.yaml gives "+listed+": if you trust the archive, set `digest: "+actual+"`")
 	wantError(t, load(listed), "has the digest "+actual+", but the resource's digest is "+listed)
+}
+
+func TestRangeResolvesToItsPin(t *testing.T) {
+	onEachHost(t, func(t *testing.T, h *host, _ func() []string) {
+		for wanted, want := range map[string]fetch.Newest{
+			"^1.1":  {Allowed: "1.10.1", Latest: "2.0.0+build", Raised: "^2.0.0+build"},
+			"1.1.0": {Allowed: "1.1.0", Latest: "2.0.0+build", Raised: "2.0.0+build"},
+			"1.1.x": {Allowed: "1.1.0", Latest: "2.0.0+build", Raised: "2.0.x"},
+			"":      {Allowed: "2.0.0+build", Latest: "2.0.0+build"},
+		} {
+			fetcher := fetch.New(fetch.Options{Resolve: true})
+			_, version, err := Load(t.Context(), h.source(wanted), fetcher)
+			must(t, err)
+			equal(t, version, want.Allowed)
+			newest, err := fetcher.Uses()[0].Newest(t.Context())
+			must(t, err)
+			equal(t, newest, want)
+		}
+		newHome(t)
+		load := func(pin lockfile.Pin) (string, error) {
+			pins := lockfile.Pins{{Chart: "db", Repo: h.repo, Range: "^1.1"}: pin}
+			_, version, err := Load(t.Context(), h.source("^1.1"), fetch.New(fetch.Options{Pins: pins}))
+			return version, err
+		}
+		_, err := load(lockfile.Pin{Version: "1.10.0", Digest: fetch.Digest([]byte("another archive"))})
+		wantError(t, err, "has changed since it was locked")
+		version, err := load(lockfile.Pin{Version: "1.10.0", Digest: fetch.Digest([]byte(packed(t, "db", "1.10.0")))})
+		must(t, err)
+		equal(t, version, "1.10.0")
+	})
 }

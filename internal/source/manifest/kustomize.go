@@ -1,15 +1,14 @@
 package manifest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/alchemy/alchemy/schema"
 )
@@ -17,45 +16,31 @@ import (
 // kustomizeLock guards the OpenAPI schema that kustomize keeps in a global.
 var kustomizeLock sync.Mutex
 
-// kustomize builds a kustomization as `kubectl kustomize` does, with no plugins and no network.
-func (r Reader) kustomize(file string) (objects []schema.Object, err error) {
-	at := schema.Position{File: file}
-	dir, err := filepath.Abs(filepath.Dir(file))
-	if err != nil {
-		return nil, err
-	}
-	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: r}
+// WithKustomize runs work that uses kustomize's library: one at a time, and with its panics as errors.
+func WithKustomize(at schema.Position, work func() error) (err error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 	defer recoverKustomize(at, &err)
-	defer func() {
-		if disk.changesSchema {
-			openapi.ResetOpenAPI()
-		}
-	}()
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
-	if disk.refusal != nil {
-		return nil, disk.refusal
-	}
-	if err != nil {
-		return nil, cmp.Or[error](disk.lastDiagnostic, &Error{at, err})
-	}
-	for _, resource := range built.Resources() {
-		text, err := resource.MarshalJSON()
-		if err != nil {
-			return nil, &Error{at, err}
-		}
-		found, err := reparse(at, text)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, found...)
-	}
-	return objects, limitObjects(file, objects)
+	return work()
 }
 
-// reparse reads an object that a library has written, and puts it, or its error, at a user's position.
-func reparse(at schema.Position, text []byte) ([]schema.Object, error) {
+// IsKustomization goes by a file's name.
+func IsKustomization(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+}
+
+// KustomizationIn returns a folder's kustomization file, or "" if it has none.
+func KustomizationIn(dir string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}
+
+// Reparse reads an object that a library has written, and puts it, or its error, at a user's position.
+func Reparse(at schema.Position, text []byte) ([]schema.Object, error) {
 	objects, err := Parse(at.File, text)
 	if diag, ok := errors.AsType[*Error](err); ok {
 		return nil, &Error{at, diag.Err}

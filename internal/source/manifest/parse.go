@@ -15,9 +15,10 @@ import (
 )
 
 // Parse returns the objects in a file's content. Each one's Source is name and its document's line.
-func Parse(name string, data []byte) ([]schema.Object, error) { return Reader{}.parse(name, data) }
+func Parse(name string, data []byte) ([]schema.Object, error) { return Reader{}.Parse(name, data) }
 
-func (r Reader) parse(name string, data []byte) ([]schema.Object, error) {
+// Parse is the package's Parse, with Edit applied.
+func (r Reader) Parse(name string, data []byte) ([]schema.Object, error) {
 	documents, err := ObjectDocuments(name, data)
 	if r.Edit != nil {
 		if _, err := r.Edit(name, data, documents); err != nil {

@@ -102,7 +102,7 @@ func editObject(o schema.Object, patch []byte, edit func(body, patch []byte) ([]
 	if text, err = edit(text, patch); err != nil {
 		return nil, err
 	}
-	results, err := reparse(schema.Position{}, text)
+	results, err := Reparse(schema.Position{}, text)
 	for i := range results {
 		o.Body = results[i].Body
 		results[i] = o
