@@ -16,7 +16,7 @@ func (b *bench) build(ctx context.Context) error {
 		more int
 		// megabytes is the target for the larger stack, if it has one.
 		megabytes float64
-	}{{"YAML", linkedYAML, 0, 400}, {"CUE", linkedCUE, 0, 0}, {"YAML, of a user's kind with a policy", linkedKinds, 1, 0}} {
+	}{{"YAML", linkedYAML, 0, 600}, {"CUE", linkedCUE, 0, 0}, {"YAML, of a user's kind with a policy", linkedKinds, 1, 0}} {
 		var commands []contender
 		for _, size := range []int{size, size * growth} {
 			dir, err := b.write(fmt.Sprintf("%s-%d", language.name, size), language.files(size))

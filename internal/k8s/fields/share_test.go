@@ -8,30 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// randomValue draws from so few values that two bodies often have equal parts, and parts that only look equal.
-func randomValue(r *rand.Rand, depth int) any {
-	leaves := []any{nil, "", "1", int64(1), 1.0, false, map[string]any(nil), []any(nil)}
-	switch choice := r.IntN(3); {
-	case depth == 0 || choice == 0:
-		return leaves[r.IntN(len(leaves))]
-	case choice == 1:
-		return randomBody(r, depth-1)
-	}
-	entries := []any{}
-	for range r.IntN(3) {
-		entries = append(entries, randomValue(r, depth-1))
-	}
-	return entries
-}
-
-func randomBody(r *rand.Rand, depth int) map[string]any {
-	body := map[string]any{}
-	for range r.IntN(3) {
-		body[[]string{"a", "b"}[r.IntN(2)]] = randomValue(r, depth)
-	}
-	return body
-}
-
 func TestSharingChangesNoValue(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 50_000 {
