@@ -20,6 +20,33 @@ func chain(count int, format string) string {
 	return text.String()
 }
 
+// doublingKinds is a stack in which each resource's output is that of the one before, twice.
+func doublingKinds(first string) string {
+	return "kinds: [./k]\noutputs: {o: \"${a60.o}\"}\n" + head + "  a0: {kind: K, x: \"" + first + "\"}\n" + chain(60, "  a%[1]d: {kind: K, x: \"${a%[2]d.o}\"}\n") +
+		"-- k/k.cue --\n#K: {input: x: string, resources: {}, outputs: o: input.x + input.x}\n"
+}
+
+// Each of these would take 2^60 steps if an output were worked out at each use.
+func TestEachOutputIsWorkedOutOnce(t *testing.T) {
+	equal(t, string(build(t, doublingKinds(""), compiler.Options{}).resource("stack").Outputs["o"].Value), `""`)
+	refused(t, head+"  a0: {kind: Job, image: x, env: {A: \"${a60.name}\"}}\n"+
+		chain(60, "  a%[1]d: {kind: Job, image: x, name: \"${a%[2]d.name}${a%[2]d.name}\"}\n"), compiler.Options{}, "resources.a5.name")
+}
+
+func TestVetGrowsInProportionToTheStages(t *testing.T) {
+	allocations := func(stages int) float64 {
+		dir := folder(t, head+"  {}\nstages:\n  s0: {}\n"+chain(stages, "  s%[1]d: {after: [s%[2]d]}\n"))
+		return testing.AllocsPerRun(1, func() {
+			if _, err := compiler.Vet(t.Context(), dir, compiler.Options{}); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+	if few, many := allocations(100), allocations(400); many > 5*few {
+		t.Errorf("100 stages take %.0f allocations, and 400 take %.0f", few, many)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	deep := func(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
 	for name, c := range map[string][2]string{
@@ -29,9 +56,15 @@ func TestLimits(t *testing.T) {
 		"nesting far past, JSON": {"-- alchemy.json --\n" + deep(20000), "limit of 200 levels"},
 		"nesting in CUE":         {cueHead + "params: a: " + deep(200), "limit of 200 levels"},
 		"nesting by aliases":     {"params:\n  a0: &a0 x\n" + chain(300, "  a%[1]d: &a%[1]d [*a%[2]d]\n"), "limit of 200 levels"},
-		"alias bomb":             {"params:\n  a0: &a0 x\n" + chain(99, "  a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n"), "limit of 64 MiB"},
-		"merge bomb":             {"params:\n  a0: &a0 {x: x}\n" + chain(99, "  a%[1]d: &a%[1]d {l: {<<: *a%[2]d}, r: {<<: *a%[2]d}}\n"), "limit of 64 MiB"},
-		"bomb in CUE":            {cueHead + "_a0: [\"x\"]\n" + chain(40, "_a%[1]d: [_a%[2]d, _a%[2]d]\n") + "params: a: _a40\n", "limit of 64 MiB"},
+		"alias bomb":             {"params:\n  a0: &a0 x\n" + chain(99, "  a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n"), "limit of 4 million values"},
+		"merge bomb":             {"params:\n  a0: &a0 {x: x}\n" + chain(99, "  a%[1]d: &a%[1]d {l: {<<: *a%[2]d}, r: {<<: *a%[2]d}}\n"), "limit of 4 million values"},
+		"bomb in CUE":            {cueHead + "_a0: [\"x\"]\n" + chain(40, "_a%[1]d: [_a%[2]d, _a%[2]d]\n") + "params: a: _a40\n", "limit of 4 million values"},
+		"doubling params":        {"params:\n  a0: x\n" + chain(40, "  a%[1]d: [\"${params.a%[2]d}\", \"${params.a%[2]d}\"]\n") + head + "  {}\n", "limit of 4 million values"},
+		"nesting by params":      {"params:\n  a0: x\n" + chain(300, "  a%[1]d: [\"${params.a%[2]d}\"]\n") + head + "  {}\n", "limit of 200 levels"},
+		"chain of params":        {"params:\n" + chain(10_001, "  a%[2]d: ${params.a%[1]d}\n") + "  a10001: x\n" + head + "  {}\n", "limit of 10000"},
+		"doubling output":        {doublingKinds("x"), "limit of 64 MiB"},
+		"bomb in a kind": {"kinds: [./k]\n" + head + chain(9, "  a%[1]d: {kind: K} # %[2]d\n") + "-- k/k.cue --\nimport \"strings\"\n_a0: [strings.Repeat(\"x\", 1000000)]\n" +
+			chain(5, "_a%[1]d: [_a%[2]d, _a%[2]d]\n") + "#K: {input: {}, resources: main: a: _a5}\n", "kinds expand the stack past the limit of 256 MiB"},
 		"doubling reference": {head + "  a0: {kind: Job, image: x}\n" +
 			chain(99, "  a%[1]d: {kind: Job, image: \"${a%[2]d.image}${a%[2]d.image}\"}\n"), "limit of 64 MiB"},
 	} {

@@ -29,13 +29,17 @@ func Stages(ctx context.Context, path string, patterns []string) ([]Stage, error
 	if err != nil {
 		return nil, err
 	}
+	chosen := map[string]bool{}
+	for _, name := range names {
+		chosen[name] = true
+	}
 	var stages []Stage
 	for _, name := range names {
 		before, diags := declared.Follows(name)
 		if len(diags) > 0 {
 			return nil, newErrors(diags)
 		}
-		stages = append(stages, Stage{name, slices.DeleteFunc(before, func(other string) bool { return !slices.Contains(names, other) })})
+		stages = append(stages, Stage{name, slices.DeleteFunc(before, func(other string) bool { return !chosen[other] })})
 	}
 	return stages, nil
 }

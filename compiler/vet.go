@@ -19,12 +19,14 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/internal/source/kustomize"
+	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // Vet checks the stack at path and the objects that it makes, in every stage
 // unless o.Stage names one. The notes say what could not be checked.
 func Vet(ctx context.Context, path string, o Options) (notes []string, err error) {
+	ctx = limit.GivingUp(ctx)
 	src, err := source.Open(path)
 	if err != nil {
 		return nil, exported(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/userkind"
+	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -48,6 +49,7 @@ type Written struct {
 
 // Plan compiles one stage's resources.
 func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
+	ctx = limit.GivingUp(ctx)
 	c := &compilation{Settings: s, options: o, kinds: userkind.Expand(ctx, s)}
 	// The parts of users' kinds have ids too.
 	for _, r := range c.kinds.Resources {

@@ -15,12 +15,11 @@ import (
 
 // output gives another resource's output, and waits for that resource if need be.
 func (r *resource) output(p reference.Piece) (*tree.Node, *reference.Miss) {
-	return r.outputFor(r, p, nil)
+	return r.outputFor(r, p)
 }
 
 // outputFor looks up a reference in the fields of owner: r itself, or a workload whose early output r needs.
-// asked holds the early outputs that are being worked out.
-func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string) (*tree.Node, *reference.Miss) {
+func (r *resource) outputFor(owner *resource, p reference.Piece) (*tree.Node, *reference.Miss) {
 	from := r.resources[p.Source]
 	var expanded *builtin.Expanded
 	switch {
@@ -28,11 +27,9 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 		return nil, reference.Disabled(p)
 	case from == nil:
 		return nil, reference.Unknown(p, "resource", p.Source, slices.Concat(reference.Reserved, r.ids))
-	case slices.Contains(asked, p.Text):
-		return nil, reference.MadeFromItself(p)
 	case owner.isMutual(p):
 		var missed *reference.Miss
-		if expanded, missed = r.earlyOutputs(from, p, asked); missed != nil {
+		if expanded, missed = r.earlyOutputs(from, p); missed != nil {
 			return nil, missed
 		}
 	case from.rank >= r.rank:
@@ -57,11 +54,27 @@ func (r *resource) outputFor(owner *resource, p reference.Piece, asked []string)
 
 // earlyOutputs works out an output of a workload that may not be compiled yet. It gives nil if
 // one of the fields has an error, which that workload reports.
-func (r *resource) earlyOutputs(from *resource, p reference.Piece, asked []string) (*builtin.Expanded, *reference.Miss) {
+func (r *resource) earlyOutputs(from *resource, p reference.Piece) (*builtin.Expanded, *reference.Miss) {
+	known, isStarted := r.early[p.Text]
+	if !isStarted {
+		r.early[p.Text] = earlyOutput{miss: reference.MadeFromItself(p)}
+		known.expanded, known.miss = r.expandEarly(from, p)
+		r.early[p.Text] = known
+	}
+	return known.expanded, known.miss
+}
+
+// earlyOutput is a result of earlyOutputs. Each is worked out once, however often it is used.
+type earlyOutput struct {
+	expanded *builtin.Expanded
+	miss     *reference.Miss
+}
+
+func (r *resource) expandEarly(from *resource, p reference.Piece) (*builtin.Expanded, *reference.Miss) {
 	var missed *reference.Miss
 	values := r.Values.OnTrial()
 	values.Output = func(inner reference.Piece) (*tree.Node, *reference.Miss) {
-		value, miss := r.outputFor(from, inner, append(slices.Clip(asked), p.Text))
+		value, miss := r.outputFor(from, inner)
 		missed = cmp.Or(missed, miss)
 		return value, miss
 	}

@@ -27,6 +27,8 @@ type resource struct {
 	kindNote string
 	// mutualGroup is the same for workloads that use each other's early outputs.
 	mutualGroup *resource
+	// early holds the early outputs that it has needed, by reference.
+	early map[string]earlyOutput
 	// rank counts from 1 in graph order. done is closed once the outputs are final.
 	rank int
 	done chan struct{}
@@ -43,6 +45,7 @@ type resource struct {
 func newResource(c *compilation, e userkind.Resource) *resource {
 	return &resource{
 		compilation: c, id: e.ID, written: e.Spec, spec: e.Spec, kindNote: e.KindNote, done: make(chan struct{}),
+		early:     map[string]earlyOutput{},
 		kind:      c.Values.Early(e.Spec.Get("kind")).String(),
 		referring: tree.NewList(e.ID.At, append(e.Implied, e.Spec)),
 		report:    tree.Report{Path: tree.Path{"resources", e.ID.Text}, Root: e.Spec},

@@ -15,6 +15,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kubeversion"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/sops"
+	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -73,6 +74,7 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	if _, err := kubeversion.Parse(o.KubeVersion); err != nil {
 		return Layout{}, err
 	}
+	ctx = limit.GivingUp(ctx)
 	lists, diags := make([][]*Made, len(plan.Resources)), make([][]tree.Diagnostic, len(plan.Resources))
 	var group errgroup.Group
 	group.SetLimit(parallel)

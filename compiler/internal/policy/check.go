@@ -11,6 +11,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -43,6 +44,7 @@ func newSubject(s schema.PolicySubject) (subject, error) {
 
 // findViolations checks count subjects against each policy. It encodes them a batch at a time, which bounds the memory.
 func findViolations(ctx context.Context, policies []schema.Policy, count int, subjectAt func(int) (subject, error)) (violations []violation, diags []tree.Diagnostic) {
+	ctx = limit.GivingUp(ctx)
 	indexes := make([]int, count)
 	for i := range indexes {
 		indexes[i] = i

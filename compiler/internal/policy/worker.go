@@ -140,9 +140,21 @@ func (s subject) read(p *usercue.Package, evaluator *cue.Context) (data, error) 
 
 // withoutNulls drops the fields with nothing after them, as the API server does.
 func withoutNulls(n *tree.Node) *tree.Node {
-	for i, item := range n.Items {
-		n.Items[i] = withoutNulls(item)
+	switch n.Kind {
+	case tree.List:
+		items := make([]*tree.Node, len(n.Items))
+		for i, item := range n.Items {
+			items[i] = withoutNulls(item)
+		}
+		return tree.NewList(n.At, items)
+	case tree.Map:
+		var fields []tree.Field
+		for _, f := range n.Fields {
+			if !f.Value.Is(tree.Null) {
+				fields = append(fields, tree.Field{Key: f.Key, Value: withoutNulls(f.Value)})
+			}
+		}
+		return tree.NewMap(n.At, fields)
 	}
-	n.Fields = slices.DeleteFunc(n.Fields, func(f tree.Field) bool { return withoutNulls(f.Value).Is(tree.Null) })
 	return n
 }

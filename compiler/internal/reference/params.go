@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -11,12 +12,17 @@ type filling struct {
 	report *tree.Report
 	// filled maps a value as written to its result, or to nil while that is being worked out.
 	filled map[*tree.Node]*tree.Node
+	// depth is how many params are waiting for the one being worked out.
+	depth int
 }
+
+// longestChain keeps the recursion far from the end of the Go stack.
+const longestChain = 10_000
 
 // ResolveParams fills in the references of params, which may use each other. The values in literal are only data.
 func (s Scope) ResolveParams(params *tree.Node, literal []*tree.Node, report *tree.Report) *tree.Node {
 	params = s.checkKeys(params, report)
-	s.Params, s.filling = params, &filling{report, map[*tree.Node]*tree.Node{}}
+	s.Params, s.filling = params, &filling{report: report, filled: map[*tree.Node]*tree.Node{}}
 	for _, value := range literal {
 		value.Each(func(scalar *tree.Node) { s.filling.filled[scalar] = scalar })
 	}
@@ -29,9 +35,13 @@ func (s Scope) fill(n *tree.Node) *tree.Node {
 		switch {
 		case !strings.Contains(scalar.Text, "${"):
 			return scalar
+		case !isStarted && s.filling.depth == longestChain:
+			filled = s.filling.report.Add(scalar, fmt.Sprintf("a chain of params that use each other is past the limit of %d", longestChain), "")
 		case !isStarted:
 			s.filling.filled[scalar] = nil
+			s.filling.depth++
 			filled = s.resolveScalar(scalar, s.filling.report)
+			s.filling.depth--
 		case filled == nil:
 			filled = s.filling.report.Add(scalar, "a cycle: this param needs its own value", "write one of the values out")
 		}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/source/suggest"
@@ -25,13 +24,13 @@ type Scope struct {
 	Output func(Piece) (*tree.Node, *Miss)
 	// keeping leaves secrets as written.
 	keeping bool
-	// added counts the bytes that references have put into the stack, and tried those put in on trial.
-	added, tried *atomic.Int64
+	// added counts what references have put into the stack, and tried what they put in on trial.
+	added, tried *tree.Budget
 }
 
 // NewScope is a scope in which only ${stack.NAME} is known.
 func NewScope(stack map[string]*tree.Node) Scope {
-	return Scope{Stack: stack, added: new(atomic.Int64), tried: new(atomic.Int64)}
+	return Scope{Stack: stack, added: &tree.Budget{MaxSize: userfile.MaxSize}, tried: &tree.Budget{MaxSize: userfile.MaxSize}}
 }
 
 // Miss is why a reference has no value.
@@ -146,7 +145,7 @@ func (s Scope) value(p Piece, scalar *tree.Node, alone bool, report *tree.Report
 		return report.AddNear(scalar, p.Text, p.Text+" is not a valid reference", "write "+formOf(p.head)+"; for plain text, write $"+p.Text)
 	case p.Source == "":
 		return tree.NewString(scalar.At, p.Text)
-	case s.added.Load() > userfile.MaxSize:
+	case s.added.Passed() != "":
 		// The limit has been reported. A lookup may itself fill in references, so it must not start.
 		return tree.NewInvalid(scalar.At)
 	}
@@ -157,14 +156,13 @@ func (s Scope) value(p Piece, scalar *tree.Node, alone bool, report *tree.Report
 	case !alone && (value.Is(tree.Map) || value.Is(tree.List) || value.Is(tree.Null)):
 		return report.AddNear(scalar, p.Text, p.Text+" is "+value.Describe()+", which cannot go inside text", "")
 	}
-	size := int64(value.Size())
-	switch total := s.added.Add(size); {
-	case total <= userfile.MaxSize:
-		return value
-	case total-size <= userfile.MaxSize:
-		return report.Add(scalar, fmt.Sprintf("references expand the stack past the limit of %d MiB", userfile.MaxSize>>20), "")
+	switch {
+	case s.added.Spend(value):
+		return report.Add(scalar, "references expand the stack past "+s.added.Passed(), "")
+	case s.added.Passed() != "":
+		return tree.NewInvalid(scalar.At)
 	}
-	return tree.NewInvalid(scalar.At)
+	return value
 }
 
 // formOf shows how a reference that starts with a source is written.

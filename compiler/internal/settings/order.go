@@ -10,16 +10,20 @@ import (
 
 // Select lists the stages that the names and patterns stand for, in the order of the file. A name may also be one that a pattern of the stack's matches.
 func (s Stages) Select(patterns []string) ([]string, error) {
+	chosen := map[string]bool{}
 	for _, pattern := range patterns {
-		if len(s.matching(pattern)) == 0 {
+		matches := s.matching(pattern)
+		if len(matches) == 0 {
 			return nil, fmt.Errorf("no stage matches %q: the stages are %s", pattern, s.names())
+		}
+		for _, name := range matches {
+			chosen[name] = true
 		}
 	}
 	var names []string
 	for _, name := range slices.Concat(s.declared(), patterns) {
-		isChosen := slices.ContainsFunc(patterns, func(pattern string) bool { return slices.Contains(s.matching(pattern), name) })
-		if isChosen && !slices.Contains(names, name) {
-			names = append(names, name)
+		if chosen[name] {
+			names, chosen[name] = append(names, name), false
 		}
 	}
 	return names, nil
@@ -59,42 +63,57 @@ func (s Stages) after(name string) []*tree.Node {
 
 // Follows lists every stage that goes before one, at any remove.
 func (s Stages) Follows(name string) ([]string, []tree.Diagnostic) {
-	var before []string
-	var diags []tree.Diagnostic
-	var visit func(chain []string)
-	visit = func(chain []string) {
-		stage := chain[len(chain)-1]
-		for _, entry := range s.after(stage) {
-			fail := func(message string) {
-				diags = append(diags, tree.Diagnostic{At: entry.At, Path: tree.Path{"stages", stage, "after"}, Message: message})
-			}
-			firsts := s.matching(entry.Text)
-			if len(firsts) == 0 && entry.Is(tree.String) {
-				fail(fmt.Sprintf("no stage matches %q: the stages are %s", entry.Text, s.names()))
-			}
-			for _, first := range firsts {
-				switch start := slices.Index(chain, first); {
-				case first == stage && entry.Text != stage:
-					// A pattern does not stand for the stage that has it.
-				case start >= 0:
-					fail(tree.Cycle(chain[start:]))
-				case !slices.Contains(before, first):
-					before = append(before, first)
-					visit(append(slices.Clip(chain), first))
-				}
-			}
-		}
-	}
-	visit([]string{name})
-	return before, diags
+	w := newOrderWalk(s)
+	w.visit(name)
+	return w.reached[1:], w.diags
 }
 
-// orderDiagnostics finds the first stage whose after has an error, so that a cycle is reported once.
+// orderDiagnostics stops at the first stage whose after leads to an error.
 func (s Stages) orderDiagnostics() []tree.Diagnostic {
+	w := newOrderWalk(s)
 	for _, key := range s.entries.Keys() {
-		if _, diags := s.Follows(key); len(diags) > 0 {
-			return diags
+		if w.visit(key); len(w.diags) > 0 {
+			break
 		}
 	}
-	return nil
+	return w.diags
+}
+
+// orderWalk follows the after lists depth first, and visits each stage once.
+type orderWalk struct {
+	stages Stages
+	// chain leads to the stage being visited. isOpen is true for the stages in it, and false for those that are done.
+	chain   []string
+	isOpen  map[string]bool
+	reached []string
+	diags   []tree.Diagnostic
+}
+
+func newOrderWalk(s Stages) *orderWalk { return &orderWalk{stages: s, isOpen: map[string]bool{}} }
+
+func (w *orderWalk) visit(stage string) {
+	if _, isReached := w.isOpen[stage]; isReached {
+		return
+	}
+	w.chain, w.reached, w.isOpen[stage] = append(w.chain, stage), append(w.reached, stage), true
+	for _, entry := range w.stages.after(stage) {
+		fail := func(message string) {
+			w.diags = append(w.diags, tree.Diagnostic{At: entry.At, Path: tree.Path{"stages", stage, "after"}, Message: message})
+		}
+		firsts := w.stages.matching(entry.Text)
+		if len(firsts) == 0 && entry.Is(tree.String) {
+			fail(fmt.Sprintf("no stage matches %q: the stages are %s", entry.Text, w.stages.names()))
+		}
+		for _, first := range firsts {
+			switch {
+			case first == stage && entry.Text != stage:
+				// A pattern does not stand for the stage that has it.
+			case w.isOpen[first]:
+				fail(tree.Cycle(w.chain[slices.Index(w.chain, first):]))
+			default:
+				w.visit(first)
+			}
+		}
+	}
+	w.chain, w.isOpen[stage] = w.chain[:len(w.chain)-1], false
 }

@@ -30,7 +30,10 @@ type Settings struct {
 // Read applies a stage and --set. It fails only where nothing more could be checked.
 func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Settings, error) {
 	name := cmp.Or(st.Name, DefaultStage)
-	w, err := readWritten(ctx, src, name, nil)
+	w, err := st.shared, ctx.Err()
+	if w == nil {
+		w, err = readWritten(ctx, src, name, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +109,7 @@ func readSettings(root *tree.Node, stageName string, params paramOverrides) (*Se
 
 func (s *Settings) check(root *tree.Node, report *tree.Report) {
 	report.Path, report.Root = nil, root
-	fields := slices.Clone(root.Fields)
+	fields := root.With("stages", nil).Fields
 	for i, f := range fields {
 		if slices.Contains([]string{"namespace", "cluster", "state", "secrets", "history", "refresh"}, f.Key.Text) {
 			fields[i].Value = s.Values.Resolve(f.Value, report)

@@ -18,7 +18,11 @@ const DefaultStage = "default"
 
 // Stage is a stage's name, which is empty for a run that names none, and the key under `stages` that it
 // takes its overrides from. An empty key is found from the name.
-type Stage struct{ Name, Key string }
+type Stage struct {
+	Name, Key string
+	// shared is as in Stages.
+	shared *written
+}
 
 // Stages is what a stack and its included files say of stages.
 type Stages struct {
@@ -26,6 +30,8 @@ type Stages struct {
 	entries *tree.Node
 	// parts holds the included files' maps.
 	parts []*tree.Node
+	// shared is the stack's files if they read the same in every stage, which those in CUE need not. Each stage then reuses them.
+	shared *written
 }
 
 // ReadStages reads only a stack's stages. Read reports any error that leaves them readable.
@@ -33,6 +39,9 @@ func ReadStages(ctx context.Context, src *source.Source) (Stages, error) {
 	w, err := readWritten(ctx, src, DefaultStage, nil)
 	if err != nil {
 		return Stages{}, err
+	}
+	if src.CUE == nil {
+		w.stages.shared = w
 	}
 	return w.stages, nil
 }
@@ -64,11 +73,11 @@ func newStages(own *tree.Node, files []*tree.Node) (Stages, []tree.Diagnostic) {
 func (s Stages) Every() []Stage {
 	var stages []Stage
 	if s.hasDefault() {
-		stages = []Stage{{Name: DefaultStage}}
+		stages = []Stage{{Name: DefaultStage, shared: s.shared}}
 	}
 	for _, key := range s.keys() {
 		if name := strings.ReplaceAll(key, "*", "1"); key != DefaultStage && shape.Load().Stage.Refuses(name) == "" {
-			stages = append(stages, Stage{name, key})
+			stages = append(stages, Stage{name, key, s.shared})
 		}
 	}
 	return stages
@@ -124,6 +133,7 @@ func matchesStage(pattern, name string) bool {
 func (s Stages) lineage(name string) ([]string, *tree.Diagnostic) {
 	var keys []string
 	var extends *tree.Node
+	seen := map[string]bool{}
 	for {
 		key, err := s.keyOf(name)
 		fail := func(message string) ([]string, *tree.Diagnostic) {
@@ -132,10 +142,10 @@ func (s Stages) lineage(name string) ([]string, *tree.Diagnostic) {
 		if err != nil {
 			return fail(err.Error())
 		}
-		if start := slices.Index(keys, key); start >= 0 {
-			return fail(tree.Cycle(keys[start:]))
+		if seen[key] {
+			return fail(tree.Cycle(keys[slices.Index(keys, key):]))
 		}
-		keys = slices.Compact(append(keys, name, key))
+		keys, seen[key] = append(keys, slices.Compact([]string{name, key})...), true
 		if extends = s.entries.Get(key, "extends"); !extends.Is(tree.String) {
 			slices.Reverse(keys)
 			return keys, nil

@@ -48,7 +48,17 @@ func readWritten(ctx context.Context, src *source.Source, stage string, params *
 	}
 	stages, diags := newStages(w.root.Get("stages"), parts)
 	w.stages, w.diags = stages, append(w.diags, diags...)
+	w.checkStages()
 	return w, nil
+}
+
+// checkStages is apart from the check of the other top-level fields, so that reading one stage does not go over all the others.
+func (w *written) checkStages() {
+	if f := w.root.Field("stages"); f.Value != nil && !f.Value.Is(tree.Null) {
+		report := tree.Report{Root: w.root}
+		shape.Checker{Report: &report}.Check(shape.Load().Settings.Map().ByName["stages"].Type, f.Key, f.Value)
+		w.diags = append(w.diags, report.Diagnostics...)
+	}
 }
 
 // notAStack recognises a file of another sort, in which every field would be an error.

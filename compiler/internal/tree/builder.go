@@ -11,6 +11,7 @@ import (
 var (
 	tooDeep     = userfile.ErrTooDeep.Error()
 	tooExpanded = "once expanded, " + userfile.ErrTooLarge.Error()
+	tooMany     = "once expanded, the file is past " + valuesLimit
 )
 
 // Builder holds what the readers of all languages share: the path to the value
@@ -51,6 +52,8 @@ func (b *Builder) limit(n *Node, at schema.Position) *Node {
 	switch {
 	case n.Size() > userfile.MaxSize:
 		return b.stop(at, tooExpanded)
+	case n.Count > userfile.MaxValues:
+		return b.stop(at, tooMany)
 	case len(b.Path)+n.Depth > userfile.MaxDepth:
 		return b.stop(at, tooDeep)
 	}

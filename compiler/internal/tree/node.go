@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/alchemy/alchemy/schema"
 )
@@ -48,8 +49,10 @@ type Node struct {
 	At    schema.Position
 	// Via is the reference that put the value here.
 	Via string
-	// Held is the Size of what a list or a map holds, and Depth how many levels it has.
-	Held, Depth int
+	// For a list or a map, Held is the Size of its content, Count how many values it holds at any depth, and Depth how many levels it has.
+	Held, Count, Depth int
+	// index finds the fields of a large map by name.
+	index func() map[string]int
 }
 
 // Field is one entry of a map.
@@ -90,18 +93,31 @@ func NewList(at schema.Position, items []*Node) *Node {
 	return n
 }
 
+// mostUnindexed is the most fields for which a search is quicker than an index.
+const mostUnindexed = 32
+
 // NewMap makes a map.
 func NewMap(at schema.Position, fields []Field) *Node {
 	n := &Node{Kind: Map, Fields: fields, At: at, Depth: 1}
 	for _, f := range fields {
-		n.hold(f.Key)
+		n.Held += f.Key.Size()
 		n.hold(f.Value)
+	}
+	if len(fields) > mostUnindexed {
+		n.index = sync.OnceValue(func() map[string]int {
+			index := make(map[string]int, len(fields))
+			for i, f := range slices.Backward(fields) {
+				index[f.Key.Text] = i
+			}
+			return index
+		})
 	}
 	return n
 }
 
 func (n *Node) hold(child *Node) {
 	n.Held += child.Size()
+	n.Count += 1 + child.Count
 	n.Depth = max(n.Depth, child.Depth+1)
 	n.Broken = n.Broken || child.Broken
 }
@@ -153,6 +169,12 @@ func (n *Node) Keys() []string {
 
 // Field is the named entry of a map, or the zero Field.
 func (n *Node) Field(name string) Field {
+	if n != nil && n.index != nil {
+		if i, found := n.index()[name]; found {
+			return n.Fields[i]
+		}
+		return Field{}
+	}
 	for _, f := range n.Entries() {
 		if f.Key.Text == name {
 			return f

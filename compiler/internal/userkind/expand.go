@@ -68,11 +68,18 @@ type expander struct {
 	catalog  Catalog
 	// byID holds the outermost entry with each id.
 	byID map[string]*entry
+	// outputs holds the kinds' outputs that have been worked out.
+	outputs map[*tree.Node]resolvedOutput
+	// budget counts all that the kinds expand to.
+	budget *tree.Budget
+	// isFull is set once there are too many parts. No more are then evaluated.
+	isFull bool
 }
 
 // Expand expands the resources of users' kinds, a level at a time. One with an error stays as an Invalid resource.
 func Expand(ctx context.Context, s *settings.Settings) Expansion {
 	x := &expander{settings: s, catalog: Read(ctx, s.Stack.Dir, s.Root.Get("kinds"), false), byID: map[string]*entry{}}
+	x.outputs, x.budget = map[*tree.Node]resolvedOutput{}, newBudget()
 	x.Kinds, x.Files, x.Diagnostics = slices.Sorted(maps.Keys(x.catalog.Kinds)), x.catalog.Files, x.catalog.Diagnostics
 	var written []*entry
 	for _, f := range s.Root.Get("resources").Entries() {
@@ -110,6 +117,7 @@ func (x *expander) expand(ctx context.Context, level []*entry) (parts []*entry) 
 			if m := results[i]; len(m.Diagnostics) > 0 {
 				x.fail(e, m.Diagnostics...)
 			} else if len(x.byID)+len(m.DefinedAt) > userfile.MaxObjects {
+				x.isFull = true
 				x.fail(e, tree.Diagnostic{At: x.catalog.Kinds[name].At, Message: layout.TooManyObjects})
 			} else {
 				x.addParts(e, m)
@@ -132,6 +140,10 @@ func (x *expander) prepare(e *entry) bool {
 		return false
 	}
 	e.isDisabled = x.early(e.spec.Get("enabled")).False()
+	if x.isFull {
+		x.fail(e)
+		return false
+	}
 	report := e.report()
 	e.spec = values.Prefill(e.spec, report)
 	if e.spec.Broken || x.stack().Broken {
@@ -164,7 +176,16 @@ func (x *expander) evaluate(ctx context.Context, kind Kind, batch []*entry) []ma
 	for _, e := range batch {
 		q.Calls = append(q.Calls, call{e.id, e.spec})
 	}
-	a := ask(ctx, q)
+	var a answer
+	if x.budget.Passed() == "" {
+		a = ask(ctx, q)
+	}
+	for _, m := range a.Made {
+		m.spend(x.budget)
+	}
+	if x.budget.Passed() != "" {
+		a.Diagnostics = pastBudget(kind.Package, x.budget)
+	}
 	if len(a.Diagnostics) > 0 {
 		return slices.Repeat([]made{{Diagnostics: a.Diagnostics}}, len(batch))
 	}

@@ -93,29 +93,53 @@ func (l *linker) rewrite(n *tree.Node) *tree.Node {
 		if !slices.ContainsFunc(reference.Split(scalar.Text), func(p reference.Piece) bool { return l.isOfKind(p, l.from) }) {
 			return scalar
 		}
-		return l.scope(scalar, l.from, nil).Prefill(scalar, l.report)
+		var sources []*entry
+		linked := l.scope(l.from, &sources, func(value *tree.Node) *tree.Node { return value.Moved(scalar.At) }).Prefill(scalar, l.report)
+		// An output that refers to nothing still puts its resource first.
+		for _, e := range distinct(sources) {
+			if !e.holds(l.from) {
+				for _, leaf := range cmp.Or(e.main(), e).leaves() {
+					l.implied = append(l.implied, tree.NewString(scalar.At, "${"+leaf.id.Text+".name}"))
+				}
+			}
+		}
+		return linked
 	})
 }
 
-func (l *linker) isOfKind(p reference.Piece, from *entry) bool {
-	e := l.named(p.Source, from)
+func distinct(entries []*entry) []*entry {
+	seen := make(map[*entry]bool, len(entries))
+	return slices.DeleteFunc(entries, func(e *entry) bool {
+		again := seen[e]
+		seen[e] = true
+		return again
+	})
+}
+
+func (x *expander) isOfKind(p reference.Piece, from *entry) bool {
+	e := x.named(p.Source, from)
 	return p.IsOutput() && e != nil && e.isExpanded
 }
 
-// scope looks outputs up for a value that from has. asked holds those that are being worked out, for the sake of the scalar.
-func (l *linker) scope(scalar *tree.Node, from *entry, asked []*tree.Node) reference.Scope {
-	return l.settings.Values.Keeping(func(p reference.Piece) (*tree.Node, *reference.Miss) {
-		if !l.isOfKind(p, from) {
+// scope looks outputs up for a value that from has, and passes each through place. It adds to sources the resources that they came from.
+func (x *expander) scope(from *entry, sources *[]*entry, place func(*tree.Node) *tree.Node) reference.Scope {
+	return x.settings.Values.Keeping(func(p reference.Piece) (*tree.Node, *reference.Miss) {
+		if !x.isOfKind(p, from) {
 			return reference.Kept(p), nil
 		}
 		var names []string
-		e := l.named(p.Source, from)
+		e := x.named(p.Source, from)
 		if e.isDisabled {
 			return nil, reference.Disabled(p)
 		}
 		for ; e != nil && e.isExpanded; e = e.main() {
 			if output := e.outputs.Get(p.Output); output != nil {
-				return l.output(scalar, e, output, p, asked)
+				resolved := x.output(e, output, p)
+				if resolved.miss != nil {
+					return nil, resolved.miss
+				}
+				*sources = append(*sources, resolved.sources...)
+				return place(resolved.value), nil
 			}
 			names = append(names, e.outputs.Keys()...)
 		}
@@ -128,21 +152,29 @@ func (l *linker) scope(scalar *tree.Node, from *entry, asked []*tree.Node) refer
 	})
 }
 
-// output works out one of the outputs of e, as seen from within its kind.
-func (l *linker) output(scalar *tree.Node, e *entry, output *tree.Node, p reference.Piece, asked []*tree.Node) (*tree.Node, *reference.Miss) {
-	if slices.Contains(asked, output) {
-		return nil, reference.MadeFromItself(p)
+// resolvedOutput is an output of a user's kind, with the outputs that it uses filled in.
+type resolvedOutput struct {
+	value *tree.Node
+	miss  *reference.Miss
+	// sources are the resources whose outputs went into it, and left no reference behind.
+	sources []*entry
+}
+
+// output works out one of the outputs of e, as seen from within its kind. Each is worked out once, however often it is used.
+func (x *expander) output(e *entry, output *tree.Node, p reference.Piece) resolvedOutput {
+	if known, isStarted := x.outputs[output]; isStarted {
+		return known
 	}
+	x.outputs[output] = resolvedOutput{miss: reference.MadeFromItself(p)}
+	var r resolvedOutput
 	var report tree.Report
-	value := l.scope(scalar, &entry{within: e}, append(slices.Clip(asked), output)).Resolve(output, &report)
+	r.value = x.scope(&entry{within: e}, &r.sources, func(value *tree.Node) *tree.Node { return value }).Resolve(output, &report)
 	if len(report.Diagnostics) > 0 {
-		return nil, &reference.Miss{Message: report.Diagnostics[0].Message, Fix: fmt.Sprintf("it is in the output %s of the kind %s", p.Output, e.kind())}
+		r.miss = &reference.Miss{Message: report.Diagnostics[0].Message, Fix: fmt.Sprintf("it is in the output %s of the kind %s", p.Output, e.kind())}
 	}
-	// An output that refers to nothing still puts its resource first.
-	if value.Parts == nil && !e.holds(l.from) {
-		for _, leaf := range cmp.Or(e.main(), e).leaves() {
-			l.implied = append(l.implied, tree.NewString(scalar.At, "${"+leaf.id.Text+".name}"))
-		}
+	if r.sources = distinct(r.sources); r.value.Parts == nil {
+		r.sources = append(r.sources, e)
 	}
-	return value.Moved(scalar.At), nil
+	x.outputs[output] = r
+	return r
 }

@@ -42,6 +42,18 @@ type made struct {
 	Diagnostics []tree.Diagnostic
 }
 
+// newBudget bounds what all of a stage's kinds expand to. More would not fit in a saved plan.
+func newBudget() *tree.Budget { return &tree.Budget{MaxSize: schema.MaxPlanSize} }
+
+func (m made) spend(budget *tree.Budget) {
+	budget.Spend(m.Parts)
+	budget.Spend(m.Outputs)
+}
+
+func pastBudget(kinds usercue.Address, budget *tree.Budget) []tree.Diagnostic {
+	return []tree.Diagnostic{{At: kinds.At, Message: "kinds expand the stack past " + budget.Passed()}}
+}
+
 var job = limit.NewJob("cue-kinds", evaluate)
 
 func init() { job.Serve() }
@@ -75,12 +87,18 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 		}
 		a.Kinds, definitions[name] = append(a.Kinds, kind), d
 	}
+	budget := newBudget()
 	for _, c := range q.Calls {
 		d := definitions[c.Spec.Get("kind").Text]
 		if d == nil {
 			return answer{}, errors.New("its files changed while they were read")
 		}
-		a.Made = append(a.Made, d.expand(c, q.Stack))
+		m := d.expand(c, q.Stack)
+		// Values that share their parts are small here, and would be written out in full for the caller.
+		if m.spend(budget); budget.Passed() != "" {
+			return answer{Diagnostics: pastBudget(q.Package, budget)}, nil
+		}
+		a.Made = append(a.Made, m)
 	}
 	return a, nil
 }

@@ -65,8 +65,13 @@ func (j Job[In, Out]) Run(ctx context.Context, input In, answer Ask) (none Out, 
 		if err != nil {
 			return none, err
 		}
+		if hasGivenUp(ctx) {
+			j.pool.release(w, true)
+			return none, errGivenUp
+		}
 		wasIdle := w.hasIdled
 		output, err := j.runIn(ctx, w, request[In]{most, input}, answer)
+		giveUpAfter(ctx, err)
 		// A worker can die while it is idle, as when the system runs short of memory. The job then goes to another.
 		if !wasIdle || !errors.Is(err, errNotAccepted) {
 			return output, err

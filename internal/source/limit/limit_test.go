@@ -89,6 +89,16 @@ func TestAWorkerThatDiedWhileIdleIsReplaced(t *testing.T) {
 	}
 }
 
+func TestNoJobStartsAfterOneWentPastALimit(t *testing.T) {
+	ctx := GivingUp(t.Context())
+	if _, err := testJob.Run(ctx, "recurse", nil); !errors.Is(err, ErrExceeded) {
+		t.Fatal(err)
+	}
+	if _, err := testJob.Run(ctx, "pid", nil); !errors.Is(err, errGivenUp) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnInterruptStopsTheWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err := testJob.Run(ctx, "ask, then hang", func([]byte) ([]byte, error) { cancel(); return nil, nil })

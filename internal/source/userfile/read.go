@@ -20,6 +20,9 @@ import (
 const (
 	// MaxSize is the most bytes that a file may have, before or after its aliases are expanded.
 	MaxSize = 64 << 20
+	// MaxValues is the most values that a stack file may have once its aliases are expanded.
+	// A value takes far more memory than its shortest text, so size alone bounds too little.
+	MaxValues = 4_000_000
 	// MaxDepth is the most levels of maps and lists.
 	MaxDepth = 200
 	// MaxObjects is the most objects that a file may hold, or a stack may make.
