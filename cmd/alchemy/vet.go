@@ -1,8 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -20,6 +25,7 @@ type vetReport struct {
 func newVetCommand(term *ui.Terminal) *cli.Command {
 	var stack stackFlags
 	var crds cli.StringSlice
+	var staged bool
 	output := newReportFormat()
 	return &cli.Command{
 		Name:        "vet",
@@ -28,13 +34,20 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 		ArgsUsage:   "[PATH...]",
 		Flags: append(stack.flags(), stack.kubeVersionFlag(), &cli.StringSliceFlag{
 			Name: "crds", Destination: &crds, TakesFile: true, Usage: "check custom resources against the CRDs in the file or folder at `PATH` too",
-		}, output.flag()),
+		}, switchFlag("staged", &staged, "also check the stacks of the files that git has staged, including deleted ones"), output.flag()),
 		Action: func(c *cli.Context) error {
-			paths, err := compiler.Owners(c.Context, c.Args().Slice())
+			var changed []string
+			if staged {
+				var err error
+				if changed, err = stagedFiles(c.Context); err != nil {
+					return err
+				}
+			}
+			paths, err := compiler.Owners(c.Context, c.Args().Slice(), changed...)
 			if err != nil {
 				return err
 			}
-			if (stack.path != "" || !c.Args().Present()) && !slices.Contains(paths, stack.file()) {
+			if (stack.path != "" || !c.Args().Present() && !staged) && !slices.Contains(paths, stack.file()) {
 				paths = append(paths, stack.file())
 			}
 			if len(paths) == 0 {
@@ -67,6 +80,33 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 			return failure
 		},
 	}
+}
+
+// stagedFiles lists the files that the next commit adds, changes or deletes, by their paths from the working folder.
+func stagedFiles(ctx context.Context) ([]string, error) {
+	up, err := gitOutput(ctx, "rev-parse", "--show-cdup")
+	if err != nil {
+		return nil, err
+	}
+	list, err := gitOutput(ctx, "diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z")
+	var paths []string
+	for name := range strings.SplitSeq(list, "\x00") {
+		if name != "" {
+			paths = append(paths, filepath.Join(strings.TrimSpace(up), name))
+		}
+	}
+	return paths, err
+}
+
+func gitOutput(ctx context.Context, arguments ...string) (string, error) {
+	output, err := exec.CommandContext(ctx, "git", arguments...).Output()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New(strings.TrimSpace(string(failure.Stderr)))
+	}
+	if err != nil {
+		return "", fmt.Errorf("--staged: %w", err)
+	}
+	return string(output), nil
 }
 
 // asErrors converts any error to the compiler's form.

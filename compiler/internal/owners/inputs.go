@@ -13,21 +13,33 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/compiler/internal/usercue"
 	"github.com/alchemy/alchemy/compiler/internal/userkind"
+	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 )
 
 // newCandidate finds the files and folders that a stack reads in any stage. For
-// one that is too broken to tell, that is its whole folder.
+// one that is too broken to tell, that is its whole folder, and the CUE module that it may import from.
 func newCandidate(ctx context.Context, stack string) candidate {
 	c := candidate{path: stack}
-	if err := c.readInputs(ctx); err != nil {
+	if err := c.readInputs(limit.GivingUp(ctx)); err != nil {
 		if info, err := os.Stat(stack); err != nil || !info.IsDir() {
 			stack = filepath.Dir(stack)
 		}
 		c.inputs = append(c.inputs, stack)
+		if !userfile.IsYAMLOrJSON(c.path) {
+			c.addModuleOf(stack)
+		}
 	}
 	return c
+}
+
+// addModuleOf is for CUE that does not compile, and so cannot tell what it imports or embeds.
+func (c *candidate) addModuleOf(folder string) {
+	if root := usercue.ModuleRoot(folder); root != "" {
+		c.inputs = append(c.inputs, root)
+	}
 }
 
 func (c *candidate) readInputs(ctx context.Context) error {
@@ -49,11 +61,22 @@ func (c *candidate) readInputs(ctx context.Context) error {
 			c.inputs = append(c.inputs, userfile.Path(src.Dir, s.Files.FromStack(file).Text))
 		}
 		kinds := userkind.Expand(ctx, s)
-		c.inputs = slices.Concat(c.inputs, kinds.Files, policy.Read(ctx, s).Files)
+		policies := policy.Read(ctx, s)
+		c.cueFiles = slices.Concat(c.cueFiles, kinds.Files, policies.Files)
+		if src.CUE != nil {
+			c.cueFiles = append(c.cueFiles, s.Files.Own...)
+		}
+		if src.CUE != nil && len(s.Diagnostics) > 0 {
+			c.addModuleOf(src.Dir)
+		}
 		// A package's folder counts as a whole, for the file that is new or does not compile.
 		for _, entry := range slices.Concat(s.Root.Get("kinds").Elements(), s.Root.Get("policies").Elements()) {
-			if folder := userfile.Path(src.Dir, entry.Text); !isUnder(src.Dir, folder) {
+			folder := userfile.Path(src.Dir, entry.Text)
+			if !isUnder(src.Dir, folder) {
 				c.inputs = append(c.inputs, folder)
+			}
+			if len(kinds.Diagnostics)+len(policies.Diagnostics) > 0 {
+				c.addModuleOf(folder)
 			}
 		}
 		for _, r := range kinds.Resources {
@@ -81,9 +104,9 @@ func withLinked(inputs []string, path string) []string {
 		index.Each(func(n *tree.Node) {
 			// A generator's file may be written key=path.
 			written := strings.TrimPrefix(n.Text[strings.IndexByte(n.Text, '=')+1:], "file://")
-			linked := filepath.Join(dir, written)
-			if _, err := os.Stat(linked); err == nil && written != "" {
-				inputs = withLinked(inputs, linked)
+			// A path that does not exist may be that of a file which was just deleted.
+			if written != "" {
+				inputs = withLinked(inputs, filepath.Join(dir, written))
 			}
 		})
 	}

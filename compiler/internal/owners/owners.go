@@ -18,11 +18,11 @@ import (
 	"github.com/alchemy/alchemy/internal/source/userfile"
 )
 
-// Of returns the stacks that the files or folders belong to, each once.
-func Of(ctx context.Context, paths []string) ([]string, error) {
+// Of returns the stacks that the files or folders belong to, each once. Unlike one of paths, one of deleted need not exist or have an owner.
+func Of(ctx context.Context, paths, deleted []string) ([]string, error) {
 	var owners []string
 	repositories := map[string][]candidate{}
-	for _, path := range paths {
+	for i, path := range slices.Concat(paths, deleted) {
 		stack := StackAt(filepath.Clean(path))
 		// Any other file that looks like a stack may be one that a stack imports or includes.
 		if stack != "" && (stack == filepath.Clean(path) && filepath.Ext(path) == "" || slices.Contains(source.FileNames, filepath.Base(stack))) {
@@ -49,8 +49,8 @@ func Of(ctx context.Context, paths []string) ([]string, error) {
 		if stack != "" && !isIncluded(repositories[root], absolute) {
 			owners = slices.Insert(owners, before, stack)
 		}
-		// A deleted file still has owners, but a mistyped name must not pass for a sound stack.
-		if _, err := os.Lstat(path); err != nil && len(owners) == before {
+		// A deleted file still has owners, but a mistyped name must not pass for a valid stack.
+		if _, err := os.Lstat(path); err != nil && len(owners) == before && i < len(paths) {
 			return nil, err
 		}
 	}
@@ -67,6 +67,8 @@ func Of(ctx context.Context, paths []string) ([]string, error) {
 type candidate struct {
 	path   string
 	inputs []string
+	// cueFiles are those of its CUE packages, with the files that they import or embed.
+	cueFiles []string
 	// patterns are globs for the files that it includes.
 	patterns []string
 }
@@ -83,7 +85,12 @@ func isIncluded(stacks []candidate, path string) bool {
 }
 
 func (c candidate) owns(path string) bool {
-	return c.includes(path) || slices.ContainsFunc(c.patterns, func(pattern string) bool { return isUnder(pattern, path) }) ||
+	_, err := os.Lstat(path)
+	// A package or an @embed glob no longer lists a file that was deleted, but may list its siblings.
+	isListed := func(file string) bool {
+		return isUnder(file, path) || err != nil && filepath.Dir(file) == filepath.Dir(path) && filepath.Ext(file) == filepath.Ext(path)
+	}
+	return slices.ContainsFunc(c.cueFiles, isListed) || c.includes(path) || slices.ContainsFunc(c.patterns, func(pattern string) bool { return isUnder(pattern, path) }) ||
 		slices.ContainsFunc(c.inputs, func(input string) bool { return isUnder(path, input) || isUnder(input, path) })
 }
 

@@ -43,7 +43,7 @@ func Find(dir string, entry *tree.Node) (Address, []tree.Diagnostic) {
 		return fail(entry.Text+" is a file", "name the folder of a CUE package")
 	case strings.HasPrefix(first, ".") || !strings.Contains(first, "."):
 		return fail("there is no folder "+folder, "name the folder of a CUE package, or an import path such as example.com/platform/kinds")
-	case moduleRoot(dir) == "":
+	case ModuleRoot(dir) == "":
 		return fail("an import path needs a cue.mod folder, here or above", "run `cue mod init`, then `cue mod get` with the module's path")
 	}
 	a, err := newAddress(dir, argument, entry.At)

@@ -68,7 +68,7 @@ func (p *Package) value(at schema.Position) (*Package, cue.Value, []tree.Diagnos
 
 // load parses the package. Each file passes through edit.
 func (a Address) load(edit func(*Package, *ast.File)) (*Package, []tree.Diagnostic) {
-	p := &Package{dir: a.Dir, absoluteDir: a.AbsoluteDir, moduleRoot: moduleRoot(a.AbsoluteDir), names: map[string]string{}}
+	p := &Package{dir: a.Dir, absoluteDir: a.AbsoluteDir, moduleRoot: ModuleRoot(a.AbsoluteDir), names: map[string]string{}}
 	overlay := map[string]load.Source{}
 	if p.moduleRoot == "" {
 		p.moduleRoot = a.AbsoluteDir
@@ -109,8 +109,8 @@ func (p *Package) parse(name string, source any, config parser.Config) (*ast.Fil
 	return parser.ParseFile(name, source, config)
 }
 
-// moduleRoot is the folder of the CUE module that a folder is in, or "".
-func moduleRoot(dir string) string {
+// ModuleRoot is the folder of the CUE module that a folder is in, or "".
+func ModuleRoot(dir string) string {
 	for dir, _ = filepath.Abs(dir); ; dir = filepath.Dir(dir) {
 		if info, err := os.Stat(filepath.Join(dir, "cue.mod")); err == nil && info.IsDir() {
 			return dir
@@ -129,12 +129,17 @@ func isAlchemy(root string) bool {
 	return err == nil && module.ModuleRootPath()+"/schema" == schema.ImportPath
 }
 
-// Files lists the files of the package and of those that it imports, and the module file that pins them.
+// Files lists the files of the package and of those that it imports, the files that they embed, and the module file that pins them.
 func (p *Package) Files() []string {
 	names := []string{filepath.Join(p.moduleRoot, ModuleFile)}
 	for _, instance := range append(p.instance.Dependencies(), p.instance) {
 		for _, file := range instance.BuildFiles {
 			names = append(names, file.Filename)
+		}
+	}
+	for _, file := range p.syntax() {
+		for _, name := range embedded(file) {
+			names = append(names, filepath.Join(filepath.Dir(file.Filename), name))
 		}
 	}
 	return names
