@@ -10,7 +10,7 @@ import (
 // The formats of a saved plan. A plan has the oldest one that can hold it, so that older releases
 // read what they can and refuse the rest.
 const (
-	// BasePlanVersion is the format of a plan with no policies.
+	// BasePlanVersion is the format of a plan with no policies and no health rules.
 	BasePlanVersion = 1
 	// PlanVersion is the newest format that this release reads and writes.
 	PlanVersion = 2
@@ -94,6 +94,8 @@ type Resource struct {
 	Wait        *Wait  `json:"wait,omitempty"`
 	Retain      bool   `json:"retain,omitempty"`
 	Protect     bool   `json:"protect,omitempty"`
+	// Health has the resource's own rules and then the stack's. The first one that targets an object counts.
+	Health []HealthRule `json:"health,omitempty"`
 	// PartOf holds the ids of the resources, of users' own kinds, that this one is a part of.
 	PartOf []string `json:"partOf,omitempty"`
 	// Exempt holds the policy rules that are waived for it.
@@ -122,7 +124,7 @@ type OtherStack struct {
 
 // Wait holds a resource's dependents back until it is ready.
 type Wait struct {
-	// Condition is what custom resources must show. Empty means Ready, if they have it.
+	// Condition is one that custom resources must show, as well as being ready.
 	Condition string `json:"condition,omitempty"`
 }
 

@@ -32,6 +32,9 @@ package schema
 	// Whether dependents wait until the resource is ready.
 	wait?: bool | #Wait | #Ref @default(false)
 
+	// When its objects count as ready. These rules come before the stack's.
+	health?: [...#HealthRule] | #Ref
+
 	// Whether its objects are let go, and never deleted.
 	retain?: bool | #Ref @default(false)
 

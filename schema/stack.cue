@@ -31,6 +31,9 @@ package schema
 	// Makes --refresh the default: plan and apply also compare the unchanged resources with the cluster.
 	refresh?: bool | #Ref
 
+	// When objects count as ready, for every resource.
+	health?: [...#HealthRule] | #Ref
+
 	// Named values, with their defaults. A stage or --set overrides them.
 	params?: [#Word]: _
 
@@ -112,6 +115,9 @@ package schema
 
 	// Whether --refresh is the default in this stage.
 	refresh?: bool | string | null
+
+	// In place of the stack's health rules.
+	health?: [...] | string | null
 
 	// Merged over the stack's resources.
 	resources?: {...} | null

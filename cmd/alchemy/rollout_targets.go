@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/internal/cluster/fleet"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/health"
 	"github.com/alchemy/alchemy/internal/rollout/undo"
 	"github.com/alchemy/alchemy/internal/rollout/watch"
 	"github.com/alchemy/alchemy/internal/state"
@@ -77,6 +78,9 @@ func membersOf(id string, resource *state.Resource, key []byte, deployed *deploy
 				Resource: id, APIVersion: version, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name, Transient: entry.Transient,
 				// With no Sent, an undo can be watched.
 				Templates: rollout.Templates{Key: key, Ready: entry.ReadyTemplate},
+			}
+			if !entry.Hook {
+				target.Health = health.For(resource.Health, entry.Key, entry.Version)
 			}
 			members = append(members, member{Target: target, entry: entry})
 		}

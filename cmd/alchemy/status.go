@@ -22,7 +22,7 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:      "status",
-		Usage:     "Show each workload's pods, and why a rollout is stuck",
+		Usage:     "Show each workload's pods, why a rollout is stuck, and what else is not ready",
 		ArgsUsage: "[ID]",
 		Flags:     append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
@@ -30,7 +30,7 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 			if err != nil {
 				return err
 			}
-			clusters, err := s.byCluster(c.Context, s.matching(member.HasPods))
+			clusters, err := s.byCluster(c.Context, s.matching(func(m member) bool { return m.HasPods() || watch.InSnapshot(m.Target) && !m.entry.Hook }))
 			rows := []watch.Status{}
 			for _, cluster := range clusters {
 				err = errors.Join(err, cluster.watch(term, func(w *watch.Watcher) error {
@@ -49,7 +49,7 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 			case output.isJSON():
 				err = errors.Join(err, term.JSON(statusReport{rows}))
 			case len(rows) == 0:
-				term.Note(s.subject + " has no workloads")
+				term.Note(s.subject + " has no workloads, and no custom resource that is not ready")
 			default:
 				term.Status(rows, time.Now())
 			}

@@ -169,6 +169,10 @@ func TestAStaleCopyIsNeverUsed(t *testing.T) {
 	w.says("rolling")
 	must(s.Roll("web"))
 	w.passes()
+
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: %s, ports: [{port: 80}]}}`
+	s.await(watcher, watch.Options{}, s.create("services", fmt.Sprintf(service, "ClusterIP")).Target).passes()
+	s.await(watcher, watch.Options{}, s.create("services", fmt.Sprintf(service, "LoadBalancer")).Target).says("no address yet")
 }
 
 func TestAwaitFailsForWhatIsGone(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -115,7 +116,7 @@ func (s scene) live() *appsv1.Deployment {
 func (s scene) target(apiVersion, kind string, written metav1.Object) rollout.Target {
 	return rollout.Target{
 		Resource: written.GetName(), APIVersion: apiVersion, Kind: kind, Namespace: written.GetNamespace(), Name: written.GetName(),
-		UID: string(written.GetUID()), Generation: written.GetGeneration(),
+		UID: string(written.GetUID()), Generation: written.GetGeneration(), ResourceVersion: written.GetResourceVersion(),
 	}
 }
 
@@ -160,7 +161,7 @@ func (s scene) user(verbs []string, resources ...string) *rest.Config {
 	user := s.cluster.User(s.t, name.Name)
 	s.eventually("the role to take effect", func() bool {
 		_, err := user.Client.AppsV1().Deployments(s.Namespace).Get(ctx, "web", metav1.GetOptions{})
-		return err == nil
+		return !apierrors.IsForbidden(err)
 	})
 	return user.Config
 }

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -29,6 +28,7 @@ func TestWrittenStatuses(t *testing.T) {
 		"older than the spec": olderThanTheSpec, "quota": quota, "progress deadline": progressDeadline,
 		"StatefulSet": statefulSet, "DaemonSet": daemonSet, "Job's quota": quotaOfAJob,
 		"minReadySeconds": minReadySeconds, "outdated pods": outdatedPods, "no old pod": wayBackWithNoOldPod,
+		"PVC": pvcIsReadyWhenBound, "Service and APIService": servicesMustAnswer,
 	} {
 		t.Run(name, func(t *testing.T) { test(sceneIn(t, cluster)) })
 	}
@@ -205,54 +205,10 @@ func TestStatusHasARowForEachWorkload(t *testing.T) {
 	}
 }
 
-const cacti = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: cacti.garden.test}
-spec:
-  group: garden.test
-  scope: Namespaced
-  names: {kind: Cactus, plural: cacti}
-  versions:
-    - {name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-`
-
 func parse(text string) *unstructured.Unstructured {
 	var body unstructured.Unstructured
 	check(yaml.Unmarshal([]byte(text), &body))
 	return &body
-}
-
-func TestCustomResources(t *testing.T) {
-	s := newScene(t)
-	definitions := s.cluster.Dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
-	must(definitions.Apply(t.Context(), "cacti.garden.test", parse(cacti), metav1.ApplyOptions{FieldManager: "test"}))
-	client := s.cluster.Dynamic.Resource(schema.GroupVersionResource{Group: "garden.test", Version: "v1", Resource: "cacti"}).Namespace(s.Namespace)
-	var target rollout.Target
-	s.eventually("the kind to be served", func() bool {
-		made, err := client.Create(t.Context(), parse(`{apiVersion: garden.test/v1, kind: Cactus, metadata: {name: a}}`), metav1.CreateOptions{})
-		if err == nil {
-			target = s.target("garden.test/v1", "Cactus", made)
-		}
-		return err == nil
-	})
-	setConditions := func(list string) {
-		patch := must(yaml.YAMLToJSON([]byte("status: {conditions: " + list + "}")))
-		must(client.Patch(t.Context(), "a", types.MergePatchType, patch, metav1.PatchOptions{}, "status"))
-	}
-	s.await(s.watcher(), watch.Options{}, target).passes()
-	watered := s.await(s.watcher(), watch.Options{Condition: "Watered"}, target)
-	watered.says("no condition Watered yet")
-
-	setConditions(`[{type: Ready, status: "False", message: too dry}]`)
-	ready := s.await(s.watcher(), watch.Options{}, target)
-	ready.says("Ready is False: too dry")
-	must(client.Patch(t.Context(), "a", types.MergePatchType, []byte(`{"spec": {"size": 2}}`), metav1.PatchOptions{}))
-	setConditions(`[{type: Ready, status: "True", observedGeneration: 1}, {type: Watered, status: "True"}]`)
-	watered.passes()
-	ready.says("has not seen the change")
-	setConditions(`[{type: Ready, status: "True", observedGeneration: 2}]`)
-	ready.passes()
 }
 
 func TestAddress(t *testing.T) {

@@ -6,23 +6,27 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Target is an object of a stack's resource.
 type Target struct {
 	Resource, APIVersion, Kind, Namespace, Name string
-	// UID and Generation, if set, are what the caller has just written. An earlier copy is never used.
-	UID        string
-	Generation int64
+	// UID, Generation and ResourceVersion, if set, are what the caller has just written. An earlier copy is never used.
+	UID, ResourceVersion string
+	Generation           int64
 	// Transient objects, such as a Job with a TTL, are not missed if they are gone when a wait starts.
 	Transient bool
 	// Undo and Rollback, if set, are the commands that undo its rollout and roll back its stack, with their flags.
 	Undo, Rollback string
 	Templates      Templates
+	// Health has the user's rules that may target it.
+	Health []schema.HealthRule
 }
 
 func (t Target) String() string { return t.Key().String() }
@@ -55,7 +59,7 @@ func (t Target) FullAddress() string {
 
 // HasReadiness reports whether a wait for the target has anything to wait for.
 func (t Target) HasReadiness() bool {
-	return t.IsCustom() || t.HasPods() && !t.Key().Is(object.CronJob)
+	return len(t.Health) > 0 || t.IsCustom() || t.Key().Is(object.PVC, object.Service, object.APIService) || t.HasPods() && !t.Key().Is(object.CronJob)
 }
 
 // IsCustom reports whether the target is a custom resource.
@@ -66,15 +70,17 @@ func (t Target) IsCustom() bool {
 
 // is reports whether found is the object that the caller wrote, or a later version of it.
 func (t Target) is(found metav1.Object) bool {
-	return (t.UID == "" || t.UID == string(found.GetUID())) && found.GetGeneration() >= t.Generation
+	// A Service or a ConfigMap has no generation, and an aggregated API's resource versions may have no order.
+	order, err := resourceversion.CompareResourceVersion(found.GetResourceVersion(), t.ResourceVersion)
+	return (t.UID == "" || t.UID == string(found.GetUID())) && found.GetGeneration() >= t.Generation && (err != nil || order >= 0)
 }
 
 // Ref is the address of a target of a built-in kind.
 func (t Target) Ref() kube.Ref { return builtin(t.GroupVersionKind()).In(t.Namespace).Named(t.Name) }
 
 // GroupVersionKind is the target's type.
-func (t Target) GroupVersionKind() schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(t.APIVersion, t.Kind)
+func (t Target) GroupVersionKind() k8sschema.GroupVersionKind {
+	return k8sschema.FromAPIVersionAndKind(t.APIVersion, t.Kind)
 }
 
 // Key identifies the target in its cluster.

@@ -87,6 +87,8 @@ type Resource struct {
 	// Unready is set from the start of a wait until one passes.
 	Unready bool                       `json:"unready,omitempty"`
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
+	// Health has the rules as last applied, for the commands that read only the state.
+	Health []schema.HealthRule `json:"health,omitempty"`
 	// NewIdentity is set from before a workload is given an identity until its pods are made with it.
 	NewIdentity bool `json:"newIdentity,omitempty"`
 	// Secrets names the environment variables that have ever gone into the objects.

@@ -22,14 +22,14 @@ type progress struct {
 
 // receipt is what the run keeps of an object that it has applied. The server's whole answer is larger than the object's body.
 type receipt struct {
-	uid        string
-	generation int64
+	uid, resourceVersion string
+	generation           int64
 	// hook is all of the metadata, if some chart has the object as a hook, which it may delete or make again.
 	hook *kube.Object
 }
 
 func (w *writer) receiptOf(o write, applied *kube.Object) *receipt {
-	r := &receipt{uid: string(applied.GetUID()), generation: applied.GetGeneration()}
+	r := &receipt{uid: string(applied.GetUID()), resourceVersion: applied.GetResourceVersion(), generation: applied.GetGeneration()}
 	if o.Hook != nil || slices.ContainsFunc(w.Wanted.Owners(o.ID), func(m wanted.Owner) bool { return m.Hook }) {
 		r.hook = applied
 	}

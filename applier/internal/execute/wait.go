@@ -11,6 +11,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/health"
 	"github.com/alchemy/alchemy/internal/rollout/watch"
 	"github.com/alchemy/alchemy/internal/state"
 )
@@ -42,7 +43,7 @@ func (t *step) awaitReady(ctx context.Context) error {
 
 func (t *step) awaitTarget(id model.ObjectID, version string) rollout.Target {
 	target := rolloutTarget(t.resource.ID, id.Key, version, t.writer.applied(id))
-	target.Templates = t.Journal.Applying(t.resource).Templates(id)
+	target.Templates, target.Health = t.Journal.Applying(t.resource).Templates(id), health.For(t.resource.Spec.Health, id.Key, version)
 	return target
 }
 
@@ -52,7 +53,7 @@ func rolloutTarget(resource string, key object.Key, version string, written *rec
 		Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
 	}
 	if written != nil {
-		target.UID, target.Generation = written.uid, written.generation
+		target.UID, target.Generation, target.ResourceVersion = written.uid, written.generation, written.resourceVersion
 	}
 	return target
 }

@@ -74,7 +74,7 @@ func (a Applying) redefine() {
 	record.Kind, record.Identity, record.Cluster, record.DependsOn = r.Spec.Kind, r.Spec.Identity, r.Cluster.Label, r.Spec.DependsOn
 	record.SkipUnreachable, record.Fingerprint = r.Spec.SkipUnreachable, ""
 	record.Protect = record.Protect || r.Spec.Protect // until Commit
-	record.NewIdentity = r.NewIdentity
+	record.NewIdentity, record.Health = r.NewIdentity, r.Spec.Health
 	// A secret that it no longer takes may live on in an old ReplicaSet, and must stay masked.
 	record.Secrets = list.Union(record.Secrets, r.Secrets)
 	if r.Replaces() {

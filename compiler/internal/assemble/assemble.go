@@ -10,6 +10,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/builtin"
 	"github.com/alchemy/alchemy/compiler/internal/layout"
+	"github.com/alchemy/alchemy/compiler/internal/rules"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/userkind"
@@ -74,13 +75,17 @@ type compilation struct {
 	kinds     userkind.Expansion
 	resources map[string]*resource
 	disabled  map[string]bool
-	ids       []string
-	objects   atomic.Int64
+	// stackRules go to every resource.
+	stackRules rules.Set
+	ids        []string
+	objects    atomic.Int64
 }
 
 func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic) {
 	plan := &schema.Plan{Version: schema.BasePlanVersion, Stack: c.Stack, Resources: []schema.Resource{}}
 	c.CopyTo(plan)
+	top := tree.Report{Root: c.Root}
+	c.stackRules = rules.Read(c.Root, &top)
 	ordered := c.order()
 	plan.Retained, plan.Protected = c.markedWhileDisabled("retain"), c.markedWhileDisabled("protect")
 	// The count starts at the fewest objects that there can be, so that a stack far too large is refused at once.
@@ -102,7 +107,7 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic)
 		})
 	}
 	_ = group.Wait()
-	diags := slices.Concat(c.Diagnostics, c.kinds.Diagnostics)
+	diags := slices.Concat(c.Diagnostics, top.Diagnostics, c.kinds.Diagnostics)
 	if c.objects.Load() > userfile.MaxObjects {
 		return plan, append(diags, tree.Diagnostic{At: c.Root.Field("resources").Key.At, Message: layout.TooManyObjects})
 	}
@@ -111,6 +116,9 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic)
 		if r.plan.Fingerprint != "" {
 			plan.Resources = append(plan.Resources, r.plan)
 		}
+	}
+	if slices.ContainsFunc(plan.Resources, rules.InUse) {
+		plan.Version = schema.PlanVersion
 	}
 	if c.kinds.Outputs != nil && ctx.Err() == nil {
 		outputs, report := c.stackOutputs()

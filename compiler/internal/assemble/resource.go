@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/builtin"
+	"github.com/alchemy/alchemy/compiler/internal/rules"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -81,11 +82,13 @@ func (r *resource) compile(ctx context.Context) {
 	before := len(r.report.Diagnostics)
 	shape.Load().Validators[r.plan.Kind].Check(r.id, r.spec, &r.report)
 	builtin.Check(in, &r.report)
+	ownRules := rules.Read(r.spec, &r.report)
 	if r.spec.Broken || r.Root.Get("namespace").IsBroken() || len(r.report.Diagnostics) > before {
 		return
 	}
 	if r.expanded = builtin.Expand(ctx, in, &r.report); r.expanded != nil {
 		r.plan = r.expanded.Plan
+		ownRules.AddTo(&r.plan, r.stackRules, &r.report)
 	}
 	if !r.options.Tracing {
 		r.setSpec(nil)

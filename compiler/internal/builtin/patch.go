@@ -8,6 +8,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
 	"github.com/alchemy/alchemy/compiler/internal/reference"
+	"github.com/alchemy/alchemy/compiler/internal/rules"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/manifest"
@@ -25,15 +26,7 @@ func (r *resource) patches() []schema.Patch {
 			data, _ := json.Marshal(tree.Plain(patch, tree.AsWritten))
 			text = string(data)
 		}
-		patches = append(patches, schema.Patch{Patch: text, Source: n.At, Target: schema.PatchTarget{
-			Group:              target.Get("group").String(),
-			Version:            target.Get("version").String(),
-			Kind:               target.Get("kind").String(),
-			Name:               target.Get("name").String(),
-			Namespace:          target.Get("namespace").String(),
-			LabelSelector:      target.Get("labelSelector").String(),
-			AnnotationSelector: target.Get("annotationSelector").String(),
-		}})
+		patches = append(patches, schema.Patch{Patch: text, Source: n.At, Target: rules.Target(target)})
 	}
 	return patches
 }

@@ -35,7 +35,7 @@ func (d *definition) expand(c call, stack *tree.Node) made {
 	if diags := d.inputDiagnostics(usercue.Field(filled, "input"), c.ID, input); len(diags) > 0 {
 		return made{Diagnostics: diags}
 	}
-	m := made{DefinedAt: map[string]schema.Position{}}
+	m := made{DefinedAt: map[string]schema.Position{}, Inputs: own}
 	// An error outside the input, or a condition that cannot be decided, would otherwise leave a part out.
 	err := cmp.Or(filled.Err(), filled.Validate())
 	sections := map[string]*tree.Node{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/reference"
+	"github.com/alchemy/alchemy/compiler/internal/rules"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/shape"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -202,7 +203,7 @@ func (x *expander) fail(e *entry, diags ...tree.Diagnostic) {
 func (x *expander) addParts(e *entry, m made) {
 	e.isExpanded, e.outputs = true, m.Outputs
 	for _, f := range m.Parts.Entries() {
-		part := &entry{id: e.id, spec: withCommon(f.Value, e.spec), within: e, definedAt: m.DefinedAt[f.Key.Text]}
+		part := &entry{id: e.id, spec: withCommon(f.Value, e.spec, m.Inputs), within: e, definedAt: m.DefinedAt[f.Key.Text]}
 		if f.Key.Text != mainPart {
 			part.id = tree.NewString(e.id.At, e.id.Text+"-"+f.Key.Text)
 			if diag := x.reserveID(part); diag != nil {
@@ -233,10 +234,14 @@ func (x *expander) reserveID(part *entry) *tree.Diagnostic {
 func isCommon(name string) bool { return shape.Load().Common.Map().ByName[name] != nil }
 
 // withCommon gives a part the fields that every resource has. A list is added to the part's own, and any other value replaces it.
-func withCommon(part, whole *tree.Node) *tree.Node {
+// A kind may have an input of its own with the name of a list of rules, such as health, and its parts do not get that.
+func withCommon(part, whole *tree.Node, inputs []string) *tree.Node {
 	for _, f := range whole.Fields {
 		name, value := f.Key.Text, f.Value
 		if !part.Is(tree.Map) || !isCommon(name) || value.Is(tree.Null) || name == "enabled" && value.True() {
+			continue
+		}
+		if slices.Contains(rules.Fields, name) && slices.Contains(inputs, name) {
 			continue
 		}
 		if own := part.Get(name); own.Is(tree.List) && value.Is(tree.List) {

@@ -36,6 +36,8 @@ type answer struct {
 
 // made is what a kind makes of one call. It is all at the user's own lines.
 type made struct {
+	// Inputs names the fields that the kind declares.
+	Inputs         []string
 	Parts, Outputs *tree.Node
 	// DefinedAt is where the kind has each part.
 	DefinedAt   map[string]schema.Position

@@ -16,7 +16,7 @@ const DefaultTimeout = 5 * time.Minute
 
 // Options tune one wait.
 type Options struct {
-	// Condition is what custom resources must show. Without it, Ready must be true where they have it.
+	// Condition is one that custom resources must show, as well as being ready.
 	Condition string
 	Timeout   time.Duration
 	// FailFast gives up at the first cause of a stall, which might yet clear.
@@ -27,7 +27,7 @@ type Options struct {
 	Progress func(string)
 	// Observe gets the status behind each such line, if there is one, in place of Progress.
 	Observe func(Status)
-	// Warn gets a line for each object that passes with outdated pods.
+	// Warn gets a line for each object that passes without being fully ready, such as a paused Deployment.
 	Warn func(string)
 	// Ended gets the last status of each object, however the wait ends.
 	Ended func(Status)
@@ -54,12 +54,12 @@ func (w *Watcher) Await(ctx context.Context, targets []rollout.Target, o Options
 		if s.status.failed && s.err == nil || o.FailFast && s.status.Cause != "" && !s.status.done {
 			return false, s.failure()
 		}
-		if line := s.line(); line != reported[s] {
+		if line := s.line(); line != reported[s] && !s.status.trivial {
 			reported[s] = line
 			o.report(s, line)
 		}
-		if s.status.done && s.status.State == Outdated && o.Warn != nil {
-			o.Warn(fmt.Sprintf("the wait for %s passes with %s", s.Target, s.status.Detail))
+		if s.status.done && s.status.passNote != "" && o.Warn != nil {
+			o.Warn(fmt.Sprintf("the wait for %s passes with %s", s.Target, s.status.passNote))
 		}
 		return s.status.done, nil
 	})

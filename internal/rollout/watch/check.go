@@ -13,10 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/health"
 )
 
 // A statusCheck computes the status of one object, once. It reads pods, ReplicaSets and
@@ -37,10 +38,33 @@ type statusCheck struct {
 func (sc *statusCheck) run(ctx context.Context, found metav1.Object) Status {
 	t := sc.object.Target
 	sc.status = newStatus(t)
-	switch item := found.(type) {
-	case nil:
+	if found == nil {
 		sc.status.markMissing(notInCluster)
 		return sc.status
+	}
+	if t.HasPods() {
+		sc.workload(ctx, found)
+	}
+	if hasRule := len(t.Health) > 0 && sc.applyRules(bodyOf(found)); !hasRule && !t.HasPods() {
+		sc.other(ctx, found)
+	}
+	if name := sc.options.Condition; name != "" && t.IsCustom() && sc.status.done {
+		sc.status.set(health.ByCondition(bodyOf(found), name))
+	}
+	sc.checkSent(ctx, found)
+	sc.status.Created = found.GetCreationTimestamp().Time
+	if ended := sc.status.State == Complete || sc.status.State == Failed; !ended && sc.object.IsDeleted(found) {
+		sc.status.markMissing("it was deleted")
+	}
+	if len(sc.forbidden) > 0 {
+		sc.status.Note = fmt.Sprintf("this user may not list %s in namespace %s, so a cause may go unseen",
+			strings.Join(sc.forbidden, " or "), t.Namespace)
+	}
+	return sc.status
+}
+
+func (sc *statusCheck) workload(ctx context.Context, found metav1.Object) {
+	switch item := found.(type) {
 	case *appsv1.Deployment:
 		sc.deployment(ctx, item)
 	case *appsv1.StatefulSet:
@@ -55,19 +79,26 @@ func (sc *statusCheck) run(ctx context.Context, found metav1.Object) Status {
 		sc.cronJob(item)
 	case *corev1.Pod:
 		sc.pod(ctx, item)
-	case *unstructured.Unstructured:
-		sc.custom(item)
 	}
-	sc.checkSent(ctx, found)
-	sc.status.Created = found.GetCreationTimestamp().Time
-	if ended := sc.status.State == Complete || sc.status.State == Failed; !ended && sc.object.IsDeleted(found) {
-		sc.status.markMissing("it was deleted")
+}
+
+// other checks an object that has no pods.
+func (sc *statusCheck) other(ctx context.Context, found metav1.Object) {
+	switch item := found.(type) {
+	case *corev1.PersistentVolumeClaim:
+		sc.pvc(ctx, item)
+	case *corev1.Service:
+		sc.service(item)
+	default:
+		if sc.object.IsCustom() {
+			sc.custom(ctx, bodyOf(item))
+		} else if sc.object.Key().Is(object.APIService) {
+			sc.status.set(health.ByCondition(bodyOf(item), "Available"))
+		} else {
+			sc.status.pass(Ready)
+			sc.status.trivial = true
+		}
 	}
-	if len(sc.forbidden) > 0 {
-		sc.status.Note = fmt.Sprintf("this user may not list %s in namespace %s, so a cause may go unseen",
-			strings.Join(sc.forbidden, " or "), t.Namespace)
-	}
-	return sc.status
 }
 
 func (sc *statusCheck) pods(ctx context.Context, owner metav1.Object) []*corev1.Pod {

@@ -20,6 +20,7 @@ func (sc *statusCheck) deployment(ctx context.Context, d *appsv1.Deployment) {
 	switch {
 	case d.Spec.Paused && done:
 		sc.status.pass(Paused)
+	case d.Spec.Paused && sc.passIfPausedByStack(ctx, d, "paused"):
 	case !sc.observed(d, status.ObservedGeneration):
 	case d.Spec.Paused:
 		sc.status.State, sc.status.Cause = Paused, "the rollout goes on only when the Deployment is resumed"

@@ -33,7 +33,9 @@ func (sc *statusCheck) job(ctx context.Context, job *batchv1.Job) {
 		return
 	}
 	if ptr.Deref(job.Spec.Suspend, false) {
-		sc.status.Cause = "the Job is suspended"
+		if !sc.passIfPausedByStack(ctx, job, "suspend") {
+			sc.status.Cause = "the Job is suspended"
+		}
 		return
 	}
 	if job.Status.Failed > 0 {

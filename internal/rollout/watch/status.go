@@ -7,12 +7,14 @@ import (
 
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/health"
 )
 
-// State is where a workload stands.
+// State is where an object stands.
 type State string
 
-// A Job, and a pod that is run to completion, is running, complete or failed.
+// A Job, and a pod that is run to completion, is running, complete or failed. An object
+// with no pods is NotReady in place of Rolling, and Unknown if the user may not read it.
 const (
 	Ready    State = "ready"
 	Rolling  State = "rolling"
@@ -23,6 +25,8 @@ const (
 	Running  State = "running"
 	Complete State = "complete"
 	Failed   State = "failed"
+	NotReady State = "not ready"
+	Unknown  State = "unknown"
 )
 
 // Status is the result of checking one object. Its text comes from the cluster, and is neither masked nor escaped.
@@ -49,12 +53,18 @@ type Status struct {
 	// Rollback is the command that goes back with the configuration too. It is set with StaleConfig.
 	Rollback    string              `json:"rollback,omitempty"`
 	StaleConfig rollout.StaleConfig `json:"staleConfig,omitzero"`
+	// NoPods is set for an object whose counts mean nothing, such as a custom resource.
+	NoPods bool `json:"-"`
 	// Note says what could not be read, and so why a cause may be lacking.
 	Note    string    `json:"note,omitempty"`
 	Created time.Time `json:"created,omitzero"`
 
 	// done passes a wait, and failed ends it with an error.
 	done, failed bool
+	// passNote says why a wait passes although the object is not fully ready.
+	passNote string
+	// trivial means that the object has no readiness after all, as with most Services, and is not reported.
+	trivial bool
 	// outOfBand means that someone deleted or edited the object, which a plain apply leaves as it is.
 	outOfBand bool
 }
@@ -105,10 +115,25 @@ func (s *Status) pass(state State) { s.State, s.Detail, s.done = state, "", true
 
 func (s *Status) fail(state State, cause string) { s.State, s.Cause, s.failed = state, cause, true }
 
+// set takes over the result of a check of the object's body.
+func (s *Status) set(result health.Result) {
+	s.done, s.passNote = false, ""
+	switch result.State {
+	case health.Ready:
+		s.pass(Ready)
+	case health.NotYet:
+		s.State, s.Detail = NotReady, result.Reason
+	case health.Stalled:
+		s.State, s.Cause = Stuck, result.Reason
+	case health.Failed:
+		s.fail(Failed, result.Reason)
+	}
+}
+
 const notInCluster = "it is not in the cluster"
 
 func (s *Status) markMissing(cause string) {
-	s.done, s.outOfBand = false, true
+	s.done, s.trivial, s.outOfBand = false, false, true
 	advice := "apply with --refresh to put it back"
 	if s.Kind == object.Job.Kind {
 		advice = "`alchemy drift --repair`, with the same flags, runs it again" // a refresh starts no Job by itself
@@ -117,7 +142,7 @@ func (s *Status) markMissing(cause string) {
 }
 
 func newStatus(t rollout.Target) Status {
-	return Status{Resource: t.Resource, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, State: Rolling}
+	return Status{Resource: t.Resource, Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, State: Rolling, NoPods: !t.HasPods()}
 }
 
 // lines joins a cause and its evidence, leaving out what is empty.

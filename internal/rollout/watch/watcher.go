@@ -18,6 +18,10 @@ type Watcher struct {
 	mu sync.Mutex
 	// tails has the last log lines of containers that have exited, by run.
 	tails map[string][]string
+
+	crdsMu sync.Mutex
+	// crds is by name and version.
+	crds map[string]declaredStatus
 }
 
 // New takes a config and a client for the same cluster, and makes no request. Close the watcher when done.
@@ -27,7 +31,7 @@ func New(config *rest.Config, client *kube.Client) (*Watcher, error) {
 		return nil, err
 	}
 	cache.KeepDeleted = true
-	return &Watcher{cache: cache, tails: map[string][]string{}}, nil
+	return &Watcher{cache: cache, tails: map[string][]string{}, crds: map[string]declaredStatus{}}, nil
 }
 
 // Close ends the watches.
@@ -44,6 +48,10 @@ type watched struct {
 	err error
 	// sentGeneration is the last generation that was found to have the template that was sent.
 	sentGeneration int64
+	// pausedByOthers is the last generation that was found not to be paused by the stack.
+	pausedByOthers int64
+	// class is a PVC's StorageClass.
+	class *rollout.Tracker
 	// config is what was found for the revision configRevision, which is read only once.
 	config         rollout.StaleConfig
 	configRevision int64

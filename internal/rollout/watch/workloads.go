@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/alchemy/alchemy/internal/rollout"
+	"github.com/alchemy/alchemy/internal/rollout/health"
 )
 
 // daemonGeneration labels a DaemonSet's pods with the template that they came from.
@@ -116,13 +117,14 @@ func (sc *statusCheck) explainMinReady(seconds int32) {
 func (sc *statusCheck) markOutdated(reason string) {
 	if status := &sc.status; status.State == Ready && status.UpToDate < status.Desired {
 		status.State, status.Detail = Outdated, fmt.Sprintf("%d of %s up to date: %s", status.UpToDate, rollout.Count(int(status.Desired), "pod"), reason)
+		status.passNote = status.Detail
 	}
 }
 
 // observed is false of a status older than the spec, which says nothing about that spec.
 func (sc *statusCheck) observed(item metav1.Object, generation int64) bool {
 	if generation < item.GetGeneration() {
-		sc.status.Detail = "its controller has not seen the change yet"
+		sc.status.Detail = health.NotObserved
 		return false
 	}
 	return true

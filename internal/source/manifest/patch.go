@@ -67,7 +67,10 @@ func applyPatchDocument(objects []schema.Object, target schema.PatchTarget, cont
 	default:
 		return nil, errors.New("a patch is a partial object or a list of JSON patch operations, not the name of a file")
 	}
-	matches, err := matcher(target)
+	if target == (schema.PatchTarget{}) {
+		return nil, errors.New("the patch needs a target, unless it has its own apiVersion, kind and metadata.name")
+	}
+	matches, err := Matcher(target)
 	if err != nil {
 		return nil, err
 	}

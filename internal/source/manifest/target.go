@@ -24,11 +24,8 @@ func ownTarget(patch map[string]any) schema.PatchTarget {
 	return schema.PatchTarget{Group: key.Group, Kind: key.Kind, Name: regexp.QuoteMeta(key.Name), Namespace: key.Namespace}
 }
 
-// matcher reads a target as kustomize does: each name is a regular expression for the whole text.
-func matcher(t schema.PatchTarget) (func(schema.Object) bool, error) {
-	if t == (schema.PatchTarget{}) {
-		return nil, errors.New("the patch needs a target, unless it has its own apiVersion, kind and metadata.name")
-	}
+// Matcher reads a target as kustomize does: each name is a regular expression for the whole text.
+func Matcher(t schema.PatchTarget) (func(schema.Object) bool, error) {
 	var patterns []*regexp.Regexp
 	for _, text := range []string{t.Group, t.Version, t.Kind, t.Name, t.Namespace} {
 		pattern, err := regexp.Compile("^(?:" + cmp.Or(text, ".*") + ")$")
@@ -52,6 +49,21 @@ func matcher(t schema.PatchTarget) (func(schema.Object) bool, error) {
 		return slices.EqualFunc(patterns, names, (*regexp.Regexp).MatchString) &&
 			byLabel.Matches(labels.Set(u.GetLabels())) && byAnnotation.Matches(labels.Set(u.GetAnnotations()))
 	}, nil
+}
+
+// MayMatch reports whether a target can match an object of which only the type and the name are known.
+// An empty namespace stands for any. An invalid target may match, so that Matcher gets to report it.
+func MayMatch(t schema.PatchTarget, key object.Key, version string) bool {
+	t.LabelSelector, t.AnnotationSelector = "", ""
+	if key.Namespace == "" {
+		t.Namespace = ""
+	}
+	var u unstructured.Unstructured
+	u.SetGroupVersionKind(key.GroupKind().WithVersion(version))
+	u.SetNamespace(key.Namespace)
+	u.SetName(key.Name)
+	matches, err := Matcher(t)
+	return err != nil || matches(schema.Object{Body: u.Object})
 }
 
 // noMatch lists the objects that the user may have meant.

@@ -38,7 +38,7 @@ func (t *Terminal) Status(rows []watch.Status, now time.Time) {
 
 // Verdict says on standard error where a rollout stands.
 func (t *Terminal) Verdict(row watch.Status) {
-	t.aside(func(p *page) { p.verdict(row.Name, row) })
+	t.aside(func(p *page) { p.verdict(workloadName(row, nil), row) })
 }
 
 func (p *page) verdict(name string, row watch.Status) {
@@ -48,13 +48,13 @@ func (p *page) verdict(name string, row watch.Status) {
 	}
 }
 
-// workloadName adds the kind or the namespace only where the name alone would be ambiguous.
+// workloadName adds the kind or the namespace where the name alone would be ambiguous, and the kind of what is not a workload.
 func workloadName(row watch.Status, rows []watch.Status) string {
 	name := row.Name
 	if slices.ContainsFunc(rows, func(other watch.Status) bool { return other.Name == row.Name && other.Namespace != row.Namespace }) {
 		name = row.Namespace + "/" + name
 	}
-	if slices.ContainsFunc(rows, func(other watch.Status) bool { return other.Name == row.Name && other.Kind != row.Kind }) {
+	if slices.ContainsFunc(rows, func(other watch.Status) bool { return other.Name == row.Name && other.Kind != row.Kind }) || row.NoPods {
 		name = row.Kind + "/" + name
 	}
 	return name
@@ -63,7 +63,7 @@ func workloadName(row watch.Status, rows []watch.Status) string {
 func podCounts(row watch.Status) []string {
 	ready := fmt.Sprintf("%d/%d", row.Ready, row.Desired)
 	switch {
-	case row.State == watch.Missing || row.Kind == "CronJob":
+	case row.State == watch.Missing || row.NoPods || row.Kind == "CronJob":
 		return []string{"-", "-", "-"}
 	case row.Kind == "Job" || row.Kind == "Pod":
 		return []string{ready, "-", "-"}
