@@ -1,7 +1,7 @@
 // Package compiler turns a stack, written in YAML, JSON or CUE, into a plan. It knows no cluster.
 //
-// CUE and charts are evaluated in worker processes, which can be killed at a limit on time or memory. A worker is the
-// host program itself, started again with ALCHEMY_WORKER set. Package initialization takes it over, so its main
+// CUE, charts and kustomizations are evaluated in worker processes, which can be killed at a limit on time or memory. A worker is
+// the host program itself, started again with ALCHEMY_WORKER set. Package initialization takes it over, so its main
 // never runs, but the init functions of other packages may.
 package compiler
 

@@ -1,6 +1,10 @@
 package compiler_test
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -95,4 +99,55 @@ func TestFileSizeLimit(t *testing.T) {
 func TestObjectLimit(t *testing.T) {
 	text := head + "  a0: &a {kind: Job, image: x}\n" + chain(50_001, "  a%[1]d: *a # %[2]d\n")
 	equal(t, len(refused(t, text, compiler.Options{}, "more objects than the limit of 100000")), 1)
+}
+
+func TestRunawayKustomizations(t *testing.T) {
+	const stack = head + "  a: {kind: ManifestSet, path: k0}\n"
+	bases := chain(30, "-- k%[2]d/kustomization.yaml --\nresources: [../k%[1]d, ../k%[1]d]\n") + "-- k30/kustomization.yaml --\nresources: []\n"
+	equal(t, len(refused(t, stack+bases, compiler.Options{}, "the number of kustomizations is past the limit of 5000")), 1)
+
+	// Each replacement copies a map into itself.
+	t.Setenv("ALCHEMY_LIMIT_MIB", "64")
+	replacements := chain(40, "- {source: {kind: T, fieldPath: spec}, targets: [{select: {kind: T}, fieldPaths: [spec.a%[1]d], options: {create: true}}]} # %[2]d\n")
+	refused(t, stack+"-- k0/t.yaml --\n{apiVersion: a/v1, kind: T, metadata: {name: t}, spec: {a: b}}\n-- k0/kustomization.yaml --\nresources: [t.yaml]\nreplacements:\n"+replacements,
+		compiler.Options{}, "went past the limit of 64 MiB of memory")
+}
+
+func TestRunawayChartDependencies(t *testing.T) {
+	const stack = head + "  a: {kind: HelmChart, chart: ./c0}\n"
+	dependency := func(alias string) string {
+		return `{name: c%[1]d, version: 1.0.0, repository: "file://../c%[1]d", alias: ` + alias + "}"
+	}
+	charts := chain(30, "-- c%[2]d/Chart.yaml --\n{apiVersion: v2, name: c%[2]d, version: 1.0.0, dependencies: ["+dependency("a")+", "+dependency("b")+"]}\n")
+	refused(t, stack+charts+"-- c30/Chart.yaml --\n{apiVersion: v2, name: c30, version: 1.0.0}\n", compiler.Options{}, "the chart is past the limit of 1000 charts")
+
+	// Each archive holds four copies of the one before.
+	var archive []byte
+	for range 6 {
+		files := map[string][]byte{"c/Chart.yaml": []byte("{apiVersion: v2, name: c, version: 1.0.0}")}
+		for n := 0; n < 4 && archive != nil; n++ {
+			files[fmt.Sprintf("c/charts/%d.tgz", n)] = archive
+		}
+		archive = tgz(t, files)
+	}
+	dir := folder(t, head+"  a: {kind: HelmChart, chart: ./c.tgz}\n")
+	if err := os.WriteFile(filepath.Join(dir, "c.tgz"), archive, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := compiler.Compile(t.Context(), dir, compiler.Options{}); err == nil || !strings.Contains(err.Error(), "limit of 1000 charts") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func tgz(t *testing.T, files map[string][]byte) []byte {
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	out := tar.NewWriter(zipped)
+	for name, data := range files {
+		err := out.WriteHeader(&tar.Header{Name: name, Size: int64(len(data)), Mode: 0o600})
+		_, writeErr := out.Write(data)
+		equal(t, errors.Join(err, writeErr), nil)
+	}
+	equal(t, errors.Join(out.Close(), zipped.Close()), nil)
+	return archive.Bytes()
 }

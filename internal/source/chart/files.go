@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -20,22 +21,25 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-func readArchiveFile(name string) (*bundle, error) {
+func readArchiveFile(name string, b *budget) (*bundle, error) {
 	archive, err := userfile.Read(name)
 	if err != nil {
 		return nil, err
 	}
-	return readArchive(archive)
+	return readArchive(archive, b)
 }
 
 // readArchive unpacks into memory, so no name in an archive ever becomes a path on the disk.
-func readArchive(archive []byte) (*bundle, error) {
+func readArchive(archive []byte, b *budget) (*bundle, error) {
 	unpacked, err := loader.LoadArchiveFiles(bytes.NewReader(archive))
 	if err != nil {
 		return nil, fmt.Errorf("not a valid chart archive: %w", err)
 	}
 	files := make([]schema.File, len(unpacked))
 	for i, file := range unpacked {
+		if err := b.spend(file.Name, file.Data); err != nil {
+			return nil, err
+		}
 		files[i] = schema.File{Name: file.Name, Data: file.Data}
 	}
 	return newBundle(files)
@@ -43,7 +47,7 @@ func readArchive(archive []byte) (*bundle, error) {
 
 // checkArchive also reads on to the gzip checksum, which Helm's reader stops short of.
 func checkArchive(archive []byte) error {
-	if _, err := readArchive(archive); err != nil {
+	if _, err := readArchive(archive, new(budget)); err != nil {
 		return err
 	}
 	content, err := gzip.NewReader(bytes.NewReader(archive))
@@ -58,7 +62,7 @@ func checkArchive(archive []byte) error {
 
 // readFolder takes the files that Helm would. Helm's own loader would parse
 // the values as well, and has no guard against a link to a parent folder.
-func readFolder(dir string, root userfile.Root) (*bundle, error) {
+func readFolder(dir string, root userfile.Root, b *budget) (*bundle, error) {
 	if _, err := os.Stat(filepath.Join(dir, chartutil.ChartfileName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the folder has no Chart.yaml")
 	}
@@ -74,7 +78,7 @@ func readFolder(dir string, root userfile.Root) (*bundle, error) {
 		return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
 	}
 	rules.AddDefaults()
-	f := folder{dir: dir, root: root, rules: rules}
+	f := folder{dir: dir, root: root, rules: rules, budget: b}
 	if err := f.visit(".", nil); err != nil {
 		return nil, err
 	}
@@ -82,10 +86,11 @@ func readFolder(dir string, root userfile.Root) (*bundle, error) {
 }
 
 type folder struct {
-	dir   string
-	root  userfile.Root
-	rules *ignore.Rules
-	files []schema.File
+	dir    string
+	root   userfile.Root
+	rules  *ignore.Rules
+	files  []schema.File
+	budget *budget
 }
 
 func (f *folder) visit(name string, parents []fs.FileInfo) error {
@@ -115,7 +120,7 @@ func (f *folder) visit(name string, parents []fs.FileInfo) error {
 	}
 	data, err := os.ReadFile(full)
 	f.files = append(f.files, schema.File{Name: name, Data: bytes.TrimPrefix(data, []byte("\uFEFF"))})
-	return err
+	return cmp.Or(err, f.budget.spend(name, data))
 }
 
 func (f *folder) visitFolder(name, full string, info fs.FileInfo, parents []fs.FileInfo) error {
@@ -123,7 +128,7 @@ func (f *folder) visitFolder(name, full string, info fs.FileInfo, parents []fs.F
 		return fmt.Errorf("%s is a link to a folder that holds it", name)
 	}
 	entries, err := os.ReadDir(full)
-	if err != nil {
+	if err = cmp.Or(err, f.budget.spend(name, nil)); err != nil {
 		return err
 	}
 	for _, entry := range entries {

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,8 +35,10 @@ func (s Source) IsPath() bool {
 // Load returns the files of a chart and of its dependencies, sorted by name, and the chart's version.
 // It is safe to call in parallel.
 func Load(ctx context.Context, s Source, fetcher fetch.Fetcher) (files []schema.File, version string, err error) {
-	loaded, err := loading{fetcher: fetcher, root: s.Root}.source(ctx, s)
-	if err != nil {
+	l := loading{fetcher: fetcher, root: s.Root, budget: new(budget)}
+	loaded, err := l.source(ctx, s)
+	// Past a limit, the path through the dependencies would only bury the cause.
+	if err = cmp.Or(l.budget.check(), err); err != nil {
 		return nil, "", err
 	}
 	slices.SortStableFunc(loaded.files, func(a, b schema.File) int { return strings.Compare(a.Name, b.Name) })
@@ -46,6 +49,7 @@ func Load(ctx context.Context, s Source, fetcher fetch.Fetcher) (files []schema.
 type loading struct {
 	fetcher fetch.Fetcher
 	root    userfile.Root
+	budget  *budget
 	// within has the charts whose dependencies are being loaded, outermost first.
 	within []string
 }
@@ -91,9 +95,9 @@ func (l loading) local(ctx context.Context, name string) (*bundle, error) {
 	var dir string
 	if info.IsDir() {
 		dir = name
-		loaded, err = readFolder(dir, l.root)
+		loaded, err = readFolder(dir, l.root, l.budget)
 	} else {
-		loaded, err = readArchiveFile(name)
+		loaded, err = readArchiveFile(name, l.budget)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the chart %s: %w", l.root.Name(name), err)
@@ -106,7 +110,7 @@ func (l loading) remote(ctx context.Context, r remote) (*bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := readArchive(archive)
+	loaded, err := readArchive(archive, l.budget)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.source(), err)
 	}

@@ -21,8 +21,6 @@ import (
 
 // disk is the file system that kustomize sees. Its paths are virtual: see mount.
 type disk struct {
-	// FileSystem is empty. A build calls only ReadFile and CleanedAbs.
-	filesys.FileSystem
 	edit              func(name string, data []byte, documents []manifest.Document) (bool, error)
 	refusesCiphertext bool
 
@@ -51,7 +49,7 @@ type addedEntry struct {
 }
 
 func newDisk(edit func(string, []byte, []manifest.Document) (bool, error)) *disk {
-	return &disk{FileSystem: filesys.MakeFsInMemory(), edit: edit, added: map[string]addedEntry{}, generatorInputs: map[string]bool{}}
+	return &disk{edit: edit, added: map[string]addedEntry{}, generatorInputs: map[string]bool{}}
 }
 
 // mount returns the one mount of a root.

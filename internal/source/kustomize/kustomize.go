@@ -8,13 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
-
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/alchemy/alchemy/internal/secret/sops"
 	"github.com/alchemy/alchemy/internal/source/fetch"
@@ -55,31 +49,28 @@ func Build(ctx context.Context, file string, o Options) ([]schema.Object, error)
 		return nil, err
 	}
 	d := newDisk(o.Reader(ctx).Edit)
-	p := &preparer{options: o, disk: d}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	p := &preparer{options: o, disk: d, budget: budget{stop: stop}}
 	if o.Encrypted != nil && o.Scope != sops.NoKinds {
 		p.secrets, d.refusesCiphertext = o.Encrypted.SecretInputs(), true
 	}
 	top := folder{mount: d.mount(o.Root, o.Shared), dir: dir}
-	if d.kustomizations, err = p.prepare(ctx, top); err != nil {
+	d.kustomizations, err = p.prepare(ctx, top)
+	if ctx.Err() != nil {
+		return nil, &manifest.Error{Position: at, Err: context.Cause(ctx)}
+	} else if err != nil {
 		return nil, err
 	}
-	var built resmap.ResMap
-	err = manifest.WithKustomize(at, func() (err error) {
-		built, err = run(d, top.mount.virtual(dir))
-		if err != nil {
-			err = cmp.Or[error](d.syntaxError, &manifest.Error{Position: at, Err: errors.New(d.withRealNames(err.Error()))})
-		}
-		return cmp.Or(d.refusal, err)
-	})
+	built, err := run(ctx, d, top.mount.virtual(dir))
 	if err != nil {
+		err = cmp.Or[error](d.syntaxError, &manifest.Error{Position: at, Err: errors.New(d.withRealNames(err.Error()))})
+	}
+	if err = cmp.Or(d.refusal, err); err != nil {
 		return nil, err
 	}
 	var objects []schema.Object
-	for _, resource := range built.Resources() {
-		text, err := resource.MarshalJSON()
-		if err != nil {
-			return nil, &manifest.Error{Position: at, Err: err}
-		}
+	for _, text := range built {
 		found, err := manifest.Reparse(at, text)
 		if err != nil {
 			return nil, err
@@ -90,20 +81,4 @@ func Build(ctx context.Context, file string, o Options) ([]schema.Object, error)
 		err = p.secrets.MoveToStringData(objects)
 	}
 	return objects, err
-}
-
-func run(d *disk, dir string) (resmap.ResMap, error) {
-	for _, k := range d.kustomizations {
-		if k.changesSchema {
-			defer openapi.ResetOpenAPI()
-		}
-		// Kustomize prints deprecation warnings to os.Stderr, and has no option to stop that. They have been reported already.
-		if k.isDeprecated {
-			defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr) //nolint:forbidigo // prints nothing
-			os.Stderr = nil                                               //nolint:forbidigo // prints nothing
-		}
-	}
-	options := krusty.MakeDefaultOptions()
-	options.LoadRestrictions = types.LoadRestrictionsNone // the disk has its own
-	return krusty.MakeKustomizer(options).Run(d, dir)
 }

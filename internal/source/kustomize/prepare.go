@@ -24,6 +24,7 @@ import (
 type preparer struct {
 	options Options
 	disk    *disk
+	budget  budget
 	// secrets is nil if encrypted files are left as they are.
 	secrets *sops.SecretInputs
 }
@@ -40,9 +41,9 @@ type folder struct {
 
 // kustomization is what kustomize gets for one use of a kustomization file.
 type kustomization struct {
-	path                                string
-	text                                []byte
-	isDeprecated, changesSchema, isRead bool
+	path                  string
+	text                  []byte
+	changesSchema, isRead bool
 }
 
 // rewriter makes the entries of one kustomization local.
@@ -66,6 +67,9 @@ func (p *preparer) prepare(ctx context.Context, f folder) ([]*kustomization, err
 	if err != nil {
 		return nil, err
 	}
+	if p.budget.spendFile(text); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	r := rewriter{preparer: p, folder: f, at: schema.Position{File: f.mount.root.Name(file)}}
 	r.fetcher = p.options.Fetcher.In(r.at.File)
 	documents, err := manifest.Documents(r.at.File, text)
@@ -82,7 +86,7 @@ func (p *preparer) prepare(ctx context.Context, f folder) ([]*kustomization, err
 	}
 	own := &kustomization{path: f.mount.virtual(file), text: text, changesSchema: k.OpenAPI != nil}
 	for _, message := range *k.CheckDeprecatedFields() {
-		if own.isDeprecated = true; p.options.Deprecated != nil {
+		if p.options.Deprecated != nil {
 			p.options.Deprecated(r.at, strings.TrimPrefix(message, "# Warning: "))
 		}
 	}
@@ -147,6 +151,9 @@ func (r rewriter) rewrite(ctx context.Context, k *types.Kustomization) ([]*kusto
 		leaf(func(ctx context.Context) error {
 			return r.generator(ctx, &k.SecretGenerator[i].KvPairSources, r.secrets)
 		})
+	}
+	if r.budget.spendEntries(len(steps)); ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
 	below, errs := make([][]*kustomization, len(steps)), make([]error, len(steps))
 	var group sync.WaitGroup
