@@ -61,6 +61,7 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	result.addSecretFiles(s)
 	for _, id := range c.ids {
 		r := c.resources[id]
+		result.Warnings = append(result.Warnings, r.report.Warnings...)
 		if o.Tracing && r.expanded != nil {
 			result.Written[id] = Written{r.id, r.spec, &r.plan, r.expanded.Origins}
 		}
