@@ -15,7 +15,7 @@ import (
 
 // RollbackOptions say where a rollback goes. Options.Only, Wait and the rest count as for an apply.
 type RollbackOptions struct {
-	// To is the revision. Zero means the newest deployed one before the latest, or the target of a rollback that did not finish.
+	// To is the revision. Zero means the newest deployed one before the latest that worked, or the target of a rollback that did not finish.
 	To int
 	// From, if set, refuses the rollback unless that revision is still the latest.
 	From int
@@ -40,7 +40,7 @@ func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline
 	if err := s.mustBeDeployed(ctx); err != nil {
 		return nil, err
 	}
-	target, err := rollbackTarget(s.recorded.History, o)
+	target, err := s.rollbackTarget(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,8 @@ func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline
 	return s.plan(ctx, restored.Plan)
 }
 
-func rollbackTarget(index state.History, o RollbackOptions) (*state.Revision, error) {
+func (s *session) rollbackTarget(ctx context.Context, o RollbackOptions) (*state.Revision, error) {
+	index := s.recorded.History
 	switch latest := index.Latest(); {
 	case latest == nil:
 		return nil, fmt.Errorf("%w: the stack has no revision, and the next apply that writes records one unless `history` is 0", ErrNoRollbackTarget)
@@ -62,10 +63,8 @@ func rollbackTarget(index state.History, o RollbackOptions) (*state.Revision, er
 		return nil, fmt.Errorf("revision %d is no longer the latest: another run has made revision %d", o.From, latest.Number)
 	case o.To != 0:
 		return index.Find(o.To)
-	case index.RollbackTarget() == nil:
-		return nil, ErrNoRollbackTarget
 	}
-	return index.RollbackTarget(), nil
+	return s.defaultRollbackTarget(ctx)
 }
 
 // useStoredPlan has the session work from a plan that comes from the history.

@@ -38,22 +38,6 @@ func (t Templates) WasReady(template corev1.PodTemplateSpec) bool {
 	return len(t.Ready) == hashSize && hash(t.Ready) == templateHash(t.Key, template)
 }
 
-// allUpToDate is true of a workload that has pods, all of its present template and all available.
-func allUpToDate(workload metav1.Object) bool {
-	all := func(observed int64, pods, upToDate, available int32) bool {
-		return observed >= workload.GetGeneration() && pods > 0 && upToDate == pods && available == pods
-	}
-	switch w := workload.(type) {
-	case *appsv1.Deployment:
-		return all(w.Status.ObservedGeneration, w.Status.Replicas, w.Status.UpdatedReplicas, w.Status.AvailableReplicas)
-	case *appsv1.StatefulSet:
-		return all(w.Status.ObservedGeneration, w.Status.Replicas, w.Status.UpdatedReplicas, w.Status.AvailableReplicas)
-	case *appsv1.DaemonSet:
-		return all(w.Status.ObservedGeneration, w.Status.DesiredNumberScheduled, w.Status.UpdatedNumberScheduled, w.Status.NumberAvailable)
-	}
-	return false
-}
-
 func podTemplate(workload metav1.Object) corev1.PodTemplateSpec {
 	switch w := workload.(type) {
 	case *appsv1.Deployment:

@@ -101,22 +101,22 @@ func (h History) Find(number int) (*Revision, error) {
 	return nil, fmt.Errorf("there is no revision %d; those kept are: %s", number, cmp.Or(strings.Join(kept, ", "), "none"))
 }
 
-// RollbackTarget is where a rollback goes unless it is told, or nil: to the target of one that did not
-// finish, or else to the newest deployed revision before the latest that was never rolled back from.
-func (h History) RollbackTarget() *Revision {
+// RollbackCandidates are where a rollback may go unless it is told, the first choice first: the target of a rollback
+// that did not finish, or else the deployed revisions before the latest that were never rolled back from.
+func (h History) RollbackCandidates() (candidates []*Revision) {
 	latest := h.Latest()
 	if latest == nil {
 		return nil
 	}
 	if target, err := h.Find(latest.RollbackTo); err == nil && latest.Status != Deployed {
-		return target
+		return []*Revision{target}
 	}
 	for n := len(h.Revisions) - 2; n >= 0; n-- {
 		if r := &h.Revisions[n]; r.Status == Deployed && !r.RolledBack {
-			return r
+			candidates = append(candidates, r)
 		}
 	}
-	return nil
+	return candidates
 }
 
 // Trimmed drops the oldest revisions that are past the limit. While the latest is not
@@ -130,8 +130,8 @@ func (h History) Trimmed() History {
 				break
 			}
 		}
-		if target := h.RollbackTarget(); target != nil {
-			spared[target.Number] = true
+		if candidates := h.RollbackCandidates(); len(candidates) > 0 {
+			spared[candidates[0].Number] = true
 		}
 		spared[latest.Number] = true
 	}

@@ -34,8 +34,8 @@ func TestRollbackTarget(t *testing.T) {
 		"failed deployed! deployed>1":          0,
 	} {
 		got := 0
-		if target := historyOf(10, text).RollbackTarget(); target != nil {
-			got = target.Number
+		if candidates := historyOf(10, text).RollbackCandidates(); len(candidates) > 0 {
+			got = candidates[0].Number
 		}
 		if got != want {
 			t.Errorf("%q: the target is %d, want %d", text, got, want)

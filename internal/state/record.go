@@ -136,6 +136,8 @@ type Entry struct {
 	// SentTemplate and ReadyTemplate are a workload's: see rollout.Templates.
 	SentTemplate  []byte `json:"sentTemplate,omitempty"`
 	ReadyTemplate []byte `json:"readyTemplate,omitempty"`
+	// Spans say in which of the stack's revisions a workload became available.
+	Spans Spans `json:"spans,omitempty"`
 	// Skipped marks a Job or a CRD that a rollback left as it was. It is a keyed digest of the resource as it was rolled back to.
 	Skipped string `json:"skipped,omitempty"`
 	// Old marks an object that the resource no longer makes. It goes at the end of an apply.

@@ -20,6 +20,12 @@ import (
 func (t *step) awaitReady(ctx context.Context) error {
 	r := t.resource
 	options := watch.Options{Warn: func(line string) { t.Out.Warn(r.ID, "%s", line) }}
+	options.Ended = func(s watch.Status) {
+		key := object.Key{Group: object.Deployment.Group, Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}
+		if key.Is(object.Revisioned...) && s.State == watch.Ready && s.Available > 0 {
+			t.Journal.Applying(r).SawAvailable(model.ObjectID{Cluster: r.Cluster.Label, Key: key})
+		}
+	}
 	if r.Spec.Wait != nil {
 		options.Condition = r.Spec.Wait.Condition
 	}

@@ -125,7 +125,7 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
 		entry.Masked = list.Union(entry.Masked, before.Masked)
 		entry.Digest, entry.Address, entry.EverMasked = before.Digest, before.Address, before.EverMasked
 		entry.Skipped = before.Skipped
-		entry.SentTemplate, entry.ReadyTemplate = before.SentTemplate, before.ReadyTemplate
+		entry.SentTemplate, entry.ReadyTemplate, entry.Spans = before.SentTemplate, before.ReadyTemplate, before.Spans
 	}
 	if o.ID.Is(object.Revisioned...) {
 		entry.EverMasked = append([]string{}, list.Union(entry.EverMasked, entry.Masked)...)
