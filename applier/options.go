@@ -13,6 +13,9 @@ import (
 type Options struct {
 	// Kubeconfig and Context are as kubectl's flags.
 	Kubeconfig, Context string
+	// As and AsGroups are the user and the groups to impersonate, on every cluster.
+	As       string
+	AsGroups []string
 	// Sandbox sends every connection to the local sandbox, and starts it if need be.
 	Sandbox bool
 	// Parallel is the most requests in flight to one cluster. Zero means DefaultParallel.

@@ -80,7 +80,7 @@ func (s *session) open(ctx context.Context) error {
 func (s *session) fleetOptions() fleet.Options {
 	o, out := s.options, s.out
 	options := fleet.Options{
-		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox,
+		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, As: o.As, AsGroups: o.AsGroups,
 		StartSandboxes: s.request.Deploys, Progress: out.ProgressOf(""),
 		Options: kube.Options{
 			Parallel: o.Parallel, RetryTimeout: o.RetryTimeout, BeforeWrite: s.gate.MayWrite,

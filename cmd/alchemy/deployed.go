@@ -69,7 +69,7 @@ func (f *deployedFlags) open(ctx context.Context, term *ui.Terminal) (*inventory
 
 func (f *clusterFlags) inventoryOptions(term *ui.Terminal) inventory.Options {
 	o := inventory.Options{
-		Kubeconfig: f.kubeconfig, Context: f.context, Sandbox: f.sandbox, RetryTimeout: f.retryTimeout,
+		Kubeconfig: f.kubeconfig, Context: f.context, Sandbox: f.sandbox, As: f.as, AsGroups: f.asGroups.Value(), RetryTimeout: f.retryTimeout,
 		Progress: term.Progress, Warn: term.Warn,
 	}
 	if f.verbose {

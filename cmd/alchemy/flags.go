@@ -49,9 +49,10 @@ func (f *stackFlags) kubeVersionFlag() cli.Flag {
 
 // clusterFlags say how to reach clusters.
 type clusterFlags struct {
-	kubeconfig, context string
-	sandbox, verbose    bool
-	retryTimeout        time.Duration
+	kubeconfig, context, as string
+	asGroups                cli.StringSlice
+	sandbox, verbose        bool
+	retryTimeout            time.Duration
 }
 
 func (f *clusterFlags) flags() []cli.Flag {
@@ -66,6 +67,8 @@ func (f *clusterFlags) flags() []cli.Flag {
 				return nil
 			},
 		},
+		&cli.StringFlag{Name: "as", Destination: &f.as, Usage: "the `USER` to impersonate, as in kubectl"},
+		&cli.StringSliceFlag{Name: "as-group", Destination: &f.asGroups, Usage: "a `GROUP` to impersonate, with --as"},
 		switchFlag("sandbox", &f.sandbox, "use the local sandbox for every connection, and start it if need be"),
 		timeoutFlag("retry-timeout", &f.retryTimeout, applier.DefaultRetryTimeout, "how long to retry a request that fails"),
 		switchFlag("verbose", &f.verbose, "print each phase and each request to standard error"),

@@ -44,6 +44,10 @@ func (f *deployedFlags) command(words ...string) string {
 	}
 	give("--kubeconfig", f.cluster.kubeconfig)
 	give("--context", f.cluster.context)
+	give("--as", f.cluster.as)
+	for _, group := range f.cluster.asGroups.Value() {
+		give("--as-group", group)
+	}
 	if f.cluster.sandbox {
 		words = append(words, "--sandbox")
 	}

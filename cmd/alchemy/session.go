@@ -107,6 +107,7 @@ func (s *session) use(ctx context.Context, deployed deployedFlags, action string
 func (s *session) applierOptions(ctx context.Context, deployed deployedFlags, action string, progress *ui.Follower) applier.Options {
 	o, cluster := s.options, deployed.cluster
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
+	o.As, o.AsGroups = cluster.as, cluster.asGroups.Value()
 	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
 	o.Suggest, o.Version = deployed.suggester(ctx), ownVersion()
 	o.Events = func(e applier.Event) {

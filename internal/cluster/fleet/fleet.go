@@ -3,8 +3,11 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+
+	"k8s.io/client-go/rest"
 
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
@@ -18,6 +21,9 @@ type Options struct {
 	// Kubeconfig, Context and Sandbox are the user's flags.
 	Kubeconfig, Context string
 	Sandbox             bool
+	// As and AsGroups, if set, take the place of any impersonation in the kubeconfig.
+	As       string
+	AsGroups []string
 	// StartSandboxes brings up a sandbox that the stack names, if it is down.
 	StartSandboxes bool
 	Progress       func(string)
@@ -37,6 +43,9 @@ type Fleet struct {
 
 // New returns a fleet that has connected to nothing yet.
 func New(stack schema.Stack, o Options) (*Fleet, error) {
+	if o.As == "" && len(o.AsGroups) > 0 {
+		return nil, errors.New("--as-group needs --as: Kubernetes impersonates groups only together with a user")
+	}
 	f := &Fleet{stack: stack, options: o, routes: map[route]func() (*Member, error){}, clouds: map[route]cluster.Cloud{}}
 	if named := f.providerOf(stack.Cluster).name; named != "" && o.Context != "" && !o.Sandbox && stack.Cluster.Context != o.Context {
 		return nil, fmt.Errorf("--context %s contradicts the stack's cluster, which is %s; drop the flag, or change the stack", o.Context, named)
@@ -100,6 +109,9 @@ func (f *Fleet) dial(ctx context.Context, r route) (*Member, error) {
 			access, err := f.adapter(r).Connect(ctx)
 			if err != nil {
 				return nil, err
+			}
+			if f.options.As != "" {
+				access.Config.Impersonate = rest.ImpersonationConfig{UserName: f.options.As, Groups: f.options.AsGroups}
 			}
 			return newMember(r, access, f.options.Options)
 		})

@@ -15,9 +15,10 @@ import (
 
 // Options say how to connect.
 type Options struct {
-	Kubeconfig, Context string
-	Sandbox             bool
-	RetryTimeout        time.Duration
+	Kubeconfig, Context, As string
+	AsGroups                []string
+	Sandbox                 bool
+	RetryTimeout            time.Duration
 	// Progress and Warn are required.
 	Progress, Warn func(string)
 	// Trace, if set, is told of every request.
@@ -26,7 +27,7 @@ type Options struct {
 
 func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
 	return fleet.New(stack, fleet.Options{
-		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, Progress: o.Progress,
+		Kubeconfig: o.Kubeconfig, Context: o.Context, Sandbox: o.Sandbox, As: o.As, AsGroups: o.AsGroups, Progress: o.Progress,
 		Options: kube.Options{
 			Parallel: kube.DefaultParallel, RetryTimeout: cmp.Or(o.RetryTimeout, kube.DefaultRetryTimeout), Warn: o.Warn,
 			ReadOnly: true, Report: o.Progress, Trace: o.Trace,
