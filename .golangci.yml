@@ -19,7 +19,7 @@ linters:
             - {pkg: github.com/alchemy/alchemy/compiler, desc: the plan is all that passes between compiler and applier}
             - {pkg: cuelang.org, desc: the applier knows no CUE}
         pure:
-          files: ["**/applier/internal/{model,wanted,keep,diff,late}/*.go"]
+          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,passwords,preserve,lookups,namespaces,check}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/clusters, desc: &pure "this package works on values, and sends no request"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/neighbours, desc: *pure}
@@ -38,12 +38,12 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/keep, desc: *values}
             - {pkg: github.com/alchemy/alchemy/applier/internal/late, desc: *values}
         read-only:
-          files: ["**/applier/internal/{model,wanted,keep,diff,late,resolve,observe,advise,drift,neighbours,clusters,ssa}/*.go"]
+          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,preserve,namespaces,check,resolve,observe,advise,drift,neighbours,clusters,ssa}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/guard, desc: &read-only "only execute writes the state and deletes"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/journal, desc: *read-only}
         sends-no-body:
-          files: ["**/applier/internal/{resolve,advise,drift,guard,journal,history,neighbours,clusters}/*.go"]
+          files: ["**/applier/internal/{resolve,render,advise,drift,guard,journal,history,neighbours,clusters}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/ssa, desc: "only observe and execute send a body"}
         stages:

@@ -18,6 +18,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/alchemy/alchemy/applier/internal/execute"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -80,10 +81,14 @@ func (a *Applier) preview(ctx context.Context, plan *schema.Plan, makePlan plann
 func (a *Applier) apply(ctx context.Context, plan *schema.Plan, makePlan planner) (result *Result, err error) {
 	err = a.inSession(ctx, a.options.request(plan, applyMode), func(s *session) error {
 		p, err := makePlan(s)
-		if err == nil {
-			result, _, err = p.carryOut(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		var done *execute.Result
+		if result, done, err = p.carryOut(ctx); err != nil {
+			return err
+		}
+		return p.rerender(ctx, result, done)
 	})
 	return result, err
 }

@@ -78,6 +78,8 @@ type ResourceChange struct {
 	Pending bool           `json:"pending,omitempty"`
 	Objects []ObjectChange `json:"objects"`
 	Cloud   []CloudChange  `json:"cloud,omitempty"`
+	// Causes names the inputs of a chart that differ from those of its last apply: chart, values, late values, patches, settings or lookups.
+	Causes []string `json:"causes,omitempty"`
 	// Build names the image source that will be built.
 	Build    string   `json:"build,omitempty"`
 	Notes    []string `json:"notes,omitempty"`

@@ -66,8 +66,9 @@ func TestHooksWithoutWait(t *testing.T) {
 		configMap(hook("last", "post-install", "")), job(hook("tidy", "pre-delete", ""), "i"), job(hook("test", "test", ""), "i"))
 	w.contains(summary(w.apply(theChart).Changes), "`hooks: wait`", "Job tidy")
 	w.equal("install", w.writes(), of("PATCH configmaps/first", "PATCH secrets/install-only", "PATCH jobs/second", "PATCH configmaps/main", "PATCH configmaps/last"))
-	w.apply("app: {kind: HelmChart, chart: ./chart, values: {other: 1}}")
-	w.equal("upgrade", w.writes(), of("DELETE jobs/second", "PATCH jobs/second"))
+	w.file("chart/templates/more.yaml", configMap("more"))
+	w.apply(theChart)
+	w.equal("upgrade", w.writes(), of("DELETE jobs/second", "PATCH jobs/second", "PATCH configmaps/more"))
 	w.present(secret("install-only"))
 	w.destroy()
 	w.equal("what is left", w.inventory(), []string{})
@@ -182,10 +183,10 @@ func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {
 	w.equal("an install hook runs", strings.Contains(changes, "seed"), false)
 	w.equal("generation", w.live(deployment(""), ".metadata.generation"), 1)
 
-	const changed = "app: {kind: HelmChart, chart: ./chart, values: {other: 1}}"
-	w.contains(summary(w.plan(changed)), "Helm still has a record", "-l owner=helm,name=app")
+	w.file("chart/templates/more.yaml", configMap("more"))
+	w.contains(summary(w.plan(theChart)), "Helm still has a record", "-l owner=helm,name=app")
 	w.remove(secret("sh.helm.release.v1.app.v1"))
-	w.equal("a warning with no record", strings.Contains(summary(w.plan(changed)), "Helm still"), false)
+	w.equal("a warning with no record", strings.Contains(summary(w.plan(theChart)), "Helm still"), false)
 }
 
 func TestWhatOnlyTheSecondRenderMakesIsNotDeleted(t *testing.T) {

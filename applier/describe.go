@@ -38,7 +38,7 @@ func (s *session) describe(changes *model.ChangeSet) *Changes {
 		}
 	}
 	for _, removed := range changes.RemovedResources {
-		change := ResourceChange{ID: removed.ID, Kind: removed.Record.Kind, Action: Action(removed.Action()), Objects: []ObjectChange{}}
+		change := ResourceChange{ID: removed.ID, Kind: removed.Record.Kind, Action: removed.Action(), Objects: []ObjectChange{}}
 		change.Notes, change.Warnings = d.masked(removed.Notes), d.masked(removed.Warnings)
 		d.addLeaving(&change, removed.Leaving)
 		c.Resources = append(c.Resources, change)
@@ -69,7 +69,7 @@ func (d describer) masked(texts []string) []string { return list.Map(texts, d.ma
 
 func (d describer) resource(r *model.ResourceChange) ResourceChange {
 	c := ResourceChange{
-		ID: r.ID, Kind: r.Spec.Kind, Action: Action(r.Action()), Pending: r.Pending && r.Refused == nil, Objects: []ObjectChange{},
+		ID: r.ID, Kind: r.Spec.Kind, Action: r.Action(), Pending: r.Pending && r.Refused == nil, Objects: []ObjectChange{},
 		Notes: d.masked(r.Notes), Warnings: d.masked(r.Warnings),
 	}
 	if r.Refused != nil && !r.Tentative {
@@ -87,8 +87,11 @@ func (d describer) resource(r *model.ResourceChange) ResourceChange {
 			c.Objects = append(c.Objects, ObjectChange{ObjectRef: refOf(entry.Key, entry.Version), Action: None})
 		}
 	case model.Whole:
+		if r.Release != nil {
+			c.Causes = r.Release.Causes
+		}
 		c.Cloud = list.Map(r.CloudChanges, func(change model.CloudChange) CloudChange {
-			return CloudChange{Type: change.Type, Name: change.Name, Action: Action(change.Action)}
+			return CloudChange{Type: change.Type, Name: change.Name, Action: change.Action}
 		})
 	}
 	if r.NeedsBuild() {
@@ -107,14 +110,12 @@ func inKeyOrder(objects []*model.ObjectChange) []*model.ObjectChange {
 
 func (d describer) object(o *model.ObjectChange) ObjectChange {
 	c := ObjectChange{
-		ObjectRef: refOf(o.ID.Key, o.Version), Action: Action(o.Action), Fields: d.fieldChanges(o),
+		ObjectRef: refOf(o.ID.Key, o.Version), Action: o.Action, Fields: d.fieldChanges(o),
 		Unverified: o.Unverified, Note: o.Note, Cascade: refsOf(o.Cascade),
 	}
-	if p := o.Rollout; p != nil {
-		c.Rollout = &Rollout{
-			Effect: p.Effect, MaxPods: p.MaxPods, MinAvailable: p.MinAvailable,
-			Revision: p.Revision, Paused: p.Paused, Causes: d.redactor(o).paths(p.Causes), Downtime: p.Downtime, Summary: p.Summary,
-		}
+	if o.Rollout != nil {
+		c.Rollout = new(*o.Rollout)
+		c.Rollout.Causes = d.redactor(o).paths(o.Rollout.Causes)
 	}
 	switch body := o.Body.Content(); {
 	case o.Action == model.Create:

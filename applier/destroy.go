@@ -21,7 +21,7 @@ func (a *Applier) Destroy(ctx context.Context, plan *schema.Plan) (result *Resul
 			result, err = destroyByTags(ctx, s)
 			return err
 		}
-		p, err := s.planNothing(ctx)
+		p, err := s.planNothing(ctx, plan)
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (a *Applier) PreviewDestroy(ctx context.Context, plan *schema.Plan) (change
 			changes, _, err = planByTags(ctx, s)
 			return err
 		}
-		p, err := s.planNothing(ctx)
+		p, err := s.planNothing(ctx, plan)
 		if err == nil {
 			changes = p.shown()
 		}
@@ -57,9 +57,9 @@ func (a *Applier) destroyRequest(plan *schema.Plan) model.Request {
 	return request
 }
 
-// planNothing works out a destroy's changes. The request already has what the stack's own plan retains and protects.
-func (s *session) planNothing(ctx context.Context) (*pipeline, error) {
-	return s.plan(ctx, &schema.Plan{Stack: s.request.Stack})
+// planNothing works out a destroy's changes. The request has what the stack's own plan retains and protects, and its policies hold for delete hooks.
+func (s *session) planNothing(ctx context.Context, plan *schema.Plan) (*pipeline, error) {
+	return s.plan(ctx, &schema.Plan{Stack: s.request.Stack, CheckPolicies: plan.CheckPolicies})
 }
 
 // removeLeftovers deletes the empty state or the Lease that an interrupted run left behind.

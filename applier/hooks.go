@@ -59,6 +59,9 @@ func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookE
 	if err != nil {
 		return nil, err
 	}
+	if hooks, err = p.checkPolicies(ctx, hooks); err != nil {
+		return nil, err
+	}
 	observed.Live = live
 	return diff.OneOffHooks(diff.Input{Request: s.request, Recorded: s.recorded, Wanted: p.guard.Wanted, Observed: observed}, hooks), nil
 }

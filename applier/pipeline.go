@@ -3,10 +3,13 @@ package applier
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/advise"
+	"github.com/alchemy/alchemy/applier/internal/check"
 	"github.com/alchemy/alchemy/applier/internal/diff"
 	"github.com/alchemy/alchemy/applier/internal/execute"
 	"github.com/alchemy/alchemy/applier/internal/guard"
@@ -19,6 +22,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/resolve"
 	"github.com/alchemy/alchemy/applier/internal/wanted"
 	"github.com/alchemy/alchemy/internal/secret/secrets"
+	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -35,11 +39,17 @@ type pipeline struct {
 	lastSent *history.Restored
 }
 
-// plan works out the changes: resolve, diff, guard, advise. A destroy's plan is empty.
+// plan works out the changes: resolve, check, diff, guard, advise. A destroy's plan is empty.
 func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error) {
+	if len(plan.Policies) > 0 && plan.CheckPolicies == nil {
+		return nil, errors.New("the plan has policies, but no CheckPolicies to evaluate them: package compiler provides one")
+	}
 	p := s.newPipeline(plan)
 	s.out.Phase("making and reading the objects")
 	desired, live, err := p.resolver.Resolve(ctx, plan)
+	if err == nil && s.request.Deploys {
+		desired.Resources, err = check.Policies(ctx, plan.CheckPolicies, desired.Resources)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +79,11 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 }
 
 // replan is plan for one resource, when it is applied.
-func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange) (*model.ResourceChange, error) {
-	resource, live, err := p.resolver.Again(ctx, planned)
+func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange, current func() *state.State) (*model.ResourceChange, error) {
+	resource, live, err := p.resolver.Again(ctx, planned, current)
+	if err == nil {
+		resource, err = p.checkPolicies(ctx, resource)
+	}
 	if err == nil {
 		err = p.guard.Wanted.Replace(resource, live)
 	}
@@ -86,6 +99,15 @@ func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange) (*
 		return nil, planned.Wrap(err)
 	}
 	return changes.Resources[0], cmp.Or(changes.Resources[0].Refused, changes.Refusal())
+}
+
+// checkPolicies fails if one resource violates a rule.
+func (p *pipeline) checkPolicies(ctx context.Context, r *model.DesiredResource) (*model.DesiredResource, error) {
+	checked, err := check.Policies(ctx, p.plan.CheckPolicies, []*model.DesiredResource{r})
+	if err != nil {
+		return nil, err
+	}
+	return checked[0], checked[0].Refused
 }
 
 // diff has the observer answer the diff's questions until it has none.
@@ -122,11 +144,14 @@ func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, erro
 }
 
 func (p *pipeline) environment() execute.Env {
-	s := p.session
+	s, j := p.session, p.session.newJournal()
+	replan := func(ctx context.Context, planned *model.ResourceChange) (*model.ResourceChange, error) {
+		return p.replan(ctx, planned, j.State)
+	}
 	return execute.Env{
 		Request: s.request, Clusters: s.clusters, Wanted: p.guard.Wanted, Values: p.resolver.Values, Guard: p.guard,
-		Journal: s.newJournal(), RemoveRevisions: s.removeRevisions,
-		MayWrite: s.gate.MayWrite, Replan: p.replan, Find: p.observer.Find, Out: s.out,
+		Journal: j, RemoveRevisions: s.removeRevisions,
+		MayWrite: s.gate.MayWrite, Replan: replan, Find: p.observer.Find, Out: s.out,
 	}
 }
 
@@ -138,6 +163,7 @@ func (s *session) newPipeline(plan *schema.Plan) *pipeline {
 		resolver: &resolve.Resolver{
 			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
 			Secrets: secrets.NewSource(plan, s.options.Secret), ReadLive: observer.ReadLive, Out: s.out,
+			Others: func(ctx context.Context) (*model.Others, error) { return others.Since(ctx, time.Time{}) },
 		},
 		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Out: s.out},
 	}

@@ -19,9 +19,9 @@ type redactor struct {
 }
 
 func (d describer) redactor(o *model.ObjectChange) redactor {
-	var earlier []string
+	earlier := o.OthersMasked
 	if o.Entry != nil {
-		earlier = o.Entry.Masked
+		earlier = list.Union(earlier, o.Entry.Masked)
 	}
 	var live map[string]any
 	if o.Live != nil {

@@ -266,7 +266,7 @@ func TestRollbackWithoutASecret(t *testing.T) {
 
 	w.remove(secret("s"))
 	_, err := w.tryRollback(applier.RollbackOptions{To: 2})
-	w.refused(err, "${secret.PW} cannot be had", "data.url has no live value")
+	w.refused(err, "needs the value of ${secret.PW}", "data.url has no live value")
 	w.equal("writes", len(w.allWrites()), 0)
 
 	w.setSecret("x://third.example.test")

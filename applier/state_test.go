@@ -32,13 +32,13 @@ func TestIntentFirst(t *testing.T) {
 	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 		if r.IsWrite() && strings.HasSuffix(r.Path, "configmaps/anchor") {
 			record := w.state().Resources["anchor"]
-			seen = append(seen, fmt.Sprintf("%s %s fingerprint=%q", r.Method, record.Objects[0].Phase, record.Fingerprint))
+			seen = append(seen, fmt.Sprintf("%s %s reapply=%s", r.Method, record.Objects[0].Phase, record.Reapply))
 		}
 		return testcluster.Fault{}
 	})
 	w.apply(anchor)
 	w.destroy()
-	w.equal("the record at each write", seen, of(`PATCH  fingerprint=""`, `DELETE leaving fingerprint=""`))
+	w.equal("the record at each write", seen, of("PATCH  reapply=unfinished", "DELETE leaving reapply=incomplete"))
 	w.absent(stateSecret, stateLease)
 }
 

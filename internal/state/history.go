@@ -37,6 +37,8 @@ type Revision struct {
 	Blobs []string `json:"packs,omitempty"`
 	// Images are the built ones, by resource. They are here because they are known only after the blobs are written.
 	Images map[string]Image `json:"images,omitempty"`
+	// SecretSwitches names the charts that have Render.SecretSwitches.
+	SecretSwitches []string `json:"secretSwitches,omitempty"`
 }
 
 // Status is how a revision's run ended.
@@ -75,7 +77,7 @@ func (f *DataRef) Parts() []Stored {
 
 // AppliedDataRef is nil unless the resource is applied in full, and a revision has it.
 func (r *Resource) AppliedDataRef() *DataRef {
-	if r == nil || r.Fingerprint == "" {
+	if !r.IsApplied() {
 		return nil
 	}
 	return r.DataRef

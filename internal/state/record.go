@@ -15,7 +15,7 @@ import (
 )
 
 // Version is the format of the states that this release writes.
-const Version = 2
+const Version = 3
 
 // State is the record of one stack in one stage. It holds no object bodies, secret values or credentials.
 type State struct {
@@ -79,8 +79,12 @@ type Resource struct {
 	Identity  string   `json:"identity"`
 	Cluster   string   `json:"cluster"`
 	DependsOn []string `json:"dependsOn,omitempty"`
-	// Fingerprint is empty while the resource is half applied.
-	Fingerprint     string `json:"fingerprint,omitempty"`
+	// Fingerprint covers the spec and the late values that were last applied in full.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// StoredFingerprint is that of the spec in DataRef, if a later one has since rendered the same objects.
+	StoredFingerprint string `json:"storedFingerprint,omitempty"`
+	// Reapply says why the resource must be applied again even if its fingerprint is the same.
+	Reapply         Reason `json:"reapply,omitempty"`
 	SkipUnreachable bool   `json:"skipUnreachable,omitempty"`
 	// Protect refuses any run that would delete or recreate its objects.
 	Protect bool `json:"protect,omitempty"`
@@ -101,14 +105,19 @@ type Resource struct {
 	Cloud   []CloudEntry `json:"cloud,omitempty"`
 }
 
-// Release says how a chart was last applied in full.
-type Release struct {
-	IsUpgrade bool `json:"isUpgrade,omitempty"`
-	// Revision is .Release.Revision. Zero means 1.
-	Revision int `json:"revision,omitempty"`
-	// DeleteHooks means that hooks are to run when it is uninstalled.
-	DeleteHooks bool `json:"deleteHooks,omitempty"`
-}
+// Reason is why a resource no longer counts as applied.
+type Reason string
+
+// The reasons.
+const (
+	Unfinished  Reason = "unfinished"  // an apply of it began and did not end
+	Overwritten Reason = "overwritten" // another resource wrote one of its objects
+	Incomplete  Reason = "incomplete"  // something that it needs is deleted, or about to be
+	Removed     Reason = "removed"     // it is leaving the stack
+)
+
+// IsApplied reports whether the cluster has the resource as its fingerprint says. The record may be nil.
+func (r *Resource) IsApplied() bool { return r != nil && r.Reapply == "" }
 
 // Image is the last image that was built for a resource.
 type Image struct {
@@ -154,6 +163,8 @@ type Entry struct {
 	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own entries in it.
 	// They must not count as foreign to the next destroy, when their StatefulSet is gone.
 	Volumes []string `json:"volumes,omitempty"`
+	// Generated recognises the passwords that a chart generated for the object.
+	Generated []Generated `json:"generated,omitempty"`
 	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
 	Masked []string `json:"masked,omitempty"`
 	// EverMasked lists the fields of a workload that have ever held one, since its old revisions still do.

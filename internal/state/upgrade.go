@@ -21,6 +21,10 @@ var freeTextFields = func() []string {
 // upgrade fills in what earlier releases did not record, so that no other code depends on a state's age.
 func (s *State) upgrade() {
 	for _, resource := range s.Resources {
+		// Before format 3, only the lack of a fingerprint said that a resource must be applied again.
+		if resource.Fingerprint == "" && resource.Reapply == "" {
+			resource.Reapply = Unfinished
+		}
 		for _, entry := range resource.Objects {
 			// The first release did not record which fields of a workload's old revisions hold secrets.
 			if entry.EverMasked == nil && entry.Is(object.Revisioned...) && len(resource.Secrets)+len(entry.Masked) > 0 {

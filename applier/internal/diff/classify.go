@@ -57,6 +57,7 @@ func classifyObject(in Input, o *model.DesiredObject) *model.ObjectChange {
 // noteSharers says which other stack records an object that is adopted.
 func noteSharers(o *model.ObjectChange, others *model.Others) {
 	for _, other := range others.On(o.ID) {
+		o.OthersMasked = list.Union(o.OthersMasked, other.Masked)
 		o.Note = other.String() + " has it too"
 		o.Inherits = o.Inherits || (!other.Keep && !other.IsAdoption() && model.IsOurs(other.Entry, o.Live))
 	}

@@ -122,14 +122,14 @@ func TestRemovals(t *testing.T) {
 	check(t, []diffCase{
 		{"departed", departs, "r: drop ConfigMap/a (delete)", look},
 		{"already gone", func(s *scenario) { departs(s); clear(s.live) }, "r: drop ConfigMap/a (already gone)", look},
-		{"retained in the state", func(s *scenario) { s.applied("r", a).Keep = true; s.request.AllowEmpty = true }, "r: drop ConfigMap/a (let go: it is retained)", ""},
+		{"retained in the state", func(s *scenario) { s.applied("r", a).Keep = true; s.request.AllowEmpty = true }, "r: drop ConfigMap/a (kept: it is retained)", ""},
 		{
 			"retained in the file", func(s *scenario) { departs(s); s.request.Retained.IDs = map[string]bool{"r": true} },
-			"r: drop ConfigMap/a (let go: it is retained)", "",
+			"r: drop ConfigMap/a (kept: it is retained)", "",
 		},
 		{
 			"retained by one of two", func(s *scenario) { departs(s); s.applied("other", a).Keep = true },
-			"r: drop ConfigMap/a (let go: it is retained); other: drop ConfigMap/a (let go: it is retained)", "",
+			"r: drop ConfigMap/a (kept: it is retained); other: drop ConfigMap/a (kept: it is retained)", "",
 		},
 		{"another stack's", func(s *scenario) { departs(s); s.sharedWithB(a) }, "r: drop ConfigMap/a (kept: stack b has it)", look},
 		{

@@ -26,7 +26,7 @@ func addWarnings(in Input, r *model.ResourceChange) {
 
 // warnOfTakeover says what stays Helm's, and how to keep Helm from deleting the rest.
 func warnOfTakeover(in Input, r *model.ResourceChange) {
-	if r.Release == nil || !r.Release.IsUpgrade || r.Release.HelmObjects == nil || r.Pending {
+	if r.Release == nil || r.Release.HelmObjects == nil || r.Pending {
 		return
 	}
 	var leftOut []string

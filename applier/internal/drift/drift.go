@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/lookups"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
@@ -78,7 +79,32 @@ func Find(ctx context.Context, in Input) ([]Finding, error) {
 			findings = append(findings, f)
 		}
 	}
+	for _, r := range in.Desired.Resources {
+		findings = append(findings, renderedOtherwise(r)...)
+	}
 	return findings, nil
+}
+
+// renderedOtherwise lists the objects that a chart has gained or lost, since the cluster now gives it other answers.
+func renderedOtherwise(r *model.DesiredResource) (findings []Finding) {
+	if r.Release == nil || r.Release.SameObjects || !lookups.Any(r.Release.Render) || r.Pending || r.LacksSecrets {
+		return nil
+	}
+	recorded := list.GroupBy(r.Entries(), model.IDOf)
+	rendered := list.GroupBy(r.Objects, func(o *model.DesiredObject) model.ObjectID { return o.ID })
+	namesRepeat := !slices.ContainsFunc(r.Objects, func(o *model.DesiredObject) bool { return o.Origins.Volatile.Has("metadata.name") })
+	for _, o := range r.Objects {
+		if recorded[o.ID] == nil && o.Hook == nil && !o.Origins.Volatile.Has("metadata.name") {
+			entry := &state.Entry{Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version}
+			findings = append(findings, Finding{Resource: r.ID, Entry: entry, Missing: true, Note: "its chart now renders it: apply with --refresh"})
+		}
+	}
+	for _, entry := range list.Filter(r.Entries(), (*state.Entry).IsApplied) {
+		if id := model.IDOf(entry); namesRepeat && rendered[id] == nil && !slices.Contains(r.Release.Kept, id) {
+			findings = append(findings, Finding{Resource: r.ID, Entry: entry, Note: "its chart no longer renders it: apply with --refresh"})
+		}
+	}
+	return findings
 }
 
 // selection returns the test for a resource that --only lets through.

@@ -58,12 +58,16 @@ type run struct {
 func Run(ctx context.Context, env Env, changes *model.ChangeSet) (*Result, error) {
 	r := newRun(env, changes)
 	defer r.background.watchers.close()
+	for _, resource := range changes.Resources {
+		env.Journal.Applying(resource).Rerecord()
+	}
 	if changes.WritesNothing() {
 		r.waitOnly(ctx)
 		return r.result(ctx)
 	}
 	r.intend()
 	env.History.Prepare(ctx)
+	defer env.History.Wait()
 	env.Out.Phase("taking the lock, and saving what is intended")
 	unlock, err := env.Journal.Lock(ctx, env.Request.LockTimeout, env.Out, env.History.Begin)
 	if err != nil {
@@ -110,11 +114,11 @@ func (r *run) waitOnly(ctx context.Context) {
 		warnOf(r.env.Out, d.ID, nil, d.Removals)
 	}
 	r.applyResources(ctx)
-	// Without this one write, the next apply would not run a failed Job again.
-	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.steps[c.ID].waitFailed }) {
+	// Without this one write, the next apply would not run a failed Job again, or would render a chart again.
+	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.steps[c.ID].waitFailed || c.Rerecord }) {
 		unlock, err := r.env.Journal.Lock(ctx, r.env.Request.LockTimeout, r.env.Out)
 		if err != nil {
-			r.env.Out.Warn("", "the failed waits were not recorded: %v", err)
+			r.env.Out.Warn("", "the state was not updated: %v", err)
 			return
 		}
 		unlock()

@@ -16,6 +16,8 @@ type Recorder interface {
 	// End edits the journal for the last save, and Tidy follows that. End returns the revision's number.
 	End(state.Status) int
 	Tidy(context.Context)
+	// Wait returns once nothing is running in the background, however far the run came.
+	Wait()
 }
 
 // NoRevision is the Recorder of a destroy and of a repair.
@@ -24,6 +26,7 @@ var NoRevision Recorder = noRevision{}
 type noRevision struct{}
 
 func (noRevision) Prepare(context.Context) {}
+func (noRevision) Wait()                   {}
 func (noRevision) Begin()                  {}
 func (noRevision) Store(context.Context)   {}
 func (noRevision) End(state.Status) int    { return 0 }

@@ -106,6 +106,7 @@ func (t *step) replan(ctx context.Context) error {
 	t.resource = r
 	if planned.Scope == model.Whole && r.Scope != model.Whole {
 		t.Journal.Applying(planned).Restore()
+		t.Journal.Applying(r).Rerecord()
 	} else {
 		t.withdrawDropped(planned)
 	}

@@ -152,6 +152,7 @@ func (p *revisionData) appliedDataRefs() map[string]*state.DataRef {
 func (p *revisionData) write(ctx context.Context, store revision.Store, origin revision.Origin, secretParams []string) error {
 	header := &revision.Revision{Origin: origin, Plan: *p.in.Plan, Changes: countChanges(p.in.Changes), Clusters: map[string]state.Cluster{}}
 	header.Plan.Resources, header.Plan.Params = nil, maskParams(p.in.Plan.Params, secretParams, &p.in.Out.Masker)
+	header.Plan.Policies = nil // a rollback is exempt
 	for _, e := range p.entries {
 		header.Resources, header.Clusters[e.Cluster] = append(header.Resources, e.Entry), p.in.Clusters.Record(e.Cluster)
 	}

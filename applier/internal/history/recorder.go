@@ -203,7 +203,7 @@ func (r *Recorder) End(status state.Status) int {
 	}
 	r.index.Revisions = slices.Clone(r.index.Revisions)
 	entry := r.index.Latest()
-	entry.Status, entry.Ended, entry.Images = status, now(), r.images()
+	entry.Status, entry.Ended, entry.Images, entry.SecretSwitches = status, now(), r.images(), r.journal.SecretSwitches()
 	if r.failure != nil {
 		entry.Blobs = nil
 		r.in.Out.Warn("", "revision %d was not stored, so nothing can be rolled back to it (`history: 0` keeps none): %v", entry.Number, r.failure)
@@ -212,6 +212,9 @@ func (r *Recorder) End(status state.Status) int {
 	r.journal.SetHistory(r.index)
 	return r.index.Last
 }
+
+// Wait returns once the background work has ended, so that no event follows the run.
+func (r *Recorder) Wait() { r.work.Wait() }
 
 // Tidy removes, after the last save, what was kept only in case the run failed.
 func (r *Recorder) Tidy(ctx context.Context) { r.remove(context.WithoutCancel(ctx), r.takeUnused()) }

@@ -34,6 +34,7 @@ func Restore(ctx context.Context, store revision.Store, entry *state.Revision, s
 	if err != nil {
 		return nil, fmt.Errorf("revision %d cannot be read: %w", entry.Number, err)
 	}
+	restored.Stored.SecretSwitches = entry.SecretSwitches
 	restored.finish(stack)
 	return restored, nil
 }

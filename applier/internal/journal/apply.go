@@ -33,7 +33,7 @@ func (a Applying) Intend() (mustSave bool) {
 	r := a.resource
 	a.journal.edit(func() {
 		if a.record() == nil {
-			a.journal.records[r.ID] = &state.Resource{}
+			a.journal.records[r.ID] = &state.Resource{Reapply: state.Unfinished}
 		}
 		a.record().Unready = a.record().Unready || r.Awaited
 		if r.Scope == model.Whole {
@@ -72,7 +72,7 @@ func (a Applying) IntendOneOff() {
 func (a Applying) redefine() {
 	r, record := a.resource, a.record()
 	record.Kind, record.Identity, record.Cluster, record.DependsOn = r.Spec.Kind, r.Spec.Identity, r.Cluster.Label, r.Spec.DependsOn
-	record.SkipUnreachable, record.Fingerprint = r.Spec.SkipUnreachable, ""
+	record.SkipUnreachable, record.Reapply = r.Spec.SkipUnreachable, state.Unfinished
 	record.Protect = record.Protect || r.Spec.Protect // until Commit
 	record.NewIdentity, record.Health = r.NewIdentity, r.Spec.Health
 	// A secret that it no longer takes may live on in an old ReplicaSet, and must stay masked.
@@ -91,7 +91,7 @@ func (a Applying) redefine() {
 			own.Old = false
 		}
 	}
-	for _, id := range r.IdleHooks {
+	for _, id := range slices.Concat(r.IdleHooks, r.KeptByLookup()) {
 		if entries := slices.Collect(maps.Values(a.journal.entries[id])); len(entries) > 0 {
 			a.journal.put(r.ID, *cmp.Or(a.entry(id), entries[0])).Old = false
 		}
@@ -118,14 +118,21 @@ func (a Applying) markSkipped(o model.LeftObject) {
 func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
 	entry := state.Entry{
 		Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Keep: o.Keep, Defines: o.Defines, Hook: o.Hook != nil,
-		Transient: o.IsTransient(), Masked: o.Body.SecretFields(), Sending: true, Replicas: o.KeptReplicas, Stale: o.Labels != model.LabelsCurrent,
+		Transient: o.IsTransient(), Masked: list.Union(o.Body.SecretFields(), o.OthersMasked), Generated: o.Generated,
+		Sending: true, Replicas: o.KeptReplicas, Stale: o.Labels != model.LabelsCurrent,
 	}
 	if before := cmp.Or(a.journal.before.EntryBy(o.Resource, o.ID), o.Entry); before != nil {
 		// Until it is applied, the object may still hold the secrets that it held.
 		entry.Masked = list.Union(entry.Masked, before.Masked)
 		entry.Digest, entry.Address, entry.EverMasked = before.Digest, before.Address, before.EverMasked
-		entry.Skipped = before.Skipped
 		entry.SentTemplate, entry.ReadyTemplate, entry.Spans = before.SentTemplate, before.ReadyTemplate, before.Spans
+		entry.Skipped, entry.Generated = before.Skipped, before.Generated
+		// After a kill it may hold the old passwords or the new. A rotation's new fields cannot vouch for old ones.
+		for _, generated := range o.Generated {
+			if !slices.Contains(entry.Generated, generated) && (generated.Length > 0 || !a.resource.Release.Rotates) {
+				entry.Generated = append(slices.Clip(entry.Generated), generated)
+			}
+		}
 	}
 	if o.ID.Is(object.Revisioned...) {
 		entry.EverMasked = append([]string{}, list.Union(entry.EverMasked, entry.Masked)...)
@@ -145,7 +152,7 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
 	return entry
 }
 
-// markOverwritten clears the fingerprint of each other resource that entries the object with other content, so that it is applied again.
+// markOverwritten has each other resource applied again that records the object with other content.
 // Namespaces are merged, not overwritten, and a hook is sent anew whenever it matters.
 func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
 	if a.resource.Scope != model.Whole || o.Body.HasPlaceholders() || o.ID.Is(object.Namespace) {
@@ -153,8 +160,8 @@ func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
 	}
 	for id, other := range a.journal.entries[o.ID] {
 		if id != o.Resource && !other.Old && !other.Hook && other.Digest != o.Digest {
-			changed = changed || a.journal.records[id].Fingerprint != ""
-			a.journal.records[id].Fingerprint, other.Digest = "", ""
+			changed = changed || a.journal.records[id].IsApplied()
+			a.journal.records[id].Reapply, other.Digest = state.Overwritten, ""
 		}
 	}
 	return changed
@@ -181,7 +188,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 		}
 		own.Phase, own.Sending = "", o.Hook != nil // a hook may be made once more before the next save
 		if a.resource.Scope == model.Whole {
-			own.Digest, own.Masked = o.Digest, o.Body.SecretFields()
+			own.Digest, own.Masked, own.Generated = o.Digest, o.Body.SecretFields(), o.Generated
 		}
 	})
 }
@@ -203,12 +210,13 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 	a.journal.edit(func() {
 		record := a.record()
 		record.Fingerprint, record.Release, record.Image, record.NewIdentity = r.Fingerprint, nil, nil, false
+		record.Reapply, record.StoredFingerprint = "", ""
 		record.Protect = r.Spec.Protect || (record.Protect && r.KeepsProtection)
 		if r.Image != nil {
 			record.Image = &state.Image{Fingerprint: r.Image.Fingerprint, Reference: image}
 		}
 		if r.Release != nil {
-			record.Release = &state.Release{IsUpgrade: r.Release.IsUpgrade, Revision: r.Release.Revision, DeleteHooks: r.Release.DeleteHooks}
+			record.Release = &state.Release{IsUpgrade: r.Release.IsUpgrade, Revision: r.Release.Revision, DeleteHooks: r.Release.DeleteHooks, Render: r.Release.Render}
 		}
 		for _, o := range r.Objects {
 			a.entry(o.ID).Sending = false
@@ -256,7 +264,7 @@ func (a Applying) Awaited(ready bool) { a.journal.edit(func() { a.record().Unrea
 func (a Applying) Restore() {
 	r := a.resource
 	a.journal.edit(func() {
-		a.record().Fingerprint, a.record().Unready = r.Record.Fingerprint, r.Record.Unready
+		a.record().Reapply, a.record().Unready = r.Record.Reapply, r.Record.Unready
 		for _, o := range r.Objects {
 			delete(a.journal.entries[o.ID], r.ID)
 		}
@@ -264,6 +272,17 @@ func (a Applying) Restore() {
 			a.journal.put(r.ID, *entry)
 		}
 	})
+}
+
+// Rerecord saves the new inputs of a chart that rendered the same objects, so that later runs need not render it.
+func (a Applying) Rerecord() {
+	if r := a.resource; r.Rerecord {
+		a.journal.edit(func() {
+			record := a.record()
+			record.Fingerprint, record.StoredFingerprint, record.Release = r.Record.Fingerprint, r.Record.StoredFingerprint, r.Record.Release
+			record.Secrets = list.Union(record.Secrets, r.Secrets)
+		})
+	}
 }
 
 // Withdraw takes back the intents of an unfinished resource for the objects that it never sent.

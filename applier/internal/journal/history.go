@@ -1,6 +1,11 @@
 package journal
 
-import "github.com/alchemy/alchemy/internal/state"
+import (
+	"maps"
+	"slices"
+
+	"github.com/alchemy/alchemy/internal/state"
+)
 
 // SetHistory replaces the index of revisions.
 func (j *Journal) SetHistory(h state.History) { j.edit(func() { j.history = h }) }
@@ -10,10 +15,25 @@ func (j *Journal) SetDataRefs(refs map[string]*state.DataRef) {
 	j.edit(func() {
 		for id, ref := range refs {
 			if record := j.records[id]; record != nil {
+				if ref == nil || record.DataRef == nil || *ref != *record.DataRef {
+					record.StoredFingerprint = ""
+				}
 				record.DataRef = ref
 			}
 		}
 	})
+}
+
+// SecretSwitches names the charts in which, as last applied, a secret decides which objects or fields there are.
+func (j *Journal) SecretSwitches() (ids []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(j.records)) {
+		if render := j.records[id].LastRender(); render != nil && render.SecretSwitches {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // DataRefs lists the forms that the state refers to now.

@@ -82,7 +82,7 @@ func (j *Journal) Succeeded(digest string) { j.edit(func() { j.digest = digest }
 func isSaved(id string, record *state.Resource, holdsObjects bool) bool {
 	// Other stacks go on reading the old outputs while new ones are applied.
 	isRead := id == schema.OutputsID && len(record.Outputs) > 0
-	return record.Fingerprint != "" || holdsObjects || len(record.Cloud) > 0 || isRead
+	return record.IsApplied() || holdsObjects || len(record.Cloud) > 0 || isRead
 }
 
 // State assembles what is recorded now.

@@ -27,7 +27,7 @@ func (j *Journal) MarkLeaving(resource string, id model.ObjectID, volumes []stri
 	j.edit(func() {
 		if entry := j.entries[id][resource]; entry != nil {
 			entry.Phase, entry.Volumes = state.Leaving, volumes
-			j.clearFingerprint(resource, entry)
+			j.markIncomplete(resource, entry)
 		}
 	})
 }
@@ -45,7 +45,7 @@ func (j *Journal) MarkContentsLost(leaving []*model.Removal) {
 		for id, entries := range j.entries {
 			if removed[id.NamespaceID()] || kinds[id.KindID()] {
 				for resource, entry := range entries {
-					j.clearFingerprint(resource, entry)
+					j.markIncomplete(resource, entry)
 				}
 			}
 		}
@@ -57,16 +57,16 @@ func (j *Journal) MarkLabelsLost(removals []*model.Removal) {
 	j.edit(func() {
 		for _, m := range removals {
 			if m.ID.Is(object.Namespace) && m.Kept.Cause == model.StillWanted {
-				j.clearFingerprint(m.Resource, &m.Entry)
+				j.markIncomplete(m.Resource, &m.Entry)
 			}
 		}
 	})
 }
 
-// clearFingerprint keeps a resource that has lost part of itself from counting as unchanged.
-func (j *Journal) clearFingerprint(resource string, lost *state.Entry) {
-	if !lost.Old {
-		j.records[resource].Fingerprint = ""
+// markIncomplete keeps a resource that has lost part of itself from counting as unchanged.
+func (j *Journal) markIncomplete(resource string, lost *state.Entry) {
+	if record := j.records[resource]; !lost.Old {
+		record.Reapply = cmp.Or(record.Reapply, state.Incomplete)
 	}
 }
 
@@ -86,7 +86,7 @@ func (j *Journal) ClearLeaving() {
 // Retire marks a resource as no longer applied, so that its record goes with its last entry.
 func (j *Journal) Retire(resource string) {
 	j.edit(func() {
-		j.records[resource].Fingerprint = ""
+		j.records[resource].Reapply = state.Removed
 		if resource == schema.OutputsID {
 			j.records[resource].Outputs = nil
 		}
@@ -121,14 +121,14 @@ func (j *Journal) Forget(resource string, id model.ObjectID) { j.edit(func() { j
 
 func (j *Journal) drop(resource string, id model.ObjectID) {
 	if entry := j.entries[id][resource]; entry != nil {
-		j.clearFingerprint(resource, entry)
+		j.markIncomplete(resource, entry)
 		delete(j.entries[id], resource)
 	}
 }
 
 // ForgetImage is saved before a cloud resource is removed, so that a later apply makes it, and its image, again.
 func (j *Journal) ForgetImage(resource string) {
-	j.edit(func() { j.records[resource].Fingerprint, j.records[resource].Image = "", nil })
+	j.edit(func() { j.records[resource].Reapply, j.records[resource].Image = state.Incomplete, nil })
 }
 
 // ForgetCloud drops the entry for something outside the cluster.

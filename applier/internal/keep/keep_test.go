@@ -60,10 +60,10 @@ func (s *situation) rules() (keep.Rules, *model.Others) {
 func TestReasons(t *testing.T) {
 	const (
 		deleted  = ""
-		retained = "let go: it is retained"
-		builtIn  = "let go: it is built into the cluster"
-		holds    = "let go: it holds the state"
-		never    = "let go: its adoption was never applied"
+		retained = "kept: it is retained"
+		builtIn  = "kept: it is built into the cluster"
+		holds    = "kept: it holds the state"
+		never    = "kept: its adoption was never applied"
 		theirs   = "left: someone else has since made it under the same name"
 		byB      = "kept: it is retained by stack b"
 		bHasIt   = "kept: stack b has it"

@@ -142,7 +142,8 @@ func (v *Values) SpecFingerprint(spec *schema.Resource) string {
 // SameAsApplied reports whether nothing but late values can have changed since the resource was applied.
 func (v *Values) SameAsApplied(spec *schema.Resource) bool {
 	record := v.recorded.Resources[spec.ID]
-	return record != nil && strings.HasPrefix(record.Fingerprint, v.SpecFingerprint(spec))
+	written := v.SpecFingerprint(spec)
+	return record.IsApplied() && (strings.HasPrefix(record.Fingerprint, written) || strings.HasPrefix(record.StoredFingerprint, written))
 }
 
 // LacksOnlySecrets reports whether all of a resource's other late values are known. A digest is only of the objects' own late values.

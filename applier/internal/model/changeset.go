@@ -73,6 +73,8 @@ type ObjectChange struct {
 	Entry *state.Entry
 	// Adopts means that the live object is not yet the stack's, whatever is done with it.
 	Adopts bool
+	// OthersMasked are the fields that other stacks record as secret.
+	OthersMasked []string
 	// Inherits means that another stack would delete the object if this one did not entry it.
 	Inherits bool
 	// Autoscaled means that an autoscaler sets its replicas.
@@ -125,7 +127,7 @@ func (r *ResourceChange) Action() Action {
 
 // exists reports whether the resource has ever been more than an intent.
 func (r *ResourceChange) exists() bool {
-	return r.Record != nil && (r.Record.Fingerprint != "" ||
+	return r.Record != nil && (r.Record.IsApplied() ||
 		slices.ContainsFunc(r.Record.Objects, func(c *state.Entry) bool { return c.UID != "" }) ||
 		slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.Action != Create }))
 }

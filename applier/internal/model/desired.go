@@ -2,14 +2,17 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/chart"
+	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -38,7 +41,7 @@ type DesiredResource struct {
 func (r *DesiredResource) Wants() []ObjectID {
 	var ids []ObjectID
 	if r.Scope == Whole {
-		ids = slices.Concat(r.IdleHooks, list.Map(r.Left, func(o LeftObject) ObjectID { return o.ID }), list.Map(r.Objects, func(o *DesiredObject) ObjectID { return o.ID }))
+		ids = slices.Concat(r.IdleHooks, r.KeptByLookup(), list.Map(r.Left, func(o LeftObject) ObjectID { return o.ID }), list.Map(r.Objects, func(o *DesiredObject) ObjectID { return o.ID }))
 	}
 	switch {
 	case r.Scope == Unchanged || r.Scope == Partial:
@@ -55,8 +58,13 @@ type DesiredObject struct {
 	Resource string
 	Version  string
 	// Ref has no Plural while the kind is not served.
-	Ref  kube.Ref
-	Body Body
+	Ref     kube.Ref
+	Body    Body
+	Origins Origins
+	// Generated recognises its passwords in a later run.
+	Generated []state.Generated
+	// HoldsPassword marks a hook Secret whose live values the chart needs.
+	HoldsPassword bool
 	// Digest is of the body as its resource made it.
 	Digest string
 	Source schema.Position
@@ -77,6 +85,36 @@ type DesiredObject struct {
 	Labels    LabelState
 	// Carries has the changed resources whose labels a Namespace is sent with, each with the digest of its own copy.
 	Carries map[string]string
+}
+
+// Origins says which of an object's fields come from something other than its resource's plain values. Body has the secret ones.
+type Origins struct {
+	// Volatile fields hold a generated value or the time.
+	Volatile sets.Set[string]
+	// Unknown fields depend on a late value that is not known.
+	Unknown sets.Set[string]
+	// UnknownIdentity means that its name, or whether it exists, depends on one.
+	UnknownIdentity bool
+}
+
+// Presence is marked as secret, like a field, on an object that a chart renders or not depending on a secret.
+const Presence = "(presence)"
+
+// PlacedIn returns a copy of the object in that namespace, or with none if it is empty. The copy has no digest.
+func (o *DesiredObject) PlacedIn(namespace string) *DesiredObject {
+	placed, content := *o, maps.Clone(o.Body.Content())
+	content["metadata"] = maps.Clone(object.Field[map[string]any](content, "metadata"))
+	object.Place(content, namespace != "", namespace)
+	placed.Body, placed.ID.Key, placed.Digest = o.Body.WithContent(content), object.KeyOf(content), ""
+	return &placed
+}
+
+// KeptByLookup lists the objects that the resource keeps without applying them. See Release.Kept.
+func (r *Resource) KeptByLookup() []ObjectID {
+	if r.Release == nil {
+		return nil
+	}
+	return r.Release.Kept
 }
 
 // LabelState says how a Namespace's labels and annotations stand to what its owners want.

@@ -78,6 +78,10 @@ func (o *DesiredObject) DeletedBy(policy string) bool {
 
 // Remakes reports whether the object is a hook that is deleted before it is applied.
 func (r *Resource) Remakes(o *DesiredObject) bool {
+	// A Secret that holds a password is updated in place, or a run that is killed in between would lose it.
+	if o.HoldsPassword {
+		return false
+	}
 	return o.Hook != nil && (o.ID.RunsOnce() || (r.HooksAwaited && o.DeletedBy(DeleteBeforeCreation)))
 }
 

@@ -90,17 +90,17 @@ func (r KeepReason) String() string {
 		if r.By != "" {
 			return "kept: it is retained by " + r.By
 		}
-		return "let go: it is retained"
+		return "kept: it is retained"
 	case BuiltIn:
-		return "let go: it is built into the cluster"
+		return "kept: it is built into the cluster"
 	case HoldsState:
-		return "let go: it holds the state"
+		return "kept: it holds the state"
 	case NeverAdopted:
-		return "let go: its adoption was never applied"
+		return "kept: its adoption was never applied"
 	case SomeoneElses:
 		return "left: someone else has since made it under the same name"
 	case OutlivesRollback:
-		return "let go: a rollback deletes no " + r.By
+		return "kept: a rollback deletes no " + r.By
 	case ClusterGone:
 		return "cluster " + r.By + " is gone"
 	}

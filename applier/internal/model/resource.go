@@ -56,6 +56,14 @@ type Resource struct {
 	HooksAwaited bool
 	// KeepsProtection means that its spec is an earlier one, which takes neither protect nor retain off.
 	KeepsProtection bool
+	// Recompare means that the stack has changed something that its chart looks up, so the chart is rendered to see if that matters.
+	Recompare bool
+	// Outdated means that its chart renders other objects than it last applied, or may, though its spec is the same.
+	Outdated bool
+	// Rerecord means that its chart rendered the same objects from other inputs. Record has those, and is to be saved.
+	Rerecord bool
+	// ReadsFrom are the resources that change something that its chart looks up or tests for.
+	ReadsFrom []string
 	// FollowsChange means that a resource that it follows, at any remove, is still to be written.
 	FollowsChange bool
 	// NewAddress means that a load balancer got its address, or another one, after the resource was applied.
@@ -95,6 +103,15 @@ type Release struct {
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key
 	Notes       string
+	// Render is the record of this render, and Causes names the inputs that differ from the last one's.
+	Render *state.Render
+	Causes []string
+	// SameObjects means that it renders what is deployed, so no hook runs and generated values stay.
+	SameObjects bool
+	// Rotates means that its passwords are generated anew.
+	Rotates bool
+	// Kept are the objects that it left out only because it found that they exist.
+	Kept []ObjectID
 	// MayChange means that the render when it is applied may make other objects.
 	MayChange bool
 }
@@ -110,6 +127,9 @@ type Image struct {
 // MayMakeObjects is false for the stack's outputs, and for a resource that reads another stack's.
 func (r *Resource) MayMakeObjects() bool { return r.ID != schema.OutputsID && r.Spec.Reads == nil }
 
+// IsSelected reports whether --only lets the resource through.
+func (r *Resource) IsSelected() bool { return r.Scope != Unselected }
+
 // Writes reports whether the run writes any of the resource.
 func (r *Resource) Writes() bool { return r.Scope >= Partial }
 
@@ -118,7 +138,7 @@ func (r *Resource) Proceeds() bool { return r.Writes() && (r.Refused == nil || r
 
 // Changed reports whether the resource differs from what was last applied in full.
 func (r *Resource) Changed() bool {
-	return r.Record == nil || r.Fingerprint == "" || r.Record.Fingerprint != r.Fingerprint || r.Replaces() ||
+	return !r.Record.IsApplied() || r.Outdated || r.Fingerprint == "" || r.Record.Fingerprint != r.Fingerprint || r.Replaces() ||
 		(r.Record.Protect && !r.Spec.Protect && !r.KeepsProtection)
 }
 

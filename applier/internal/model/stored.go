@@ -7,6 +7,8 @@ type Stored struct {
 	// Clusters are where they went, whatever their connections lead to for today's user.
 	Clusters map[string]state.Cluster
 	Images   map[string]state.Image
+	// SecretSwitches is that of state.Revision.
+	SecretSwitches []string
 	// Unknown resources have only an id and a kind in the plan, and are left alone.
 	Unknown map[string]bool
 }

@@ -1,59 +1,75 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"time"
 
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/lookups"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
-// Again resolves one resource when it is applied, now that what it waited for is known.
-func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange) (*model.DesiredResource, model.Live, error) {
-	d := &draft{DesiredResource: &model.DesiredResource{Resource: planned.Resource}, cluster: r.Clusters.Of(planned.ID)}
-	d.Fingerprint = r.fingerprint(d)
-	d.FollowsChange, d.Pending, d.Tentative, d.Refused = false, false, false, nil
-	if d.Release != nil {
-		d.Release = new(*d.Release)
-	}
-	if d.Scope == model.Whole && !d.Changed() && !r.Request.Forces(d.ID) && !d.WasUnready() {
-		d.Scope, d.Release = r.unchangedScope(d), nil // it is no upgrade after all
-		if err := r.loadOutputs(ctx, d); err != nil || !d.Writes() {
-			return d.DesiredResource, nil, d.Wrap(err)
+// Again resolves one resource when its time has come, now that what it waited for is known. current reads the state as it is by then.
+func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange, current func() *state.State) (*model.DesiredResource, model.Live, error) {
+	resource := planned.Resource
+	resource.Recompare, resource.Outdated = resource.Recompare || resource.Outdated, false
+	resource.FollowsChange, resource.Pending, resource.Tentative, resource.Refused = false, false, false, nil
+	resource.Release, resource.IdleHooks, resource.Left = nil, nil, nil
+	resource.Fingerprint = r.fingerprint(&resource)
+	if resource.Scope == model.Whole && !resource.Changed() && !r.Request.Forces(resource.ID) && (!resource.WasUnready() || resource.Recompare) {
+		resource.Scope = r.unchangedScope(&resource)
+		if err := r.loadOutputs(ctx, &resource); err != nil || !resource.Writes() {
+			return &model.DesiredResource{Resource: resource}, nil, resource.Wrap(err)
 		}
 	}
-	live, err := r.expandWhenServed(ctx, d)
+	d, live, err := r.desireWhenServed(ctx, &resource)
 	if err != nil {
 		return nil, nil, err
 	}
+	if d.Release != nil && lookups.Any(d.Release.Render) {
+		// Only the resources that it follows are sure to have been applied before its render.
+		resources, now := maps.Clone(r.Recorded.Resources), current().Resources
+		for _, id := range list.Filter(d.After, func(id string) bool { return now[id] != nil }) {
+			resources[id] = now[id]
+		}
+		r.recordAnswers(d, resources)
+	}
 	d.Objects = distinct(d.Objects)
-	r.namespaces.mergeReplanned(d, live, r.Recorded)
-	return d.DesiredResource, live, nil
+	r.namespaces.MergeReplanned(d, live, r.Recorded)
+	return d, live, nil
 }
 
-// expandWhenServed gives an operator that an earlier resource started the retry time to install the resource's kinds.
-func (r *Resolver) expandWhenServed(ctx context.Context, d *draft) (model.Live, error) {
-	var x *expansion
-	mayBeNew := d.Spec.Chart != nil
-	err := kube.Poll(ctx, d.cluster.Client.RetryTimeout(), func() (bool, error) {
+// desireWhenServed gives an operator that an earlier resource started the retry time to install the resource's kinds.
+func (r *Resolver) desireWhenServed(ctx context.Context, resource *model.Resource) (*model.DesiredResource, model.Live, error) {
+	var s *survey
+	mayBeNew := resource.Spec.Chart != nil
+	err := kube.Poll(ctx, r.Clusters.Of(resource.ID).Client.RetryTimeout(), func() (bool, error) {
 		since := time.Time{}
 		if mayBeNew {
 			since = time.Now()
 		}
-		x = r.newExpansion([]*draft{d}, since)
-		err := x.expand(ctx, []*draft{d})
-		if d.isUnserved() && mayBeNew {
-			r.Out.Progress(d.ID, "waiting for %s to be served", d.unserved.ID.Kind)
+		s = r.newSurvey([]*model.Resource{resource}, since)
+		err := s.desire(ctx, s.resources)
+		unserved := s.of(resource).unserved
+		if unserved != nil && mayBeNew {
+			r.Out.Progress(resource.ID, "waiting for %s to be served", unserved.object.ID.Kind)
 		}
 		mayBeNew = true
-		return !d.isUnserved(), err
+		return unserved == nil, err
 	})
-	switch {
+	switch d := s.of(resource); {
 	case errors.Is(err, kube.ErrTimeout):
-		return nil, d.unserved.Wrap(d.whyUnserved)
-	case err == nil && d.Pending:
-		return nil, d.Wrap(errors.New("a late value of its chart is still unknown"))
+		return nil, nil, d.unserved.object.Wrap(d.unserved)
+	case err != nil || d.renderErr != nil || d.Refused != nil:
+		return nil, nil, cmp.Or(err, d.Wrap(d.renderErr), d.Refused)
+	case d.Pending:
+		return nil, nil, d.Wrap(errors.New("a late value of its chart is still unknown"))
+	default:
+		return d.DesiredResource, s.live, nil
 	}
-	return x.live, errors.Join(err, d.Refused)
 }

@@ -12,9 +12,11 @@ import (
 
 // readCRDsAhead reads the metadata of the charts' stamped CRDs while the charts render. Even for that
 // the server decodes each whole schema, which takes it longer than all other reads together.
-func (x *expansion) readCRDsAhead(ctx context.Context, drafts []*draft) (wait func() model.Live) {
+func (x reader) readCRDsAhead(ctx context.Context, resources []*model.Resource) (wait func() model.Live) {
 	var reads []model.LiveRead
-	for _, d := range list.Filter(drafts, func(d *draft) bool { return d.Spec.Chart != nil && x.trustsLiveDigests(d) && !x.Request.KeepData }) {
+	for _, d := range list.Filter(resources, func(d *model.Resource) bool {
+		return d.Spec.Chart != nil && x.trustsLiveDigests(d) && !x.request.KeepData
+	}) {
 		for _, entry := range d.Entries() {
 			if id := model.IDOf(entry); id.Is(object.CRD) && entry.LiveDigest != "" && id.Cluster == d.Cluster.Label {
 				reads = append(reads, model.LiveRead{Object: &model.DesiredObject{ID: id, Resource: d.ID, Ref: kube.CRDs.In("").Named(id.Name)}, Detail: kube.Metadata})
@@ -24,7 +26,7 @@ func (x *expansion) readCRDsAhead(ctx context.Context, drafts []*draft) (wait fu
 	found := model.Live{}
 	var reading sync.WaitGroup
 	reading.Go(func() {
-		for n, read := range x.ReadLive(ctx, reads) {
+		for n, read := range x.readAll(ctx, reads) {
 			found[reads[n].Object.ID] = read.Object // one that fails is read again with the rest
 		}
 	})
@@ -32,7 +34,7 @@ func (x *expansion) readCRDsAhead(ctx context.Context, drafts []*draft) (wait fu
 }
 
 // takeAnswered takes what was read ahead as live, and returns the other reads.
-func (x *expansion) takeAnswered(reads []liveRead, ahead model.Live) (rest []liveRead) {
+func (x reader) takeAnswered(reads []liveRead, ahead model.Live) (rest []liveRead) {
 	for _, r := range reads {
 		if id := r.Object.ID; r.Detail != kube.Metadata || ahead[id] == nil {
 			rest = append(rest, r)

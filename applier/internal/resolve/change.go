@@ -2,7 +2,10 @@ package resolve
 
 import (
 	"context"
+	"slices"
 
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/lookups"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
@@ -10,14 +13,14 @@ import (
 )
 
 // detectChange settles how much of the resource is to be written. One that is as last applied is not even read.
-func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
+func (r *Resolver) detectChange(ctx context.Context, d *model.Resource) error {
 	if err := r.planWorkload(ctx, d); err != nil {
 		return err
 	}
 	d.Fingerprint = r.fingerprint(d)
 	d.KeepsProtection = r.Request.KeepProtection
 	waitAsked := d.Spec.Wait != nil || r.Request.Wait || d.WasUnready()
-	canWait := !d.Cluster.Sandbox && !r.Request.AsApplied
+	canWait := !d.Cluster.Sandbox && !r.Request.NoWaits
 	d.Awaited = waitAsked && canWait
 	d.HooksAwaited = d.Spec.Chart != nil && (waitAsked || d.Spec.Chart.AwaitHooks) && canWait
 	switch {
@@ -33,41 +36,63 @@ func (r *Resolver) detectChange(ctx context.Context, d *draft) error {
 		}
 		return nil
 	default:
+		d.Recompare = lookups.Outdated(r.Recorded, r.Recorded.Resources, d.ID)
 		d.Scope = r.unchangedScope(d)
 	}
 	return r.loadOutputs(ctx, d)
 }
 
-func (r *Resolver) unchangedScope(d *draft) model.Scope {
-	if r.Request.Refresh || d.AwaitedAgain() {
+func (r *Resolver) unchangedScope(d *model.Resource) model.Scope {
+	if r.Request.Refresh || d.AwaitedAgain() || d.Recompare {
 		return model.Partial
 	}
 	return model.Unchanged
 }
 
 // isApplied reports whether the resource, as written, is what was last applied. Unset secrets are taken to be the same.
-func (r *Resolver) isApplied(d *draft) bool {
+func (r *Resolver) isApplied(d *model.Resource) bool {
 	if !r.Values.SameAsApplied(d.Spec) || d.Replaces() {
 		return false
 	}
-	return !d.Changed() || d.Fingerprint == "" || d.Record.Fingerprint == withLiveSecrets(d, r.Values)
+	return !d.Changed() || d.Fingerprint == "" || d.Fingerprint == d.Record.StoredFingerprint || d.Record.Fingerprint == r.withLiveSecrets(d)
+}
+
+// keepsLiveSecrets reports whether the run goes ahead with the live values in place of the resource's secrets.
+func (r *Resolver) keepsLiveSecrets(d *model.Resource) bool {
+	return r.Request.KeepLiveSecrets && d.LacksSecrets && r.Values.LacksOnlySecrets(d.Spec)
+}
+
+// withLiveSecrets is the fingerprint of a resource that was applied so. An apply that has the secrets sees a change in it.
+func (r *Resolver) withLiveSecrets(d *model.Resource) string {
+	return r.Values.SpecFingerprint(d.Spec) + "live"
+}
+
+func (r *Resolver) fingerprint(d *model.Resource) string {
+	fromOthers := func(part schema.Part) bool { return part.Kind == schema.PartUID || part.Kind == schema.PartAddress }
+	switch {
+	case !r.keepsLiveSecrets(d):
+		return r.Values.Fingerprint(d.Spec)
+	case r.Values.SameAsApplied(d.Spec) && !slices.ContainsFunc(late.Parts(d.Spec), fromOthers):
+		return d.Record.Fingerprint // only its secrets could differ, and they stay
+	}
+	return r.withLiveSecrets(d)
 }
 
 // loadOutputs takes the late values of a resource that is not applied from its record.
-func (r *Resolver) loadOutputs(ctx context.Context, d *draft) error {
+func (r *Resolver) loadOutputs(ctx context.Context, d *model.Resource) error {
 	for _, part := range d.Offers(schema.PartUID) {
-		r.Values.Set(part, d.entryFor(part.Object).UID)
+		r.Values.Set(part, entryFor(d, part.Object).UID)
 	}
 	for _, part := range d.Offers(schema.PartAddress) {
-		r.Values.Set(part, d.entryFor(part.Object).Address)
+		r.Values.Set(part, entryFor(d, part.Object).Address)
 	}
 	if r.Request.AsApplied {
 		return nil
 	}
 	// A load balancer may have got its address after the resource was applied.
-	for _, part := range r.Values.MissingAddresses(&d.Resource) {
+	for _, part := range r.Values.MissingAddresses(d) {
 		service := d.ServiceOf(part).Key
-		address, err := d.cluster.AddressOf(ctx, service)
+		address, err := r.Clusters.Of(d.ID).AddressOf(ctx, service)
 		switch {
 		case err != nil:
 			return err
@@ -75,19 +100,19 @@ func (r *Resolver) loadOutputs(ctx context.Context, d *draft) error {
 			d.Warn("%s has no address yet", service)
 		default:
 			r.Values.Set(part, address)
-			d.noteNewAddress(service)
+			noteNewAddress(d, service)
 		}
 	}
 	return nil
 }
 
-func (d *draft) noteNewAddress(service object.Key) {
+func noteNewAddress(d *model.Resource, service object.Key) {
 	d.NewAddress = true
 	d.Note("records the address that %s now has", service)
 }
 
 // entryFor finds the recorded entry for one of the resource's own objects. It is zero if there is none.
-func (d *draft) entryFor(index int) state.Entry {
+func entryFor(d *model.Resource, index int) state.Entry {
 	key := object.KeyOf(d.Spec.Objects[index].Body)
 	for _, entry := range d.Entries() {
 		if entry.GroupKind() == key.GroupKind() && entry.Name == key.Name {

@@ -8,74 +8,74 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
-	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// place settles which of the resources' objects are namespaced, and where they are served.
-func (x *expansion) place(ctx context.Context, drafts []*draft) error {
-	for _, d := range drafts {
+// unservedError is of an object whose kind the cluster does not serve.
+type unservedError struct {
+	object *model.DesiredObject
+	// served is the version that it does serve, if any.
+	served string
+}
+
+func (e *unservedError) Error() string {
+	kind := e.object.Kind()
+	if e.served != "" {
+		return fmt.Sprintf("the cluster does not serve %s as %s, but as %s", kind.Kind, kind.GroupVersion(), e.served)
+	}
+	return fmt.Sprintf("the cluster does not serve %s (%s); if another resource installs it, name that one in dependsOn", kind.Kind, kind.GroupVersion())
+}
+
+// place gives the resources copies of their objects that say where they are served, and in which namespace.
+func (s *survey) place(ctx context.Context, batch []*resolved) error {
+	r, defined := s.resolver, map[model.KindID]*object.Definition{}
+	for _, d := range s.byID {
 		for _, o := range list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.Defines != nil }) {
-			x.defined[o.ID.DefinedKind(o.Defines)] = o.Defines
+			defined[o.ID.DefinedKind(o.Defines)] = o.Defines
 		}
 	}
-	return parallel.Each(drafts, func(d *draft) error {
-		apis, err := d.cluster.Client.APIsSince(ctx, x.since)
+	return parallel.Each(batch, func(d *resolved) error {
+		apis, err := r.Clusters.Of(d.ID).Client.APIsSince(ctx, s.since)
 		if err != nil {
 			return d.Wrap(err)
 		}
-		for _, o := range d.Objects {
-			if err := placeObject(o, d.Spec.Namespace, apis, x.defined[o.ID.KindID()]); err != nil {
-				d.Objects, d.Pending, d.unserved, d.whyUnserved = nil, true, o, err
+		placed := make([]*model.DesiredObject, len(d.Objects))
+		for n, o := range d.Objects {
+			if placed[n], d.unserved = placeObject(o, d.Spec.Namespace, apis, defined[o.ID.KindID()]); d.unserved != nil {
+				d.Objects, d.Pending = nil, true
 				return nil
 			}
 		}
-		parallel.All(d.Objects, func(o *model.DesiredObject) {
-			if o.Index != model.FromChart { // nothing edits a placed body, so it need not be held twice
-				o.Body = o.Body.WithContent(fields.Share(o.Body.Content(), d.Spec.Objects[o.Index].Body))
-			}
-			o.Digest = x.Recorded.Digest(o.Body.Content())
+		parallel.All(list.Filter(placed, func(o *model.DesiredObject) bool { return o.Digest == "" }), func(o *model.DesiredObject) {
+			o.Digest = r.Recorded.Digest(o.Body.Content())
 		})
-		d.setIdleHooksAside(x.Request.NoHooks)
+		d.Objects = placed
+		setIdleHooksAside(d.DesiredResource, r.Request.NoHooks)
 		return nil
 	})
 }
 
-// placeObject gives the object its namespace and its address. definition is the stack's own CRD for it, if any.
-func placeObject(o *model.DesiredObject, namespace string, apis *kube.APIs, definition *object.Definition) error {
-	kind := o.Kind()
-	resource, served := apis.Resource(kind)
+// placeObject takes the stack's own CRD for the object's kind, if it has one.
+func placeObject(o *model.DesiredObject, namespace string, apis *kube.APIs, definition *object.Definition) (*model.DesiredObject, *unservedError) {
+	resource, served := apis.Resource(o.Kind())
 	namespaced := resource.Namespaced
-	switch other, found := apis.Served(kind); {
+	switch other, found := apis.Served(o.Kind()); {
 	case served:
 	case definition != nil && slices.Contains(definition.Versions, o.Version):
 		namespaced = definition.Namespaced
 		resource = other // the object may exist at a version that is served already
 	case found:
-		return fmt.Errorf("the cluster does not serve %s as %s, but as %s", kind.Kind, kind.GroupVersion(), other.GroupVersion())
+		return nil, &unservedError{o, other.GroupVersion().String()}
 	default:
-		return fmt.Errorf("the cluster does not serve %s (%s); if another resource installs it, name that one in dependsOn", kind.Kind, kind.GroupVersion())
+		return nil, &unservedError{object: o}
 	}
-	object.Place(o.Body.Content(), namespaced, namespace)
-	o.ID.Key = object.KeyOf(o.Body.Content())
-	o.Ref = resource.In(o.ID.Namespace).Named(o.ID.Name)
-	return nil
-}
-
-// explainUnserved decides what a resource's unknown kind means. Only where nothing can come to serve it is it the user's mistake.
-func (x *expansion) explainUnserved(ctx context.Context, d *draft) error {
-	apis, err := d.cluster.Client.APIs(ctx)
-	switch o := d.unserved; {
-	case err != nil:
-		return err
-	case d.FollowsChange:
-		d.Tentative = true
-		d.Note("%s is not served yet", o.ID.Kind)
-	case apis.Down(o.ID.Group):
-		d.Tentative, d.Refused = false, o.Wrap(fmt.Errorf("the API %s is down", o.ID.Group))
-	case !x.Request.AsApplied:
-		return o.Wrap(d.whyUnserved)
+	placed := new(*o)
+	if _, named := object.Field[map[string]any](o.Body.Content(), "metadata")["namespace"]; !namespaced && named {
+		placed = o.PlacedIn("")
+	} else if namespaced && o.ID.Namespace == "" {
+		placed = o.PlacedIn(namespace)
 	}
-	return nil
+	placed.Ref = resource.In(placed.ID.Namespace).Named(placed.ID.Name)
+	return placed, nil
 }

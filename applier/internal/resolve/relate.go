@@ -20,6 +20,11 @@ func relate(resources []*model.DesiredResource) error {
 	}
 	relations := object.Relate(written, made)
 	for _, r := range resources {
+		for _, id := range r.ReadsFrom {
+			relations.FollowIfPossible(r.ID, id)
+		}
+	}
+	for _, r := range resources {
 		r.After, r.Early, r.Objects = relations.Edges[r.ID], relations.Early[r.ID], distinct(r.Objects)
 		r.FollowsChange = slices.ContainsFunc(r.After, func(id string) bool { return changing[id] })
 	}
@@ -50,6 +55,9 @@ func declaredBy(r *model.DesiredResource) []object.Declared {
 	})
 	for _, o := range r.Left {
 		made = append(made, object.Declared{Resource: r.ID, Cluster: o.ID.Cluster, Key: o.ID.Key, Defines: o.Defines, Source: o.Source})
+	}
+	for _, id := range r.KeptByLookup() {
+		made = append(made, object.Declared{Resource: r.ID, Cluster: id.Cluster, Key: id.Key, Source: r.Spec.Source})
 	}
 	if r.Pending {
 		made = append(made, object.Declared{Resource: r.ID, Cluster: r.Cluster.Label, Key: object.Key{Namespace: r.Spec.Namespace}})

@@ -2,36 +2,48 @@ package resolve
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/render"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // findRelease settles whether a chart's release exists already: in the state, under any id, or as Helm's own.
-func (r *Resolver) findRelease(ctx context.Context, d *draft) (err error) {
-	if d.Spec.Chart == nil || d.Release != nil {
-		return nil
+func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *render.Input) error {
+	record := r.resolver.recordOfRelease(d)
+	if record == nil {
+		return r.findHelmRelease(ctx, d, in)
 	}
-	switch record := r.recordOfRelease(d); {
-	case record == nil:
-		d.Release, err = helmRelease(ctx, d)
-	case d.Scope != model.Whole:
-		d.Release = &model.Release{IsUpgrade: record.Release.IsUpgrade, Revision: record.Release.Revision}
-	case record.Fingerprint == d.Fingerprint && d.Fingerprint != "":
+	last := record.Release
+	in.Entries = list.Filter(record.Objects, func(entry *state.Entry) bool { return !entry.Old })
+	in.SameInputs = record.IsApplied() && (d.Scope != model.Whole || record.Fingerprint == d.Fingerprint && !d.Outdated)
+	if record.IsApplied() {
+		in.Baseline = &render.Baseline{IsUpgrade: last.IsUpgrade, Revision: last.Revision, Render: last.Render}
+	}
+	switch {
+	case d.Scope != model.Whole || r.asApplied:
+		in.Release = model.Release{IsUpgrade: last.IsUpgrade, Revision: last.Revision, Event: r.event}
+	case in.SameInputs:
 		// It is forced or renamed. A new revision would be a change that nobody made.
-		d.Release = &model.Release{IsUpgrade: true, Revision: record.Release.Revision}
+		in.Release = model.Release{IsUpgrade: true, Revision: last.Revision}
 	default:
-		d.Release = &model.Release{IsUpgrade: true, Revision: max(1, record.Release.Revision) + 1}
+		in.Release = model.Release{IsUpgrade: true, Revision: max(1, last.Revision) + 1}
 	}
-	return err
+	return nil
 }
 
-func (r *Resolver) recordOfRelease(d *draft) *state.Resource {
+func (r *Resolver) recordOfRelease(d *model.Resource) *state.Resource {
 	isRelease := func(record *state.Resource) bool {
 		return record != nil && record.Release != nil && record.Identity == d.Spec.Identity && record.Cluster == d.Cluster.Label
 	}
@@ -46,30 +58,71 @@ func (r *Resolver) recordOfRelease(d *draft) *state.Resource {
 	return nil
 }
 
-func helmRelease(ctx context.Context, d *draft) (*model.Release, error) {
-	records, err := d.cluster.Client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(d.Spec.Namespace), d.HelmSelector(), kube.Whole)
+func (r *renderer) findHelmRelease(ctx context.Context, d *model.Resource, in *render.Input) error {
+	in.Entries = d.Entries() // of a first install that did not finish
+	records, err := r.cluster.cluster.CachedList(ctx, kube.Secrets.In(d.Spec.Namespace), d.HelmSelector())
 	if apierrors.IsForbidden(err) {
 		d.Warn("cannot tell whether Helm has this release: you may not list Secrets in %s", d.Spec.Namespace)
-		return &model.Release{}, nil
+		return nil
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	found, err := chart.ReadHelmRelease(list.Map(records, func(record *kube.Object) map[string]any { return record.Object }))
 	if found.Busy {
 		d.Warn("Helm has not finished revision %d of this release; make sure that it is no longer running", found.Revision)
 	}
-	return &model.Release{IsUpgrade: found.Installed, Revision: found.Revision + 1, HelmObjects: found.Objects}, err
+	in.Release = model.Release{IsUpgrade: found.Installed, Revision: found.Revision + 1, HelmObjects: found.Objects}
+	if found.Deployed != nil {
+		in.Baseline = &render.Baseline{IsUpgrade: found.Revision > 1, Revision: found.Revision, Helm: found.Deployed}
+	}
+	return err
 }
 
-// setIdleHooksAside separates the hooks of the other event. What an install hook made must outlive every upgrade.
-func (d *draft) setIdleHooksAside(all bool) {
+// settings is the input that covers what the state records of a chart besides its objects.
+const settings = "settings"
+
+// recordInputs gives a chart's render a digest of each input, and names those that differ from the last render's.
+func (r *Resolver) recordInputs(d *model.Resource) {
+	spec := d.Spec
+	var files [][]byte
+	for _, file := range spec.Chart.Files {
+		files = append(files, []byte(file.Name), file.Data)
+	}
+	patches := list.Map(spec.Chart.Patches, func(p schema.Patch) string { return fmt.Sprint(p.Target, p.Patch) })
+	digestOf := func(parts ...any) string { return r.Recorded.Digest(map[string]any{"parts": parts}) }
+	inputs := map[string]string{
+		"chart":       r.Recorded.DigestOf(files...),
+		"values":      digestOf(spec.Chart.Values),
+		"late values": strings.TrimPrefix(d.Fingerprint, r.Values.SpecFingerprint(spec)),
+		"patches":     digestOf(patches),
+		settings:      r.Recorded.DigestOf(settingsOf(spec)),
+	}
+	d.Release.Render.Inputs = inputs
+	if last := d.Record.LastRender(); last != nil {
+		d.Release.Causes = list.Filter(slices.Sorted(maps.Keys(inputs)), func(name string) bool { return inputs[name] != last.Inputs[name] })
+	}
+	if d.Outdated {
+		d.Release.Causes = append(d.Release.Causes, "lookups")
+	}
+}
+
+// settingsOf is all of a chart's spec that is no input of its render, so that a field which is added later counts too.
+func settingsOf(spec *schema.Resource) []byte {
+	rest := *spec
+	rest.Source, rest.Fingerprint, rest.Objects, rest.Encrypted, rest.Cluster = schema.Position{}, "", nil, nil, schema.Connection{}
+	rest.Chart = &schema.Chart{Hooks: spec.Chart.Hooks, AwaitHooks: spec.Chart.AwaitHooks}
+	encoded, _ := json.Marshal(rest) // a plan survives a trip through JSON
+	return encoded
+}
+
+// setIdleHooksAside separates the hooks that do not run this time. What an install hook created must outlive every upgrade.
+func setIdleHooksAside(d *model.DesiredResource, all bool) {
 	var active []*model.DesiredObject
-	d.IdleHooks = nil
 	for _, o := range d.Objects {
 		// Rollback hooks run only where hooks are awaited.
 		runs := d.Release.Runs(o, model.BeforeMain) || d.Release.Runs(o, model.AfterMain)
-		if o.Hook != nil && (all || !runs || (d.Release.Event == model.OnRollback && !d.HooksAwaited)) {
+		if o.Hook != nil && (all || !runs || d.Release.SameObjects || (d.Release.Event == model.OnRollback && !d.HooksAwaited)) {
 			d.IdleHooks = append(d.IdleHooks, o.ID)
 			continue
 		}

@@ -5,15 +5,16 @@ import (
 	"errors"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/secret/secrets"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // readSecrets masks each secret before any text can quote it. A run that applies needs them all.
-func (r *Resolver) readSecrets(ctx context.Context, drafts []*draft) error {
+func (r *Resolver) readSecrets(ctx context.Context, resources []*model.Resource) error {
 	var errs []error
 	said := map[string]bool{}
-	for _, d := range drafts {
+	for _, d := range resources {
 		r.addPublicText(d.Spec)
 		failures := list.Map(secrets.Parts(d.Spec), func(part schema.Part) error { return r.readSecret(ctx, d, part) })
 		// All the values of a file fail alike.
@@ -23,7 +24,7 @@ func (r *Resolver) readSecrets(ctx context.Context, drafts []*draft) error {
 			}
 		}
 	}
-	for _, d := range drafts {
+	for _, d := range resources {
 		for _, reason := range r.Values.Unavailable(d.Spec) {
 			d.LacksSecrets = true
 			if r.Request.KeepLiveSecrets {
@@ -36,7 +37,7 @@ func (r *Resolver) readSecrets(ctx context.Context, drafts []*draft) error {
 	return errors.Join(errs...)
 }
 
-func (r *Resolver) readSecret(ctx context.Context, d *draft, part schema.Part) error {
+func (r *Resolver) readSecret(ctx context.Context, d *model.Resource, part schema.Part) error {
 	if part.Kind == schema.PartSecret {
 		d.Secrets = append(d.Secrets, part.Text)
 	}

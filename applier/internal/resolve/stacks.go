@@ -12,23 +12,24 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // readOtherStacks reads the outputs that the resources take from other stacks. Only a drift check can do without one.
-func (r *Resolver) readOtherStacks(ctx context.Context, drafts []*draft) error {
+func (r *Resolver) readOtherStacks(ctx context.Context, resources []*model.Resource) error {
 	used := map[string][]schema.Part{}
-	for _, d := range drafts {
+	for _, d := range resources {
 		for _, part := range list.Filter(late.Parts(d.Spec), func(p schema.Part) bool { return p.Kind == schema.PartOutput }) {
 			if !slices.Contains(used[part.Resource], part) {
 				used[part.Resource] = append(used[part.Resource], part)
 			}
 		}
 	}
-	readers := list.Filter(drafts, func(d *draft) bool { return d.Spec.Reads != nil })
-	return parallel.Each(readers, func(d *draft) error {
+	readers := list.Filter(resources, func(d *model.Resource) bool { return d.Spec.Reads != nil })
+	return parallel.Each(readers, func(d *model.Resource) error {
 		err := r.readOutputs(ctx, d, used[d.ID])
 		if err != nil && r.Request.AsApplied {
 			r.Out.Warn(d.ID, "%v", err)
@@ -38,14 +39,14 @@ func (r *Resolver) readOtherStacks(ctx context.Context, drafts []*draft) error {
 	})
 }
 
-func (r *Resolver) readOutputs(ctx context.Context, d *draft, parts []schema.Part) error {
-	from := d.Spec.Reads
-	other, err := state.NewStore(d.cluster.Client, from.StateNamespace, from.Name, from.Stage).Load(ctx)
+func (r *Resolver) readOutputs(ctx context.Context, d *model.Resource, parts []schema.Part) error {
+	from, cluster := d.Spec.Reads, r.Clusters.Of(d.ID)
+	other, err := state.NewStore(cluster.Client, from.StateNamespace, from.Name, from.Stage).Load(ctx)
 	if err != nil {
 		return err
 	}
 	if other == nil {
-		return state.NotDeployed(ctx, d.cluster.Client, d.cluster, from.StateNamespace, from.Name, from.Stage)
+		return state.NotDeployed(ctx, cluster.Client, cluster, from.StateNamespace, from.Name, from.Stage)
 	}
 	var outputs map[string]json.RawMessage
 	if record := other.Resources[schema.OutputsID]; record != nil {
@@ -69,7 +70,7 @@ func (r *Resolver) readOutputs(ctx context.Context, d *draft, parts []schema.Par
 }
 
 // noteSettings says what changes in a resource that has no object to show it in: the stack's outputs, and protect.
-func (r *Resolver) noteSettings(d *draft) {
+func (r *Resolver) noteSettings(d *model.Resource) {
 	before := cmp.Or(d.Record, &state.Resource{})
 	switch {
 	case d.Spec.Protect && !before.Protect:

@@ -15,14 +15,14 @@ import (
 // readWhole has the kinds whose live bodies matter even if they stay as they are: for their secrets, addresses, results or replicas.
 var readWhole = slices.Concat(object.Workloads, []kubeschema.GroupKind{object.Secret, object.Service, object.Pod})
 
-func (x *expansion) trustsLiveDigests(d *draft) bool {
-	return d.Scope == model.Whole && !x.Request.Force && !x.Request.Refresh
+func (x reader) trustsLiveDigests(d *model.Resource) bool {
+	return d.Scope == model.Whole && !x.request.Force && !x.request.Refresh
 }
 
 // recordedLiveDigest is the object's recorded live digest, if the run would only send again what was sent last.
 // A Namespace is still to be merged with other resources', and a hook is made anew.
-func (x *expansion) recordedLiveDigest(d *draft, o *model.DesiredObject) string {
-	entry := x.Recorded.Entry(o.ID)
+func (x reader) recordedLiveDigest(d *model.Resource, o *model.DesiredObject) string {
+	entry := x.recorded.Entry(o.ID)
 	same := entry != nil && entry.IsApplied() && !entry.Sending && entry.Digest == o.Digest && !o.Body.HasPlaceholders()
 	if !same || !x.trustsLiveDigests(d) || o.Hook != nil || o.ID.Is(object.Namespace) {
 		return ""
@@ -31,8 +31,8 @@ func (x *expansion) recordedLiveDigest(d *draft, o *model.DesiredObject) string 
 }
 
 // narrowToMetadata asks for only the metadata of an object that is likely to be untouched.
-func (x *expansion) narrowToMetadata(r liveRead) liveRead {
-	if x.recordedLiveDigest(r.owner, r.Object) != "" && !r.Object.ID.Is(readWhole...) && !x.Request.KeepData {
+func (x reader) narrowToMetadata(r liveRead) liveRead {
+	if x.recordedLiveDigest(&r.owner.Resource, r.Object) != "" && !r.Object.ID.Is(readWhole...) && !x.request.KeepData {
 		r.Detail = kube.Metadata
 	}
 	return r
@@ -40,15 +40,17 @@ func (x *expansion) narrowToMetadata(r liveRead) liveRead {
 
 // markUntouched marks the objects that an apply is sure to leave as they are, now that their bodies are final.
 // Of the others, it reads those whole of which it has only the metadata.
-func (x *expansion) markUntouched(ctx context.Context, drafts []*draft, first []liveRead) error {
-	for _, d := range drafts {
+func (x reader) markUntouched(ctx context.Context, batch []*resolved, first []liveRead) error {
+	touched := map[model.ObjectID]bool{}
+	for _, d := range batch {
 		for _, o := range d.Objects {
-			liveDigest, live := x.recordedLiveDigest(d, o), x.live[o.ID]
-			o.Untouched = liveDigest != "" && model.Exists(live) && liveDigest == x.Recorded.LiveDigest(o.Digest, live)
+			liveDigest, live := x.recordedLiveDigest(&d.Resource, o), x.live[o.ID]
+			o.Untouched = liveDigest != "" && model.Exists(live) && liveDigest == x.recorded.LiveDigest(o.Digest, live)
+			touched[o.ID] = touched[o.ID] || !o.Untouched
 		}
 	}
 	again := list.Filter(first, func(r liveRead) bool {
-		return r.Detail == kube.Metadata && !r.Object.Untouched && x.live[r.Object.ID] != nil
+		return r.Detail == kube.Metadata && touched[r.Object.ID] && x.live[r.Object.ID] != nil
 	})
 	for n := range again {
 		again[n].Detail = kube.Whole

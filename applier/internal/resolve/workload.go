@@ -12,7 +12,7 @@ import (
 )
 
 // planWorkload settles what the resource needs from outside the cluster.
-func (r *Resolver) planWorkload(ctx context.Context, d *draft) error {
+func (r *Resolver) planWorkload(ctx context.Context, d *model.Resource) error {
 	workload := d.Spec.Workload
 	if workload == nil {
 		return nil
@@ -33,7 +33,7 @@ func (r *Resolver) planWorkload(ctx context.Context, d *draft) error {
 }
 
 // planImage finds the image of an unchanged source in the state, under any id.
-func (r *Resolver) planImage(ctx context.Context, d *draft, cloud cluster.Cloud) error {
+func (r *Resolver) planImage(ctx context.Context, d *model.Resource, cloud cluster.Cloud) error {
 	if built, stored := r.Request.Stored.Images[d.ID]; stored {
 		d.Image = &model.Image{Source: *d.Spec.Workload.Image, Fingerprint: built.Fingerprint, Reference: built.Reference}
 		r.Values.Set(late.Image(d.ID), built.Reference)
@@ -47,7 +47,7 @@ func (r *Resolver) planImage(ctx context.Context, d *draft, cloud cluster.Cloud)
 		}
 		repository := d.Workload(r.Request.Stack)
 		repository.ID, repository.Identity = "", nil
-		destination = fmt.Sprint(d.cluster.Record.Account, cloud.Needs(repository))
+		destination = fmt.Sprint(r.Clusters.Of(d.ID).Record.Account, cloud.Needs(repository))
 	}
 	d.Image = &model.Image{Source: *d.Spec.Workload.Image}
 	d.Image.Fingerprint = r.Recorded.Digest(map[string]any{"source": d.Image.Source.Fingerprint, "destination": destination})

@@ -100,6 +100,13 @@ func (r Relations) follow(id string, declarers []*Declared) {
 	}
 }
 
+// FollowIfPossible puts a resource after another, unless that would close a cycle.
+func (r Relations) FollowIfPossible(id, first string) {
+	if !slices.Contains(r.Edges[id], first) && !r.reaches(first, id, map[string]bool{}) {
+		r.Edges[id] = append(r.Edges[id], first)
+	}
+}
+
 func (r Relations) reaches(from, to string, seen map[string]bool) bool {
 	if from == to {
 		return true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
@@ -27,6 +28,35 @@ type HelmRelease struct {
 	Busy bool
 	// Objects are those that Helm may have made and not deleted, with their namespaces as rendered.
 	Objects []object.Key
+	// Deployed is nil unless the latest revision succeeded.
+	Deployed *Deployed
+}
+
+// Deployed is a revision that Helm deployed, and what it was rendered from.
+type Deployed struct {
+	ChartVersion string
+	Values       map[string]any
+	release      *release.Release
+}
+
+// Objects returns new copies of the revision's objects, and of its hooks if asked. It leaves out what cannot be read.
+func (d *Deployed) Objects(withHooks bool) (objects []Object) {
+	manifests := []string{d.release.Manifest}
+	for _, hook := range d.release.Hooks {
+		if withHooks {
+			manifests = append(manifests, hook.Manifest)
+		}
+	}
+	documents, _ := decodeTemplate(d.release.Name, strings.Join(manifests, "\n---\n"))
+	for _, document := range documents {
+		body, _ := document.Value.(map[string]any)
+		generateName(body, d.release.Name, d.release.Version, nil)
+		found, _ := document.Objects()
+		for _, o := range found {
+			objects = append(objects, Object{Object: o})
+		}
+	}
+	return objects
 }
 
 // HelmRecords is the label selector of the Secrets in which Helm records a release.
@@ -50,6 +80,9 @@ func ReadHelmRelease(secrets []map[string]any) (HelmRelease, error) {
 	found := HelmRelease{
 		Revision: history[0].Version, Installed: status != release.StatusUninstalled,
 		Busy: status.IsPending() || status == release.StatusUninstalling,
+	}
+	if latest := history[0]; status == release.StatusDeployed && latest.Chart != nil && latest.Chart.Metadata != nil {
+		found.Deployed = &Deployed{latest.Chart.Metadata.Version, latest.Config, latest}
 	}
 	// A failed upgrade prunes nothing, so the objects are those of every revision since the last that was deployed.
 	for _, revision := range history {

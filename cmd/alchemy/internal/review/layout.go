@@ -78,6 +78,9 @@ func (l layout) resource(r *resource) (lines []Line) {
 	if r.Pending {
 		lines = append(lines, marked(objectIndent, Aside.of("?"), Plain.of("its objects are known after apply")))
 	}
+	if l.Detail && len(r.Causes) > 0 {
+		lines = append(lines, prose(objectIndent, noteLabel, "changed inputs: "+strings.Join(r.Causes, ", "))...)
+	}
 	for _, note := range r.Notes {
 		lines = append(lines, prose(objectIndent, noteLabel, note)...)
 	}

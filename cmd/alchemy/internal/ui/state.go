@@ -58,7 +58,7 @@ func (p *page) record(s *state.State, id string) {
 	on := func(label string) string { return when(len(s.Clusters) > 1, "on "+s.Clusters[label].Name) }
 	p.line(0, bold(id), dim(" ("+r.Kind+")"),
 		plain(when(len(r.DependsOn) > 0, " after "+strings.Join(r.DependsOn, ", "))),
-		yellow(when(r.Fingerprint == "", " (needs to be applied again)")),
+		yellow(when(!r.IsApplied(), " (needs to be applied again)")),
 		yellow(when(r.Unready, " (not yet seen ready)")))
 	var rows [][]span
 	for _, c := range r.Objects {

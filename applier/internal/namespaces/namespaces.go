@@ -1,14 +1,13 @@
-package resolve
+// Package namespaces merges the copies of a Namespace that several resources declare. It sends no request.
+package namespaces
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
@@ -17,9 +16,9 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// sharedNamespaces gives every copy of a Namespace the labels and annotations of all of its owners.
+// Merger gives every copy of a Namespace the labels and annotations of all of its owners.
 // They have one field manager, so each would otherwise remove the others'.
-type sharedNamespaces struct {
+type Merger struct {
 	mu   sync.Mutex
 	byID map[model.ObjectID]*sharedNamespace
 }
@@ -43,52 +42,64 @@ type namespaceOwner struct {
 	newDigest string
 }
 
-func namespacesOf(d *draft) []*model.DesiredObject {
+func namespacesOf(d *model.DesiredResource) []*model.DesiredObject {
 	return list.Filter(d.Objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Namespace) })
 }
 
-// merge works out each Namespace that the run sends, or that may have labels to drop.
-func (s *sharedNamespaces) merge(ctx context.Context, x *expansion) error {
+// Input is a run's resources, once they are rendered.
+type Input struct {
+	Request   model.Request
+	Recorded  *model.Recorded
+	Resources []*model.DesiredResource
+	Live      model.Live
+	// Render returns the objects of a resource that is unchanged, and so was not rendered.
+	Render func(*model.DesiredResource) ([]*model.DesiredObject, error)
+	// Recheck has an unchanged resource send one of those objects, and adds it to Live.
+	Recheck func(*model.DesiredResource, *model.DesiredObject) error
+}
+
+// Merge works out each Namespace that the run sends, or that may have labels to drop.
+func (s *Merger) Merge(in Input) error {
 	s.byID = map[model.ObjectID]*sharedNamespace{}
-	byResource, sent := map[string]*draft{}, map[model.ObjectID]bool{}
-	for _, d := range x.inSight {
+	byResource, sent := map[string]*model.DesiredResource{}, map[model.ObjectID]bool{}
+	for _, d := range in.Resources {
 		byResource[d.ID] = d
 		for _, o := range namespacesOf(d) {
 			sent[o.ID] = sent[o.ID] || d.Scope == model.Whole || o.Recheck
 		}
 	}
-	for _, d := range x.inSight {
-		for _, id := range d.namespaceIDs() {
+	for _, d := range in.Resources {
+		for _, id := range namespaceIDs(d) {
 			if s.byID[id] == nil {
-				s.byID[id] = newSharedNamespace(x, id, byResource)
+				s.byID[id] = newSharedNamespace(in, id, byResource)
 			}
 			shared := s.byID[id]
 			if !sent[id] && !shared.dropDue {
 				continue
 			}
-			copies, err := x.copiesOf(ctx, d, id)
+			copies, err := copiesOf(in, d, id)
 			if err != nil {
 				return d.Wrap(err)
 			}
 			shared.add(d, copies)
-			if !sent[id] && len(copies) > 0 && !x.Request.AsApplied {
+			if !sent[id] && len(copies) > 0 && !in.Request.AsApplied {
 				sent[id], shared.rechecker = true, d.ID
-				if err := x.recheckNamespace(ctx, d, copies[0]); err != nil {
+				if err := in.Recheck(d, copies[0]); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	for _, d := range x.inSight {
+	for _, d := range in.Resources {
 		for _, o := range namespacesOf(d) {
-			s.byID[o.ID].mergeInto(d, o, x.live[o.ID])
+			s.byID[o.ID].mergeInto(d, o, in.Live[o.ID])
 		}
 	}
 	return nil
 }
 
-// mergeReplanned does the same for a resource that is resolved when it is applied.
-func (s *sharedNamespaces) mergeReplanned(d *draft, live model.Live, recorded *model.Recorded) {
+// MergeReplanned does the same for a resource that is resolved when it is applied.
+func (s *Merger) MergeReplanned(d *model.DesiredResource, live model.Live, recorded *model.Recorded) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, copies := range list.GroupBy(namespacesOf(d), func(o *model.DesiredObject) model.ObjectID { return o.ID }) {
@@ -107,7 +118,7 @@ func (s *sharedNamespaces) mergeReplanned(d *draft, live model.Live, recorded *m
 }
 
 // namespaceIDs lists the Namespaces that the resource makes, or may still make.
-func (d *draft) namespaceIDs() []model.ObjectID {
+func namespaceIDs(d *model.DesiredResource) []model.ObjectID {
 	var ids []model.ObjectID
 	for _, id := range d.Wants() {
 		if id.Is(object.Namespace) && !slices.Contains(ids, id) {
@@ -117,16 +128,16 @@ func (d *draft) namespaceIDs() []model.ObjectID {
 	return ids
 }
 
-func newSharedNamespace(x *expansion, id model.ObjectID, byResource map[string]*draft) *sharedNamespace {
+func newSharedNamespace(in Input, id model.ObjectID, byResource map[string]*model.DesiredResource) *sharedNamespace {
 	shared := &sharedNamespace{}
-	for _, recorded := range x.Recorded.EntriesFor(id) {
+	for _, recorded := range in.Recorded.EntriesFor(id) {
 		d := byResource[recorded.Resource]
 		switch {
 		case recorded.Stale || recorded.Sending:
 			shared.dropDue = true
 		case d == nil:
-			shared.dropDue = shared.dropDue || x.Request.CoversWholeStack()
-		case !slices.Contains(d.namespaceIDs(), id):
+			shared.dropDue = shared.dropDue || in.Request.CoversWholeStack()
+		case !slices.Contains(namespaceIDs(d), id):
 			shared.dropDue = true
 		case d.Scope == model.Whole:
 			changed := func(o *model.DesiredObject) bool {
@@ -134,7 +145,7 @@ func newSharedNamespace(x *expansion, id model.ObjectID, byResource map[string]*
 			}
 			shared.dropDue = shared.dropDue || slices.ContainsFunc(d.Objects, changed)
 		}
-		if d == nil && !x.Request.CoversWholeStack() {
+		if d == nil && !in.Request.CoversWholeStack() {
 			shared.owners = append(shared.owners, &namespaceOwner{resource: recorded.Resource})
 		}
 	}
@@ -142,35 +153,19 @@ func newSharedNamespace(x *expansion, id model.ObjectID, byResource map[string]*
 }
 
 // copiesOf returns a resource's copies of a Namespace, building them if it is unchanged. It has none if they are not known.
-func (x *expansion) copiesOf(ctx context.Context, d *draft, id model.ObjectID) ([]*model.DesiredObject, error) {
+func copiesOf(in Input, d *model.DesiredResource, id model.ObjectID) ([]*model.DesiredObject, error) {
 	objects := d.Objects
-	if !d.Changed() && (d.Scope == model.Unchanged || len(objects) == 0) && d.isSelected() {
-		if err := x.findRelease(ctx, d); err != nil {
+	if !d.Changed() && (d.Scope == model.Unchanged || len(objects) == 0) && d.IsSelected() {
+		var err error
+		if objects, err = in.Render(d); err != nil {
 			return nil, err
 		}
-		built, err := x.builder(d).build(ctx, late.Real)
-		if err != nil {
-			return nil, err
-		}
-		objects = built.objects
 	}
 	return list.Filter(objects, func(o *model.DesiredObject) bool { return o.ID.Is(object.Namespace) && o.ID.Name == id.Name }), nil
 }
 
-// recheckNamespace has an unchanged resource send its Namespace, so that labels can go.
-func (x *expansion) recheckNamespace(ctx context.Context, d *draft, o *model.DesiredObject) error {
-	o.Recheck = true
-	if slices.Contains(d.Objects, o) {
-		return nil
-	}
-	object.Place(o.Body.Content(), false, "")
-	o.ID.Namespace, o.Ref, o.Digest = "", kube.Namespaces.In("").Named(o.ID.Name), x.Recorded.Digest(o.Body.Content())
-	d.Scope, d.Objects = model.Partial, append(d.Objects, o)
-	return x.readLive(ctx, readsOf(d))
-}
-
 // add sets a resource's part, in place of what was known of it.
-func (n *sharedNamespace) add(d *draft, copies []*model.DesiredObject) {
+func (n *sharedNamespace) add(d *model.DesiredResource, copies []*model.DesiredObject) {
 	owner := &namespaceOwner{resource: d.ID, comesLater: d.Tentative}
 	if len(copies) > 0 && !slices.ContainsFunc(copies, func(o *model.DesiredObject) bool { return o.Body.HasPlaceholders() }) {
 		owner.metadata = map[string]any{}
@@ -190,7 +185,7 @@ func (n *sharedNamespace) add(d *draft, copies []*model.DesiredObject) {
 
 // mergeInto gives one copy the metadata of all. Live labels are dropped only when that is due and every owner is known,
 // since they may be those of a owner outside --only, or of another stack.
-func (n *sharedNamespace) mergeInto(d *draft, o *model.DesiredObject, live *kube.Object) {
+func (n *sharedNamespace) mergeInto(d *model.DesiredResource, o *model.DesiredObject, live *kube.Object) {
 	unknown := list.Filter(n.owners, func(m *namespaceOwner) bool { return m.metadata == nil && m.resource != d.ID })
 	waits := slices.ContainsFunc(unknown, func(m *namespaceOwner) bool { return m.comesLater })
 	d.Tentative = d.Tentative || waits

@@ -1,0 +1,99 @@
+package render
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/lookups"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// digest gives each object its digest, and returns one for them all. That is the same whichever hooks the run applies.
+func (r *renderer) digest(out *output) string {
+	digests := parallel.Map(out.objects, func(o *model.DesiredObject) string {
+		if o.Digest == "" {
+			o.Digest = r.in.Recorded.Digest(o.Body.Content())
+		}
+		if hasGeneratedName(o) {
+			return r.in.Recorded.Digest(withoutGeneratedName(o.Body.Content()))
+		}
+		return o.Digest
+	})
+	digests = append(digests, list.Map(out.otherHooks, r.in.Recorded.Digest)...)
+	slices.Sort(digests)
+	return r.in.Recorded.DigestOf([]byte(strings.Join(digests, " ")))
+}
+
+// questions is a record with only what the pass asked the cluster.
+func (r *renderer) questions(out *output) *state.Render {
+	// No stack installs a group without a dot.
+	asked := &state.Render{Lookups: out.lookups, APIs: list.Filter(out.testedAPIs, func(api string) bool { return strings.Contains(api, ".") })}
+	if out.usage.AllAPIs {
+		asked.APIs = []string{state.AllAPIs}
+	}
+	return asked
+}
+
+// record has what a later run needs to repeat the pass.
+func (r *renderer) record(p pass, out *output) *state.Render {
+	record := r.questions(out)
+	record.Digest = r.digest(out)
+	if out.usage.Clock {
+		record.Time = p.funcs.Now
+	}
+	for _, o := range out.objects {
+		apis := lookups.APIsOf(o.ID.Key, o.Defines)
+		for _, key := range r.keysOf(o) {
+			missed := lookups.Finds(record, key) && !slices.ContainsFunc(r.keysOf(o), func(key object.Key) bool { return out.found[key] })
+			if missed || lookups.Tests(record, apis) && !slices.Contains(out.servedAPIs, apis[0]) {
+				record.Unseen = append(record.Unseen, key)
+			}
+		}
+	}
+	return record
+}
+
+// keysOf has two keys for a custom resource that names no namespace, since its scope is not settled yet.
+func (r *renderer) keysOf(o *model.DesiredObject) []object.Key {
+	if o.ID.Namespace != "" || !o.ID.IsCustom() {
+		return []object.Key{o.ID.Key}
+	}
+	return []object.Key{o.ID.Key, o.PlacedIn(r.in.Spec.Namespace).ID.Key}
+}
+
+func (r *renderer) declares(out *output, key object.Key) bool {
+	return slices.ContainsFunc(out.objects, func(o *model.DesiredObject) bool {
+		return o.ID.Name == key.Name && slices.Contains(r.keysOf(o), key)
+	})
+}
+
+// keptByLookup lists the recorded objects that the chart renders only while it cannot find them, as in `if not (lookup …)`.
+func (r *renderer) keptByLookup(ctx context.Context) (kept []object.Key) {
+	p, asked := r.base, r.questions(r.first)
+	var dropped []object.Key
+	for _, entry := range r.in.Entries {
+		found := r.first.found[entry.Key] || lookups.Tests(asked, lookups.APIsOf(entry.Key, entry.Defines))
+		if found && !r.declares(r.first, entry.Key) {
+			dropped = append(dropped, entry.Key)
+		}
+	}
+	if len(dropped) == 0 {
+		return nil
+	}
+	p.hidden = slices.Concat(p.hidden, dropped)
+	without, err := r.run(ctx, p)
+	if err != nil {
+		return dropped // the chart needs them
+	}
+	for _, entry := range r.in.Entries {
+		if r.declares(without, entry.Key) && !r.declares(r.first, entry.Key) {
+			kept = append(kept, entry.Key)
+		}
+	}
+	return kept
+}

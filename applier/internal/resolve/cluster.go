@@ -1,0 +1,109 @@
+package resolve
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
+	"github.com/alchemy/alchemy/applier/internal/render"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+)
+
+// chartCluster answers one chart's questions. It asks the cluster each once, so that all renders of the chart see the same.
+type chartCluster struct {
+	cluster *clusters.Cluster
+	// since is how recent discovery must be, and newAPIs are those that the run installs before the chart.
+	since        time.Time
+	newAPIs      []string
+	secretFields func(context.Context, model.ObjectID, *kube.Object) ([]string, error)
+	answers      sync.Map
+}
+
+func (c *chartCluster) Capabilities(ctx context.Context) (version string, names []string, err error) {
+	var apis *kube.APIs
+	err = parallel.Do(
+		func() (err error) { apis, err = c.cluster.Client.APIsSince(ctx, c.since); return err },
+		func() (err error) { version, err = c.cluster.Client.Version(ctx); return err },
+	)
+	if err != nil {
+		return "", nil, err
+	}
+	return version, append(apis.Names(), c.newAPIs...), nil
+}
+
+func (c *chartCluster) Lookup(ctx context.Context, kind kubeschema.GroupVersionKind, namespace, name string) ([]render.Found, error) {
+	type question struct {
+		kind            kubeschema.GroupVersionKind
+		namespace, name string
+	}
+	answer, _ := c.answers.LoadOrStore(question{kind, namespace, name}, sync.OnceValues(func() ([]render.Found, error) {
+		objects, err := c.read(ctx, kind, namespace, name)
+		if objects == nil || err != nil {
+			return nil, err
+		}
+		found := make([]render.Found, len(objects))
+		for n, o := range objects {
+			found[n].Body = o.Object
+			if found[n].SecretFields, err = c.secretFields(ctx, model.ObjectID{Cluster: c.cluster.Label, Key: object.KeyOf(o.Object)}, o); err != nil {
+				return nil, err
+			}
+		}
+		return found, nil
+	}))
+	return answer.(func() ([]render.Found, error))()
+}
+
+// read returns nil if there is no such object or kind, and an empty slice for an empty list.
+func (c *chartCluster) read(ctx context.Context, kind kubeschema.GroupVersionKind, namespace, name string) ([]*kube.Object, error) {
+	client := c.cluster.Client.NoRetryOnForbidden()
+	apis, err := c.cluster.Client.APIsSince(ctx, c.since)
+	if err != nil {
+		return nil, err
+	}
+	resource, served := apis.Resource(kind)
+	switch {
+	case !served && apis.Down(kind.Group):
+		return nil, fmt.Errorf("the API %s is down", kind.GroupVersion())
+	case !served || resource.Namespaced && namespace == "" && name != "":
+		return nil, nil
+	case name == "":
+		found, err := client.List(ctx, resource.In(namespace), "", kube.Whole)
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		}
+		return append([]*kube.Object{}, found...), err
+	}
+	one, err := client.Get(ctx, resource.In(namespace).Named(name), kube.Whole)
+	if one == nil {
+		return nil, err
+	}
+	return []*kube.Object{one}, nil
+}
+
+// secretFieldsOf lists the fields of a live object that this run, this stack or another stack marks as secret.
+func (r *Resolver) secretFieldsOf(ctx context.Context, id model.ObjectID, live *kube.Object) (paths []string, err error) {
+	if rendered, found := r.secretFields.Load(id); found {
+		paths = rendered.([]string)
+	}
+	entries := r.Recorded.EntriesFor(id)
+	for _, entry := range entries {
+		paths = list.Union(paths, entry.Masked)
+	}
+	if len(entries) > 0 || id.Is(object.Secret) || !model.ManagedByAlchemy(live) {
+		return paths, nil
+	}
+	others, err := r.Others(ctx)
+	for _, other := range others.On(id) {
+		paths = list.Union(paths, other.Masked)
+	}
+	return paths, err
+}

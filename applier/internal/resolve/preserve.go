@@ -1,0 +1,78 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/preserve"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/secret/sops"
+)
+
+// preserve makes a resource's bodies final, with what they must keep of the live objects.
+func (r *Resolver) preserve(d *model.DesiredResource, live model.Live) error {
+	for _, o := range d.Objects {
+		r.Out.Masker.AddBody(o.Body.Content(), o.Body.SecretFields())
+		if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole {
+			d.Warn("%s", warning)
+		}
+	}
+	r.leaveObjects(d, live)
+	r.markRechecks(d, live)
+	objects, notes, err := preserve.Objects(preserve.Input{
+		Resource: d, Live: live, Recorded: r.Recorded,
+		Sizes: r.Request.KeepData, Secrets: r.keepsLiveSecrets(&d.Resource), Unavailable: r.Values.Unavailable(d.Spec),
+		SecretSwitches: slices.Contains(r.Request.Stored.SecretSwitches, d.ID),
+	})
+	d.Objects, d.Notes = objects, slices.Concat(d.Notes, notes)
+	return err
+}
+
+// leaveObjects sets aside the objects that the run must not write, though their resource is applied.
+func (r *Resolver) leaveObjects(d *model.DesiredResource, live model.Live) {
+	d.Objects = list.Filter(d.Objects, func(o *model.DesiredObject) bool {
+		note := r.reasonToLeave(d, o, live[o.ID])
+		if note == "" {
+			return true
+		}
+		d.Left = append(d.Left, model.LeftObject{DesiredObject: o, Note: note, Mark: r.Values.SpecFingerprint(d.Spec)})
+		if entry := r.Recorded.Entry(o.ID); entry != nil && o.Index != model.FromChart {
+			r.Values.Set(late.UID(d.ID, o.Index), entry.UID)
+		}
+		return false
+	})
+}
+
+func (r *Resolver) reasonToLeave(d *model.DesiredResource, o *model.DesiredObject, live *kube.Object) string {
+	entry := r.Recorded.Entry(o.ID)
+	switch {
+	case r.Request.KeepData && o.ID.Is(object.CRD) && model.Exists(live):
+		return "a rollback leaves a CRD as it is"
+	case !o.ID.Is(object.Job) && (o.Hook == nil || !o.ID.RunsOnce()):
+	case r.Request.SkipJobs && (o.Hook == nil || d.Release.Event != model.OnRollback):
+		return "a rollback runs no Job again; --rerun-jobs does"
+	case r.Request.RestoredRevision == 0 && entry != nil && entry.Skipped != "" && (entry.Digest == o.Digest || entry.Skipped == r.Values.SpecFingerprint(d.Spec)):
+		return "a rollback skipped it, so it counts as done until its spec changes"
+	}
+	return ""
+}
+
+// markRechecks picks the objects of an unchanged resource that are compared with the cluster.
+func (r *Resolver) markRechecks(d *model.DesiredResource, live model.Live) {
+	asApplied := r.Request.AsApplied
+	if d.Scope != model.Partial || !asApplied && !r.Request.Refresh {
+		return
+	}
+	for _, o := range d.Objects {
+		entry := r.Recorded.EntryBy(d.ID, o.ID)
+		o.Recheck = entry != nil && entry.IsApplied() && o.Hook == nil && (asApplied || !o.ID.Is(object.Job))
+		if o.Recheck && !model.Exists(live[o.ID]) && !asApplied && o.Index != model.FromChart {
+			// It is created again, so what follows it cannot use the recorded values.
+			r.Values.Set(late.UID(d.ID, o.Index), "")
+			r.Values.Set(late.Address(d.ID, o.Index), "")
+		}
+	}
+}

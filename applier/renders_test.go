@@ -1,0 +1,183 @@
+package applier_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/alchemy/alchemy/applier"
+)
+
+const (
+	upgradeHook = `hook, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}`
+	awaitedApp  = "app: {kind: HelmChart, chart: ./chart, hooks: wait}"
+)
+
+// readsSource is a template that copies the ConfigMap source.
+var readsSource = configMap("copy", `data: {v: "{{ dig "data" "v" "none" (lookup "v1" "ConfigMap" .Release.Namespace "source") }}"}`)
+
+func source(value string, fields ...string) string {
+	return manifest("source", configMap("source", "data: {v: '"+value+"'}"), fields...)
+}
+
+func (w *world) settled(resources ...string) {
+	w.Helper()
+	w.equal("changes", w.apply(resources...).Changes.Empty(), true)
+	w.equal("requests of an apply with no change", len(w.proxy.Requests()), 2)
+}
+
+func TestAChartFollowsWhatItLooksUp(t *testing.T) {
+	for name, order := range map[string][]string{"with no edge": nil, "when the change comes after it": {"dependsOn: [app]"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.chart(readsSource)
+			for _, value := range of("one", "two") {
+				w.apply(theChart, source(value, order...))
+				w.equal("copy", w.live(configMap("copy"), ".data.v"), value)
+				w.settled(theChart, source(value, order...))
+			}
+			w.apply(theChart)
+			w.equal("copy of what was deleted", w.live(configMap("copy"), ".data.v"), "none")
+			w.settled(theChart)
+		})
+	}
+}
+
+func TestAChartFollowsALookupInALaterRun(t *testing.T) {
+	w := newWorld(t)
+	w.chart(readsSource)
+	w.apply(theChart, source("one"))
+	w.options.Only = of("source")
+	w.apply(theChart, source("two"))
+	w.equal("copy outside --only", w.live(configMap("copy"), ".data.v"), "one")
+	w.options.Only = nil
+	w.equal("causes", w.apply(theChart, source("two")).Changes.Resources[0].Causes, of("lookups"))
+	w.equal("copy", w.live(configMap("copy"), ".data.v"), "two")
+}
+
+func TestALookupThatChangesNothingRunsNoHook(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap(upgradeHook), configMap("c", `data: {v: "{{ empty (lookup "v1" "ConfigMap" .Release.Namespace "source") }}"}`))
+	w.apply(awaitedApp, source("one"))
+	w.apply(awaitedApp, source("two"))
+	w.equal("writes", w.writes(), of("PATCH configmaps/source"))
+	w.settled(awaitedApp, source("two"))
+}
+
+func TestAChartFollowsAnAPIThatTheStackInstalls(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c"), `{{ if .Capabilities.APIVersions.Has "NS.test/v1" }}`+widget("v1", "w")+"{{ end }}")
+	w.apply(theChart)
+	w.apply(theChart, manifest("crd", crd("v1")))
+	w.present(widget("v1", "w"))
+	w.settled(theChart, manifest("crd", crd("v1")))
+}
+
+func TestOutsideChangesToALookupShowInDriftAndRefresh(t *testing.T) {
+	w := newWorld(t)
+	w.chart(readsSource, `{{ if lookup "v1" "ConfigMap" .Release.Namespace "source" }}`+configMap("extra")+"{{ end }}")
+	w.apply(theChart)
+	w.create("someone", configMap("source", "data: {v: theirs}"))
+	w.settled(theChart)
+	report, err := w.applier().Drift(w.Context(), w.stack(theChart), applier.DriftOptions{})
+	w.must(err)
+	w.equal("drift", len(report.Objects), 2)
+	w.options.Refresh = true
+	w.apply(theChart)
+	w.equal("copy", w.live(configMap("copy"), ".data.v"), "theirs")
+	w.present(configMap("extra"))
+	w.equal("a second refresh", w.plan(theChart).Empty(), true)
+}
+
+func TestAnObjectThatAChartCreatesOnlyOnceIsKept(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c", "data: {v: '{{ .Values.host }}'}"), `{{ if not (lookup "v1" "Secret" .Release.Namespace "s") }}`+secret("s", "stringData: {a: '{{ randAlpha 9 }}'}")+"{{ end }}")
+	w.apply(chartWithHost("one"))
+	password := w.secretKey("s", "a")
+	for _, w.options.Refresh = range []bool{false, true} {
+		w.apply(chartWithHost("two"))
+		w.equal("password", w.secretKey("s", "a"), password)
+	}
+	w.destroy()
+	w.absent(secret("s"))
+}
+
+func TestTheSameObjectsAreNoChange(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap(upgradeHook), `{{ $pw := dig "data" "a" (randAlpha 9 | b64enc) (lookup "v1" "Secret" .Release.Namespace "s") }}`,
+		secret("s", "data: {a: '{{ $pw }}'}"), configMap("c", `data: {at: "{{ now }}", roll: "{{ uuidv4 }}", revision: "{{ .Release.Revision }}"}`))
+	w.apply(awaitedApp)
+	for n, refresh := range []bool{false, true} {
+		w.file("chart/README.md", fmt.Sprint(n))
+		w.options.Refresh = refresh
+		w.equal("no change", w.plan(awaitedApp).Empty(), true)
+		w.equal("revision", w.apply(awaitedApp).Revision, 0)
+		w.equal("writes", w.writes(), of())
+	}
+	w.options.Refresh = false
+	w.settled(awaitedApp)
+	report, err := w.applier().Drift(w.Context(), w.stack(awaitedApp), applier.DriftOptions{})
+	w.must(err)
+	w.equal("drift", fmt.Sprint(report.Objects, report.Unapplied, report.Unchecked), "[] [] []")
+
+	retained := strings.Replace(awaitedApp, "}", ", retain: true}", 1)
+	w.equal("causes", w.apply(retained).Changes.Resources[0].Causes, of("settings"))
+	w.equal("writes for a setting", w.writes(), of())
+}
+
+func TestAHookSecretWithAPasswordIsNeverDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.chart(secret(upgradeHook, "stringData: {a: '{{ randAlpha 9 }}', host: '{{ .Values.host }}'}"))
+	app := func(host string) string {
+		return strings.Replace(chartWithHost(host), "values:", "hooks: wait, values:", 1)
+	}
+	w.apply(app("one"))
+	password := w.secretKey("hook", "a")
+	w.apply(app("two"))
+	w.noDeletes()
+	w.equal("keys", of(w.secretKey("hook", "a"), w.secretKey("hook", "host")), of(password, "two"))
+}
+
+func TestAGeneratedNameDoesNotChangeTheDigest(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("m"), configMap(`"{{ randAlpha 5 | lower }}"`), configMap(`"at-{{ now.UnixNano }}"`))
+	w.options.Expect = w.plan(theChart).Digest
+	w.apply(theChart)
+}
+
+func TestALookedUpOrAdoptedSecretFieldIsMasked(t *testing.T) {
+	w := newWorld(t)
+	w.secrets["PW"] = "first-password"
+	w.apply(source("pg://u:${secret.PW}@db"))
+	other := w.neighbour("other")
+	other.chart(readsSource)
+	for _, resource := range of(theChart, source("plain")) {
+		shown := asJSON(other.plan(resource))
+		if other.contains(shown, "(secret)"); strings.Contains(shown, "first-password") {
+			t.Error(shown)
+		}
+	}
+}
+
+func TestPoliciesCheckWhatIsSent(t *testing.T) {
+	w := newWorld(t)
+	w.top = "policies: [./policy]"
+	w.file("policy/p.cue", "package policy\n"+`rules: good: {match: kind: "ConfigMap", require: data?: v?: !~"^bad"}`)
+	w.secrets["PW"] = "bad-password"
+	w.chart(configMap("c", "data: {host: '{{ .Values.host }}'}"), "{{ if .Release.IsUpgrade }}"+configMap(upgradeHook, "data: {v: bad}")+"{{ end }}")
+	w.apply(chartWithHost("one"))
+	w.fails(of(chartWithHost("two")), "ConfigMap hook breaks the rule good")
+	w.equal("writes", w.writes(), of())
+
+	_, err := w.try(chartWithHost("one"), source("${secret.PW}"))
+	if w.refused(err, "ConfigMap source breaks the rule good"); strings.Contains(err.Error(), "bad-password") {
+		t.Error(err)
+	}
+	w.fails(of(chartWithHost("one"), anchor, source("bad-${anchor.uid}")), "ConfigMap source breaks the rule good")
+	w.absent(configMap("source"))
+
+	plan := w.stack(chartWithHost("one"))
+	plan.CheckPolicies = nil
+	_, err = w.applier().Apply(w.Context(), plan)
+	w.refused(err, "no CheckPolicies")
+}
