@@ -96,7 +96,7 @@ type rule func(facts) model.KeepReason
 // rules lists the reasons not to delete that count for each purpose. Being wanted is no reason
 // where the object is made again at once. Nor does its own resource's retain stop a rerun: a Job holds no data.
 var rules = map[Purpose][]rule{
-	Remove:   {stillWanted, retained, builtIn, holdsState, outlivesRollback, keepPolicy, neverAdopted, someoneElses, heldElsewhere},
+	Remove:   {stillWanted, retained, builtIn, holdsState, outlivesRollback, keepPolicy, notOurs},
 	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Recreate: {retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Swap:     {retained, retainedByAnother, keepPolicy, heldElsewhere},
@@ -193,25 +193,6 @@ func outlivesRollback(f facts) model.KeepReason {
 	case f.Request.AllowDataLoss:
 	case f.ID.Is(object.PVC, object.Volume), f.ID.Is(object.Namespace) && f.Recorded.HasAny(isPVC):
 		return model.KeepReason{Cause: model.OutlivesRollback, By: "volume without --allow-data-loss"}
-	}
-	return model.KeepReason{}
-}
-
-func neverAdopted(f facts) model.KeepReason {
-	if f.Live == nil {
-		return model.KeepReason{}
-	}
-	phase := f.Entry.Phase
-	return because(phase == state.Joining || (phase == state.Adopting && !model.ManagedByAlchemy(f.Live)), model.NeverAdopted)
-}
-
-func someoneElses(f facts) model.KeepReason {
-	return because(f.Live != nil && !model.IsOurs(f.Entry, f.Live), model.SomeoneElses)
-}
-
-func heldElsewhere(f facts) model.KeepReason {
-	if entries := f.others.Protecting(f.ID); len(entries) > 0 {
-		return model.KeepReason{Cause: model.HeldElsewhere, By: entries[0].String()}
 	}
 	return model.KeepReason{}
 }
