@@ -70,7 +70,7 @@ func configOf(template *corev1.PodTemplateSpec, namespace string) map[object.Key
 	return object.ConfigOf(body, namespace)
 }
 
-// rewrittenAfter leaves out the write that created the object, which may follow its workload's in one release.
+// rewrittenAfter ignores the write that created the object, which one apply may make just after the workload's.
 func rewrittenAfter(config metav1.Object, moment time.Time) bool {
 	return slices.ContainsFunc(config.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == kube.FieldManager && entry.Time != nil && entry.Time.After(moment) && entry.Time.After(config.GetCreationTimestamp().Time)

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -9,6 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/diff"
 
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
@@ -147,5 +150,36 @@ func TestHistorySaysWhatChanged(t *testing.T) {
 `
 	if got != want {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestUndoOfAStatefulSet(t *testing.T) {
+	s := newScene(t)
+	const form = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 0, selector: {matchLabels: {app: db}},
+		template: {metadata: {labels: {app: db}}, spec: {%s containers: [{name: db, image: %s}]}}}}`
+	sets := s.Client.AppsV1().StatefulSets(s.Namespace)
+	var templates []corev1.PodTemplateSpec
+	var w *undo.Workload
+	for n, text := range []string{fmt.Sprintf(form, "hostname: old,", "db-1"), fmt.Sprintf(form, "nodeSelector: {disk: ssd},", "db-2")} {
+		w = s.workload(s.create("statefulsets", text).Target)
+		set := must(sets.Get(t.Context(), "db", metav1.GetOptions{}))
+		templates = append(templates, set.Spec.Template)
+		if !s.Controllers {
+			data := fmt.Sprintf(`{"spec": {"template": {"$patch": "replace", %s}}`, must(json.Marshal(set.Spec.Template))[1:])
+			must(s.Client.AppsV1().ControllerRevisions(s.Namespace).Create(t.Context(), &appsv1.ControllerRevision{
+				ObjectMeta: metav1.ObjectMeta{
+					Name: fmt.Sprint("db-", n), Labels: set.Spec.Template.Labels,
+					OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))},
+				},
+				Revision: int64(n + 1), Data: runtime.RawExtension{Raw: []byte(data)},
+			}, metav1.CreateOptions{}))
+		}
+		s.eventually("the revision", func() bool { return len(must(w.History(t.Context()))) == n+1 })
+	}
+	if went := must(w.Undo(t.Context(), 0)); went.Number != 1 || went.Images[0] != "db-1" {
+		t.Errorf("went to %+v", went)
+	}
+	if got := must(sets.Get(t.Context(), "db", metav1.GetOptions{})).Spec.Template; !equality.Semantic.DeepEqual(got, templates[0]) {
+		t.Errorf("the template differs:\n%s", diff.Diff(templates[0], got))
 	}
 }

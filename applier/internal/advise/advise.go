@@ -1,5 +1,5 @@
-// Package advise adds to a ChangeSet what changes nothing about the run: rollout
-// predictions and warnings. A read that fails only loses its advice.
+// Package advise adds rollout predictions and warnings to a ChangeSet. They do not
+// affect the run. A read that fails only loses its advice.
 package advise
 
 import (

@@ -86,7 +86,7 @@ func replicaSetsOf(ctx context.Context, c *clusters.Cluster, deployment *kube.Ob
 		})
 	}
 	if sets == nil {
-		selected, _ := c.CachedList(ctx, in, model.SelectorOf(deployment)) // unseen, a rollback shows as a rollout
+		selected, _ := c.CachedList(ctx, in, model.SelectorOf(deployment)) // without them, a rollback is shown as a rollout
 		sets = byOwner(selected)
 	}
 	return sets[deployment.GetUID()]

@@ -82,6 +82,6 @@ func (sc *statusCheck) passIfPausedByStack(ctx context.Context, workload metav1.
 	}
 	sc.status.pass(Paused)
 	sc.status.Detail = "the stack sets spec." + field
-	sc.status.passNote = "its pods held back: it is paused, as " + sc.status.Detail
+	sc.status.passNote = "its pods not updated, because " + sc.status.Detail
 	return true
 }

@@ -38,7 +38,7 @@ func (sc *statusCheck) crashLoop(ctx context.Context, pod *corev1.Pod, _ podGrou
 	return ""
 }
 
-// isCrashLooping takes two exits: one is what a program does that starts before its database.
+// isCrashLooping needs two exits, since a program that starts before its database often exits once.
 func (sc *statusCheck) isCrashLooping(pod *corev1.Pod, container corev1.ContainerStatus) bool {
 	state := container.State
 	switch {
@@ -57,7 +57,7 @@ func (sc *statusCheck) isCrashLooping(pod *corev1.Pod, container corev1.Containe
 	return false
 }
 
-// shortLastRun is how long the container lived before its last restart. It is 0 if that was long enough to be no failure to start.
+// shortLastRun is how long the container lived before its last restart. It is 0 if it lived too long for that to be a failed start.
 func shortLastRun(container corev1.ContainerStatus) time.Duration {
 	last := container.LastTerminationState.Terminated
 	if last == nil || last.FinishedAt.Sub(last.StartedAt.Time) > shortRun {
@@ -113,7 +113,7 @@ func (w *Watcher) tail(ctx context.Context, pod *corev1.Pod, container corev1.Co
 	log, _ := result.Raw()
 	var tail []string
 	for line := range strings.Lines(string(log)) {
-		// A line that the limit cut might end in half a secret, which no mask would know.
+		// A truncated line might end in half a secret, which the masker would not recognise.
 		if strings.HasSuffix(line, "\n") || len(log) < tailBytes {
 			tail = append(tail, "| "+strings.TrimRight(line, "\r\n"))
 		}

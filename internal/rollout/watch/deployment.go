@@ -54,7 +54,7 @@ func (sc *statusCheck) unfinishedDeployment(ctx context.Context, d *appsv1.Deplo
 	if refusal := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentReplicaFailure); refusal != nil && refusal.Status == corev1.ConditionTrue {
 		cause = cmp.Or(cause, sc.refusedPods(refusal.Message, refusal.LastTransitionTime.Time, pods))
 	}
-	// After an undo, the deadline of the revision that was left lingers until its pods have gone.
+	// After an undo, the condition of the abandoned revision remains until its pods have gone.
 	current := sc.replicaSets(ctx, d).With(d.Spec.Template)
 	recovered := current != nil && current.Status.AvailableReplicas >= sc.status.Desired
 	if progress := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentProgressing); progress != nil && progress.Status == corev1.ConditionFalse && !recovered {

@@ -15,12 +15,12 @@ import (
 const (
 	// probeGracePeriod is the least time for which a readiness probe may fail in a healthy start.
 	probeGracePeriod = 25 * time.Second
-	// longestStart bounds what is learnt from old pods: one that turned ready later than this had been ready before.
+	// longestStart limits the start time taken from other pods. One that became ready later than this was recovering, not starting.
 	longestStart = 10 * time.Minute
 )
 
-// failingProbe tells a probe that keeps failing from a slow start, which looks
-// the same, by the time that the pod's probes allow and that its predecessors took.
+// failingProbe reports a readiness probe that keeps failing. A slow start looks the same, so it first
+// allows for the delays that the probes declare, and for the time that the workload's other pods took.
 func (sc *statusCheck) failingProbe(ctx context.Context, pod *corev1.Pod, pods podGroup) string {
 	for _, status := range rollout.ContainerStatuses(pod) {
 		container := containerNamed(pod, status.Name)

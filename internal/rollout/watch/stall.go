@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// settleTime is how long a sign must last that healthy rollouts show in passing,
-	// such as a Secret that an operator is about to make.
+	// settleTime is how long a symptom must last to be reported. Healthy rollouts show some
+	// briefly, such as a missing Secret that an operator is about to create.
 	settleTime = 10 * time.Second
-	// provisionTime is the same for disks and networks, which take their time.
+	// provisionTime is the same for disks and networks, which are slower.
 	provisionTime = 2 * time.Minute
 )
 
@@ -73,7 +73,7 @@ func (sc *statusCheck) stall(ctx context.Context, pods podGroup) string {
 func (sc *statusCheck) cannotStart(_ context.Context, pod *corev1.Pod, _ podGroup) string {
 	for _, container := range rollout.ContainerStatuses(pod) {
 		waiting := container.State.Waiting
-		// A node that pulls many images at once turns some away, and comes back to them.
+		// A node that pulls many images at once rejects some pulls, and retries them.
 		if waiting == nil || strings.Contains(waiting.Message, "pull QPS exceeded") {
 			continue
 		}

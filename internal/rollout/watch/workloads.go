@@ -28,7 +28,7 @@ func (sc *statusCheck) statefulSet(ctx context.Context, set *appsv1.StatefulSet)
 	// kubectl's check knows neither OnDelete nor minReadySeconds.
 	done := status.AvailableReplicas >= sc.status.Desired && (rollout.IsOnDelete(set) || rolledOut(&polymorphichelpers.StatefulSetStatusViewer{}, set))
 	pods := sc.checkPodOwner(ctx, set, set.Spec.Template, status.ObservedGeneration, done, func(pod *corev1.Pod) bool {
-		// In order, a broken pod of an old revision is not replaced, and holds up the rest.
+		// With OrderedReady, a broken pod of an old revision is not replaced, and blocks the rest.
 		blocks := set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !podutils.IsPodReady(pod)
 		return blocks || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
 	})
@@ -113,7 +113,7 @@ func (sc *statusCheck) explainMinReady(seconds int32) {
 	}
 }
 
-// markOutdated is for a workload that is as ready as it will get by itself, with pods of an old template.
+// markOutdated marks a ready workload whose strategy leaves some pods on an old template.
 func (sc *statusCheck) markOutdated(reason string) {
 	if status := &sc.status; status.State == Ready && status.UpToDate < status.Desired {
 		status.State, status.Detail = Outdated, fmt.Sprintf("%d of %s up to date: %s", status.UpToDate, rollout.Count(int(status.Desired), "pod"), reason)
