@@ -280,7 +280,7 @@ func (a Applying) Rerecord() {
 		a.journal.edit(func() {
 			record := a.record()
 			record.Fingerprint, record.StoredFingerprint, record.Release = r.Record.Fingerprint, r.Record.StoredFingerprint, r.Record.Release
-			record.Secrets = list.Union(record.Secrets, r.Secrets)
+			record.Secrets, record.Health = list.Union(record.Secrets, r.Secrets), r.Spec.Health
 		})
 	}
 }
