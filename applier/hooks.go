@@ -55,7 +55,7 @@ func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookE
 	if p.lastSent == nil || p.lastSent.Stored.Unknown[id] {
 		return nil, errors.New("no revision has the chart; an apply that writes records one, unless `history` is 0")
 	}
-	hooks, live, err := s.newPipeline(p.lastSent.Plan).resolver.OneOffHooks(ctx, p.lastSent.Plan, p.lastSent.Stored, id, event)
+	hooks, live, err := s.newPipeline(p.lastSent.Plan, true).resolver.OneOffHooks(ctx, p.lastSent.Plan, p.lastSent.Stored, id, event)
 	if err != nil {
 		return nil, err
 	}

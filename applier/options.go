@@ -69,6 +69,7 @@ type Options struct {
 	// flags that lead to the same stack and cluster. Nil gives just the words.
 	Suggest func(words ...string) string
 	// Secret gives the value of ${secret.NAME}, or "" to leave that to the plan's files. Nil reads the environment variable NAME.
+	// If a file has the key too, the two values must be equal, except in a rollback.
 	Secret func(ctx context.Context, name string) (string, error)
 }
 

@@ -44,7 +44,7 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 	if len(plan.Policies) > 0 && plan.CheckPolicies == nil {
 		return nil, errors.New("the plan has policies, but no CheckPolicies to evaluate them: package compiler provides one")
 	}
-	p := s.newPipeline(plan)
+	p := s.newPipeline(plan, s.request.AsApplied || s.request.RestoredRevision != 0)
 	s.out.Phase("making and reading the objects")
 	desired, live, err := p.resolver.Resolve(ctx, plan)
 	if err == nil && s.request.Deploys {
@@ -155,14 +155,16 @@ func (p *pipeline) environment() execute.Env {
 	}
 }
 
-func (s *session) newPipeline(plan *schema.Plan) *pipeline {
+// newPipeline takes a plan that was just compiled, or that was deployed and comes from a revision.
+func (s *session) newPipeline(plan *schema.Plan, deployed bool) *pipeline {
+	source := secrets.NewSource(plan, secrets.Options{Environment: s.options.Secret, EnvironmentWins: s.request.RestoredRevision != 0, Deployed: deployed})
 	others := neighbours.New(s.store, s.clusters, s.out)
 	observer := observe.Observer{Recorded: s.recorded, Clusters: s.clusters, Neighbours: others, Out: s.out}
 	return &pipeline{
 		session: s, plan: plan, observer: observer,
 		resolver: &resolve.Resolver{
 			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
-			Secrets: secrets.NewSource(plan, s.options.Secret), ReadLive: observer.ReadLive, Out: s.out,
+			Secrets: source, ReadLive: observer.ReadLive, Out: s.out,
 			Others: func(ctx context.Context) (*model.Others, error) { return others.Since(ctx, time.Time{}) },
 		},
 		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Out: s.out},

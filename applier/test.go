@@ -27,7 +27,7 @@ type TestResult struct {
 func (a *Applier) Test(ctx context.Context, stack schema.Stack, id string) (results []TestResult, err error) {
 	plan := &schema.Plan{Stack: stack}
 	err = a.inSession(ctx, a.options.request(plan, applyMode), func(s *session) error {
-		p := s.newPipeline(plan)
+		p := s.newPipeline(plan, false)
 		p.guard.Wanted = wanted.New(s.recorded, &model.Desired{}, nil)
 		charts, err := p.testHooks(ctx, id)
 		if err != nil || len(charts) == 0 {

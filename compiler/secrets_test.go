@@ -45,7 +45,7 @@ func vetted(t *testing.T, text string) string {
 }
 
 func TestSecretsFiles(t *testing.T) {
-	encrypted := sopstest.NewKey(t).Encrypt(t, "yaml", "PW: hunter2\nPIN: 012345\n")
+	encrypted := sopstest.NewKey(t).Encrypt(t, "yaml", "PW: hunter2\nPIN: \"012345\"\nPORT: 5432\n")
 	stack := `
 name: shop
 secrets: [.env]
@@ -58,11 +58,10 @@ PW=hunter2
 ` + encrypted
 	equal(t, encode(build(t, stack).plan.Secrets), `[{"path":".env"}]`)
 	equal(t, encode(build(t, stack, compiler.Options{Stage: "prod"}).plan.Secrets), `[{"path":"prod.yaml","ciphertext":`+encode(encrypted)+`}]`)
-	note, warning, _ := strings.Cut(vetted(t, stack), "\n")
-	equal(t, note, "${secret.PIN} is in no secrets file of the stage default, so the environment must set it")
-	equal(t, strings.Contains(warning, "prod.yaml: PIN is not a string: put it in quotes"), true)
+	equal(t, vetted(t, stack), "${secret.PIN} is in no secrets file of the stage default, so the environment must set it")
+	refused(t, strings.Replace(stack, "secret.PIN", "secret.PORT", 1), compiler.Options{Stage: "prod"}, "prod.yaml: PORT is not a string")
 	refused(t, strings.Replace(stack, "[.env]", "[absent]", 1), compiler.Options{}, "absent: no such file")
-	refused(t, strings.Replace(stack, "PW=hunter2", "PW: [a]", 1), compiler.Options{}, "PW is a map or a list")
+	refused(t, strings.Replace(stack, "PW=hunter2", "PW: hunter2", 1), compiler.Options{}, "line 1 is not NAME=value")
 }
 
 func TestEncryptedValuesFiles(t *testing.T) {
@@ -143,7 +142,7 @@ func TestEncryptedInputsOfASecretGenerator(t *testing.T) {
 		late := b.resource("m").Objects[0].LateValues
 		equal(t, len(late), 1)
 		equal(t, late[0].Pointer, "/stringData/"+c.field)
-		value, _, err := secrets.NewSource(b.plan, nil).Value(t.Context(), late[0].Parts[0])
+		value, err := secrets.NewSource(b.plan, secrets.Options{}).Value(t.Context(), late[0].Parts[0])
 		if value != c.want || err != nil {
 			t.Errorf("%s: got %q, %v", c.input, value, err)
 		}
@@ -156,6 +155,22 @@ func TestEncryptedInputsOfASecretGenerator(t *testing.T) {
 	}
 	refused(t, stack("", "configMapGenerator: [{name: g, envs: [in]}]", dotenv), compiler.Options{}, "m/in is encrypted, and this generator")
 	equal(t, len(build(t, stack(", decrypt: false", "secretGenerator: [{name: g, envs: [in]}]", dotenv)).resource("m").Encrypted), 0)
+}
+
+func TestCiphertextAsASecretsValue(t *testing.T) {
+	const ciphertext = "ENC[AES256_GCM,data:abc=,iv:def=,tag:ghi=,type:str]"
+	const words = "the value of pw is SOPS ciphertext"
+	for _, data := range []string{`stringData: {pw: "` + ciphertext + `"}`, "data: {pw: " + base64.StdEncoding.EncodeToString([]byte(ciphertext+"\n")) + "}"} {
+		secret := "{apiVersion: v1, kind: Secret, metadata: {name: s}, " + data + "}"
+		files := "\n-- chart/Chart.yaml --\n{apiVersion: v2, name: c, version: 1.0.0}\n-- chart/templates/s.yaml --\n" + secret
+		for _, fields := range []string{"kind: Manifest, manifest: " + secret, "kind: ManifestSet, path: chart/templates", "kind: HelmChart, chart: ./chart"} {
+			if _, err := compiler.Vet(t.Context(), folder(t, head+"  s: {"+fields+"}"+files), compiler.Options{}); err == nil || !strings.Contains(err.Error(), words) {
+				t.Errorf("%s: got %v", fields, err)
+			}
+			equal(t, vetted(t, head+"  s: {decrypt: false, "+fields+"}"+files), "")
+		}
+		refused(t, head+"  s: {kind: Manifest, manifest: "+secret+"}", compiler.Options{}, words)
+	}
 }
 
 func TestCiphertextByAnotherWay(t *testing.T) {

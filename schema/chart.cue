@@ -46,6 +46,9 @@ package schema
 
 	// Whether hooks are applied. With "wait" they are also awaited, as by Helm with no --wait.
 	hooks?: bool | "wait" | #Ref @default(true)
+
+	// False lets a Secret's key have SOPS ciphertext as its value, for an application that decrypts it. Values files are still decrypted.
+	decrypt?: false | #Ref
 }
 
 #ValuesFile: {

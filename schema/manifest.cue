@@ -7,6 +7,9 @@ package schema
 
 	// The object. A namespaced one that names no namespace gets the stack's.
 	manifest!: #Object | #Ref @late(all)
+
+	// False lets a Secret's key have SOPS ciphertext as its value, for an application that decrypts it.
+	decrypt?: false | #Ref
 }
 
 #Object: {

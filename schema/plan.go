@@ -110,6 +110,8 @@ type Resource struct {
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	// Encrypted are the SOPS files among its values files and manifests.
 	Encrypted []SecretFile `json:"encrypted,omitempty"`
+	// AllowCiphertext lets a key of one of its Secrets have SOPS ciphertext as its value.
+	AllowCiphertext bool `json:"allowCiphertext,omitempty"`
 }
 
 // OutputsID is the id of the resource that has the stack's own outputs. It makes nothing.

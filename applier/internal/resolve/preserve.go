@@ -16,9 +16,12 @@ import (
 func (r *Resolver) preserve(d *model.DesiredResource, live model.Live) error {
 	for _, o := range d.Objects {
 		r.Out.Masker.AddBody(o.Body.Content(), o.Body.SecretFields())
-		if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole {
+		if warning := sops.Warning(o.Body.Content()); warning != "" && d.Scope == model.Whole && !d.Spec.AllowCiphertext {
 			d.Warn("%s", warning)
 		}
+	}
+	if err := r.checkValues(d, live); err != nil {
+		return err
 	}
 	r.leaveObjects(d, live)
 	r.markRechecks(d, live)

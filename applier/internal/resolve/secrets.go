@@ -7,6 +7,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/secret/secrets"
+	"github.com/alchemy/alchemy/internal/secret/sops"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -41,7 +42,7 @@ func (r *Resolver) readSecret(ctx context.Context, d *model.Resource, part schem
 	if part.Kind == schema.PartSecret {
 		d.Secrets = append(d.Secrets, part.Text)
 	}
-	value, warning, err := r.Secrets.Value(ctx, part)
+	value, err := r.Secrets.Value(ctx, part)
 	if why, unavailable := errors.AsType[*secrets.Unavailable](err); unavailable && r.Request.OptionalSecrets {
 		r.Values.SetUnavailable(part, why.Reason)
 		return nil
@@ -56,8 +57,28 @@ func (r *Resolver) readSecret(ctx context.Context, d *model.Resource, part schem
 		r.Out.Masker.AddLikely(value)
 	}
 	r.Values.Set(part, value)
-	if warning != "" {
-		r.Out.Warn("", "%s", warning)
+	return nil
+}
+
+// checkValues refuses an object that would send ciphertext in place of a password,
+// or change a deployed value only because its dotenv file is now read differently.
+func (r *Resolver) checkValues(d *model.DesiredResource, live model.Live) error {
+	reread := r.Secrets.Reread(d.Spec)
+	// The compiler has checked what is written in the files, and a rollback sends what was sent before.
+	mayBeNew := d.Scope == model.Whole && !d.Spec.AllowCiphertext && r.Request.RestoredRevision == 0
+	for _, o := range d.Objects {
+		if mayBeNew && (o.Index == model.FromChart || len(d.Spec.Objects[o.Index].LateValues) > 0) {
+			if err := sops.RefuseInSecret(o.Body.Content()); err != nil {
+				return d.Wrap(err)
+			}
+		}
+		for _, key := range reread {
+			if model.Exists(live[o.ID]) {
+				if err := key.Check(live[o.ID].Object, o.Body.Content()); err != nil {
+					return d.Wrap(o.Wrap(err))
+				}
+			}
+		}
 	}
 	return nil
 }

@@ -33,14 +33,12 @@ func (result *Result) addSecretFiles(s *settings.Settings) {
 			i := slices.IndexFunc(files, func(f *secrets.File) bool { return f.Has(name) })
 			if i < 0 {
 				result.Notes = append(result.Notes, fmt.Sprintf("${secret.%s} is in no secrets file of the stage %s, so the environment must set it", name, s.Stack.Stage))
-			} else if warning, err := files[i].Check(name); err != nil {
+			} else if err := files[i].Check(name); err != nil {
 				report.Add(written, err.Error(), "")
-			} else if warning != "" {
-				report.Warn(written, warning)
 			}
 		}
 	}
-	result.Diagnostics, result.Warnings = append(result.Diagnostics, report.Diagnostics...), append(result.Warnings, report.Warnings...)
+	result.Diagnostics = append(result.Diagnostics, report.Diagnostics...)
 }
 
 func secretNames(plan *schema.Plan) (names []string) {

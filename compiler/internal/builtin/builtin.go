@@ -69,6 +69,7 @@ func Check(in Input, report *tree.Report) {
 func Expand(ctx context.Context, in Input, report *tree.Report) *Expanded {
 	r, before := newResource(in, report), len(report.Diagnostics)
 	kinds[in.Plan.Kind].expand(ctx, r)
+	r.checkCiphertext()
 	if len(report.Diagnostics) > before {
 		return nil
 	}

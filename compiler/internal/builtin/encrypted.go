@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"github.com/alchemy/alchemy/internal/secret/sops"
+	"github.com/alchemy/alchemy/internal/source/manifest"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -18,6 +19,18 @@ func (r *resource) decryptScope() sops.Scope {
 		return sops.AllKinds
 	}
 	return sops.NoKinds
+}
+
+// checkCiphertext refuses the Secrets that are written with ciphertext. The applier checks late values and charts.
+func (r *resource) checkCiphertext() {
+	if r.plan.AllowCiphertext = r.spec.Get("decrypt").False(); r.plan.AllowCiphertext {
+		return
+	}
+	for _, o := range r.plan.Objects {
+		if err := sops.RefuseInSecret(o.Body); err != nil {
+			r.fail(r.id, &manifest.Error{Position: o.Source, Err: err})
+		}
+	}
 }
 
 // lateValuesMeaning leaves out the files that the values are in, so that encrypting one again, or renaming it, is no change.

@@ -103,7 +103,12 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	}
 	settleNamespaces(all)
 	for _, m := range all {
-		if warning := sops.Warning(m.Body); warning != "" && o.Warn != nil {
+		if m.Resource.AllowCiphertext {
+			continue
+		}
+		if err := sops.RefuseInSecret(m.Body); err != nil {
+			l.Diagnostics = append(l.Diagnostics, m.Diagnostic(err.Error()))
+		} else if warning := sops.Warning(m.Body); warning != "" && o.Warn != nil {
 			o.Warn(m.Resource.ID + ": " + warning)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,6 +18,8 @@ type entry struct {
 	// text is a scalar as it was typed, or its ciphertext.
 	text string
 	form form
+	// invalid, if not empty, says why the value cannot be used. It never quotes the value.
+	invalid string
 }
 
 // form is zero for a string.
@@ -27,16 +28,18 @@ type form int
 const (
 	// unquoted is a number, a boolean or a date.
 	unquoted form = iota + 1
-	// quotedInDotenv has quotes that SOPS takes for a part of the value.
+	// quotedInDotenv has quotes that SOPS takes as part of the value.
 	quotedInDotenv
-	collection
 )
 
-// readEntries reads a file, encrypted or not. Its errors never quote the file.
-func readEntries(data []byte) (entries map[string]entry, encrypted bool, err error) {
-	switch sops.FormatOf(data) {
+var collection = entry{invalid: "is a map or a list, and a secret is text"}
+
+// readEntries reads a file as SOPS does, encrypted or not. Its errors never quote the file.
+func readEntries(format sops.Format, data []byte) (entries map[string]entry, encrypted bool, err error) {
+	switch format {
 	case sops.Dotenv:
-		return dotenvEntries(data)
+		entries, encrypted = literalDotenv(data)
+		return entries, encrypted, nil
 	case sops.JSON:
 		entries, encrypted, err = jsonEntries(data)
 	default:
@@ -48,35 +51,7 @@ func readEntries(data []byte) (entries map[string]entry, encrypted bool, err err
 	return entries, encrypted, err
 }
 
-var errNotMap = errors.New("it must be a map of names to values, in YAML, JSON or dotenv")
-
-// dotenvEntries reads as SOPS does, so that encrypting a file changes no value.
-func dotenvEntries(data []byte) (entries map[string]entry, encrypted bool, err error) {
-	entries = map[string]entry{}
-	for n, line := range strings.Split(string(data), "\n") {
-		if trimmed := strings.TrimSpace(line); trimmed == "" || trimmed[0] == '#' {
-			continue
-		}
-		name, value, found := strings.Cut(strings.TrimSuffix(line, "\r"), "=")
-		if !found {
-			return nil, false, fmt.Errorf(`line %d is not NAME=value; write a line break in a value as \n`, n+1)
-		}
-		e := entry{text: strings.ReplaceAll(value, `\n`, "\n")}
-		if len(value) > 1 && value[0] == value[len(value)-1] && strings.ContainsAny(value[:1], `"'`) {
-			e.form = quotedInDotenv
-		}
-		// An editor's byte-order mark becomes a part of the first name when the file is encrypted.
-		name = strings.TrimSpace(strings.TrimPrefix(name, "\uFEFF"))
-		entries[strings.TrimSpace(strings.TrimPrefix(name, "export "))] = e
-	}
-	_, encrypted = entries["sops_mac"]
-	for name := range entries {
-		if encrypted && strings.HasPrefix(name, "sops_") {
-			delete(entries, name)
-		}
-	}
-	return entries, encrypted, nil
-}
+var errNotMap = errors.New("it must be a map of names to values, since its name says that it is YAML or JSON")
 
 func jsonEntries(data []byte) (entries map[string]entry, encrypted bool, err error) {
 	var document map[string]any
@@ -93,9 +68,9 @@ func jsonEntries(data []byte) (entries map[string]entry, encrypted bool, err err
 		case string:
 			entries[name] = entry{text: v}
 		case json.Number, bool:
-			entries[name] = entry{fmt.Sprint(v), unquoted}
+			entries[name] = entry{text: fmt.Sprint(v), form: unquoted}
 		default:
-			entries[name] = entry{form: collection}
+			entries[name] = collection
 		}
 	}
 	return entries, sops.IsEncrypted(document), nil
@@ -111,7 +86,7 @@ func yamlEntries(data []byte) (entries map[string]entry, encrypted bool, err err
 		case errors.Is(err, io.EOF):
 			return entries, encrypted, nil
 		case err != nil && errorLine.MatchString(err.Error()):
-			return nil, false, fmt.Errorf("%s: %w, with each name once", errorLine.FindString(err.Error()), errNotMap)
+			return nil, false, fmt.Errorf("%s: %w; give each name once", errorLine.FindString(err.Error()), errNotMap)
 		case err != nil:
 			return nil, false, fmt.Errorf("%w: put a value that starts with a symbol in quotes", errNotMap)
 		}
@@ -131,11 +106,11 @@ func yamlEntry(node *yaml.Node) entry {
 	case node.Kind == yaml.AliasNode:
 		return yamlEntry(node.Alias)
 	case node.Kind != yaml.ScalarNode:
-		return entry{form: collection}
+		return collection
 	case tag == "!!null":
 		return entry{}
 	case (tag == "!!str" || tag == "!!binary") && node.Decode(&decoded) == nil:
 		return entry{text: decoded}
 	}
-	return entry{node.Value, unquoted}
+	return entry{text: node.Value, form: unquoted}
 }

@@ -2,6 +2,7 @@
 package secrets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,17 @@ import (
 // Lookup gives the value of ${secret.NAME} from outside the plan, or "" if it has none.
 type Lookup func(ctx context.Context, name string) (string, error)
 
+// Options says how a run finds its secrets.
+type Options struct {
+	// Environment is required.
+	Environment Lookup
+	// EnvironmentWins lets the environment replace a file's value, as in a rollback. Otherwise the two must agree.
+	EnvironmentWins bool
+	// Deployed means that the plan comes from a revision. Its files can no longer be edited, so a value
+	// with an ambiguous form is read as it was when it was deployed.
+	Deployed bool
+}
+
 // Unavailable means that nothing is wrong with a secret, but it cannot be had here. A run that writes nothing may go on.
 type Unavailable struct {
 	// Reason is one short clause. It is the same for all the values of a file.
@@ -33,7 +45,7 @@ func (e *Unavailable) Unwrap() error { return e.err }
 // Source has one run's secrets. It decrypts a file when it is first needed, and only once. It is safe for concurrent use.
 type Source struct {
 	plan    *schema.Plan
-	outside Lookup
+	options Options
 
 	// mu also keeps two prompts for a passphrase apart.
 	mu        sync.Mutex
@@ -41,25 +53,26 @@ type Source struct {
 	plain     memo[string, []byte]
 	documents memo[string, []any]
 	entries   memo[string, map[string]entry]
+	reread    map[string]Reread
 }
 
-// NewSource reads nothing yet. outside wins over the plan's files.
-func NewSource(plan *schema.Plan, outside Lookup) *Source {
-	return &Source{plan: plan, outside: outside}
+// NewSource reads nothing yet.
+func NewSource(plan *schema.Plan, o Options) *Source {
+	return &Source{plan: plan, options: o, reread: map[string]Reread{}}
 }
 
-// Value is the text of a secret part, which is never empty, and perhaps a warning that File.Check could not give with no key.
-func (s *Source) Value(ctx context.Context, part schema.Part) (value, warning string, err error) {
+// Value is the text of a secret part, which is never empty.
+func (s *Source) Value(ctx context.Context, part schema.Part) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if part.Kind == schema.PartEncrypted {
-		value, err = s.encrypted(ctx, part)
-		return value, "", err
+		return s.encrypted(ctx, part)
 	}
-	if value, warning, err = s.named(ctx, part.Text); err != nil {
-		return "", "", fmt.Errorf("${secret.%s}: %w", part.Text, err)
+	value, err := s.named(ctx, part.Text)
+	if err != nil {
+		return "", fmt.Errorf("${secret.%s}: %w", part.Text, err)
 	}
-	return value, warning, nil
+	return value, nil
 }
 
 // Verify decrypts a resource's files, since their MACs also cover the values that are not encrypted.
@@ -81,51 +94,73 @@ func IsUnavailable(err error) bool {
 	return is
 }
 
-func (s *Source) named(ctx context.Context, name string) (value, warning string, err error) {
-	if value, err := s.outside(ctx, name); value != "" || err != nil {
-		return value, "", err
+func (s *Source) named(ctx context.Context, name string) (string, error) {
+	set, err := s.options.Environment(ctx, name)
+	if err != nil || set != "" && s.options.EnvironmentWins {
+		return set, err
 	}
+	file, err := s.fileWith(name)
+	var stored string
+	if err == nil {
+		stored, err = s.fromFile(ctx, file, name)
+	}
+	switch {
+	case set != "" && IsUnavailable(err):
+		return set, nil
+	case set != "" && err == nil && set != stored:
+		return "", fmt.Errorf("the environment variable %s differs from the value in %s: unset the variable, or remove the key from the file", name, file.Planned.Path)
+	case set == "" && err == nil && file.literal[name].text != "" && file.literal[name].text != stored:
+		s.reread[name] = Reread{name, file.Planned.Path, file.literal[name].text, stored}
+	}
+	return stored, err
+}
+
+// fileWith finds the last of the plan's files that has the key.
+func (s *Source) fileWith(name string) (*File, error) {
 	for _, planned := range slices.Backward(s.plan.Secrets) {
 		file, err := s.opened.get(planned, func() (*File, error) { return Open(s.plan.Dir, planned) })
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			// It might win, so an earlier file's value is not taken.
-			return "", "", &Unavailable{planned.Path + " is missing", err}
-		case err != nil:
-			return "", "", err
-		case file.Has(name):
-			return s.fromFile(ctx, file, name)
+			return nil, &Unavailable{planned.Path + " is missing", err}
+		case err != nil || file.Has(name):
+			return file, err
 		}
 	}
 	why := "the environment variable " + name + " is unset or empty"
 	if len(s.plan.Secrets) > 0 {
 		why += ", and no file in secrets has that key"
 	}
-	return "", "", &Unavailable{name + " is not set", errors.New(why)}
+	return nil, &Unavailable{name + " is not set", errors.New(why)}
 }
 
-func (s *Source) fromFile(ctx context.Context, file *File, name string) (value, warning string, err error) {
+func (s *Source) fromFile(ctx context.Context, file *File, name string) (string, error) {
 	entries, path := file.entries, file.Planned.Path
-	if file.Planned.Ciphertext != "" {
+	if ciphertext := file.Planned.Ciphertext; ciphertext != "" {
 		plain, err := s.decrypt(ctx, file.Planned)
 		if err != nil {
-			return "", "", err
+			return "", err
 		}
-		entries, err = s.entries.get(file.Planned.Ciphertext, func() (map[string]entry, error) {
-			entries, _, err := readEntries(plain)
+		entries, err = s.entries.get(ciphertext, func() (map[string]entry, error) {
+			entries, _, err := readEntries(sops.FormatOf([]byte(ciphertext)), plain)
 			return entries, err
 		})
 		if err != nil {
-			return "", "", fmt.Errorf("%s, decrypted: %w", path, err)
+			return "", fmt.Errorf("%s, decrypted: %w", path, err)
 		}
 	}
-	if warning, err = entries[name].check(path, name); err == nil && entries[name].text == "" {
-		err = &Unavailable{name + " is empty", fmt.Errorf("it is empty in %s", path)}
+	e := entries[name]
+	err := file.invalid(name, e)
+	if !s.options.Deployed {
+		err = cmp.Or(err, file.ambiguous(name, e))
 	}
-	if given, _ := file.Check(name); given != "" {
-		warning = ""
+	if err != nil {
+		return "", err
 	}
-	return entries[name].text, warning, err
+	if e.text == "" {
+		return "", &Unavailable{name + " is empty", fmt.Errorf("it is empty in %s", path)}
+	}
+	return e.text, nil
 }
 
 // Parts lists the secrets that a resource uses, each once.
@@ -196,8 +231,8 @@ func (s *Source) decrypt(ctx context.Context, file schema.SecretFile) ([]byte, e
 		switch {
 		case errors.Is(err, sops.ErrNoKey):
 			err = &Unavailable{"there is no key for " + file.Path, err}
-		case errors.Is(err, sops.ErrNoProgram):
-			err = &Unavailable{"there is no sops program to decrypt " + file.Path, err}
+		case errors.Is(err, sops.ErrNoBinary):
+			err = &Unavailable{"there is no sops binary to decrypt " + file.Path, err}
 		}
 		return plain, err
 	})

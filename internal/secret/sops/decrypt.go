@@ -7,20 +7,22 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/alchemy/alchemy/schema"
 )
 
-// The reasons for which a sound file cannot be decrypted here.
+// The reasons for which a valid file cannot be decrypted here.
 var (
-	ErrNoProgram = errors.New("the sops program is not on PATH")
-	ErrNoKey     = errors.New("sops has no key for it")
+	ErrNoBinary = errors.New("the sops binary is not on PATH")
+	ErrNoKey    = errors.New("sops has no key for it")
 )
 
 // The exit codes of sops.
 const (
+	exitBadValue    = 25
 	exitMACMismatch = 51
 	exitNoKey       = 128
 )
@@ -47,7 +49,8 @@ func run(ctx context.Context, ciphertext []byte) ([]byte, error) {
 	}
 	format := string(FormatOf(ciphertext))
 	var plain, complaint bytes.Buffer
-	command := exec.CommandContext(ctx, "sops", "--decrypt", "--input-type", format, "--output-type", format, input.Name())
+	// Decrypting needs no .sops.yaml, and sops 3.8 fails if none of its creation rules matches the temporary file.
+	command := exec.CommandContext(ctx, "sops", "--config", os.DevNull, "--decrypt", "--input-type", format, "--output-type", format, input.Name())
 	command.Stdout, command.Stderr = &plain, &complaint
 	// An agent that sops started may outlive it, and hold its pipes.
 	command.WaitDelay = time.Second
@@ -59,12 +62,31 @@ func run(ctx context.Context, ciphertext []byte) ([]byte, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
-		return nil, ErrNoProgram
+		return nil, ErrNoBinary
 	case code == exitNoKey:
-		return nil, fmt.Errorf("%w:\n%s", ErrNoKey, said)
+		return nil, fmt.Errorf("%w:\n%s", ErrNoKey, withoutKeys(said))
 	case code == exitMACMismatch:
 		// Its own message has a hash of the plain values.
 		return nil, errors.New("its MAC is wrong, so it was changed without sops: restore it, and make the change with `sops edit`")
+	case code == exitBadValue:
+		return nil, errors.New("one of its values is not valid ciphertext, so it was changed without sops: restore it, and make the change with `sops edit`")
 	}
-	return nil, fmt.Errorf("sops: %w: %s", err, said)
+	// After its own summary, sops quotes the file, where someone may have pasted a plain value.
+	return nil, fmt.Errorf("sops failed (%w): %s; the rest of its message is masked: run `sops --decrypt` on the file to see it", err, summary.FindString(said))
+}
+
+var (
+	summary    = regexp.MustCompile(`\A[A-Za-z ]*[A-Za-z]`)
+	privateKey = regexp.MustCompile(`(?i)AGE-(SECRET-KEY|PLUGIN)-\S+`)
+)
+
+// withoutKeys masks the private keys that sops quotes when one is malformed, or is set where a path belongs.
+func withoutKeys(message string) string {
+	const masked, shortestKey = "(secret)", 8
+	for word := range strings.FieldsSeq(os.Getenv("SOPS_AGE_KEY")) {
+		if len(word) >= shortestKey {
+			message = strings.ReplaceAll(message, word, masked)
+		}
+	}
+	return privateKey.ReplaceAllString(message, masked)
 }

@@ -1,4 +1,4 @@
-// Package sops reads the files that SOPS encrypts: their keys by itself, and their values through the sops program.
+// Package sops reads the files that SOPS encrypts: their keys by itself, and their values through the sops binary.
 package sops
 
 import (
@@ -22,17 +22,14 @@ const (
 	Dotenv Format = "dotenv"
 )
 
-var (
-	dotenvStart = regexp.MustCompile(`\A(\s*#.*\n)*\s*(export\s+)?[\w.-]+[ \t]*=`)
-	dotenvMAC   = regexp.MustCompile(`(?m)^sops_mac=`)
-)
+var dotenvMAC = regexp.MustCompile(`(?m)^sops_mac=`)
 
-// FormatOf goes by the content, since a name such as .env.prod or values.yaml.enc says little.
-func FormatOf(text []byte) Format {
+// FormatOf is the format that SOPS wrote an encrypted file in.
+func FormatOf(ciphertext []byte) Format {
 	switch {
-	case json.Valid(text):
+	case json.Valid(ciphertext):
 		return JSON
-	case dotenvStart.Match(text), dotenvMAC.Match(text):
+	case dotenvMAC.Match(ciphertext):
 		return Dotenv
 	}
 	return YAML

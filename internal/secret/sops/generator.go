@@ -29,7 +29,7 @@ type SecretInputs struct {
 }
 
 // SecretInputs returns the inputs of one build.
-func (h *LateValues) SecretInputs() *SecretInputs { return &SecretInputs{h, map[string]string{}} }
+func (l *LateValues) SecretInputs() *SecretInputs { return &SecretInputs{l, map[string]string{}} }
 
 // HasCiphertext reports whether there is an encrypted value anywhere in a file.
 func HasCiphertext(data []byte) bool { return textHasCiphertext(string(data)) }

@@ -27,7 +27,7 @@ func (s Scope) covers(body map[string]any) bool {
 }
 
 // Manifests returns a manifest.Reader's Edit, which puts tokens for the encrypted values.
-func (h *LateValues) Manifests(scope Scope) func(path string, data []byte, documents []manifest.Document) (bool, error) {
+func (l *LateValues) Manifests(scope Scope) func(path string, data []byte, documents []manifest.Document) (bool, error) {
 	return func(path string, data []byte, documents []manifest.Document) (bool, error) {
 		for _, document := range documents {
 			if body, _ := document.Value.(map[string]any); IsEncrypted(body) {
@@ -36,20 +36,20 @@ func (h *LateValues) Manifests(scope Scope) func(path string, data []byte, docum
 				}
 			}
 		}
-		return h.replace(path, data, documents, scope.covers)
+		return l.replace(path, data, documents, scope.covers)
 	}
 }
 
 // ExtractFromObjects gives the objects that a Reader read their late values.
-func (h *LateValues) ExtractFromObjects(objects []schema.Object) error {
-	if len(h.values) == 0 {
+func (l *LateValues) ExtractFromObjects(objects []schema.Object) error {
+	if len(l.values) == 0 {
 		return nil
 	}
 	for i, o := range objects {
 		if err := checkIdentity(o.Body, o.Source); err != nil {
 			return err
 		}
-		objects[i].LateValues = h.Extract(o.Body)
+		objects[i].LateValues = l.Extract(o.Body)
 	}
 	return nil
 }

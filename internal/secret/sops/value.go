@@ -1,6 +1,7 @@
 package sops
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -103,6 +104,18 @@ func IsFalse(file schema.SecretFile, pointer string) (is bool) {
 
 // falseValue has five bytes, in base64.
 var falseValue = regexp.MustCompile(`data:[^,=]{7}=,.*type:bool`)
+
+// RefuseInSecret fails for a Secret that has ciphertext as the whole value of a key, where it would replace a password.
+func RefuseInSecret(body map[string]any) error {
+	values := object.SecretValues(body)
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if TypeOf(strings.TrimSpace(values[key])) != "" {
+			return fmt.Errorf("%s: the value of %s is SOPS ciphertext, which would be sent as it is: keep it in the whole file that sops wrote, "+
+				"as a ManifestSet, a values file or a secrets file; or set decrypt: false if the application decrypts it", object.KeyOf(body), key)
+		}
+	}
+	return nil
+}
 
 // Warning says that an object would reach its cluster with ENC[…] text in it. It is empty if it would not.
 func Warning(body map[string]any) string {

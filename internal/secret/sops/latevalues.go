@@ -41,7 +41,7 @@ var (
 )
 
 // replace takes the sops block off each of a file's documents that is wanted, and puts tokens for its values.
-func (h *LateValues) replace(path string, data []byte, documents []manifest.Document, wanted func(map[string]any) bool) (changed bool, err error) {
+func (l *LateValues) replace(path string, data []byte, documents []manifest.Document, wanted func(map[string]any) bool) (changed bool, err error) {
 	for n, document := range documents {
 		if !IsEncrypted(document.Value) || !wanted(document.Value.(map[string]any)) {
 			continue
@@ -49,22 +49,22 @@ func (h *LateValues) replace(path string, data []byte, documents []manifest.Docu
 		body := maps.Clone(document.Value.(map[string]any))
 		delete(body, metadataKey)
 		if !changed {
-			if err := h.add(path, data, slices.Collect(maps.Keys(body))); err != nil {
+			if err := l.add(path, data, slices.Collect(maps.Keys(body))); err != nil {
 				return false, err
 			}
 		}
 		changed = true
-		documents[n].Value = mapValues(body, "/"+strconv.Itoa(n), "", h.newToken)
+		documents[n].Value = mapValues(body, "/"+strconv.Itoa(n), "", l.newToken)
 	}
 	return changed, nil
 }
 
-func (h *LateValues) add(path string, data []byte, keys []string) error {
+func (l *LateValues) add(path string, data []byte, keys []string) error {
 	text, err := Text(data)
 	if err != nil {
 		return err
 	}
-	h.Files = append(h.Files, schema.SecretFile{Path: relative(h.Dir, path), Ciphertext: string(text)})
+	l.Files = append(l.Files, schema.SecretFile{Path: relative(l.Dir, path), Ciphertext: string(text)})
 	return RefuseBlob(path, text, keys)
 }
 
@@ -82,29 +82,29 @@ func relative(dir, path string) string {
 	return filepath.ToSlash(short)
 }
 
-func (h *LateValues) newToken(pointer, key, ciphertext string) any {
-	h.values = append(h.values, encryptedValue{
-		part: schema.Part{Kind: schema.PartEncrypted, Resource: h.Resource, Object: len(h.Files) - 1, Text: pointer},
+func (l *LateValues) newToken(pointer, key, ciphertext string) any {
+	l.values = append(l.values, encryptedValue{
+		part: schema.Part{Kind: schema.PartEncrypted, Resource: l.Resource, Object: len(l.Files) - 1, Text: pointer},
 		kind: lateType(TypeOf(ciphertext)), written: "${encrypted." + notInWritten.ReplaceAllString(key, "_") + "}",
 	})
-	return fmt.Sprintf("%s%dx", tokenStart, len(h.values)-1)
+	return fmt.Sprintf("%s%dx", tokenStart, len(l.values)-1)
 }
 
 // Values is for the documents of a chart's values file.
-func (h *LateValues) Values(path string, data []byte, documents []manifest.Document) error {
-	_, err := h.replace(path, data, documents, func(map[string]any) bool { return true })
+func (l *LateValues) Values(path string, data []byte, documents []manifest.Document) error {
+	_, err := l.replace(path, data, documents, func(map[string]any) bool { return true })
 	return err
 }
 
 // Extract replaces each token in body with the value as written, and lists the late values in order.
-func (h *LateValues) Extract(body map[string]any) []schema.LateValue {
-	if len(h.values) == 0 {
+func (l *LateValues) Extract(body map[string]any) []schema.LateValue {
+	if len(l.values) == 0 {
 		return nil
 	}
 	var lateValues []schema.LateValue
 	object.ReplaceLeaves(body, func(pointer string, leaf any) any {
 		text, _ := leaf.(string)
-		lateValue, written := h.lateValue(text)
+		lateValue, written := l.lateValue(text)
 		if lateValue.Parts == nil {
 			return leaf
 		}
@@ -117,7 +117,7 @@ func (h *LateValues) Extract(body map[string]any) []schema.LateValue {
 }
 
 // lateValue has no parts if text has no token. Kustomize's replacements may have put other text around one.
-func (h *LateValues) lateValue(text string) (lateValue schema.LateValue, written string) {
+func (l *LateValues) lateValue(text string) (lateValue schema.LateValue, written string) {
 	end := 0
 	addText := func(text string) {
 		if text != "" {
@@ -126,11 +126,11 @@ func (h *LateValues) lateValue(text string) (lateValue schema.LateValue, written
 	}
 	for _, found := range token.FindAllStringSubmatchIndex(text, -1) {
 		n, err := strconv.Atoi(text[found[2]:found[3]])
-		if err != nil || n >= len(h.values) {
+		if err != nil || n >= len(l.values) {
 			continue
 		}
 		addText(text[end:found[0]])
-		value := h.values[n]
+		value := l.values[n]
 		lateValue.Parts, lateValue.Type, written, end = append(lateValue.Parts, value.part), value.kind, written+value.written, found[1]
 	}
 	if end > 0 {
