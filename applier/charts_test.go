@@ -59,25 +59,28 @@ func hook(name, events, rest string) string {
 	return name + ", annotations: {helm.sh/hook: '" + events + "', " + rest + "}"
 }
 
-func TestHooksWithoutWait(t *testing.T) {
+func TestHooksRunByDefault(t *testing.T) {
 	w := newWorld(t)
-	w.chart(configMap("main"), secret(hook("install-only", "pre-install", "")), job(hook("second", "pre-install,pre-upgrade,post-upgrade", "helm.sh/hook-weight: '2'"), "i"),
+	w.chart(deployment(""), secret(hook("install-only", "pre-install", "")), configMap(hook("second", "pre-install,pre-upgrade,post-upgrade", "helm.sh/hook-weight: '2'")),
 		configMap(hook("first", "pre-install,pre-upgrade", "helm.sh/hook-weight: '-1', helm.sh/hook-delete-policy: hook-succeeded")),
-		configMap(hook("last", "post-install", "")), job(hook("tidy", "pre-delete", ""), "i"), job(hook("test", "test", ""), "i"))
-	w.contains(summary(w.apply(theChart).Changes), "`hooks: wait`", "Job tidy")
-	w.equal("install", w.writes(), of("PATCH configmaps/first", "PATCH secrets/install-only", "PATCH jobs/second", "PATCH configmaps/main", "PATCH configmaps/last"))
+		configMap(hook("last", "post-install", "")), configMap(hook("tidy", "pre-delete", "")), job(hook("test", "test", ""), "i"))
+	w.apply(theChart) // no pod runs here, so this also shows that the Deployment is not awaited
+	w.equal("install", w.writes(), of("PATCH configmaps/first", "PATCH secrets/install-only", "PATCH configmaps/second", "DELETE configmaps/first",
+		"PATCH deployments/api", "PATCH configmaps/last"))
 	w.file("chart/templates/more.yaml", configMap("more"))
 	w.apply(theChart)
-	w.equal("upgrade", w.writes(), of("DELETE jobs/second", "PATCH jobs/second", "PATCH configmaps/more"))
+	w.equal("upgrade", w.writes(), of("PATCH configmaps/first", "DELETE configmaps/second", "PATCH configmaps/second", "DELETE configmaps/first",
+		"PATCH configmaps/more", "DELETE configmaps/second", "PATCH configmaps/second"))
 	w.present(secret("install-only"))
 	w.destroy()
+	w.inOrder("PATCH configmaps/tidy", "DELETE deployments/api", "DELETE configmaps/tidy")
 	w.equal("what is left", w.inventory(), []string{})
 }
 
 func TestAHookThatTwoChartsCleanUpIsNotForgotten(t *testing.T) {
 	w := newWorld(t)
 	w.chart(configMap(hook("shared", "pre-install", "helm.sh/hook-delete-policy: hook-succeeded")))
-	w.apply("one: {kind: HelmChart, chart: ./chart, hooks: wait}", "two: {kind: HelmChart, chart: ./chart, hooks: wait}")
+	w.apply("one: {kind: HelmChart, chart: ./chart}", "two: {kind: HelmChart, chart: ./chart}")
 	w.destroy()
 	w.absent(configMap("shared"))
 }
@@ -88,7 +91,7 @@ func TestAHookThatIsKeptForAResourceWhichFailedIsNotForgotten(t *testing.T) {
 	w.apply(theSet)
 	w.set(configMap("frozen", "immutable: true", "data: {v: two}"), configMap("shared"))
 	w.chart(configMap(hook("shared", "pre-install", "helm.sh/hook-delete-policy: hook-succeeded")))
-	w.fails(of(theSet, "app: {kind: HelmChart, chart: ./chart, hooks: wait}"), "cannot be changed")
+	w.fails(of(theSet, "app: {kind: HelmChart, chart: ./chart}"), "cannot be changed")
 	w.present(configMap("shared"))
 	w.destroy()
 	w.absent(configMap("shared"))
@@ -161,7 +164,7 @@ func TestAHookThatAChartMakesTwiceIsCleanedUpOnce(t *testing.T) {
 		}
 		return testcluster.Fault{}
 	})
-	w.apply("app: {kind: HelmChart, chart: ./chart, hooks: wait}")
+	w.apply("app: {kind: HelmChart, chart: ./chart}")
 	w.equal("the object that took its name", w.live(configMap("twice"), ".data.by"), "someone")
 }
 

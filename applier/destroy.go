@@ -59,6 +59,7 @@ func (a *Applier) destroyRequest(plan *schema.Plan) model.Request {
 
 // planNothing works out a destroy's changes. The request has what the stack's own plan retains and protects, and its policies hold for delete hooks.
 func (s *session) planNothing(ctx context.Context, plan *schema.Plan) (*pipeline, error) {
+	s.files = plan
 	return s.plan(ctx, &schema.Plan{Stack: s.request.Stack, CheckPolicies: plan.CheckPolicies})
 }
 

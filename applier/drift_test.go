@@ -55,12 +55,12 @@ func TestDrift(t *testing.T) {
 func TestWhatIsNotDrift(t *testing.T) {
 	w := newWorld(t)
 	generated := secret("generated", `stringData: {random: "{{ randAlpha 12 }}", fixed: value, upgrade: "{{ .Release.IsUpgrade }}", given: "{{ .Values.s }}"}`)
-	w.chart(generated, deployment("resources: {limits: {cpu: 1000m}}"), job("hook, annotations: {helm.sh/hook: post-install}", "i"),
+	w.chart(generated, deployment("resources: {limits: {cpu: 1000m}}"), configMap("hook, annotations: {helm.sh/hook: post-install}"),
 		strings.Replace(job("brief", "i"), "spec: {", "spec: {ttlSecondsAfterFinished: 0, ", 1))
 	stack := of("app: {kind: HelmChart, chart: ./chart, values: {s: '${secret.S}'}}", "web: {kind: Deployment, image: web, env: {S: '${secret.S}'}}")
 	w.secrets["S"] = "password"
 	w.apply(stack...)
-	w.remove(job("hook", ""))
+	w.remove(configMap("hook"))
 	w.remove(job("brief", ""))
 	w.edit(deployment(""), "{metadata: {labels: {theirs: x}}, spec: {minReadySeconds: 3}}")
 	w.equal("drift", w.drift(applier.DriftOptions{}, stack...), "")

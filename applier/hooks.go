@@ -11,9 +11,14 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
+var errChartNotStored = errors.New("no revision has the chart; an apply that writes records one, unless `history` is 0")
+
 // addDeleteHooks gives each chart that is uninstalled the delete hooks that it had when it was last applied.
+// If they cannot run, the run is refused.
 func (p *pipeline) addDeleteHooks(ctx context.Context, planned *model.ChangeSet) (*model.ChangeSet, error) {
 	if p.session.request.NoHooks || !slices.ContainsFunc(planned.RemovedResources, (*model.RemovedResource).MayHaveDeleteHooks) {
 		return planned, nil
@@ -31,31 +36,28 @@ func (p *pipeline) addDeleteHooks(ctx context.Context, planned *model.ChangeSet)
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
+		case errors.Is(err, errChartNotStored) && !d.Record.Release.DeleteHooks:
+			d.Warnings = append(d.Warnings, "an earlier release applied this chart and stored no copy of it, so any delete hooks that it has do not run")
 		case err != nil:
-			d.Warnings = []string{fmt.Sprintf("any delete hooks of its chart are skipped: %v", err)}
-		case len(hooks.Objects) > 0 && hooks.AsksToAwaitHooks():
-			d.Hooks, d.Notes, d.Warnings = hooks, listHooks(hooks), hooks.Warnings
+			changes.Refusals = append(changes.Refusals, fmt.Sprintf("%s: its delete hooks cannot run: %v\n--no-hooks deletes the chart without them", d.ID, err))
+		case len(hooks.Objects) > 0:
+			d.Hooks, d.Notes, d.Warnings = hooks, slices.Concat(d.Notes, listHooks(hooks)), slices.Concat(d.Warnings, hooks.Warnings)
 			for _, m := range d.Removals {
-				m.First = false // a hook that fails must find its release whole
+				m.First = false // if a pre-delete hook fails, nothing of the release may be gone
 			}
 		}
 	}
 	return changes, nil
 }
 
-// oneOffHooks plans the hooks of a delete or a test from the stored revision. observed has the other stacks' records.
+// oneOffHooks plans the hooks of a delete or a test. observed has the other stacks' records.
 func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookEvent, observed model.Observed) (*model.ResourceChange, error) {
 	s := p.session
-	if p.lastSent == nil {
-		var err error
-		if p.lastSent, err = history.LastSent(ctx, s.revisions(), s.recorded, s.request.Stack); err != nil {
-			return nil, err
-		}
+	source, err := p.planWithChart(ctx, id)
+	if err != nil {
+		return nil, err
 	}
-	if p.lastSent == nil || p.lastSent.Stored.Unknown[id] {
-		return nil, errors.New("no revision has the chart; an apply that writes records one, unless `history` is 0")
-	}
-	hooks, live, err := s.newPipeline(p.lastSent.Plan, true).resolver.OneOffHooks(ctx, p.lastSent.Plan, p.lastSent.Stored, id, event)
+	hooks, live, err := s.newPipeline(source.Plan, source == p.lastSent).resolver.OneOffHooks(ctx, source.Plan, source.Stored, id, event)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +66,26 @@ func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookE
 	}
 	observed.Live = live
 	return diff.OneOffHooks(diff.Input{Request: s.request, Recorded: s.recorded, Wanted: p.guard.Wanted, Observed: observed}, hooks), nil
+}
+
+// planWithChart finds the chart as it was last sent. If no revision has it, a destroy takes the same release from the stack's files.
+func (p *pipeline) planWithChart(ctx context.Context, id string) (*history.Restored, error) {
+	s := p.session
+	record := s.recorded.Resources[id]
+	if p.lastSent == nil && record.DataRef != nil {
+		var err error
+		if p.lastSent, err = history.LastSent(ctx, s.revisions(), s.recorded, s.request.Stack); err != nil {
+			return nil, err
+		}
+	}
+	isRelease := func(spec schema.Resource) bool { return spec.ID == id && spec.Identity == record.Identity }
+	switch {
+	case p.lastSent != nil && !p.lastSent.Stored.Unknown[id]:
+		return p.lastSent, nil
+	case s.files != nil && slices.ContainsFunc(s.files.Resources, isRelease):
+		return &history.Restored{Plan: s.files, Stored: model.Stored{Clusters: map[string]state.Cluster{id: s.recorded.Clusters[record.Cluster]}}}, nil
+	}
+	return nil, errChartNotStored
 }
 
 func listHooks(r *model.ResourceChange) (notes []string) {

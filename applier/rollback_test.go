@@ -291,10 +291,7 @@ func TestRollbackHooks(t *testing.T) {
 		w.apply(fmt.Sprintf("app: {kind: HelmChart, chart: ./chart, values: {v: %d}}", n))
 	}
 	w.rollback(2)
-	w.equal("where hooks are not awaited", w.writes(), of("PATCH configmaps/c"))
-	w.options.Wait = true
-	w.rollback(1)
-	w.equal("where they are", w.writes(), of("PATCH configmaps/c", "PATCH configmaps/back"))
+	w.equal("writes", w.writes(), of("PATCH configmaps/c", "PATCH configmaps/back"))
 }
 
 func TestRefreshWritesOnlyWhatDiffers(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // session is one reading of a stack's state, with the connections that it took.
@@ -31,6 +32,8 @@ type session struct {
 	deployed bool
 	// restored is set if the plan comes from the history.
 	restored *history.Restored
+	// files is the compiled plan of a stack that is destroyed.
+	files *schema.Plan
 }
 
 // inSession opens a session for work, and another for as long as the state changes under it.

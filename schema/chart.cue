@@ -44,7 +44,7 @@ package schema
 	// Whether the chart's crds folder is applied.
 	includeCrds?: bool | #Ref @default(true)
 
-	// Whether hooks are applied. With "wait" they are also awaited, as by Helm with no --wait.
+	// Whether hooks run. With "wait", the post- hooks run before the objects are awaited, not after.
 	hooks?: bool | "wait" | #Ref @default(true)
 
 	// False lets a Secret's key have SOPS ciphertext as its value, for an application that decrypts it. Values files are still decrypted.

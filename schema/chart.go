@@ -11,7 +11,7 @@ type Chart struct {
 	Patches     []Patch        `json:"patches,omitempty"`
 	IncludeCRDs bool           `json:"includeCrds"`
 	Hooks       bool           `json:"hooks"`
-	// AwaitHooks has the hooks awaited, whether or not the other objects are, and before those are.
+	// AwaitHooks runs the post- hooks before the other objects are awaited, not after.
 	AwaitHooks bool `json:"awaitHooks,omitempty"`
 }
 

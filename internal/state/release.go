@@ -11,7 +11,7 @@ type Release struct {
 	IsUpgrade bool `json:"isUpgrade,omitempty"`
 	// Revision is .Release.Revision. Zero means 1.
 	Revision int `json:"revision,omitempty"`
-	// DeleteHooks means that hooks are to run when it is uninstalled.
+	// DeleteHooks means that it has hooks for an uninstall. If Render is nil, false means that this is not known.
 	DeleteHooks bool `json:"deleteHooks,omitempty"`
 	// Render is nil if the chart was last applied with a state of format 1 or 2.
 	Render *Render `json:"render,omitempty"`

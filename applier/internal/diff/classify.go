@@ -91,7 +91,7 @@ func pickRerun(in Input, r *model.ResourceChange, o *model.ObjectChange, ask *mo
 		}
 	case (in.Request.Force || r.WasUnready()) && o.ID.Is(object.Job) && model.HasFailed(o.Live):
 		why = "it failed, so it runs again"
-	case r.Remakes(o.DesiredObject) && (r.Changed() || !o.ID.RunsOnce()):
+	case o.IsRecreatedHook() && (r.Changed() || !o.ID.RunsOnce()):
 		why = "a hook is made anew"
 	case in.Request.Force && o.ID.Is(object.Job):
 		o.Note = "it has not failed, so it does not run again"

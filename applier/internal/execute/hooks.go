@@ -17,16 +17,16 @@ import (
 	"github.com/alchemy/alchemy/internal/rollout/watch"
 )
 
-// hookRunner runs a chart's hooks during its turn.
+// hookRunner runs a chart's hooks as Helm does.
 type hookRunner struct {
 	*step
-	// cleanedUp has the hooks that a delete policy has removed, or left to another holder.
+	// cleanedUp has the hooks that a delete policy has removed, or left to another resource or stack.
 	cleanedUp map[model.ObjectID]bool
-	// ended, if set, hears of each Job or pod that was awaited, before it is cleaned up.
+	// ended, if set, is called for each Job or pod that was awaited, before it is cleaned up.
 	ended func(*model.ObjectChange, rollout.Target, error)
 }
 
-// run applies a phase's hooks one by one. Where they are awaited, each is then cleaned up by its policy.
+// run applies a phase's hooks one by one, waits for each Job or pod, and then applies their delete policies.
 func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 	r, hooks := h.resource, h.resource.HooksOf(phase)
 	// With `hooks: wait`, the pods may need these hooks in order to become ready.
@@ -36,12 +36,12 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 		}
 	}
 	for n, o := range hooks {
-		if err := h.writer.writeInKindOrder(ctx, []write{h.writeOf(h.asItIsNow(o))}); err != nil {
+		if err := h.writer.writeInKindOrder(ctx, []write{h.writeOf(h.refreshed(o))}); err != nil {
 			return err
 		}
 		delete(h.cleanedUp, o.ID)
-		if !r.HooksAwaited || !o.ID.RunsOnce() {
-			continue
+		if !o.ID.RunsOnce() || r.Cluster.Sandbox {
+			continue // the sandbox runs no pods
 		}
 		target := rolloutTarget(r.ID, o.ID.Key, o.Version, h.writer.applied(o.ID))
 		err := h.background.await(ctx, r.ID, []rollout.Target{target}, watch.Options{RunToCompletion: true})
@@ -52,17 +52,14 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 			return errors.Join(r.Wrap(err), h.cleanUp(ctx, hooks[n:n+1], model.DeleteOnFailure), h.cleanUp(ctx, hooks[:n], model.DeleteOnSuccess))
 		}
 	}
-	if !r.HooksAwaited {
-		return nil
-	}
 	return h.cleanUp(ctx, hooks, model.DeleteOnSuccess)
 }
 
-// asItIsNow allows for a hook that has already run in this turn's first phase.
-func (h *hookRunner) asItIsNow(planned *model.ObjectChange) *model.ObjectChange {
+// refreshed updates the planned change of a hook that has already run in the first phase.
+func (h *hookRunner) refreshed(planned *model.ObjectChange) *model.ObjectChange {
 	o := *planned
 	switch earlier := h.writer.appliedHook(o.ID); {
-	case earlier != nil && h.resource.Remakes(o.DesiredObject):
+	case earlier != nil && o.IsRecreatedHook():
 		o.Live, o.Action, o.Rerun = earlier, model.Recreate, true
 	case earlier == nil && h.cleanedUp[o.ID]:
 		o.Live, o.Action = nil, model.Create
@@ -104,7 +101,7 @@ func (h *hookRunner) delete(ctx context.Context, hooks []*model.ObjectChange, wh
 	return nil
 }
 
-// anotherRecords reports whether a hook that was kept can be left to another holder. A resource that wants it may have failed before it recorded it.
+// anotherRecords reports whether a hook that was kept can be left to another resource or stack. A resource that wants it may have failed before it recorded it.
 func (h *hookRunner) anotherRecords(id model.ObjectID, kept model.KeepReason) bool {
 	if kept.Cause == model.StillWanted && !h.Journal.Records(kept.By, id) {
 		return false
@@ -117,7 +114,7 @@ func (h *hookRunner) isAnothersHook(id model.ObjectID) bool {
 	return slices.ContainsFunc(h.Wanted.Owners(id), func(owner wanted.Owner) bool { return owner.Hook && owner.Resource != h.resource.ID })
 }
 
-// released lists the cleaned-up hooks that the resource does not also make as ordinary objects.
+// released lists the cleaned-up hooks that the resource does not also render as ordinary objects.
 func (h *hookRunner) released() (ids []model.ObjectID) {
 	for id, cleanedUp := range h.cleanedUp {
 		if cleanedUp && !slices.ContainsFunc(h.resource.Objects, func(o *model.ObjectChange) bool { return o.ID == id && o.Hook == nil }) {

@@ -72,5 +72,5 @@ func (h oneOffHooks) uninstall(ctx context.Context, removals []*model.Removal) e
 
 func (h oneOffHooks) failed(err error) error {
 	h.Journal.Applying(h.resource).Withdraw(h.writer.sent(h.resource), false)
-	return errors.Join(err, errors.New("a delete hook did not pass; --no-hooks goes ahead without the hooks"))
+	return errors.Join(err, errors.New("a delete hook failed; --no-hooks deletes the chart without its hooks"))
 }

@@ -52,23 +52,16 @@ func (r *Release) Runs(o *DesiredObject, phase HookPhase) bool {
 	return o.Hook != nil && slices.Contains(o.Hook.Events, r.EventOf(phase))
 }
 
-// HooksOf lists a phase's hooks in Helm's order. One that is not awaited runs only in its first phase.
+// HooksOf lists a phase's hooks in Helm's order.
 func (r *ResourceChange) HooksOf(phase HookPhase) []*ObjectChange {
-	hooks := list.Filter(r.Objects, func(o *ObjectChange) bool {
-		return r.Release.Runs(o.DesiredObject, phase) && (phase == BeforeMain || r.HooksAwaited || !r.Release.Runs(o.DesiredObject, BeforeMain))
-	})
+	hooks := list.Filter(r.Objects, func(o *ObjectChange) bool { return r.Release.Runs(o.DesiredObject, phase) })
 	slices.SortFunc(hooks, func(a, b *ObjectChange) int { return cmp.Compare(a.Hook.Order, b.Hook.Order) })
 	return hooks
 }
 
-// AsksToAwaitHooks reports whether the resource is a chart whose hooks are awaited with no flag.
-func (r *Resource) AsksToAwaitHooks() bool {
-	return r.Spec.Chart != nil && (r.Spec.Wait != nil || r.Spec.Chart.AwaitHooks) && !r.Cluster.Sandbox
-}
-
 // MayHaveDeleteHooks is also true for a chart whose record is too old to tell.
 func (d *RemovedResource) MayHaveDeleteHooks() bool {
-	return d.Record.Release != nil && (d.Record.Release.DeleteHooks || d.Record.Release.Revision == 0)
+	return d.Record.Release != nil && (d.Record.Release.DeleteHooks || d.Record.LastRender() == nil)
 }
 
 // DeletedBy reports whether a hook has the delete policy. None ever applies to a Namespace or a CRD.
@@ -76,16 +69,16 @@ func (o *DesiredObject) DeletedBy(policy string) bool {
 	return slices.Contains(o.Hook.DeletePolicies, policy) && !o.ID.Is(object.Namespace, object.CRD)
 }
 
-// Remakes reports whether the object is a hook that is deleted before it is applied.
-func (r *Resource) Remakes(o *DesiredObject) bool {
+// IsRecreatedHook reports whether the object is a hook that is deleted before it is applied.
+func (o *DesiredObject) IsRecreatedHook() bool {
 	// A Secret that holds a password is updated in place, or a run that is killed in between would lose it.
 	if o.HoldsPassword {
 		return false
 	}
-	return o.Hook != nil && (o.ID.RunsOnce() || (r.HooksAwaited && o.DeletedBy(DeleteBeforeCreation)))
+	return o.Hook != nil && (o.ID.RunsOnce() || o.DeletedBy(DeleteBeforeCreation))
 }
 
-// UnsentHooks lists the hooks that are idle or left out, and that the resource does not also make in another way.
+// UnsentHooks lists the hooks that are idle or left out, and that the resource does not also render in another way.
 func (r *ResourceChange) UnsentHooks() []ObjectID {
 	return slices.DeleteFunc(slices.Concat(r.IdleHooks, r.HooksLeftOut), func(id ObjectID) bool {
 		return slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.ID == id }) ||

@@ -52,8 +52,6 @@ type Resource struct {
 	Refused error
 	// Awaited resources are done only when they are ready.
 	Awaited bool
-	// HooksAwaited means that each of its chart's hooks is awaited, and cleaned up by its policy.
-	HooksAwaited bool
 	// KeepsProtection means that its spec is an earlier one, which takes neither protect nor retain off.
 	KeepsProtection bool
 	// Recompare means that the stack has changed something that its chart looks up, so the chart is rendered to see if that matters.
@@ -98,7 +96,7 @@ type Release struct {
 	IsUpgrade bool
 	Revision  int
 	Event     HookEvent
-	// DeleteHooks means that it has some, and that they are to run.
+	// DeleteHooks means that it has hooks for an uninstall.
 	DeleteHooks bool
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key

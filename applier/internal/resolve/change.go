@@ -22,7 +22,6 @@ func (r *Resolver) detectChange(ctx context.Context, d *model.Resource) error {
 	waitAsked := d.Spec.Wait != nil || r.Request.Wait || d.WasUnready()
 	canWait := !d.Cluster.Sandbox && !r.Request.NoWaits
 	d.Awaited = waitAsked && canWait
-	d.HooksAwaited = d.Spec.Chart != nil && (waitAsked || d.Spec.Chart.AwaitHooks) && canWait
 	switch {
 	case r.Request.AsApplied:
 		if r.isApplied(d) {

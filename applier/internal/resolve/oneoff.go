@@ -22,7 +22,7 @@ func (r *Resolver) OneOffHooks(ctx context.Context, applied *schema.Plan, stored
 		return nil, nil, err
 	}
 	// With no record to compare with, every hook runs anew.
-	resource.Scope, resource.HooksAwaited, resource.Record = model.Whole, true, nil
+	resource.Scope, resource.Record = model.Whole, nil
 	renderer := r.newRenderer(*resource, time.Time{})
 	renderer.asApplied, renderer.event = true, event
 	d := renderer.render(ctx, nil)

@@ -120,16 +120,12 @@ func settingsOf(spec *schema.Resource) []byte {
 func setIdleHooksAside(d *model.DesiredResource, all bool) {
 	var active []*model.DesiredObject
 	for _, o := range d.Objects {
-		// Rollback hooks run only where hooks are awaited.
 		runs := d.Release.Runs(o, model.BeforeMain) || d.Release.Runs(o, model.AfterMain)
-		if o.Hook != nil && (all || !runs || d.Release.SameObjects || (d.Release.Event == model.OnRollback && !d.HooksAwaited)) {
+		if o.Hook != nil && (all || !runs || d.Release.SameObjects) {
 			d.IdleHooks = append(d.IdleHooks, o.ID)
 			continue
 		}
 		active = append(active, o)
-		if o.Hook != nil && d.Scope == model.Whole && !d.HooksAwaited && !d.Cluster.Sandbox {
-			d.Warn("its hooks are applied in order but not awaited or cleaned up; set `hooks: wait` to run them as Helm does")
-		}
 	}
 	d.Objects = active
 }

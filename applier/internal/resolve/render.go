@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -118,7 +117,7 @@ func (r *renderer) renderAs(ctx context.Context, resource model.Resource) (*reso
 	}
 	if d.Spec.Chart != nil {
 		d.Release = &rendering.Release
-		d.Release.MayChange, d.Release.SameObjects = mayChange, rendering.Same
+		d.Release.MayChange, d.Release.SameObjects, d.Release.DeleteHooks = mayChange, rendering.Same, len(rendering.DeleteHooks) > 0
 		d.Release.Kept = list.Map(rendering.Kept, func(key object.Key) model.ObjectID { return model.ObjectID{Cluster: d.Cluster.Label, Key: key} })
 		r.resolver.recordInputs(&d.Resource)
 	}
@@ -127,11 +126,6 @@ func (r *renderer) renderAs(ctx context.Context, resource model.Resource) (*reso
 	}
 	for _, warning := range rendering.Warnings {
 		d.Warn("%s", warning)
-	}
-	if len(rendering.DeleteHooks) > 0 && d.AsksToAwaitHooks() {
-		d.Release.DeleteHooks = true
-	} else if len(rendering.DeleteHooks) > 0 {
-		d.Note("its delete hooks will not run, since its hooks are not awaited: %s", strings.Join(rendering.DeleteHooks, ", "))
 	}
 	return d, rendering
 }

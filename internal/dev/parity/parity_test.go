@@ -104,7 +104,7 @@ func (c comparison) compile(chart, values string) *schema.Plan {
 namespace: %[1]s
 state: {namespace: %s}
 resources:
-  %s: {kind: HelmChart, chart: %q, valuesFiles: [%q], hooks: wait}
+  %s: {kind: HelmChart, chart: %q, valuesFiles: [%q]}
 `, c.namespace, stateNamespace, releaseName, chart, values), 0o600))
 	plan, err := compiler.Compile(c.Context(), file, compiler.Options{})
 	must(c.T, err)
