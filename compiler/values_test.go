@@ -79,3 +79,10 @@ func TestSetKeepsTheSpelling(t *testing.T) {
 		build(t, thing("{a: "+c.byDefault+"}", `"${params.a}"`), compiler.Options{Set: []string{"a=" + c.typed}}).wantThings(c.want)
 	}
 }
+
+func TestSetKeepsTheSpellingOfALargeNumberInAChart(t *testing.T) {
+	const text = "params: {n: 1}\n" + head + `  c: {kind: HelmChart, chart: ./chart, values: {limit: "${params.n}"}}` + echoChart
+	b := build(t, text, compiler.Options{Set: []string{"n=20240131"}})
+	b.want("ConfigMap/c", "data.limit", `"20240131"`)
+	equal(t, strings.Contains(b.field("ConfigMap/c", "data.json").(string), `"limit":20240131`), true)
+}

@@ -5,12 +5,15 @@ type Chart struct {
 	// Files are the chart's and its dependencies', sorted by name.
 	Files       []File `json:"files"`
 	ReleaseName string `json:"releaseName"`
-	// Values are the values files and the inline values, merged. Holes point into them.
-	Values      map[string]any `json:"values,omitempty"`
-	LateValues  []LateValue    `json:"holes,omitempty"`
-	Patches     []Patch        `json:"patches,omitempty"`
-	IncludeCRDs bool           `json:"includeCrds"`
-	Hooks       bool           `json:"hooks"`
+	// Values are the values files and the inline values, merged. LateValues point into them.
+	Values     map[string]any `json:"values,omitempty"`
+	LateValues []LateValue    `json:"holes,omitempty"`
+	// Integers are numbers from --set. Templates get them as integers, as with `helm --set`,
+	// and every other number as a float, which they would print as 1.234567e+06.
+	Integers    []int64 `json:"integers,omitempty"`
+	Patches     []Patch `json:"patches,omitempty"`
+	IncludeCRDs bool    `json:"includeCrds"`
+	Hooks       bool    `json:"hooks"`
 	// AwaitHooks runs the post- hooks before the other objects are awaited, not after.
 	AwaitHooks bool `json:"awaitHooks,omitempty"`
 }

@@ -114,6 +114,9 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic)
 	}
 	for _, r := range ordered {
 		diags = append(diags, r.diags()...)
+		if r.plan.Chart != nil {
+			c.KeepIntegers(r.plan.Chart)
+		}
 		if r.plan.Fingerprint != "" {
 			plan.Resources = append(plan.Resources, r.plan)
 		}

@@ -25,6 +25,8 @@ type Settings struct {
 	// Validator, unless it is nil, checks the stack as it has become against the constraints of its own CUE.
 	Validator   func(ctx context.Context, final *tree.Node) []tree.Diagnostic
 	Diagnostics []tree.Diagnostic
+	// set holds the assignments of --set.
+	set []string
 }
 
 // Read applies a stage and --set. It fails only where nothing more could be checked.
@@ -70,7 +72,7 @@ func Read(ctx context.Context, src *source.Source, st Stage, set []string) (*Set
 			return src.CUE.Validator(ctx, name, given, final)
 		}
 	}
-	s.Stack.Staged = w.stages.areListed()
+	s.Stack.Staged, s.set = w.stages.areListed(), set
 	s.Stack.Dir, s.Files, s.Diagnostics = src.Dir, w.files, slices.Concat(w.diags, s.Diagnostics)
 	return s, nil
 }

@@ -28,6 +28,7 @@ type engineInput struct {
 	Large       []int
 	ReleaseName string
 	Values      map[string]any
+	Integers    []int64
 	Unfilled    unfilled
 	// Env arrives without its Lookup, which the worker asks the caller to do if CanLookup is set.
 	Env                    Environment
@@ -95,7 +96,7 @@ func prepare(in engineInput, functions *funcs.Set) (chart *helmchart.Chart, scop
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	env, values := in.Env, helmValues(in.Values)
+	env, values := in.Env, helmValues(in.Values, in.Integers...)
 	options := chartutil.ReleaseOptions{Name: in.ReleaseName, Namespace: env.Namespace, Revision: max(1, env.Revision), IsInstall: !env.IsUpgrade, IsUpgrade: env.IsUpgrade}
 	warnings, err = callHelm(func() error {
 		if chart, err = assemble(in.Files, func(name string) bool { return name != chartutil.ValuesfileName }); err != nil {

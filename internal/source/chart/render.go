@@ -45,7 +45,7 @@ func Render(ctx context.Context, c *schema.Chart, values map[string]any, env Env
 		return nil, fmt.Errorf("the release name %q must be at most 53 lower-case letters, digits, '-' or '.': set releaseName", c.ReleaseName)
 	}
 	input := engineInput{
-		ReleaseName: c.ReleaseName, Values: values, Unfilled: unfilledIn(c),
+		ReleaseName: c.ReleaseName, Values: values, Integers: c.Integers, Unfilled: unfilledIn(c),
 		Env: env, CanLookup: env.Lookup != nil, IncludeCRDs: c.IncludeCRDs,
 	}
 	input.setFiles(c.Files)

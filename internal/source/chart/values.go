@@ -107,27 +107,29 @@ func merge(base, over map[string]any) map[string]any {
 	return merged
 }
 
-// helmValues is a deep copy in which every number is a float64, as when Helm reads a values file.
-func helmValues(values map[string]any) map[string]any {
+// helmValues is a deep copy in which every number is a float64, as when Helm reads a values file. It leaves the integers alone.
+func helmValues(values map[string]any, integers ...int64) map[string]any {
 	copied := make(map[string]any, len(values))
 	for name, value := range values {
-		copied[name] = helmValue(value)
+		copied[name] = helmValue(value, integers...)
 	}
 	return copied
 }
 
-func helmValue(value any) any {
+func helmValue(value any, integers ...int64) any {
 	switch v := value.(type) {
 	case map[string]any:
-		return helmValues(v)
+		return helmValues(v, integers...)
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {
-			items[i] = helmValue(item)
+			items[i] = helmValue(item, integers...)
 		}
 		return items
 	case int64:
-		return float64(v)
+		if !slices.Contains(integers, v) {
+			return float64(v)
+		}
 	}
 	return value
 }
