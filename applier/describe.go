@@ -19,6 +19,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // describer puts a ChangeSet into the exported types, with its secrets masked.
@@ -26,8 +27,14 @@ type describer struct{ masker *mask.Masker }
 
 // describe is what the run has worked out, as the user sees it.
 func (s *session) describe(changes *model.ChangeSet) *Changes {
-	d := describer{&s.out.Masker}
-	c := &Changes{Stack: s.request.Stack.Name, Stage: s.request.Stack.Stage, Resources: []ResourceChange{}, Refusals: d.masked(changes.Refusals)}
+	c, byID := describer{&s.out.Masker}.changes(s.request.Stack, changes)
+	s.nameClusters(c, changes)
+	c.Digest, c.appliedDigest = digestOf(c, byID, s.request.SecretFiles), s.recorded.AppliedDigest
+	return c
+}
+
+func (d describer) changes(stack schema.Stack, changes *model.ChangeSet) (*Changes, map[string]*model.ResourceChange) {
+	c := &Changes{Stack: stack.Name, Stage: stack.Stage, Resources: []ResourceChange{}, Refusals: d.masked(changes.Refusals)}
 	c.Notes, c.Warnings = d.masked(changes.Notes), d.masked(changes.Warnings)
 	byID := map[string]*model.ResourceChange{}
 	ids := list.Map(changes.Resources, func(r *model.ResourceChange) string { byID[r.ID] = r; return r.ID })
@@ -43,9 +50,7 @@ func (s *session) describe(changes *model.ChangeSet) *Changes {
 		d.addLeaving(&change, removed.Leaving)
 		c.Resources = append(c.Resources, change)
 	}
-	s.nameClusters(c, changes)
-	c.Digest, c.appliedDigest = digestOf(c, byID, s.request.SecretFiles), s.recorded.AppliedDigest
-	return c
+	return c, byID
 }
 
 // nameClusters says where each resource goes, if they do not all go to one cluster.

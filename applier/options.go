@@ -61,6 +61,9 @@ type Options struct {
 	Approve func(*Changes) error
 	// BeforeRollback receives the failed apply's result and error, before RollbackOnFailure starts the rollback.
 	BeforeRollback func(*Result, error)
+	// Refuse gives further reasons to refuse a plan or an apply. It sees all the changes before the first write,
+	// and those of a resource that is planned again before that resource's first write. It may be called concurrently.
+	Refuse func(*Changes) []string
 	// Events receives progress, one event at a time, with secrets masked.
 	Events func(Event)
 	// Verbose adds an EventTrace for each phase and each request.

@@ -98,7 +98,7 @@ func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange, cu
 	if err != nil {
 		return nil, planned.Wrap(err)
 	}
-	return changes.Resources[0], cmp.Or(changes.Resources[0].Refused, changes.Refusal())
+	return changes.Resources[0], cmp.Or(changes.Resources[0].Refused, changes.Refusal(), p.session.refuseLate(ctx, changes))
 }
 
 // checkPolicies fails if one resource violates a rule.

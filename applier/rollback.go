@@ -83,6 +83,7 @@ func (p *pipeline) shown() *Changes {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("revision %d does not have the applied form of these, so they are left alone: %s", restored, strings.Join(unknown, ", ")))
 		}
 	case s.request.Deploys && !c.Empty():
+		defer func() { c.Refusals = append(c.Refusals, s.refusals(c)...) }()
 		if number := history.RolledBackFrom(s.recorded, p.plan); number != 0 {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("this would bring back revision %d, which was rolled back", number))
 		}

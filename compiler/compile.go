@@ -32,8 +32,17 @@ type Options struct {
 	// KubeVersion is the release that charts are rendered for and objects are
 	// checked against. Empty means the client libraries'.
 	KubeVersion string
+	// APIVersions are added to what charts are told that the cluster serves, as by `helm template --api-versions`.
+	APIVersions []string
+	// Only limits Objects, Images, Export and Diff to these resources, by id or by glob, and what they depend on.
+	Only []string
+	// Plain lets the path of Vet and Diff be a kustomization, manifests or a chart, with no stack file. Values are that chart's values files.
+	Plain  bool
+	Values []string
 	// CRDs are files or folders with CRDs that the stack does not make, for Vet to check its custom resources against.
 	CRDs []string
+	// UnusedValues has Vet also report each chart value that affects no object.
+	UnusedValues bool
 	// SkipPolicies leaves the stack's policies out, unchecked, for a plan that will not be applied.
 	SkipPolicies bool
 	// AllowGenerated lets a kustomization's helmCharts generate a Secret's data, for a plan that will not be applied.
@@ -48,7 +57,7 @@ type Options struct {
 var ErrNoStack = source.ErrNoStack
 
 func (o Options) rendering() layout.Options {
-	return layout.Options{KubeVersion: o.KubeVersion, Warn: o.Warn}
+	return layout.Options{KubeVersion: o.KubeVersion, APIVersions: o.APIVersions, Warn: o.Warn}
 }
 
 func (o Options) warn(warnings []tree.Diagnostic) {
@@ -113,7 +122,7 @@ func addPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan, o
 		return err
 	}
 	// A chart that fails here may only need a cluster. The render that is applied reports errors and warnings.
-	l, err := layout.New(ctx, plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis})
+	l, err := layout.New(ctx, plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, APIVersions: o.APIVersions})
 	if err != nil {
 		return exported(err)
 	}

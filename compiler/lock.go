@@ -37,19 +37,19 @@ func Lock(ctx context.Context, path string, o Options) ([]PinChange, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.warnOfMovedTags(ctx, stages.uses())
+	o.warnOfMovedTags(ctx, stages.uses(), "; `alchemy update` follows it")
 	return pinChanges(lock.Pins(), stages.pins()), lock.Write(stages.pins())
 }
 
 // warnOfMovedTags is only advice, so it passes over a repository that does not answer.
-func (o Options) warnOfMovedTags(ctx context.Context, uses []fetch.Use) {
+func (o Options) warnOfMovedTags(ctx context.Context, uses []fetch.Use, advice string) {
 	warn := eachOnce(o.Warn)
 	for _, use := range uses {
 		if use.Source.Ref == "" || use.Fixed {
 			continue
 		}
 		if newest, err := use.Newest(ctx); err == nil && newest.IsTag && newest.Allowed != use.Pin.Short() {
-			warn(fmt.Sprintf("%s: the tag was moved from %s to %s since it was locked; `alchemy update` follows it", use.Source, use.Pin.Short(), newest.Allowed))
+			warn(fmt.Sprintf("%s: the tag was moved from %s to %s since it was locked%s", use.Source, use.Pin.Short(), newest.Allowed, advice))
 		}
 	}
 }

@@ -12,15 +12,12 @@ import (
 // Objects returns a plan's objects in apply order, with its charts rendered
 // offline and its late values as written. A shared object is there once.
 func Objects(ctx context.Context, plan *schema.Plan, o Options) ([]schema.Object, error) {
-	l, err := layout.New(ctx, plan, o.rendering())
-	if err = cmp.Or(exported(err), failure(ctx, l.Diagnostics)); err != nil {
-		return nil, err
-	}
+	selected, err := o.selectedObjects(ctx, plan, o.rendering())
 	var objects []schema.Object
-	for _, m := range l.InOrder(plan) {
+	for _, m := range selected {
 		objects = append(objects, m.Object)
 	}
-	return objects, nil
+	return objects, err
 }
 
 // Edges maps each resource to those that it follows, whether written or inferred.

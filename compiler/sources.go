@@ -38,7 +38,7 @@ func readLockFile(path string, src *source.Source) (*lockfile.File, error) {
 // assembly is the options for compiling one stage's resources.
 func (o Options) assembly(s *settings.Settings, tracing bool) assemble.Options {
 	sources, own := o.sources, sync.OnceValue(func() []os.FileInfo { return stackFiles(s) })
-	sources.Charts.KubeVersion = o.KubeVersion
+	sources.Charts.KubeVersion, sources.Charts.APIVersions = o.KubeVersion, o.APIVersions
 	if o.AllowGenerated && sources.Charts.Generated == kustomize.RefuseInSecrets {
 		sources.Charts.Generated = kustomize.Allow
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/policy"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
-	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/trace"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/internal/source/kustomize"
 	"github.com/alchemy/alchemy/internal/source/limit"
@@ -27,7 +27,8 @@ import (
 // unless o.Stage names one. The notes say what could not be checked.
 func Vet(ctx context.Context, path string, o Options) (notes []string, err error) {
 	ctx = limit.GivingUp(ctx)
-	src, err := source.Open(path)
+	open, isPlain := o.opener(path)
+	src, err := open(path, o.Values)
 	if err != nil {
 		return nil, exported(err)
 	}
@@ -46,7 +47,9 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	if err != nil {
 		return nil, exported(err)
 	}
-	if o, _, err = o.withLockFile(path, src, fetch.Options{}); err != nil {
+	if isPlain {
+		o.sources.Fetcher = fetch.New(fetch.Options{Resolve: true, Progress: o.Progress})
+	} else if o, _, err = o.withLockFile(path, src, fetch.Options{}); err != nil {
 		return nil, err
 	}
 	defer o.sources.Fetcher.Close()
@@ -57,13 +60,14 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 	o.Warn, o.AllowGenerated = eachOnce(o.Warn), true
 	o.sources.Deprecated = func(at schema.Position, message string) { o.Warn(at.File + ": " + message) }
 	var diags []tree.Diagnostic
+	values := valueEffects{env: chart.Environment{KubeVersion: o.KubeVersion, APIs: slices.Concat(apis, o.APIVersions)}}
 	shownBy := map[tree.DiagnosticKey][]string{}
 	for _, st := range stages {
 		s, err := settings.Read(ctx, src, st, o.Set)
 		if err != nil {
 			return nil, exported(err)
 		}
-		found, more, err := vetStage(ctx, s, o, apis, crds)
+		found, more, err := vetStage(ctx, s, o, apis, crds, &values)
 		if err != nil {
 			return nil, exported(err)
 		}
@@ -77,6 +81,10 @@ func Vet(ctx context.Context, path string, o Options) (notes []string, err error
 		if names := shownBy[f.Key()]; len(names) < len(stages) {
 			diags[i].Message = inStages(f.Message, names)
 		}
+	}
+	diags = append(diags, values.unusedEverywhere()...)
+	if isPlain {
+		notes = append(notes, unpinnedNotes(o.sources.Fetcher.Uses(), nil)...)
 	}
 	slices.Sort(notes)
 	return slices.Compact(notes), failure(ctx, diags)
@@ -115,16 +123,19 @@ func eachOnce(warn func(string)) func(string) {
 }
 
 // vetStage checks the objects of the resources that compile, whatever is wrong with the rest.
-func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string, crds []schema.Object) (diags []tree.Diagnostic, notes []string, err error) {
+func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []string, crds []schema.Object, values *valueEffects) (diags []tree.Diagnostic, notes []string, err error) {
 	result := assemble.Plan(ctx, s, o.assembly(s, true))
 	o.warn(result.Warnings)
-	l, err := layout.New(ctx, result.Plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, Warn: o.Warn})
+	l, err := layout.New(ctx, result.Plan, layout.Options{KubeVersion: o.KubeVersion, APIs: apis, APIVersions: o.APIVersions, Warn: o.Warn})
 	if err != nil {
 		return nil, nil, err
 	}
 	t, diags := trace.New(result), result.Diagnostics
 	for _, f := range l.Diagnostics {
 		diags = append(diags, t.ValuesDiagnostic(f))
+	}
+	if o.UnusedValues {
+		values.addStage(ctx, result)
 	}
 	all := l.All(result.Plan)
 	rules := policy.Read(ctx, s)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -18,6 +19,7 @@ type stackFlags struct {
 	path, stage string
 	set         cli.StringSlice
 	kubeVersion string
+	apiVersions cli.StringSlice
 }
 
 func (f *stackFlags) flags() []cli.Flag {
@@ -45,6 +47,20 @@ func (f *stackFlags) kubeVersionFlag() cli.Flag {
 			return err
 		},
 	}
+}
+
+func (f *stackFlags) apiVersionsFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "api-versions", Destination: &f.apiVersions, Usage: "tell charts that the cluster serves `GROUP/VERSION[/KIND][,...]`"}
+}
+
+// valuesFlag is for the commands whose -f may name a chart.
+func valuesFlag(files *cli.StringSlice) cli.Flag {
+	return &cli.StringSliceFlag{Name: "values", Destination: files, TakesFile: true, Usage: "a values `FILE` for the chart that -f names"}
+}
+
+// commaSeparated splits each value of a flag that may also be repeated.
+func commaSeparated(values []string) []string {
+	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 // clusterFlags say how to reach clusters.

@@ -9,7 +9,7 @@ import (
 
 // ourWord has Alchemy's names for the commands and flags that users of Helm and kubectl type by habit.
 var ourWord = map[string]string{
-	"diff": "plan", "install": "apply", "upgrade": "apply", "uninstall": "destroy", "template": "build", "lint": "vet",
+	"install": "apply", "upgrade": "apply", "uninstall": "destroy", "template": "build", "lint": "vet",
 	"atomic": "rollback-on-failure", "kube-context": "context",
 }
 

@@ -51,6 +51,7 @@ func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "plan", Destination: &p.planFile, TakesFile: true, Usage: "read the `FILE` that build -o json wrote, in place of -f"},
 		p.onlyFlag(),
 		p.detailFlag(),
+		failOnFlag(&p.options.Refuse),
 	}, own, []cli.Flag{
 		switchFlag("force", &p.options.Force, "apply every resource, changed or not"),
 		&cli.StringSliceFlag{Name: "rotate", Destination: &p.rotate, Usage: "generate new passwords for the chart `ID`"},

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/cgi"
@@ -44,7 +45,7 @@ func TestSources(t *testing.T) {
 }
 
 func sourceServer(git, dir string) http.HandlerFunc {
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}}
 	exists := func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
@@ -91,7 +92,7 @@ func publish(ts *testscript.TestScript, _ bool, args []string) {
 		_, err = archive.Write([]byte(text))
 		return err
 	}))
-	repo := ts.MkAbs("www/charts")
+	repo := filepath.Join(ts.Getenv("WORK"), "www", "charts")
 	ts.Check(errors.Join(archive.Close(), zipped.Close(), os.MkdirAll(repo, 0o700), os.WriteFile(filepath.Join(repo, version+".tgz"), packed.Bytes(), 0o600)))
 	index := []byte("entries:\n  app:\n")
 	archives, _ := filepath.Glob(filepath.Join(repo, "*.tgz"))

@@ -12,7 +12,10 @@ import (
 func (f *stackFlags) file() string { return cmp.Or(f.path, ".") }
 
 func (f *stackFlags) options(term *ui.Terminal) compiler.Options {
-	return compiler.Options{Stage: f.stage, Set: f.set.Value(), KubeVersion: f.kubeVersion, Progress: term.Progress, Warn: term.Warn}
+	return compiler.Options{
+		Stage: f.stage, Set: f.set.Value(), KubeVersion: f.kubeVersion, APIVersions: commaSeparated(f.apiVersions.Value()),
+		Progress: term.Progress, Warn: term.Warn,
+	}
 }
 
 func (f *stackFlags) compile(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {

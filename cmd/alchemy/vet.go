@@ -24,17 +24,19 @@ type vetReport struct {
 
 func newVetCommand(term *ui.Terminal) *cli.Command {
 	var stack stackFlags
-	var crds cli.StringSlice
-	var staged bool
+	var crds, values cli.StringSlice
+	var staged, unusedValues bool
 	output := newReportFormat()
 	return &cli.Command{
-		Name:        "vet",
-		Usage:       "Check stacks and the objects that they make, with no cluster",
-		Description: "A PATH is a stack, or any file that belongs to one. Every stage is checked, unless --stage picks one.",
-		ArgsUsage:   "[PATH...]",
-		Flags: append(stack.flags(), stack.kubeVersionFlag(), &cli.StringSliceFlag{
+		Name:  "vet",
+		Usage: "Check stacks and the objects that they make, with no cluster",
+		Description: "A PATH is a stack, or any file that belongs to one. Every stage is checked, unless --stage picks one.\n" +
+			"-f may also name a kustomization, manifests or a chart.",
+		ArgsUsage: "[PATH...]",
+		Flags: append(stack.flags(), stack.kubeVersionFlag(), stack.apiVersionsFlag(), valuesFlag(&values), &cli.StringSliceFlag{
 			Name: "crds", Destination: &crds, TakesFile: true, Usage: "check custom resources against the CRDs in the file or folder at `PATH` too",
-		}, switchFlag("staged", &staged, "also check the stacks of the files that git has staged, including deleted ones"), output.flag()),
+		}, switchFlag("staged", &staged, "also check the stacks of the files that git has staged, including deleted ones"),
+			switchFlag("unused-values", &unusedValues, "also report each chart value that affects no object"), output.flag()),
 		Action: func(c *cli.Context) error {
 			var changed []string
 			if staged {
@@ -56,8 +58,9 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 			var failure error
 			reports := []vetReport{}
 			options := stack.options(term)
-			options.CRDs = crds.Value()
+			options.CRDs, options.UnusedValues = crds.Value(), unusedValues
 			for _, path := range paths {
+				options.Plain, options.Values = path == stack.path, values.Value()
 				notes, err := compiler.Vet(c.Context, path, options)
 				if c.Err() != nil {
 					return c.Err()

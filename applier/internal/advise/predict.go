@@ -28,25 +28,32 @@ func hasPrediction(o *model.ObjectChange) bool {
 
 // predictRollout says what the change to a workload will do to its pods, and returns the warnings.
 func predictRollout(ctx context.Context, c *clusters.Cluster, o *model.ObjectChange, changed int) []string {
-	var causes []string
+	var sets []map[string]any
+	// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
+	if o.Action != model.Recreate && o.ID.Is(object.Deployment) && (len(causesOf(o)) > 0 || object.Field[bool](o.Live.Object, "spec", "paused")) {
+		sets = replicaSetsOf(ctx, c, o.Live, changed)
+	}
+	return setRollout(o, o.Live.Object, sets)
+}
+
+func causesOf(o *model.ObjectChange) (causes []string) {
 	for _, d := range o.Differences {
 		if fields.Under(d.Path, "spec.template") {
 			causes = append(causes, d.Path)
 		}
 	}
-	p := predict.Recreate(o.Live.Object)
+	return causes
+}
+
+func setRollout(o *model.ObjectChange, live map[string]any, sets []map[string]any) (warnings []string) {
+	p := predict.Recreate(live)
 	if o.Action != model.Recreate {
-		var sets []map[string]any
-		// A paused Deployment may have a rollout pending, which only its ReplicaSets show.
-		if o.ID.Is(object.Deployment) && (len(causes) > 0 || object.Field[bool](o.Live.Object, "spec", "paused")) {
-			sets = replicaSetsOf(ctx, c, o.Live, changed)
-		}
 		var err error
-		if p, err = predict.Update(o.Live.Object, map[string]any{"spec": o.NextSpec}, sets); err != nil {
+		if p, err = predict.Update(live, map[string]any{"spec": o.NextSpec}, sets); err != nil {
 			return nil
 		}
 	}
-	p.Causes, o.Rollout = causes, &p
+	p.Causes, o.Rollout = causesOf(o), &p
 	if p.Downtime == "" {
 		return nil
 	}

@@ -1,7 +1,9 @@
 package history
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/normalize"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
@@ -20,42 +23,76 @@ import (
 
 // Compare says how a stored plan's objects differ from an earlier one's, which may be nil.
 // It asks no cluster and no secret source, so late values stay as written, and charts are rendered as by `alchemy build`.
+// A resource with no fingerprint is always compared.
 func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker) (*model.ChangeSet, error) {
-	before := map[string]*schema.Resource{}
 	if earlier == nil {
 		earlier = &Restored{Plan: &schema.Plan{}}
 	}
-	for n, spec := range earlier.Plan.Resources {
-		before[spec.ID] = &earlier.Plan.Resources[n]
+	before, after := byID(earlier.Plan), byID(later.Plan)
+	isUnknown := func(id string) bool { return later.Stored.Unknown[id] || earlier.Stored.Unknown[id] }
+	isCompared := func(id string) bool {
+		old, spec := before[id], after[id]
+		return !isUnknown(id) && (old == nil || spec == nil || spec.Fingerprint == "" || old.Fingerprint != spec.Fingerprint)
+	}
+	c := comparison{retained: model.RetainedBy(later.Plan)}
+	var err error
+	if c.earlier, err = newSide(ctx, earlier.Plan, isCompared, masker); err != nil {
+		return nil, err
+	}
+	if c.later, err = newSide(ctx, later.Plan, isCompared, masker); err != nil {
+		return nil, err
 	}
 	changes := &model.ChangeSet{Notes: changedCiphertexts(earlier.Plan, later.Plan)}
-	for n := range later.Plan.Resources {
-		spec := &later.Plan.Resources[n]
-		old := before[spec.ID]
-		delete(before, spec.ID)
-		r := &model.ResourceChange{Resource: model.Resource{ID: spec.ID, Spec: spec, Scope: model.Unchanged}}
+	for _, spec := range later.Plan.Resources {
+		r := &model.ResourceChange{Resource: model.Resource{ID: spec.ID, Spec: after[spec.ID], Scope: model.Unchanged}}
 		changes.Resources = append(changes.Resources, r)
-		if later.Stored.Unknown[spec.ID] || earlier.Stored.Unknown[spec.ID] {
+		if isUnknown(spec.ID) {
 			r.Note("its form is not known in one of the two revisions")
-			continue
-		}
-		if old != nil && old.Fingerprint == spec.Fingerprint {
-			continue
-		}
-		if err := compareResource(ctx, r, old, masker); err != nil {
-			return nil, r.Wrap(err)
+		} else if isCompared(spec.ID) {
+			c.resource(r, before[spec.ID])
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(before)) {
-		objects, err := objectsOf(ctx, before[id], masker)
-		if err != nil {
-			return nil, err
+		if after[id] == nil {
+			removed := &model.RemovedResource{ID: id, Record: &state.Resource{Kind: before[id].Kind}}
+			removed.Removals = c.removals(before[id], c.earlier.byResource[id])
+			changes.RemovedResources = append(changes.RemovedResources, removed)
 		}
-		d := &model.RemovedResource{ID: id, Record: &state.Resource{Kind: before[id].Kind}}
-		d.Removals = list.Map(objects, removalOf)
-		changes.RemovedResources = append(changes.RemovedResources, d)
 	}
 	return changes, nil
+}
+
+func byID(plan *schema.Plan) map[string]*schema.Resource {
+	specs := map[string]*schema.Resource{}
+	for n, spec := range plan.Resources {
+		specs[spec.ID] = &plan.Resources[n]
+	}
+	return specs
+}
+
+// side is one plan's objects. An object may move between resources, or be shared, so it is also found by its id alone.
+type side struct {
+	byResource map[string][]*model.DesiredObject
+	first      map[model.ObjectID]*model.DesiredObject
+}
+
+// newSide renders only the charts that are compared.
+func newSide(ctx context.Context, plan *schema.Plan, isCompared func(id string) bool, masker *mask.Masker) (side, error) {
+	s := side{map[string][]*model.DesiredObject{}, map[model.ObjectID]*model.DesiredObject{}}
+	for _, spec := range plan.Resources {
+		if !isCompared(spec.ID) {
+			spec.Chart = nil
+		}
+		objects, err := objectsOf(ctx, &spec, plan.Cluster, masker)
+		if err != nil {
+			return s, fmt.Errorf("%s: %w", spec.ID, err)
+		}
+		s.byResource[spec.ID] = objects
+		for _, o := range objects {
+			s.first[o.ID] = cmp.Or(s.first[o.ID], o)
+		}
+	}
+	return s, nil
 }
 
 // changedCiphertexts names the encrypted files that differ, since no object here shows a secret's value.
@@ -81,55 +118,82 @@ func ciphertexts(plan *schema.Plan) map[string]string {
 	return byPath
 }
 
-func compareResource(ctx context.Context, r *model.ResourceChange, old *schema.Resource, masker *mask.Masker) error {
+type comparison struct {
+	earlier, later side
+	retained       model.Retention
+}
+
+func (c comparison) resource(r *model.ResourceChange, old *schema.Resource) {
 	r.Scope = model.Whole
-	objects, err := objectsOf(ctx, r.Spec, masker)
-	if err != nil {
-		return err
-	}
-	var earlier []*model.DesiredObject
 	if old != nil {
-		r.Record = &state.Resource{Identity: old.Identity, Fingerprint: old.Fingerprint}
-		if earlier, err = objectsOf(ctx, old, masker); err != nil {
-			return err
-		}
+		r.Record = &state.Resource{Identity: old.Identity, Fingerprint: cmp.Or(old.Fingerprint, "compared")}
 	}
-	byID := list.GroupBy(earlier, func(o *model.DesiredObject) model.ObjectID { return o.ID })
-	for _, o := range objects {
+	earlier := c.earlier.byResource[r.ID]
+	// A chart may have one object as several hooks.
+	unmatched := list.GroupBy(earlier, func(o *model.DesiredObject) model.ObjectID { return o.ID })
+	for _, o := range c.later.byResource[r.ID] {
+		was := c.earlier.first[o.ID]
+		if own := unmatched[o.ID]; len(own) > 0 {
+			was, unmatched[o.ID] = own[0], own[1:]
+		}
 		change := &model.ObjectChange{DesiredObject: o, Action: model.Create}
-		if twins := byID[o.ID]; len(twins) > 0 {
-			change.Live, byID[o.ID] = &kube.Object{Object: twins[0].Body.Content()}, twins[1:]
+		if was != nil {
+			change.Live = &kube.Object{Object: was.Body.Content()}
 			change.Action, change.Differences = model.Update, fields.Compare(change.Live.Object, o.Body.Content())
+			if before, after := change.Live.GetAPIVersion(), o.Body.Content()["apiVersion"]; before != after {
+				change.Differences = append(change.Differences, fields.Difference{Path: "apiVersion", Before: before, After: after})
+			}
 		}
 		if change.Action == model.Create || len(change.Differences) > 0 {
 			r.Objects = append(r.Objects, change)
 		}
 	}
-	r.Removals = list.Map(list.Filter(earlier, func(o *model.DesiredObject) bool { return slices.Contains(byID[o.ID], o) }), removalOf)
-	return nil
+	if old != nil {
+		r.Removals = c.removals(old, list.Filter(earlier, func(o *model.DesiredObject) bool { return slices.Contains(unmatched[o.ID], o) }))
+	}
 }
 
-func removalOf(o *model.DesiredObject) *model.Removal {
-	return &model.Removal{ID: o.ID, Entry: state.Entry{Version: o.Version}, Found: model.Found{Live: &kube.Object{Object: o.Body.Content()}}}
+func (c comparison) removals(old *schema.Resource, objects []*model.DesiredObject) []*model.Removal {
+	return list.Map(objects, func(o *model.DesiredObject) *model.Removal {
+		live := &kube.Object{Object: o.Body.Content()}
+		m := &model.Removal{ID: o.ID, Resource: old.ID, Entry: state.Entry{Version: o.Version}, Found: model.Found{Live: live}}
+		switch {
+		case c.later.first[o.ID] != nil:
+			m.Kept = model.KeepReason{Cause: model.StillWanted, By: c.later.first[o.ID].Resource}
+		case old.Retain || model.HasKeepPolicy(live) || c.retained.Covers(old.ID, &state.Resource{Identity: old.Identity}, o.ID.Key):
+			m.Kept = model.KeepReason{Cause: model.Retained}
+		}
+		return m
+	})
 }
 
-func objectsOf(ctx context.Context, spec *schema.Resource, masker *mask.Masker) ([]*model.DesiredObject, error) {
-	bodies := list.Map(spec.Objects, func(o schema.Object) map[string]any { return kuberuntime.DeepCopyJSON(o.Body) })
+// objectsOf gives the objects as they would be sent. One on the stack's own cluster has no cluster in its id.
+func objectsOf(ctx context.Context, spec *schema.Resource, home schema.Connection, masker *mask.Masker) ([]*model.DesiredObject, error) {
+	objects := slices.Clone(spec.Objects)
 	if spec.Chart != nil {
-		rendered, err := chart.RenderOffline(ctx, *spec.Chart, chart.Environment{Namespace: spec.Namespace, IsUpgrade: true})
+		rendered, err := chart.RenderOffline(ctx, *spec.Chart, chart.Environment{Namespace: spec.Namespace, IsUpgrade: true, Funcs: chart.Repeatable()})
 		if err != nil {
 			return nil, err
 		}
-		bodies = append(bodies, list.Map(rendered.Objects, func(o chart.Object) map[string]any { return o.Body })...)
+		objects = append(objects, list.Map(rendered.Objects, func(o chart.Object) schema.Object { return o.Object })...)
 	}
-	return list.Map(bodies, func(body map[string]any) *model.DesiredObject {
+	cluster, connection := "", spec.Cluster
+	if connection.Registry, connection.ID = home.Registry, home.ID; connection != home {
+		connection.Registry, connection.ID = "", ""
+		cluster = fmt.Sprintf("%q", connection)
+	}
+	return list.Map(objects, func(o schema.Object) *model.DesiredObject {
+		body := kuberuntime.DeepCopyJSON(o.Body)
 		if namespaced, known := object.BuiltinScope(object.KeyOf(body).GroupKind()); known {
 			object.Place(body, namespaced, spec.Namespace)
 		}
+		_, _ = normalize.Object(body) // a body that cannot be normalized is compared as it is
 		if object.KeyOf(body).Is(object.Secret) {
 			masker.AddSecret(body)
 		}
-		version := (&kube.Object{Object: body}).GroupVersionKind().Version
-		return &model.DesiredObject{ID: model.ObjectID{Key: object.KeyOf(body)}, Resource: spec.ID, Version: version, Body: model.NewBody(body, nil)}
+		return &model.DesiredObject{
+			ID: model.ObjectID{Cluster: cluster, Key: object.KeyOf(body)}, Resource: spec.ID,
+			Version: (&kube.Object{Object: body}).GroupVersionKind().Version, Body: model.NewBody(body, nil),
+		}
 	}), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/userkind"
 	"github.com/alchemy/alchemy/internal/source/suggest"
+	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -98,7 +99,14 @@ func (r *resource) compile(ctx context.Context) {
 // check goes over the fields one by one, and fills in their defaults.
 func (r *resource) check(spec *tree.Node, report *tree.Report) *tree.Node {
 	inherited := map[string]*tree.Node{"id": r.id, "namespace": r.Root.Get("namespace"), "cluster": r.Root.Get("cluster")}
-	return shape.Checker{Report: report, Inherited: inherited, Path: r.Files.FromStack}.Check(shape.Load().Kinds[spec.Get("kind").Text], r.id, spec)
+	path := func(n *tree.Node) *tree.Node {
+		n = r.Files.FromStack(n)
+		if err := r.options.Sources.Root.Check(userfile.Path(r.Stack.Dir, n.Text)); err != nil && n.Is(tree.String) {
+			return report.Add(n, err.Error(), "")
+		}
+		return n
+	}
+	return shape.Checker{Report: report, Inherited: inherited, Path: path}.Check(shape.Load().Kinds[spec.Get("kind").Text], r.id, spec)
 }
 
 func (r *resource) setSpec(spec *tree.Node) { r.spec, r.report.Root = spec, spec }

@@ -28,8 +28,12 @@ func (w *workload) image(ctx context.Context) *tree.Node {
 			source.BuildArgs[f.Key.Text] = f.Value.Text
 		}
 	}
+	fingerprint := image.Fingerprint
+	if w.sources.Root.Dir != "" {
+		fingerprint = image.FingerprintWithoutGit
+	}
 	var err error
-	if source.Fingerprint, err = image.Fingerprint(ctx, w.dir, source); err != nil {
+	if source.Fingerprint, err = fingerprint(ctx, w.dir, source); err != nil {
 		w.fail(cmp.Or(w.spec.Get("main"), w.spec.Get("context")), err)
 	}
 	w.plan.Workload = &schema.Workload{Name: w.name.Text, Image: &source}

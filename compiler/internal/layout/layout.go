@@ -8,13 +8,13 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/k8s/kubeversion"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/sops"
+	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
@@ -31,6 +31,12 @@ type Options struct {
 	KubeVersion string
 	// APIs is what charts are told that the cluster serves. Nil is as in `helm template`.
 	APIs []string
+	// APIVersions are served too, as are the kinds of the stack's own CRDs.
+	APIVersions []string
+	// Repeatable fixes generated values and the clock. AllHooks includes the test, rollback and delete hooks.
+	Repeatable, AllHooks bool
+	// CRDs may be nil.
+	CRDs *chart.CRDCache
 	// Warn may be nil.
 	Warn func(string)
 }
@@ -67,6 +73,7 @@ type Layout struct {
 	// Objects is by resource.
 	Objects     map[string][]*Made
 	Diagnostics []tree.Diagnostic
+	charts      map[string]*rendering
 }
 
 // New renders the plan's charts, and relates all its objects.
@@ -75,28 +82,23 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 		return Layout{}, err
 	}
 	ctx = limit.GivingUp(ctx)
+	charts := renderAll(ctx, plan, o)
 	lists, diags := make([][]*Made, len(plan.Resources)), make([][]tree.Diagnostic, len(plan.Resources))
-	var group errgroup.Group
-	group.SetLimit(parallel)
 	for i := range plan.Resources {
 		r := &plan.Resources[i]
 		for index, own := range r.Objects {
 			lists[i] = append(lists[i], &Made{Object: own, Resource: r, Index: index})
 		}
-		if r.Chart != nil && ctx.Err() == nil {
-			group.Go(func() error {
-				var objects []*Made
-				objects, diags[i] = render(ctx, r, o)
-				lists[i] = append(lists[i], objects...)
-				return nil
-			})
+		if rendered := charts[r.ID]; rendered != nil {
+			var objects []*Made
+			objects, diags[i] = rendered.objects(o.Warn)
+			lists[i] = append(lists[i], objects...)
 		}
 	}
-	_ = group.Wait()
 	if err := ctx.Err(); err != nil {
 		return Layout{}, err
 	}
-	l := Layout{Objects: map[string][]*Made{}, Diagnostics: slices.Concat(diags...)}
+	l := Layout{Objects: map[string][]*Made{}, Diagnostics: slices.Concat(diags...), charts: charts}
 	all := slices.Concat(lists...)
 	if len(all) > userfile.MaxObjects {
 		return l, tree.Diagnostics{all[userfile.MaxObjects].Diagnostic(TooManyObjects)}

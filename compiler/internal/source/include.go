@@ -74,6 +74,9 @@ func (w *includer) read(name string, chain []string) error {
 	if w.seen[realPath(name)] {
 		return nil
 	}
+	if err := w.src.Root.Check(name); err != nil {
+		return err
+	}
 	w.seen[realPath(name)] = true
 	data, isParsed := w.src.parsed[name]
 	if !isParsed {

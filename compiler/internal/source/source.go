@@ -30,6 +30,8 @@ type Source struct {
 	Evaluate func(ctx context.Context, stage string, params *tree.Node) usercue.Data
 	// CUE is nil for YAML and JSON.
 	CUE *usercue.Stack
+	// Root bounds the files that it includes.
+	Root userfile.Root
 	// parsed holds the included files that have been read.
 	parsed map[string]usercue.Data
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/userfile"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Tracer places the errors of one stage's objects.
@@ -169,3 +170,18 @@ var extraProperty = regexp.MustCompile(`^additional properties '([^']*)'`)
 
 // causePattern finds the pointer and the message in one cause that a values schema gives.
 var causePattern = regexp.MustCompile(`at '([^']*)': (.*)`)
+
+// ValueKey is where the user wrote the chart value that wins at a path, or else the resource.
+func (t Tracer) ValueKey(id string, path []string) schema.Position {
+	r := t.Written[id]
+	var sources []*tree.Node
+	for _, file := range builtin.ValuesFiles(t.Plan.Dir, r.Spec) {
+		sources = append(sources, t.documents(file)...)
+	}
+	for _, values := range slices.Backward(append(sources, r.Spec.Get("values"))) {
+		if found, depth := values.Reach(path); depth == len(path) {
+			return cmp.Or(found.Key, found.Value).At
+		}
+	}
+	return r.ID.At
+}

@@ -102,3 +102,6 @@ func (f *File) ambiguous(name string, e entry) error {
 	}
 	return nil
 }
+
+// Stored is a key's text as the file has it: its ciphertext, if the file is encrypted.
+func (f *File) Stored(name string) string { return f.entries[name].text }

@@ -132,3 +132,21 @@ func GeneratorInput(part schema.Part, name string, plain []byte) (value string, 
 	}
 	return string(plain), part.Text == wholeFile, nil
 }
+
+// Ciphertexts has the ciphertext of each part that may name the file, by the part's Text. sops keeps that of a value that is not edited.
+func Ciphertexts(file schema.SecretFile) map[string]string {
+	all := map[string]string{wholeFile: file.Ciphertext, binaryFile: file.Ciphertext}
+	for line := range strings.SplitSeq(file.Ciphertext, "\n") {
+		if key, value, _ := strings.Cut(line, "="); TypeOf(value) != "" {
+			all[dotenvKey+key] = value
+		}
+	}
+	documents, _ := manifest.Documents(file.Path, []byte(file.Ciphertext)) // a dotenv file has none
+	for n, document := range documents {
+		mapValues(document.Value, fmt.Sprint("/", n), "", func(pointer, _, ciphertext string) any {
+			all[pointer] = ciphertext
+			return nil
+		})
+	}
+	return all
+}

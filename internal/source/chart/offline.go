@@ -16,20 +16,26 @@ import (
 
 // RenderOffline renders with late values as written, and lets pass what might pass with the real ones.
 func RenderOffline(ctx context.Context, c schema.Chart, env Environment) (*Release, error) {
+	_, release, err := WithPlaceholders(ctx, c, env, nil)
+	return release, err
+}
+
+// WithPlaceholders is RenderOffline that also returns the chart with the values that it rendered. cache may be nil.
+func WithPlaceholders(ctx context.Context, c schema.Chart, env Environment, cache *CRDCache) (schema.Chart, *Release, error) {
 	var first error
 	for _, s := range placeholdersFor(c) {
 		filled := s.fill(c)
-		release, err := Render(ctx, filled, filled.Values, env, nil)
+		release, err := Render(ctx, filled, filled.Values, env, cache)
 		if err == nil {
 			release.Warnings = append(release.Warnings, s.warnings(c)...)
-			return release, nil
+			return *filled, release, nil
 		}
 		first = cmp.Or(first, err)
 		if len(c.LateValues) == 0 || errors.Is(err, limit.ErrExceeded) {
 			break
 		}
 	}
-	return nil, first
+	return c, nil, first
 }
 
 // placeholder is what an offline render takes for a chart's late values. An encrypted number is always 1.

@@ -18,6 +18,9 @@ func TemplateAPIs(extra []string) []string {
 	return slices.Concat([]string(chartutil.DefaultCapabilities.APIVersions), extra)
 }
 
+// OtherEvents is the Environment.AlsoHooks for every hook.
+func OtherEvents() []string { return []string{PreRollback, PostRollback, PreDelete, PostDelete, Test} }
+
 // MergeValues is Values for files that have been read already.
 func MergeValues(files []schema.File) (map[string]any, error) {
 	merged := map[string]any{}

@@ -12,7 +12,7 @@ type Keychain struct{}
 // Resolve implements authn.Keychain.
 func (Keychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
 	login, err := authn.DefaultKeychain.Resolve(target)
-	if err != nil || login != authn.Anonymous || !IsHub(target) {
+	if err != nil || login != authn.Anonymous || !isHub(target) {
 		return login, err
 	}
 	hub, err := name.NewRegistry(name.DefaultRegistry)
@@ -22,7 +22,7 @@ func (Keychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
 	return authn.DefaultKeychain.Resolve(hub)
 }
 
-// IsHub reports whether the target is on Docker Hub, whose login is stored under authn.DefaultAuthKey.
-func IsHub(target authn.Resource) bool {
+// isHub reports whether the target is on Docker Hub, whose login is stored under authn.DefaultAuthKey.
+func isHub(target authn.Resource) bool {
 	return target.RegistryStr() == name.DefaultRegistry || target.RegistryStr() == "registry-1.docker.io"
 }

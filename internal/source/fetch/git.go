@@ -92,19 +92,24 @@ func (f Fetcher) checkout(ctx context.Context, source lockfile.Source, address, 
 			if err := fetchCommit(ctx, dir, address, commit); err != nil {
 				return err
 			}
-			if _, err := RunGit(ctx, dir, nil, "checkout", "--quiet", "--detach", commit); err != nil {
+			if _, err := RunGit(ctx, dir, nil, sameEverywhere("checkout", "--quiet", "--detach", commit)...); err != nil {
 				return err
 			}
 			if _, err := os.Stat(filepath.Join(dir, ".gitmodules")); err == nil && !noSubmodules {
 				// A submodule's relative address starts at the origin.
 				origin := "remote.origin.url=" + address
-				if _, err := RunGit(ctx, dir, nil, "-c", origin, "submodule", "update", "--quiet", "--init", "--recursive"); err != nil {
+				if _, err := RunGit(ctx, dir, nil, sameEverywhere("-c", origin, "submodule", "update", "--quiet", "--init", "--recursive")...); err != nil {
 					return err
 				}
 			}
 			return removeGitFolders(dir)
 		})
 	})
+}
+
+// sameEverywhere keeps the user's settings for line ends out of a checkout.
+func sameEverywhere(arguments ...string) []string {
+	return append([]string{"-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "core.attributesFile=" + os.DevNull}, arguments...)
 }
 
 // fetchCommit makes dir a repository that has the commit, whose hash may be abbreviated.

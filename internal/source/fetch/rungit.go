@@ -19,11 +19,8 @@ var repositoryVariables = []string{
 	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH",
 }
 
-// gitSettings make a checkout the same on every machine, and run none of the user's hooks.
-var gitSettings = []string{
-	"-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "core.attributesFile=" + os.DevNull,
-	"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-}
+// gitSettings run none of the user's hooks, and start nothing in the background.
+var gitSettings = []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
 
 // RunGit runs the user's git in dir, with env added to the environment, and returns its output.
 func RunGit(ctx context.Context, dir string, env []string, arguments ...string) (string, error) {

@@ -24,7 +24,7 @@ const (
 	nonRootUser = "65532:65532"
 )
 
-// base is the image that a main program is laid on.
+// base is the image that a main program is added to.
 type base struct {
 	written string
 	// reference is nil for scratch.

@@ -87,12 +87,12 @@ func (c buildContext) inputs(ctx context.Context, in *inputs) error {
 			return err
 		}
 		ignored, err := ignore.MatchesOrParentMatches(name)
-		switch {
+		switch isGit := in.skipsGit && entry.Name() == ".git"; {
 		case err != nil:
 			return fmt.Errorf("%s: %w", c.ignoreFile, err)
-		case ignored && entry.IsDir() && !ignore.Exclusions():
+		case (isGit || ignored && !ignore.Exclusions()) && entry.IsDir():
 			return filepath.SkipDir
-		case ignored:
+		case isGit || ignored:
 			return nil // A "!" pattern may bring back something inside it.
 		case walkErr != nil:
 			return walkErr

@@ -10,10 +10,24 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/alchemy/alchemy/schema"
 )
 
 func fingerprint(ctx context.Context, src source) (string, error) {
-	in := inputs{sha256.New()}
+	return inputs{hash: sha256.New()}.of(ctx, src)
+}
+
+// FingerprintWithoutGit is Fingerprint for comparing two checkouts. It reads nothing under .git.
+func FingerprintWithoutGit(ctx context.Context, dir string, s schema.ImageSource) (string, error) {
+	src, err := open(dir, s)
+	if err != nil {
+		return "", err
+	}
+	return inputs{hash: sha256.New(), skipsGit: true}.of(ctx, src)
+}
+
+func (in inputs) of(ctx context.Context, src source) (string, error) {
 	if err := src.inputs(ctx, &in); err != nil {
 		return "", err
 	}
@@ -21,7 +35,10 @@ func fingerprint(ctx context.Context, src source) (string, error) {
 }
 
 // inputs hashes a list of records.
-type inputs struct{ hash hash.Hash }
+type inputs struct {
+	hash     hash.Hash
+	skipsGit bool
+}
 
 // add quotes each word, so that two different lists never hash the same text.
 func (in *inputs) add(words ...string) {

@@ -69,13 +69,13 @@ func (r rewriter) render(ctx context.Context, entry types.HelmChart, home string
 	}
 	env := chart.Environment{
 		Namespace: cmp.Or(entry.Namespace, r.namespace, "default"), KubeVersion: cmp.Or(r.options.Charts.KubeVersion, entry.KubeVersion),
-		APIs: chart.TemplateAPIs(entry.ApiVersions), AlsoHooks: []string{chart.PreRollback, chart.PostRollback, chart.PreDelete, chart.PostDelete},
+		APIs: chart.TemplateAPIs(entry.ApiVersions), AlsoHooks: chart.OtherEvents(),
 	}
 	if apis := r.options.Charts.APIVersions; len(apis) > 0 {
 		env.APIs = chart.TemplateAPIs(apis)
 	}
-	if !entry.SkipTests {
-		env.AlsoHooks = append(env.AlsoHooks, chart.Test)
+	if entry.SkipTests {
+		env.AlsoHooks = slices.DeleteFunc(env.AlsoHooks, func(event string) bool { return event == chart.Test })
 	}
 	if r.options.Charts.Generated == Repeat {
 		env.Funcs = chart.Repeatable()

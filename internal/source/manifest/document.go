@@ -94,7 +94,7 @@ func decodeAll(name string, text []byte) ([]Document, error) {
 	return slices.DeleteFunc(documents, func(d Document) bool { return d.Value == nil }), errors.Join(diags...)
 }
 
-// withLineFeeds makes LF of the other line ends that YAML allows, so that lines can be counted.
+// withLineFeeds converts the other line ends that YAML allows to LF, so that lines can be counted.
 func withLineFeeds(text []byte) []byte {
 	if !bytes.ContainsRune(text, '\r') {
 		return text
@@ -131,7 +131,7 @@ func (p piece) unmarshal() (decoded any, err error) {
 	// A line that is indented less than the first ends the document, and must not be lost in silence.
 	switch err := decoder.Decode(new(any)); {
 	case err == nil:
-		return nil, errors.New("documents must be parted by a line of ---")
+		return nil, errors.New("documents must be separated by a line of ---")
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	}

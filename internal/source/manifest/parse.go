@@ -1,5 +1,5 @@
 // Package manifest reads Kubernetes objects from files, folders and
-// kustomizations as kubectl does, and lays patches over them.
+// kustomizations as kubectl does, and applies patches to them.
 package manifest
 
 import (

@@ -18,7 +18,7 @@ type Root struct {
 
 // RepositoryOf is the git repository that holds dir, or dir itself if there is none.
 func RepositoryOf(dir string) Root {
-	start := resolve(dir)
+	start := Resolve(dir)
 	for dir = start; ; dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			return Root{Dir: dir}
@@ -34,7 +34,7 @@ func (r Root) Check(path string) error {
 	if r.Dir == "" {
 		return nil
 	}
-	inside, err := filepath.Rel(r.Dir, resolve(path))
+	inside, err := filepath.Rel(r.Dir, Resolve(path))
 	switch {
 	case (err != nil || !filepath.IsLocal(inside)) && r.Remote != "":
 		return fmt.Errorf("%s is outside the checkout, and a remote source may read only its own files", r.Name(path))
@@ -48,7 +48,7 @@ func (r Root) Check(path string) error {
 
 // Contains reports whether path, with its links followed, is in the root. The zero Root contains nothing.
 func (r Root) Contains(path string) bool {
-	inside, err := filepath.Rel(r.Dir, resolve(path))
+	inside, err := filepath.Rel(r.Dir, Resolve(path))
 	return err == nil && filepath.IsLocal(inside)
 }
 
@@ -60,14 +60,14 @@ func (r Root) Name(path string) string {
 	return path
 }
 
-// resolve follows the links in as much of the path as exists.
-func resolve(path string) string {
+// Resolve makes a path absolute, and follows the links in as much of it as exists.
+func Resolve(path string) string {
 	if resolved, err := RealPath(path); err == nil {
 		return resolved
 	}
 	path, _ = filepath.Abs(path) // "" is inside no root
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
+		return filepath.Join(Resolve(parent), filepath.Base(path))
 	}
 	return path
 }

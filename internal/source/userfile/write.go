@@ -10,7 +10,7 @@ import (
 // Write replaces a file in one step, so that no reader and no crash sees a part of it.
 // An existing file keeps its permissions, and a symbolic link stays a link.
 func Write(path string, data []byte, permissions fs.FileMode) error {
-	path = resolve(path)
+	path = Resolve(path)
 	if info, err := os.Stat(path); err == nil {
 		permissions = info.Mode().Perm()
 	}

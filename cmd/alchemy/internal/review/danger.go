@@ -38,6 +38,19 @@ func dangers(c *applier.Changes, detail bool) (found []Danger) {
 	return found
 }
 
+// Consequences are the lines of "What can hurt" that Refusals takes. The others fail a command by themselves.
+var Consequences = []string{"warning", "grants", "restarts", "downtime", "recreates", "removes", "deletes"}
+
+// Refusals has a reason for each of those consequences that the changes have.
+func Refusals(changes *applier.Changes, consequences []string) (reasons []string) {
+	for _, danger := range dangers(changes, false) {
+		if name := strings.TrimSuffix(danger.Label.Text, ":"); slices.Contains(consequences, name) {
+			reasons = append(reasons, "--fail-on "+name+": "+danger.Text)
+		}
+	}
+	return reasons
+}
+
 // warnings gives a text that several resources share once, after all their ids.
 func warnings(c *applier.Changes) []string {
 	type warning struct{ id, text string }

@@ -18,7 +18,7 @@ import (
 func (t *Terminal) Objects(objects []schema.Object) error {
 	out := bufio.NewWriterSize(t, 64<<10)
 	for _, object := range objects {
-		document, err := objectYAML(object.Body)
+		document, err := ObjectYAML(object.Body)
 		if err != nil {
 			return err
 		}
@@ -30,7 +30,8 @@ func (t *Terminal) Objects(objects []schema.Object) error {
 	return out.Flush()
 }
 
-func objectYAML(body map[string]any) ([]byte, error) {
+// ObjectYAML is one object as build prints it.
+func ObjectYAML(body map[string]any) ([]byte, error) {
 	var q quoter
 	document, err := yaml.Marshal(q.prepare(body))
 	if len(q.replacements) == 0 {

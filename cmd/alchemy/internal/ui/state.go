@@ -80,3 +80,12 @@ func (p *page) record(s *state.State, id string) {
 func marks(words ...string) span {
 	return yellow(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), ", "))
 }
+
+// Table prints rows under a header.
+func (t *Terminal) Table(columns []string, rows [][]string) {
+	all := [][]span{header(columns...)}
+	for _, row := range rows {
+		all = append(all, styled(plain, row))
+	}
+	t.result(func(p *page) { p.table(0, all) })
+}
