@@ -22,6 +22,7 @@ import (
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
 	"github.com/alchemy/alchemy/internal/rollout/rollouttest"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/internal/state/revision"
 )
 
 var (
@@ -43,10 +44,16 @@ func TestRecordARelease(t *testing.T) {
 	for _, fixture := range fixtures {
 		w := worldOn(t, cluster)
 		archive, stage := w.unpack(fixture)
-		apply := exec.Command(*releasedProgram, "apply", "--yes", "--stage", stage, "--kubeconfig", cluster.Kubeconfig)
-		apply.Dir, apply.Env = w.dir, append(os.Environ(), "PASSWORD="+fixturePassword)
-		if printed, err := apply.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", fixture, err, printed)
+		runs := [][]string{nil}
+		if param := directive(archive, "first revision"); param != "" {
+			runs = [][]string{{"--set", param}, nil}
+		}
+		for _, flags := range runs {
+			apply := exec.Command(*releasedProgram, append(of("apply", "--yes", "--stage", stage, "--kubeconfig", cluster.Kubeconfig), flags...)...)
+			apply.Dir, apply.Env = w.dir, append(os.Environ(), "PASSWORD="+fixturePassword)
+			if printed, err := apply.CombinedOutput(); err != nil {
+				t.Fatalf("%s: %v\n%s", fixture, err, printed)
+			}
 		}
 		time.Sleep(3 * time.Second) // for the controllers to write their fields
 
@@ -100,6 +107,13 @@ func (w *world) leftByRelease(stage string) []*unstructured.Unstructured {
 					objects = append(objects, read(entry.GroupKind().WithVersion(entry.Version).GroupVersion().String(), id))
 				}
 			}
+		}
+	}
+	secrets, err := admin{cluster: w.cluster}.api("Secret", stack.State.Namespace).List(w.Context(), metav1.ListOptions{})
+	w.must(err)
+	for _, o := range secrets.Items {
+		if revision.IsPartOf(&o, stack.Name, stage) {
+			objects = append(objects, &o)
 		}
 	}
 	return append(objects, stateSecret)

@@ -2,6 +2,7 @@ package applier_test
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"errors"
@@ -25,17 +26,19 @@ import (
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // A release's fixture holds a stack's files, and in clusterFile what that release left in the cluster:
-// the kube-system Namespace, whose UID is the cluster's id, then the objects, and last the state.
+// the kube-system Namespace, whose UID is the cluster's id, then the objects, the revisions' Secrets, and last the state.
+// Its comment may have a line "stage: NAME", and a line "first revision: PARAM=VALUE" for an apply before the last one.
 // A fixture is never edited. TestRecordARelease makes one.
 const (
 	clusterFile     = "cluster.yaml"
 	fixturePassword = "fixture-password"
 )
 
-// A stack that a release deployed shows no change under today's code, and a forced apply rolls no pod.
+// A stack that a release deployed shows no change under today's code, a forced apply rolls no pod, and it can be rolled back.
 func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 	t.Parallel()
 	folders, err := filepath.Glob("testdata/upgrade/*")
@@ -43,7 +46,7 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 		t.Fatalf("no fixtures: %v", err)
 	}
 	for _, folder := range folders {
-		// Each release needs its own cluster, as their stacks have the same names.
+		// Each release needs its own cluster, as their stacks may have the same names.
 		cluster := testcluster.Start(t, testcluster.Options{NoControllers: true})
 		fixtures, _ := filepath.Glob(filepath.Join(folder, "*.txtar"))
 		for _, fixture := range fixtures {
@@ -55,31 +58,12 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 				plan, err := compiler.Compile(t.Context(), w.dir, compiler.Options{Stage: stage})
 				w.must(err)
 				objects := w.restore(archive)
+				w.showsNoChange(plan)
 
-				changes, err := w.applier().Plan(t.Context(), plan)
-				w.must(err)
-				if !changes.Empty() {
-					t.Errorf("the plan has changes:\n%s", summary(changes))
-				}
-				_, err = w.applier().Apply(t.Context(), plan)
-				w.must(err)
-				w.equal("writes", w.allWrites(), []string{})
-				report, err := w.applier().Drift(t.Context(), plan, applier.DriftOptions{})
-				w.must(err)
-				w.equal("drift", report.Objects, []string{})
-				w.equal("unapplied", report.Unapplied, []string{})
-
-				w.options.Force = true
-				_, err = w.applier().Apply(t.Context(), plan)
-				w.must(err)
-				w.equal("--force writes", len(w.writes()) > 0, true)
-				revisions, err := w.applier().History(t.Context(), plan.Stack)
-				w.must(err)
-				if len(revisions) != 1 || revisions[0].Status != "deployed" || revisions[0].Error != "" {
-					t.Errorf("the first apply that writes recorded %+v", revisions)
-				}
-				for _, before := range objects {
-					w.unchanged(before)
+				if param := directive(archive, "first revision"); param != "" {
+					w.rollsBackToRecordedRevisions(plan, objects, param)
+				} else {
+					w.rollsBackToItsFirstRevision(plan, objects)
 				}
 
 				w.options.AllowDataLoss = true // the retained entry goes with its Namespace
@@ -88,22 +72,94 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 				for _, o := range objects {
 					after, err := admin{cluster: cluster}.apiOf(o).Get(t.Context(), o.GetName(), metav1.GetOptions{})
 					stays := err == nil && after.GetDeletionTimestamp() == nil
-					w.equal(idOf(o).String()+" stays after a destroy", stays, o.GetKind() == "PersistentVolumeClaim" || o.GetName() == "vault-state")
+					w.equal(idOf(o).String()+" stays after a destroy", stays, o.GetKind() == "PersistentVolumeClaim" || strings.HasSuffix(o.GetName(), "-state"))
 				}
 			})
 		}
 	}
 }
 
-// unpack writes a fixture's files to the world's folder. Its comment may have a line "stage: NAME".
+func (w *world) showsNoChange(plan *schema.Plan) {
+	w.Helper()
+	changes, err := w.applier().Plan(w.Context(), plan)
+	w.must(err)
+	if !changes.Empty() {
+		w.Errorf("the plan has changes:\n%s", summary(changes))
+	}
+	_, err = w.applier().Apply(w.Context(), plan)
+	w.must(err)
+	w.equal("writes", w.allWrites(), []string{})
+	report, err := w.applier().Drift(w.Context(), plan, applier.DriftOptions{})
+	w.must(err)
+	w.equal("drift", report.Objects, []string{})
+	w.equal("unapplied", report.Unapplied, []string{})
+}
+
+// rollsBackToItsFirstRevision is for a release that kept no history. A forced apply records the first revision.
+func (w *world) rollsBackToItsFirstRevision(plan *schema.Plan, objects []*unstructured.Unstructured) {
+	w.options.Force = true
+	_, err := w.applier().Apply(w.Context(), plan)
+	w.must(err)
+	w.options.Force = false
+	w.equal("--force writes", len(w.writes()) > 0, true)
+	revisions, err := w.applier().History(w.Context(), plan.Stack)
+	w.must(err)
+	if len(revisions) != 1 || revisions[0].Status != "deployed" || revisions[0].Error != "" {
+		w.Errorf("the first apply that writes recorded %+v", revisions)
+	}
+	w.unchanged(objects)
+
+	w.file("added.yaml", fmt.Sprintf("{name: %s, state: {namespace: %s}, resources: {%s}}",
+		plan.Stack.Name, plan.Stack.State.Namespace, manifest("added", configMap("added, namespace: NS"))))
+	added, err := compiler.Compile(w.Context(), filepath.Join(w.dir, "added.yaml"), compiler.Options{Stage: plan.Stack.Stage})
+	w.must(err)
+	added.Stack, added.Resources = plan.Stack, slices.Concat(added.Resources, plan.Resources)
+	_, err = w.applier().Apply(w.Context(), added)
+	w.must(err)
+	w.present(configMap("added"))
+	_, err = w.applier().Rollback(w.Context(), plan.Stack, applier.RollbackOptions{})
+	w.must(err)
+	w.equal("writes of the rollback", w.writes(), of("DELETE configmaps/added"))
+	w.showsNoChange(plan)
+}
+
+// rollsBackToRecordedRevisions goes back to both of the release's revisions, without the secret and then with it.
+// They differ only where the objects have the param's value, which is "second" in the second.
+func (w *world) rollsBackToRecordedRevisions(plan *schema.Plan, second []*unstructured.Unstructured, param string) {
+	revisions, err := w.applier().History(w.Context(), plan.Stack)
+	w.must(err)
+	if len(revisions) != 2 || slices.ContainsFunc(revisions, func(r applier.Revision) bool { return r.Status != "deployed" || r.Error != "" }) {
+		w.Errorf("the history is %+v", revisions)
+	}
+	_, value, _ := strings.Cut(param, "=")
+	var first []*unstructured.Unstructured
+	w.must(yaml.Unmarshal([]byte(strings.ReplaceAll(asJSON(second), "second", value)), &first))
+	w.equal("the revisions differ", reflect.DeepEqual(first, second), false)
+
+	for _, w.secrets["PASSWORD"] = range of("", fixturePassword) {
+		for n, want := range [][]*unstructured.Unstructured{first, second} {
+			_, err = w.applier().Rollback(w.Context(), plan.Stack, applier.RollbackOptions{To: n + 1})
+			w.must(err)
+			w.unchanged(want)
+		}
+	}
+	w.showsNoChange(plan)
+}
+
+// unpack writes a fixture's files to the world's folder.
 func (w *world) unpack(fixture string) (archive *txtar.Archive, stage string) {
 	archive, err := txtar.ParseFile(fixture)
 	w.must(err)
 	w.must(txtar.Write(archive, w.dir))
-	if found := regexp.MustCompile(`(?m)^stage: (\S+)`).FindSubmatch(archive.Comment); found != nil {
-		return archive, string(found[1])
+	return archive, cmp.Or(directive(archive, "stage"), "default")
+}
+
+// directive is the value of a line "name: VALUE" in a fixture's comment, or "".
+func directive(archive *txtar.Archive, name string) string {
+	if found := regexp.MustCompile(`(?m)^` + name + `: (\S+)`).FindSubmatch(archive.Comment); found != nil {
+		return string(found[1])
 	}
-	return archive, "default"
+	return ""
 }
 
 func (a admin) apiOf(o *unstructured.Unstructured) dynamic.ResourceInterface {
@@ -112,25 +168,28 @@ func (a admin) apiOf(o *unstructured.Unstructured) dynamic.ResourceInterface {
 }
 
 // restore puts a fixture's objects and state in the cluster, and returns the objects.
-// The server gives out new UIDs, so those are all that changes in the state.
+// The server gives out new UIDs, so those are all that changes in the state and its revisions.
 func (w *world) restore(archive *txtar.Archive) (restored []*unstructured.Unstructured) {
 	var objects []*unstructured.Unstructured
 	at := slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == clusterFile })
 	w.must(yaml.Unmarshal(archive.Files[at].Data, &objects))
-	system, stateSecret := objects[0], objects[len(objects)-1]
-	uids := []string{string(system.GetUID()), w.uid(namespace(system.GetName()))}
-	for _, o := range objects[1 : len(objects)-1] {
-		live := w.restoreObject(o)
-		restored, uids = append(restored, live), append(uids, string(o.GetUID()), string(live.GetUID()))
+	uids := []string{string(objects[0].GetUID()), w.uid(namespace(objects[0].GetName()))}
+	for _, o := range objects[1:] {
+		if !strings.HasPrefix(o.GetName(), "alchemy.") {
+			live := w.restoreObject(o)
+			restored, uids = append(restored, live), append(uids, string(o.GetUID()), string(live.GetUID()))
+			continue
+		}
+		data := o.Object["data"].(map[string]any)
+		for key, encoded := range data {
+			var compressed bytes.Buffer
+			zip := gzip.NewWriter(&compressed)
+			_, err := strings.NewReplacer(uids...).WriteString(zip, w.unzip(encoded.(string)))
+			w.must(errors.Join(err, zip.Close()))
+			data[key] = base64.StdEncoding.EncodeToString(compressed.Bytes())
+		}
+		w.restoreObject(o)
 	}
-
-	data := stateSecret.Object["data"].(map[string]any)
-	var compressed bytes.Buffer
-	zip := gzip.NewWriter(&compressed)
-	_, err := strings.NewReplacer(uids...).WriteString(zip, w.unzip(data["state"].(string)))
-	w.must(errors.Join(err, zip.Close()))
-	data["state"] = base64.StdEncoding.EncodeToString(compressed.Bytes())
-	w.restoreObject(stateSecret)
 	return restored
 }
 
@@ -191,14 +250,17 @@ func managersOf(o *unstructured.Unstructured) (managers []string) {
 	return managers
 }
 
-// unchanged wants the same object, with the same content. A pod rolls only if that changes.
-func (w *world) unchanged(before *unstructured.Unstructured) {
+// unchanged wants the same objects, with the same content. A pod rolls only if that changes.
+func (w *world) unchanged(objects []*unstructured.Unstructured) {
 	w.Helper()
-	after, err := admin{cluster: w.cluster}.apiOf(before).Get(w.Context(), before.GetName(), metav1.GetOptions{})
-	w.must(err)
-	after.SetResourceVersion(before.GetResourceVersion())
-	after.SetManagedFields(before.GetManagedFields())
-	if !reflect.DeepEqual(before.Object, after.Object) {
-		w.Errorf("%s has changed:\n%s", idOf(before), diff.Diff(before.Object, after.Object))
+	for _, want := range objects {
+		live, err := admin{cluster: w.cluster}.apiOf(want).Get(w.Context(), want.GetName(), metav1.GetOptions{})
+		w.must(err)
+		live.SetResourceVersion(want.GetResourceVersion())
+		live.SetManagedFields(want.GetManagedFields())
+		live.SetGeneration(want.GetGeneration())
+		if !reflect.DeepEqual(want.Object, live.Object) {
+			w.Errorf("%s differs:\n%s", idOf(want), diff.Diff(want.Object, live.Object))
+		}
 	}
 }
