@@ -181,3 +181,40 @@ func TestPoliciesCheckWhatIsSent(t *testing.T) {
 	_, err = w.applier().Apply(w.Context(), plan)
 	w.refused(err, "no CheckPolicies")
 }
+
+func TestPoliciesSeeASecretAsWritten(t *testing.T) {
+	w := newWorld(t)
+	w.top = "policies: [./policy]"
+	w.file("policy/p.cue", "package policy\n"+`rules: good: {match: kind: "Secret", require: {stringData: a: !~"^bad", data: b: "Yg=="}}`)
+	resource := manifest("s", secret("s", "stringData: {a: '${secret.PW}'}", "data: {b: Yg==}"))
+	w.secrets["PW"] = "good-password"
+	w.apply(resource)
+	w.secrets["PW"] = "bad-password"
+	_, err := w.try(resource)
+	if w.refused(err, "Secret s breaks the rule good", "stringData.a"); strings.Contains(err.Error(), "bad-password") {
+		t.Error(err)
+	}
+}
+
+func TestTheTextAroundAPasswordDrifts(t *testing.T) {
+	w := newWorld(t)
+	w.chart(`{{ $pw := randAlphaNum 16 }}{{ $host := dig "data" "v" "none" (lookup "v1" "ConfigMap" .Release.Namespace "source") }}`,
+		secret("s", "stringData: {a: '{{ $pw }}'}"), configMap("c", "data: {url: '{{ $pw }}@{{ $host }}'}"))
+	w.apply(theChart)
+	password := w.secretKey("s", "a")
+	repairs := func(host string) {
+		report, err := w.applier().Drift(w.Context(), w.stack(theChart), applier.DriftOptions{})
+		w.must(err)
+		if w.equal("drift", len(report.Objects), 1); strings.Contains(asJSON(report), password) {
+			t.Error(asJSON(report))
+		}
+		w.options.Refresh = true
+		w.apply(theChart)
+		w.equal("URL", w.live(configMap("c"), ".data.url"), password+"@"+host)
+		w.equal("a second refresh", w.plan(theChart).Empty(), true)
+	}
+	w.edit(configMap("c"), "data: {url: '"+password+"@edited'}")
+	repairs("none")
+	w.create("someone", configMap("source", "data: {v: theirs}"))
+	repairs("theirs")
+}

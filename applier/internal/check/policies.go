@@ -4,8 +4,10 @@ package check
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,7 +30,7 @@ func Policies(ctx context.Context, evaluate schema.PolicyCheck, resources []*mod
 	var subjects []schema.PolicySubject
 	for n, r := range resources {
 		for _, o := range list.Filter(r.Objects, func(o *model.DesiredObject) bool { return r.Scope == model.Whole || o.Recheck }) {
-			s := schema.PolicySubject{Body: o.Body.Content(), Exempt: r.Spec.Exempt}
+			s := schema.PolicySubject{Body: asWritten(o), Exempt: r.Spec.Exempt}
 			if o.Body.HasPlaceholders() {
 				s.Placeholder = model.Placeholder
 			}
@@ -59,12 +61,32 @@ func Policies(ctx context.Context, evaluate schema.PolicyCheck, resources []*mod
 	return resources, nil
 }
 
+// asWritten moves a Secret's stringData back out of its data, so that a rule sees the same fields as it does in the compiler.
+func asWritten(o *model.DesiredObject) map[string]any {
+	if len(o.Origins.StringData) == 0 {
+		return o.Body.Content()
+	}
+	body := maps.Clone(o.Body.Content())
+	data, plain := maps.Clone(object.Field[map[string]any](body, "data")), map[string]any{}
+	for _, key := range o.Origins.StringData {
+		encoded, isText := data[key].(string)
+		if decoded, err := base64.StdEncoding.DecodeString(encoded); isText && err == nil {
+			plain[key] = string(decoded)
+			delete(data, key)
+		}
+	}
+	if body["data"], body["stringData"] = data, plain; len(data) == 0 {
+		delete(body, "data")
+	}
+	return body
+}
+
 // describe leaves out what CUE says of a field with a secret in it, since that quotes the value.
 func describe(v schema.Violation, o *model.DesiredObject) string {
 	lines := []string{strings.TrimSuffix(fmt.Sprintf("%s %s breaks the rule %s: %s", o.ID.Kind, o.ID.Name, v.Rule, v.Message), ": ")}
 	secret := o.Body.SecretFields()
 	if o.ID.Is(object.Secret) {
-		secret = append([]string{"data"}, secret...)
+		secret = append([]string{"data", "stringData"}, secret...)
 	}
 	for _, reason := range v.Reasons {
 		if mask.Holds(secret, reason.Path) {

@@ -95,6 +95,8 @@ type Origins struct {
 	Unknown sets.Set[string]
 	// UnknownIdentity means that its name, or whether it exists, depends on one.
 	UnknownIdentity bool
+	// StringData has the keys of a Secret's data that were written under stringData.
+	StringData []string
 }
 
 // Presence is marked as secret, like a field, on an object that a chart renders or not depending on a secret.

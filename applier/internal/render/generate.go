@@ -64,8 +64,11 @@ func (r *renderer) generate(ctx context.Context, same bool) (*output, error) {
 	}
 	p, matches := r.base, r.match(dependent)
 	p.funcs = funcs.Options{Now: r.in.Now, Keep: map[string]string{}}
+	r.recordedPasswords = map[string]string{}
 	for _, m := range slices.Backward(matches) {
-		p.funcs.Keep[m.ID] = m.Text
+		if p.funcs.Keep[m.ID] = m.Text; m.field.record.Has(m.Text) {
+			r.recordedPasswords[m.ID] = m.Text
+		}
 	}
 	out, err := r.run(ctx, p)
 	for _, value := range out.usage.Generated {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/passwords"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
@@ -172,6 +174,31 @@ func (r *renderer) markVolatile(ctx context.Context, out *output, same *match) {
 	}
 	for n, paths := range differences(out, others...) {
 		out.objects[n].Origins.Volatile = paths
+	}
+	r.unmarkPreserved(ctx, out)
+}
+
+// unmarkPreserved takes back the fields whose only generated text is a recorded password, such as a URL or a configuration file.
+// Every render gives them again, so a change to the text around the password is drift.
+func (r *renderer) unmarkPreserved(ctx context.Context, out *output) {
+	if len(r.recordedPasswords) == 0 {
+		return
+	}
+	p, texts := r.base, slices.Collect(maps.Values(r.recordedPasswords))
+	p.funcs.Keep = r.recordedPasswords
+	for n, varying := range differences(out, r.varied(ctx, p, out)) {
+		o := out.objects[n]
+		steady := o.Origins.Volatile.Difference(varying)
+		if len(steady) == 0 {
+			continue
+		}
+		leaves := fields.Leaves(o.Body.Content())
+		for path := range steady {
+			shows := func(password string) bool { return passwords.Contains(fmt.Sprint(leaves[path]), password) }
+			if !strings.Contains(path, "metadata.") && slices.ContainsFunc(texts, shows) {
+				o.Origins.Volatile.Delete(path)
+			}
+		}
 	}
 }
 

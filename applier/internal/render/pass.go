@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -140,6 +141,10 @@ func (r *renderer) addChart(out *output, objects []chart.Object) error {
 
 func (r *renderer) add(out *output, o chart.Object, missing []string, index int) error {
 	written, body := object.KeyOf(o.Body), &kube.Object{Object: o.Body}
+	var origins model.Origins
+	if written.Is(object.Secret) {
+		origins.StringData = slices.Sorted(maps.Keys(object.Field[map[string]any](o.Body, "stringData")))
+	}
 	warnings, err := normalize.Object(o.Body)
 	if err != nil {
 		return fmt.Errorf("%s: %w", written, err)
@@ -150,7 +155,7 @@ func (r *renderer) add(out *output, o chart.Object, missing []string, index int)
 	r.place(o.Body)
 	out.objects = append(out.objects, &model.DesiredObject{
 		ID: model.ObjectID{Cluster: r.in.ClusterLabel, Key: object.KeyOf(o.Body)}, Resource: r.in.Spec.ID, Version: body.GroupVersionKind().Version,
-		Body: model.NewBody(o.Body, missing), Source: o.Source, Index: index, Hook: o.Hook, Defines: object.Defined(o.Body),
+		Body: model.NewBody(o.Body, missing), Origins: origins, Source: o.Source, Index: index, Hook: o.Hook, Defines: object.Defined(o.Body),
 		Keep: r.in.Spec.Retain || model.HasKeepPolicy(body), Disposable: o.Disposable, Container: o.Container,
 	})
 	return nil

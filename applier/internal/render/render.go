@@ -86,6 +86,8 @@ type renderer struct {
 	// base is the first pass. It is repeatable, and every other pass is a variation of it.
 	base  pass
 	first *output
+	// recordedPasswords has, by ID, the live passwords that are still those of the last apply.
+	recordedPasswords map[string]string
 }
 
 // Resource renders a resource. With an error, the rendering still has its own objects and the questions that the chart had asked.
