@@ -49,11 +49,15 @@ func (o Options) selectedObjects(ctx context.Context, plan *schema.Plan, how lay
 	if err = cmp.Or(exported(err), failure(ctx, l.Diagnostics)); err != nil {
 		return nil, err
 	}
+	return o.selectFrom(plan, &l)
+}
+
+func (o Options) selectFrom(plan *schema.Plan, l *layout.Layout) ([]*layout.Made, error) {
 	selected, err := o.selection(plan.Resources, l.Edges)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(l.InOrder(plan), isOutside(&l, selected)), nil
+	return slices.DeleteFunc(l.InOrder(plan), isOutside(l, selected)), nil
 }
 
 // isOutside recognises the objects that no selected resource has. A shared object is listed under only one of its resources.

@@ -1,8 +1,12 @@
 package compiler_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 
 	"github.com/alchemy/alchemy/compiler"
 )
@@ -85,4 +89,32 @@ func TestSetKeepsTheSpellingOfALargeNumberInAChart(t *testing.T) {
 	b := build(t, text, compiler.Options{Set: []string{"n=20240131"}})
 	b.want("ConfigMap/c", "data.limit", `"20240131"`)
 	equal(t, strings.Contains(b.field("ConfigMap/c", "data.json").(string), `"limit":20240131`), true)
+}
+
+func TestObjectsWithPlaceholdersAreRefusedByAServer(t *testing.T) {
+	const template = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {a: '{{ %s }}'}}\n"
+	plan := build(t, head+`
+  web: {kind: Deployment, image: web, env: {PW: "${secret.PW}"}}
+  c: {kind: HelmChart, chart: ./chart, createNamespace: true, values: {pw: "${secret.PW}", plain: "$${a.b}"}}
+-- chart/Chart.yaml --
+{apiVersion: v2, name: c, version: 1.0.0}
+-- chart/templates/all.yaml --
+`+fmt.Sprintf(template, "hashed", "sha256sum .Values.pw")+fmt.Sprintf(template, "plain", ".Values.plain")+
+		fmt.Sprintf(template, "random", "randAlpha 9"), compiler.Options{}).plan
+	before := encode(plan)
+	var warnings, invalid []string
+	objects, err := compiler.ObjectsForKubectl(t.Context(), plan, compiler.Options{Warn: func(w string) { warnings = append(warnings, w) }})
+	equal(t, err, nil)
+	for _, o := range objects {
+		u := unstructured.Unstructured{Object: o.Body}
+		if len(validation.ValidateLabels(u.GetLabels(), nil)) > 0 {
+			invalid = append(invalid, u.GetKind()+" default/"+u.GetName())
+		}
+	}
+	equal(t, encode(invalid), `["ConfigMap default/hashed","Secret default/web-env","Deployment default/web"]`)
+	equal(t, len(warnings), len(invalid))
+	for i, warning := range warnings {
+		equal(t, strings.Contains(warning, invalid[i]+" has a placeholder"), true)
+	}
+	equal(t, encode(plan), before)
 }

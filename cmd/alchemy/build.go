@@ -55,7 +55,7 @@ func newBuildCommand(term *ui.Terminal) *cli.Command {
 				}
 				return err
 			}
-			objects, err := compiler.Objects(c.Context, plan, options)
+			objects, err := compiler.ObjectsForKubectl(c.Context, plan, options)
 			if err != nil {
 				return err
 			}

@@ -22,27 +22,38 @@ func RenderOffline(ctx context.Context, c schema.Chart, env Environment) (*Relea
 
 // WithPlaceholders is RenderOffline that also returns the chart with the values that it rendered. cache may be nil.
 func WithPlaceholders(ctx context.Context, c schema.Chart, env Environment, cache *CRDCache) (schema.Chart, *Release, error) {
+	release, used, err := firstThatRenders(ctx, c, env, cache, placeholdersFor(c))
+	if err != nil {
+		return c, nil, err
+	}
+	release.Warnings = append(release.Warnings, used.warnings(c)...)
+	return *used.fill(c), release, nil
+}
+
+// firstThatRenders tries the placeholders in order. If none works, the error is that of the first.
+func firstThatRenders(ctx context.Context, c schema.Chart, env Environment, cache *CRDCache, tries []placeholder) (*Release, placeholder, error) {
 	var first error
-	for _, s := range placeholdersFor(c) {
+	for _, s := range tries {
 		filled := s.fill(c)
 		release, err := Render(ctx, filled, filled.Values, env, cache)
 		if err == nil {
-			release.Warnings = append(release.Warnings, s.warnings(c)...)
-			return *filled, release, nil
+			return release, s, nil
 		}
 		first = cmp.Or(first, err)
 		if len(c.LateValues) == 0 || errors.Is(err, limit.ErrExceeded) {
 			break
 		}
 	}
-	return c, nil, first
+	return nil, placeholder{}, first
 }
 
-// placeholder is what an offline render takes for a chart's late values. An encrypted number is always 1.
+// placeholder is what an offline render takes for a chart's late values. An encrypted number is 1.
 type placeholder struct {
 	// text is empty for each string as it was written.
 	text    string
 	boolean bool
+	// varied changes the numbers and the addresses too, for a render that is only compared.
+	varied bool
 }
 
 // placeholderTexts are tried for the late values when a template will not take them as written.
@@ -58,9 +69,9 @@ var placeholderTexts = []string{
 func placeholdersFor(c schema.Chart) []placeholder {
 	var all []placeholder
 	for _, text := range append([]string{""}, placeholderTexts...) {
-		all = append(all, placeholder{text, true})
+		all = append(all, placeholder{text: text, boolean: true})
 		if hasLateValue(c, schema.LateBool) {
-			all = append(all, placeholder{text, false})
+			all = append(all, placeholder{text: text})
 		}
 	}
 	return all
@@ -76,6 +87,8 @@ func (s placeholder) fill(c schema.Chart) *schema.Chart {
 	for _, lateValue := range c.LateValues {
 		var value any
 		switch {
+		case lateValue.Type == schema.LateNumber && s.varied:
+			value = int64(2)
 		case lateValue.Type == schema.LateNumber:
 			value = int64(1)
 		case lateValue.Type == schema.LateBool:
@@ -95,7 +108,7 @@ func (s placeholder) fill(c schema.Chart) *schema.Chart {
 
 func (s placeholder) join(parts []schema.Part) (text string) {
 	for _, part := range parts {
-		if part.Kind == schema.PartText || part.Kind == schema.PartAddress {
+		if part.Kind == schema.PartText || part.Kind == schema.PartAddress && !s.varied {
 			text += part.Text
 		} else {
 			text += s.text
