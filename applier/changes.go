@@ -132,7 +132,7 @@ type FieldChange struct {
 	Path   string          `json:"path"`
 	Before json.RawMessage `json:"before,omitempty"`
 	After  json.RawMessage `json:"after,omitempty"`
-	// Manager is, in drift, the field manager that made the change.
+	// Manager is the field manager that set the live value, if that is not Alchemy.
 	Manager string `json:"manager,omitempty"`
 }
 

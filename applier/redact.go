@@ -9,6 +9,8 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/managers"
 	"github.com/alchemy/alchemy/internal/secret/mask"
 )
 
@@ -34,12 +36,16 @@ func (d describer) fieldChanges(o *model.ObjectChange) (changes []FieldChange) {
 	if len(o.Differences) == 0 {
 		return nil
 	}
-	r := d.redactor(o)
+	r, others := d.redactor(o), managers.OthersOf(o.Live)
 	for _, change := range o.Differences {
 		shown := FieldChange{Path: change.Path, Before: r.show(r.secret.Live(change.Path, change.Before)), After: r.after(change.Path, change.After)}
 		// The changes within a map or a list whose keys are secret show as one.
 		if path := r.secret.Path(change.Path); path != change.Path {
 			shown = FieldChange{Path: path, Before: r.show(mask.Hidden), After: r.show(mask.Hidden)}
+		}
+		// Alchemy's other managers are those of an undo and of a handover.
+		if manager := others.At(change.Path); !strings.HasPrefix(manager, kube.FieldManager) {
+			shown.Manager = manager
 		}
 		if len(changes) == 0 || changes[len(changes)-1].Path != shown.Path {
 			changes = append(changes, shown)

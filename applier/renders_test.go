@@ -161,7 +161,7 @@ func TestALookedUpOrAdoptedSecretFieldIsMasked(t *testing.T) {
 
 func TestPoliciesCheckWhatIsSent(t *testing.T) {
 	w := newWorld(t)
-	w.top = "policies: [./policy]"
+	w.top += "\npolicies: [./policy]"
 	w.file("policy/p.cue", "package policy\n"+`rules: good: {match: kind: "ConfigMap", require: data?: v?: !~"^bad"}`)
 	w.secrets["PW"] = "bad-password"
 	w.chart(configMap("c", "data: {host: '{{ .Values.host }}'}"), "{{ if .Release.IsUpgrade }}"+configMap(upgradeHook, "data: {v: bad}")+"{{ end }}")

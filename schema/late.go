@@ -46,4 +46,7 @@ const (
 	PartOutput  PartKind = "output"  // the output, named by Text, of the stack that Resource reads
 
 	PartEncrypted PartKind = "encrypted" // a value in one of the resource's own encrypted files
+
+	PartField       PartKind = "field"       // the field, at the path Text, of the live object that Resource declares or reads
+	PartSecretField PartKind = "secretField" // the same, for a field that is a secret
 )

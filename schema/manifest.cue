@@ -10,6 +10,9 @@ package schema
 
 	// False lets a Secret's key have SOPS ciphertext as its value, for an application that decrypts it.
 	decrypt?: false | #Ref
+
+	// Fields of the live object, as late values. A Secret's are decoded, and are secrets.
+	outputs?: #FieldOutputs | #Ref
 }
 
 #Object: {

@@ -10,7 +10,7 @@ import (
 // The formats of a saved plan. A plan has the oldest one that can hold it, so that older releases
 // read what they can and refuse the rest.
 const (
-	// BasePlanVersion is the format of a plan with no policies and no health rules.
+	// BasePlanVersion is the format of a plan with no policies, no health or ignore rules, and no values from live objects.
 	BasePlanVersion = 1
 	// PlanVersion is the newest format that this release reads and writes.
 	PlanVersion = 2
@@ -96,6 +96,8 @@ type Resource struct {
 	Protect     bool   `json:"protect,omitempty"`
 	// Health has the resource's own rules and then the stack's. The first one that targets an object counts.
 	Health []HealthRule `json:"health,omitempty"`
+	// Ignore has the resource's own rules and then the stack's. All that target an object count.
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
 	// PartOf holds the ids of the resources, of users' own kinds, that this one is a part of.
 	PartOf []string `json:"partOf,omitempty"`
 	// Exempt holds the policy rules that are waived for it.
@@ -107,6 +109,7 @@ type Resource struct {
 	Chart    *Chart            `json:"chart,omitempty"`
 	Workload *Workload         `json:"workload,omitempty"`
 	Reads    *OtherStack       `json:"reads,omitempty"`
+	Existing *Existing         `json:"existing,omitempty"`
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	// Encrypted are the SOPS files among its values files and manifests.
 	Encrypted []SecretFile `json:"encrypted,omitempty"`
@@ -116,6 +119,13 @@ type Resource struct {
 
 // OutputsID is the id of the resource that has the stack's own outputs. It makes nothing.
 const OutputsID = "stack"
+
+// Existing is an object that is read and never written. It is in the resource's namespace, if its kind has one.
+type Existing struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+}
 
 // OtherStack is a stack whose outputs are read, from its state on the resource's cluster.
 type OtherStack struct {

@@ -7,14 +7,16 @@ package schema
 	ManifestSet: #ManifestSet
 	HelmChart:   #HelmChart
 	Stack:       #OtherStack
+	Existing:    #Existing
 }
 
-// What each kind offers as ${id.output}. A Stack offers whatever that stack does.
+// What each kind offers as ${id.output}. A Stack offers whatever that stack does, and a Manifest or an Existing also its outputs.
 #Outputs: {
 	Deployment: ["name", "namespace", "serviceName", "serviceAccountName", "port", "host", "internalUrl", "url", "image"]
 	Job: ["name", "namespace", "serviceAccountName", "image"]
 	Manifest: ["apiVersion", "kind", "name", "namespace", "uid", "digest"]
 	ManifestSet: ["namespace"]
+	Existing: []
 	HelmChart: ["releaseName", "namespace", "chartVersion"]
 }
 
@@ -34,6 +36,9 @@ package schema
 
 	// When its objects count as ready. These rules come before the stack's.
 	health?: [...#HealthRule] | #Ref
+
+	// Fields that other controllers manage, besides those that the stack ignores.
+	ignore?: [...#IgnoreRule] | #Ref
 
 	// Whether its objects are let go, and never deleted.
 	retain?: bool | #Ref @default(false)

@@ -9,4 +9,9 @@ type SecretFile struct {
 }
 
 // IsSecret reports whether the part's value must never be shown or stored.
-func (p Part) IsSecret() bool { return p.Kind == PartSecret || p.Kind == PartEncrypted }
+func (p Part) IsSecret() bool {
+	return p.Kind == PartSecret || p.Kind == PartEncrypted || p.Kind == PartSecretField
+}
+
+// IsField reports whether the part's value is read from a live object.
+func (p Part) IsField() bool { return p.Kind == PartField || p.Kind == PartSecretField }

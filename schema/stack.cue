@@ -34,6 +34,9 @@ package schema
 	// When objects count as ready, for every resource.
 	health?: [...#HealthRule] | #Ref
 
+	// Fields that other controllers manage, for every resource.
+	ignore?: [...#IgnoreRule] | #Ref
+
 	// Named values, with their defaults. A stage or --set overrides them.
 	params?: [#Word]: _
 
@@ -118,6 +121,9 @@ package schema
 
 	// In place of the stack's health rules.
 	health?: [...] | string | null
+
+	// In place of the stack's ignore rules.
+	ignore?: [...] | string | null
 
 	// Merged over the stack's resources.
 	resources?: {...} | null

@@ -114,6 +114,8 @@ func (e earlier) validateParts(r *Resource, parts []Part, ownObjects int) error 
 			fits = part.Resource == r.ID && part.Object >= 0 && part.Object < len(r.Encrypted) && r.Encrypted[part.Object].Ciphertext != ""
 		case PartOutput:
 			fits = from.ID == part.Resource && from.Reads != nil && part.Text != ""
+		case PartField, PartSecretField:
+			fits = from.ID == part.Resource && (from.Existing != nil || len(from.Objects) == 1) && part.Text != ""
 		case PartImage:
 			fits = from.ID == part.Resource && from.Workload != nil && from.Workload.Image != nil
 		case PartUID, PartAddress, PartDigest:

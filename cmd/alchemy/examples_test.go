@@ -45,7 +45,8 @@ func TestExamples(t *testing.T) {
 		t.Fatalf("no examples: %v", err)
 	}
 	for _, folder := range folders {
-		if !folder.IsDir() {
+		// The operator example needs its controller running, and has a test beside that.
+		if !folder.IsDir() || folder.Name() == "operator" {
 			continue
 		}
 		t.Run(folder.Name(), func(t *testing.T) {

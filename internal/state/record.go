@@ -93,6 +93,8 @@ type Resource struct {
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`
 	// Health has the rules as last applied, for the commands that read only the state.
 	Health []schema.HealthRule `json:"health,omitempty"`
+	// Ignore has its rules, so that a rollback to a revision from before them still keeps to them.
+	Ignore []schema.IgnoreRule `json:"ignore,omitempty"`
 	// NewIdentity is set from before a workload is given an identity until its pods are made with it.
 	NewIdentity bool `json:"newIdentity,omitempty"`
 	// Secrets names the environment variables that have ever gone into the objects.
@@ -165,6 +167,7 @@ type Entry struct {
 	Volumes []string `json:"volumes,omitempty"`
 	// Generated recognises the passwords that a chart generated for the object.
 	Generated []Generated `json:"generated,omitempty"`
+	Atomic    Atomic      `json:"atomic,omitzero"`
 	// Masked lists the fields that hold secret values, so that a later diff hides the old ones.
 	Masked []string `json:"masked,omitempty"`
 	// EverMasked lists the fields of a workload that have ever held one, since its old revisions still do.

@@ -63,10 +63,14 @@ func Policies(ctx context.Context, evaluate schema.PolicyCheck, resources []*mod
 
 // asWritten moves a Secret's stringData back out of its data, so that a rule sees the same fields as it does in the compiler.
 func asWritten(o *model.DesiredObject) map[string]any {
-	if len(o.Origins.StringData) == 0 {
-		return o.Body.Content()
+	body := o.Body.Content()
+	if o.Ignore != nil {
+		body = o.Ignore.Declared // the stack does not answer for what controllers have set
 	}
-	body := maps.Clone(o.Body.Content())
+	if len(o.Origins.StringData) == 0 {
+		return body
+	}
+	body = maps.Clone(body)
 	data, plain := maps.Clone(object.Field[map[string]any](body, "data")), map[string]any{}
 	for _, key := range o.Origins.StringData {
 		encoded, isText := data[key].(string)

@@ -18,7 +18,7 @@ func addWarnings(in Input, r *model.ResourceChange) {
 	}
 	warnOfTakeover(in, r)
 	for _, o := range r.Objects {
-		if o.Autoscaled && model.HasReplicas(o.Body.Content()) {
+		if o.Autoscaled && model.HasReplicas(o.Body.Content()) && !o.Ignore.Keeps("spec.replicas") {
 			r.Warn("%s has an autoscaler, and the replicas that are sent overwrite its count", o.ID.Key)
 		}
 	}

@@ -32,7 +32,9 @@ type background struct {
 	// builds and addresses have, by resource, a function that returns when the work is done.
 	builds    map[string]func() error
 	addresses sync.Map
-	watchers  watchers
+	// fields has such a function for each field of a live object.
+	fields   sync.Map
+	watchers watchers
 }
 
 func newBackground(env Env, changes *model.ChangeSet) *background {
@@ -100,12 +102,15 @@ func (b *background) awaitAddress(ctx context.Context, r *model.ResourceChange, 
 	}
 }
 
-// awaitInputs waits for the resource's own image, and for the addresses that it uses.
+// awaitInputs waits for the resource's own image, and for the fields and addresses that it uses.
 func (b *background) awaitInputs(ctx context.Context, r *model.ResourceChange) error {
 	if build := b.builds[r.ID]; build != nil {
 		if err := build(); err != nil {
 			return err
 		}
+	}
+	if err := b.awaitFields(ctx, r); err != nil {
+		return err
 	}
 	for _, part := range late.Parts(r.Spec) {
 		if part.Kind != schema.PartAddress || b.Values.Known(part) {

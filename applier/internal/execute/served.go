@@ -42,7 +42,7 @@ func (w *writer) applyWhenServed(ctx context.Context, o write, body model.FinalB
 			attempt.Client = attempt.Client.Lenient(nil)
 		}
 		sentBefore := sent.Swap(true)
-		applied, refused = attempt.Apply(ctx, body)
+		applied, refused = apply(ctx, attempt, o, body)
 		if kube.IsFinal(refused) {
 			sent.Store(sentBefore)
 		}

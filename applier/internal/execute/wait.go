@@ -29,6 +29,9 @@ func (t *step) awaitReady(ctx context.Context) error {
 	if r.Spec.Wait != nil {
 		options.Condition = r.Spec.Wait.Condition
 	}
+	if r.Spec.Existing != nil {
+		return t.awaitExisting(ctx, options)
+	}
 	var targets []rollout.Target
 	for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.Hook == nil }) {
 		targets = append(targets, t.awaitTarget(o.ID, o.Version))
@@ -98,6 +101,9 @@ func (t *step) requireRecorded(ctx context.Context) error {
 // checkNotUndone fails if one of the resource's workloads was undone after its wait passed, as a bad canary would be.
 // It is for an unchanged resource that others, which do change, depend on.
 func (t *step) checkNotUndone(ctx context.Context) error {
+	if t.resource.Spec.Existing != nil {
+		return t.awaitReady(ctx) // nothing says that it is still ready
+	}
 	client := t.Clusters.Of(t.resource.ID).Client
 	return t.resource.Wrap(parallel.Each(t.unwritten(), func(entry *state.Entry) error {
 		target := t.awaitTarget(model.IDOf(entry), entry.Version)

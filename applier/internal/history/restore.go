@@ -148,6 +148,8 @@ func (r *Restored) offers(source *schema.Resource, part schema.Part) bool {
 	switch part.Kind {
 	case schema.PartUID, schema.PartAddress, schema.PartDigest:
 		return source != nil && part.Object >= 0 && part.Object < len(source.Objects)
+	case schema.PartField, schema.PartSecretField:
+		return source != nil && (source.Existing != nil || len(source.Objects) == 1)
 	case schema.PartImage:
 		return source != nil && r.Stored.Images[source.ID].Reference != ""
 	}

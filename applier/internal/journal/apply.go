@@ -8,6 +8,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/preserve"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
@@ -75,6 +76,7 @@ func (a Applying) redefine() {
 	record.SkipUnreachable, record.Reapply = r.Spec.SkipUnreachable, state.Unfinished
 	record.Protect = record.Protect || r.Spec.Protect // until Commit
 	record.NewIdentity, record.Health = r.NewIdentity, r.Spec.Health
+	record.Ignore = r.IgnoreRules()
 	// A secret that it no longer takes may live on in an old ReplicaSet, and must stay masked.
 	record.Secrets = list.Union(record.Secrets, r.Secrets)
 	if r.Replaces() {
@@ -126,7 +128,7 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
 		entry.Masked = list.Union(entry.Masked, before.Masked)
 		entry.Digest, entry.Address, entry.EverMasked = before.Digest, before.Address, before.EverMasked
 		entry.SentTemplate, entry.ReadyTemplate, entry.Spans = before.SentTemplate, before.ReadyTemplate, before.Spans
-		entry.Skipped, entry.Generated = before.Skipped, before.Generated
+		entry.Skipped, entry.Generated, entry.Atomic = before.Skipped, before.Generated, before.Atomic
 		// After a kill it may hold the old passwords or the new. A rotation's new fields cannot vouch for old ones.
 		for _, generated := range o.Generated {
 			if !slices.Contains(entry.Generated, generated) && (generated.Length > 0 || !a.resource.Release.Rotates) {
@@ -170,9 +172,11 @@ func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
 // Applied records that the server took an object. whole is false if fields that it does not know were left out, which a later apply may get in.
 func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole bool) {
 	liveDigest := ""
-	if whole && a.resource.Scope == model.Whole {
+	// With ignored fields, what was sent is not what the digest stands for.
+	if whole && a.resource.Scope == model.Whole && o.Ignore == nil {
 		liveDigest = a.journal.before.LiveDigest(o.Digest, applied)
 	}
+	atomic := preserve.Atomic(o.Ignore, o.Live, applied)
 	a.journal.edit(func() {
 		own := a.entry(o.ID)
 		if own == nil { // it went ahead of its resource, which has been skipped since
@@ -186,6 +190,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 				entry.Phase = ""
 			}
 		}
+		own.Atomic = atomic
 		own.Phase, own.Sending = "", o.Hook != nil // a hook may be made once more before the next save
 		if a.resource.Scope == model.Whole {
 			own.Digest, own.Masked, own.Generated = o.Digest, o.Body.SecretFields(), o.Generated

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/secret/mask"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -88,11 +89,13 @@ func (v *Values) value(part schema.Part, within []schema.Part) (text string, mis
 	if _, sandboxed := v.sandboxed.Load(part.Resource); sandboxed && part.Kind == schema.PartAddress {
 		return part.Text, nil
 	}
-	// Another stack's output may be empty.
+	// Another stack's output may be empty, and so may a field.
 	_, isSet := v.known.Load(part)
 	switch text = v.Get(part); {
-	case text != "" || isSet && part.Kind == schema.PartOutput:
+	case text != "" || isSet && (part.Kind == schema.PartOutput || part.IsField()):
 		return text, nil
+	case part.IsField():
+		return "", []string{fmt.Sprintf("%s's %s", part.Resource, part.Text)}
 	case part.IsSecret():
 		return "", []string{v.secretName(part)}
 	case part.Kind == schema.PartDigest && !slices.Contains(within, part):
@@ -121,14 +124,21 @@ func (v *Values) Outputs(spec *schema.Resource) map[string]json.RawMessage {
 			outputs[name] = output.Value
 			continue
 		}
+		// A resource's own fields are read when they are used, so a record of them would go stale.
+		if part := output.Parts[0]; part.IsField() && part.Resource == spec.ID {
+			continue
+		}
 		var text strings.Builder
 		for _, part := range output.Parts {
 			value, _ := v.value(part, nil)
-			if part.Kind == schema.PartOutput {
+			if part.Kind == schema.PartOutput || part.IsField() {
 				part.Text = "" // which is its name, and no fallback
 			}
 			if part.Kind == schema.PartSecret {
 				value = "${secret." + part.Text + "}"
+			}
+			if part.Kind == schema.PartSecretField {
+				value = mask.Hidden
 			}
 			text.WriteString(cmp.Or(value, part.Text))
 		}

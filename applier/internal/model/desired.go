@@ -63,6 +63,8 @@ type DesiredObject struct {
 	Origins Origins
 	// Generated recognises its passwords in a later run.
 	Generated []state.Generated
+	// Ignore is nil if no rule targets it. Digest does not cover the live values that Body has by those rules.
+	Ignore *Ignore
 	// HoldsPassword marks a hook Secret whose live values the chart needs.
 	HoldsPassword bool
 	// Digest is of the body as its resource made it.

@@ -3,6 +3,8 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/cluster"
@@ -41,7 +43,7 @@ type Resource struct {
 	Secrets []string
 	// LacksSecrets means that a secret that it needs cannot be had, so what it will change is not known.
 	LacksSecrets bool
-	// Imported has the name and the value of each output that it has read from another stack.
+	// Imported has the name and the value of each output that it has read from another stack, or takes from a live object.
 	Imported []string
 
 	// Pending means that its objects are not known yet.
@@ -122,8 +124,20 @@ type Image struct {
 	Reference string
 }
 
-// MayMakeObjects is false for the stack's outputs, and for a resource that reads another stack's.
-func (r *Resource) MayMakeObjects() bool { return r.ID != schema.OutputsID && r.Spec.Reads == nil }
+// MayMakeObjects is false for the stack's outputs, and for a resource that only reads: another stack's outputs, or an object.
+func (r *Resource) MayMakeObjects() bool {
+	return r.ID != schema.OutputsID && r.Spec.Reads == nil && r.Spec.Existing == nil
+}
+
+// IgnoreRules are the spec's. An earlier spec does not take back a field that has been left to a controller since.
+func (r *Resource) IgnoreRules() []schema.IgnoreRule {
+	if !r.KeepsProtection || r.Record == nil {
+		return r.Spec.Ignore
+	}
+	return slices.Concat(r.Spec.Ignore, list.Filter(r.Record.Ignore, func(rule schema.IgnoreRule) bool {
+		return !slices.ContainsFunc(r.Spec.Ignore, func(own schema.IgnoreRule) bool { return reflect.DeepEqual(own, rule) })
+	}))
+}
 
 // IsSelected reports whether --only lets the resource through.
 func (r *Resource) IsSelected() bool { return r.Scope != Unselected }

@@ -4,13 +4,17 @@
 package preserve
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/managers"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/secret/mask"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
@@ -65,9 +69,25 @@ func Objects(in Input) (objects []*model.DesiredObject, notes []string, err erro
 		case r.Release != nil && r.Release.SameObjects && len(o.Origins.Volatile) > 0:
 			update(o.Body.WithContent(withLiveValues(o.Body.Content(), live, o.Origins.Volatile.Has)), "")
 		}
+		if o.Ignore, err = in.ignoreRules(o); err != nil {
+			return nil, nil, o.Wrap(err)
+		}
+		if o.Ignore != nil && live != nil {
+			var content map[string]any
+			content, o.Ignore.Kept = Ignored(o.Body.Content(), live, o.Ignore)
+			if o.Body = o.Body.WithContent(content); r.Scope == model.Whole && len(o.Ignore.Kept) > 0 {
+				notes = append(notes, fmt.Sprintf("%s keeps its live %s: what the files say there is ignored", o.ID.Key, shownPaths(o)))
+			}
+		}
 		objects = append(objects, o)
 	}
 	return objects, notes, nil
+}
+
+// shownPaths stops at a map or a list whose keys are secret.
+func shownPaths(o *model.DesiredObject) string {
+	secret := mask.FieldsOf(o.Body.Content(), nil, o.Body.SecretFields(), nil)
+	return strings.Join(slices.Compact(list.Map(o.Ignore.Kept, secret.Path)), ", ")
 }
 
 // asLastSent gives the body the live values of the fields that cannot be rendered again: generated ones, timestamps and
@@ -82,7 +102,8 @@ func (in Input) asLastSent(o *model.DesiredObject, sent string, live *kube.Objec
 		return o.Body.WithContent(content)
 	}
 	// An earlier release may have rendered a field otherwise, or a template may hide its use of a secret. Nobody else owns such a field.
-	ours := withLiveValues(content, live, func(path string) bool { return managers.ChangedBy(live, path) == "" })
+	others := managers.OthersOf(live)
+	ours := withLiveValues(content, live, func(path string) bool { return others.At(path) == "" })
 	switch {
 	case in.Recorded.Digest(ours) == sent:
 		return o.Body.Proven(ours)

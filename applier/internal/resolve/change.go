@@ -67,7 +67,9 @@ func (r *Resolver) withLiveSecrets(d *model.Resource) string {
 }
 
 func (r *Resolver) fingerprint(d *model.Resource) string {
-	fromOthers := func(part schema.Part) bool { return part.Kind == schema.PartUID || part.Kind == schema.PartAddress }
+	fromOthers := func(part schema.Part) bool {
+		return part.Kind == schema.PartUID || part.Kind == schema.PartAddress || part.IsField()
+	}
 	switch {
 	case !r.keepsLiveSecrets(d):
 		return r.Values.Fingerprint(d.Spec)

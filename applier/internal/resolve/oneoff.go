@@ -3,11 +3,13 @@ package resolve
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/outputs"
 	"github.com/alchemy/alchemy/applier/internal/preserve"
 	"github.com/alchemy/alchemy/applier/internal/selection"
 	"github.com/alchemy/alchemy/schema"
@@ -62,7 +64,13 @@ func (r *Resolver) loadApplied(ctx context.Context, applied *schema.Plan, id str
 		}
 	}
 	chart := list.Filter(resources, func(d *model.Resource) bool { return d.ID == id })
-	if err := r.connect(ctx, chart); err != nil {
+	sources := list.Filter(resources, func(d *model.Resource) bool {
+		return slices.ContainsFunc(outputs.Used(chart[0].Spec), func(part schema.Part) bool { return part.Resource == d.ID })
+	})
+	if err := r.connect(ctx, slices.Concat(chart, sources)); err != nil {
+		return nil, err
+	}
+	if err := r.readFields(ctx, r.newSurvey(sources, time.Time{}), sources, chart); err != nil {
 		return nil, err
 	}
 	return chart[0], r.readSecrets(ctx, chart)

@@ -67,6 +67,7 @@ func (r *Resolver) Resolve(ctx context.Context, plan *schema.Plan) (*model.Desir
 	desired := &model.Desired{Reserved: selection.Reserved(resources, r.Values)}
 	for _, d := range s.all() {
 		desired.Resources = append(desired.Resources, d.DesiredResource)
+		r.noteFields(d.DesiredResource)
 		r.recordAnswers(d.DesiredResource, r.Recorded.Resources)
 	}
 	if err := r.namespaces.Merge(s.namespaceInput(ctx, desired.Resources)); err != nil {
@@ -86,6 +87,9 @@ func (r *Resolver) desireInWaves(ctx context.Context, s *survey, selected []*mod
 			changing[d.ID] = d.FollowsChange || d.Scope == model.Whole
 		}
 		if err := s.desire(ctx, list.Filter(wave, (*model.Resource).Writes)); err != nil {
+			return err
+		}
+		if err := r.readFields(ctx, s, wave, selected); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,7 @@ func (x reader) recordedLiveDigest(d *model.Resource, o *model.DesiredObject) st
 
 // narrowToMetadata asks for only the metadata of an object that is likely to be untouched.
 func (x reader) narrowToMetadata(r liveRead) liveRead {
-	if x.recordedLiveDigest(&r.owner.Resource, r.Object) != "" && !r.Object.ID.Is(readWhole...) && !x.request.KeepData {
+	if x.recordedLiveDigest(&r.owner.Resource, r.Object) != "" && !r.Object.ID.Is(readWhole...) && !x.request.KeepData && len(r.owner.IgnoreRules()) == 0 {
 		r.Detail = kube.Metadata
 	}
 	return r

@@ -121,7 +121,7 @@ func (c *compilation) run(ctx context.Context) (*schema.Plan, []tree.Diagnostic)
 			plan.Resources = append(plan.Resources, r.plan)
 		}
 	}
-	if slices.ContainsFunc(plan.Resources, rules.InUse) {
+	if slices.ContainsFunc(plan.Resources, rules.InUse) || slices.ContainsFunc(plan.Resources, builtin.ReadsLiveObject) {
 		plan.Version = schema.PlanVersion
 	}
 	if c.kinds.Outputs != nil && ctx.Err() == nil {

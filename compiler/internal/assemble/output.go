@@ -40,8 +40,9 @@ func (r *resource) outputFor(owner *resource, p reference.Piece) (*tree.Node, *r
 		expanded = from.expanded
 	}
 	switch {
-	case shape.Load().LacksOutput(from.kind, p.Output):
-		return nil, reference.Unknown(p, "output", p.Output, shape.Load().Outputs[from.kind])
+	case shape.Load().LacksOutput(from.kind, from.written, p.Output) && (expanded == nil || expanded.Outputs[p.Output] == nil):
+		names, _ := shape.Load().OutputsOf(from.kind, from.written)
+		return nil, reference.Unknown(p, "output", p.Output, names)
 	case expanded == nil:
 		return tree.NewInvalid(r.id.At), nil
 	case expanded.Plan.Reads != nil:

@@ -26,6 +26,7 @@ var kinds = map[string]kind{
 	"ManifestSet": {expand: expandManifestSet},
 	"HelmChart":   {expand: expandChart},
 	"Stack":       {expand: expandStack},
+	"Existing":    {expand: expandExisting},
 }
 
 // Input is one resource, with its references and its defaults filled in.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/alchemy/alchemy/compiler/internal/digest"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/k8s/object"
@@ -16,9 +14,8 @@ import (
 func expandManifest(_ context.Context, r *resource) {
 	written := r.spec.Get("manifest")
 	apiVersion, kind, metadata := written.Get("apiVersion"), written.Get("kind"), written.Get("metadata")
-	version, err := kubeschema.ParseGroupVersion(apiVersion.Text)
-	if err != nil || version.Version == "" {
-		r.report.Add(apiVersion, "must be a version or group/version, such as apps/v1, not "+apiVersion.Describe(), "")
+	version, ok := r.groupVersion(apiVersion)
+	if !ok {
 		return
 	}
 	// "annotations:" with nothing after it means no annotations.
@@ -45,6 +42,7 @@ func expandManifest(_ context.Context, r *resource) {
 	if len(declared.LateValues) == 0 && !key.Is(object.Secret) {
 		r.outputs["digest"] = r.text(digest.Of(declared.Body)[:digestLength])
 	}
+	r.addFieldOutputs(key, *declared)
 }
 
 // digestLength lets a digest go in a label too.

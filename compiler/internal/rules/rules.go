@@ -14,25 +14,27 @@ import (
 )
 
 // Fields names every list of rules.
-var Fields = []string{healthList.field}
+var Fields = []string{healthList.field, ignoreList.field}
 
 // Set is the rules that are written in one place.
 type Set struct {
 	health []rule[schema.HealthRule]
+	ignore []rule[schema.IgnoreRule]
 }
 
 // Read reports the errors in the rules of a resource, or of the stack's top level with its stage applied.
 func Read(owner *tree.Node, report *tree.Report) Set {
-	return Set{health: healthList.read(owner, report)}
+	return Set{health: healthList.read(owner, report), ignore: ignoreList.read(owner, report)}
 }
 
 // AddTo gives an expanded resource its own rules and then the stack's, less those that can target none of its objects.
 func (own Set) AddTo(r *schema.Resource, stack Set, report *tree.Report) {
 	r.Health = healthList.inherit(r, own.health, stack.health, report)
+	r.Ignore = ignoreList.inherit(r, own.ignore, stack.ignore, report)
 }
 
 // InUse reports whether a resource has any rule. Older releases cannot read such a plan.
-func InUse(r schema.Resource) bool { return len(r.Health) > 0 }
+func InUse(r schema.Resource) bool { return len(r.Health)+len(r.Ignore) > 0 }
 
 // list is one sort of rule. Each rule has an optional target, as a patch has.
 type list[R any] struct {
@@ -78,9 +80,9 @@ func (l list[R]) inherit(r *schema.Resource, own, stack []rule[R], report *tree.
 	return kept
 }
 
-// mayTarget is always true of a chart, whose objects are not known yet.
+// mayTarget is always true of a chart and of an Existing, whose objects are not in the plan.
 func mayTarget(target schema.PatchTarget, r *schema.Resource) bool {
-	return r.Chart != nil || slices.ContainsFunc(r.Objects, func(o schema.Object) bool {
+	return r.Chart != nil || r.Existing != nil || slices.ContainsFunc(r.Objects, func(o schema.Object) bool {
 		body := unstructured.Unstructured{Object: o.Body}
 		return manifest.MayMatch(target, object.KeyOf(o.Body), body.GroupVersionKind().Version)
 	})

@@ -113,7 +113,7 @@ func (s *Settings) check(root *tree.Node, report *tree.Report) {
 	report.Path, report.Root = nil, root
 	fields := root.With("stages", nil).Fields
 	for i, f := range fields {
-		if slices.Contains([]string{"namespace", "cluster", "state", "secrets", "history", "refresh", "health"}, f.Key.Text) {
+		if slices.Contains([]string{"namespace", "cluster", "state", "secrets", "history", "refresh", "health", "ignore"}, f.Key.Text) {
 			fields[i].Value = s.Values.Resolve(f.Value, report)
 		}
 	}

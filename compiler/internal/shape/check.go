@@ -66,9 +66,9 @@ func (c Checker) checkLate(n *tree.Node, late string) *tree.Node {
 	return n
 }
 
-// HoldsSecret reports whether a string has a ${secret.…} in it.
+// HoldsSecret reports whether a string has a ${secret.…}, or a Secret's field, in it.
 func HoldsSecret(n *tree.Node) bool {
-	return slices.ContainsFunc(n.Parts, func(p schema.Part) bool { return p.Kind == schema.PartSecret })
+	return slices.ContainsFunc(n.Parts, schema.Part.IsSecret)
 }
 
 // typeFix says how to write a value of the wrong kind.

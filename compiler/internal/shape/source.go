@@ -12,6 +12,7 @@ import (
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/parser"
 
+	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -63,9 +64,15 @@ type Schema struct {
 	ConnectionValidator *Validator
 }
 
+// OutputsOf lists what a resource offers: its kind's outputs, and the fields that it names. That is not known of every kind.
+func (s *Schema) OutputsOf(kind string, spec *tree.Node) (names []string, isKnown bool) {
+	names, isKnown = s.Outputs[kind]
+	return slices.Concat(names, spec.Get("outputs").Keys()), isKnown
+}
+
 // LacksOutput is true only for a kind that is known.
-func (s *Schema) LacksOutput(kind, output string) bool {
-	names, isKnown := s.Outputs[kind]
+func (s *Schema) LacksOutput(kind string, spec *tree.Node, output string) bool {
+	names, isKnown := s.OutputsOf(kind, spec)
 	return isKnown && !slices.Contains(names, output)
 }
 

@@ -143,7 +143,7 @@ func (x *expander) scope(from *entry, sources *[]*entry, place func(*tree.Node) 
 			}
 			names = append(names, e.outputs.Keys()...)
 		}
-		if e != nil && !shape.Load().LacksOutput(e.kind(), p.Output) {
+		if e != nil && !shape.Load().LacksOutput(e.kind(), e.spec, p.Output) {
 			return reference.Kept(p), nil
 		} else if e != nil {
 			names = append(names, shape.Load().Outputs[e.kind()]...)

@@ -1,27 +1,43 @@
 package managers
 
 import (
+	"maps"
+	"slices"
+
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
-// ChangedBy names the manager, other than Alchemy's apply, that owns a field of the live object.
-func ChangedBy(live *kube.Object, path string) string {
-	for _, s := range Of(live) {
+// Others has the manager of each field that someone other than Alchemy's apply owns, by its path.
+type Others map[string]string
+
+// OthersOf reads them from a live object.
+func OthersOf(live *kube.Object) Others {
+	others := Others{}
+	for _, s := range slices.Backward(Of(live)) {
 		if s.IsOurs() {
 			continue
 		}
-		// The library's iterator cannot stop early: a range over it that does would panic.
-		owns := false
 		s.Fields.Leaves().Iterate(func(owned fieldpath.Path) {
-			_, spelled := fields.Follow(live.Object, owned)
-			owns = owns || spelled != "" && (fields.Under(path, spelled) || fields.Under(spelled, path))
+			if _, path := fields.Follow(live.Object, owned); path != "" {
+				others[path] = s.Manager
+			}
 		})
-		if owns {
-			return s.Manager
+	}
+	return others
+}
+
+// At names a manager that owns the field, a part of it, or the atomic map or list that it is in.
+func (o Others) At(path string) string {
+	for _, owned := range slices.Sorted(maps.Keys(o)) {
+		if fields.Under(path, owned) || fields.Under(owned, path) {
+			return o[owned]
 		}
 	}
 	return ""
 }
+
+// ChangedBy is At for one field of a live object.
+func ChangedBy(live *kube.Object, path string) string { return OthersOf(live).At(path) }

@@ -163,13 +163,13 @@ func (s *Source) fromFile(ctx context.Context, file *File, name string) (string,
 	return e.text, nil
 }
 
-// Parts lists the secrets that a resource uses, each once.
+// Parts lists the secrets that a resource takes from the environment and from files, each once.
 func Parts(r *schema.Resource) (parts []schema.Part) {
 	seen := map[schema.Part]bool{}
 	add := func(lateValues []schema.LateValue) {
 		for _, lateValue := range lateValues {
 			for _, part := range lateValue.Parts {
-				if part.IsSecret() && !seen[part] {
+				if part.IsSecret() && !part.IsField() && !seen[part] {
 					seen[part], parts = true, append(parts, part)
 				}
 			}

@@ -28,6 +28,7 @@ func dangers(c *applier.Changes, detail bool) (found []Danger) {
 	}
 	add(Changed.of("warning:"), warnings(c))
 	add(Changed.of("grants:"), grants(c, detail))
+	add(Changed.of("overwrites:"), overwrites(c))
 	add(Changed.of("restarts:"), restarts(c))
 	add(Removed.of("downtime:"), downtime(c))
 	add(Removed.of("recreates:"), recreates(c))
@@ -76,6 +77,18 @@ func repeatsDowntime(warning string, o applier.ObjectChange) bool {
 }
 
 func hasDowntime(o applier.ObjectChange) bool { return o.Rollout != nil && o.Rollout.Downtime != "" }
+
+// overwrites lists the fields that someone else has set, by object and manager.
+func overwrites(c *applier.Changes) (texts []string) {
+	for _, o := range objectsWhere(c, func(applier.ObjectChange) bool { return true }) {
+		theirs := slices.DeleteFunc(slices.Clone(o.Fields), func(f applier.FieldChange) bool { return f.Manager == "" })
+		for _, same := range groups(theirs, func(f applier.FieldChange) string { return f.Manager }) {
+			paths := each(same, func(f applier.FieldChange) string { return f.Path })
+			texts = append(texts, o.String()+onCluster(o.Cluster)+": "+strings.Join(paths, ", ")+" (set by "+same[0].Manager+")")
+		}
+	}
+	return texts
+}
 
 func restarts(c *applier.Changes) []string {
 	return listed(objectsWhere(c, func(o applier.ObjectChange) bool {

@@ -1,0 +1,127 @@
+package applier_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/alchemy/alchemy/applier"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
+)
+
+// editAs merges a patch into an object, as that field manager.
+func (w *world) editAs(manager, document, patch string) {
+	w.Helper()
+	api, o := w.api(document)
+	text, err := yaml.YAMLToJSON([]byte(patch))
+	w.must(err)
+	_, err = api.Patch(w.Context(), o.GetName(), types.StrategicMergePatchType, text, metav1.PatchOptions{FieldManager: manager})
+	w.must(err)
+}
+
+func ignoringStack(version, selector string) []string {
+	labelled := func(document string) string {
+		return strings.Replace(document, "{name: api}", "{name: api, labels: {v: "+version+"}}", 1)
+	}
+	return of(manifest("web", labelled(deployment("", "replicas: 1"))), manifest("service", labelled(service("api", "ports: [{port: 80}], selector: {"+selector+"}"))))
+}
+
+const ignoreRules = `
+ignore:
+  - {target: {kind: Deployment}, fields: [spec.replicas, "spec.template.spec.containers[*].image"]}
+  - {manager: rollouts}`
+
+func TestIgnoredFieldsKeepTheirLiveValues(t *testing.T) {
+	w := newWorld(t)
+	w.apply(ignoringStack("zero", "app: api")...)
+	plain := w.top
+	w.top += ignoreRules
+	w.apply(ignoringStack("one", "app: api, tier: front")...)
+	w.editAs("autoscaler", deployment(""), "spec: {replicas: 7}")
+	w.editAs("updater", deployment(""), "spec: {template: {spec: {containers: [{name: api, image: newer}]}}}")
+	w.editAs("rollouts", service("api", ""), "spec: {selector: {hash: abc}}")
+	check := func(after, selector string) {
+		w.Helper()
+		w.equal("after "+after, of(w.live(deployment(""), ".spec.replicas"), w.live(deployment(""), ".spec.template.spec.containers[0].image"),
+			w.live(service("api", ""), ".spec.selector")), of("7", "newer", selector))
+		w.noDrift()
+	}
+	check("the edits", `{"app":"api","hash":"abc","tier":"front"}`)
+
+	shown := summary(w.apply(ignoringStack("two", "app: other")...).Changes)
+	w.contains(shown, "keeps its live spec.replicas, spec.template.spec.containers[api].image")
+	check("an apply", `{"app":"other","hash":"abc"}`)
+	w.options.Force = true
+	w.apply(ignoringStack("two", "app: other")...)
+	w.options.Force = false
+	check("--force", `{"app":"other","hash":"abc"}`)
+
+	w.editAs("someone", deployment(""), "metadata: {labels: {v: edited}}")
+	_, err := w.applier().Drift(w.Context(), w.stack(ignoringStack("two", "app: other")...), applier.DriftOptions{Revert: true})
+	w.must(err)
+	check("drift --revert", `{"app":"other","hash":"abc"}`)
+	w.rollback(1)
+	check("a rollback to before the rules", `{"app":"api","hash":"abc"}`)
+
+	w.top = plain
+	changes := w.apply(ignoringStack("two", "app: api")...).Changes
+	w.equal("with no rules", of(w.live(deployment(""), ".spec.replicas"), w.live(service("api", ""), ".spec.selector")), of("1", `{"app":"api"}`))
+	w.contains(asJSON(changes), `"path":"spec.replicas","before":7,"after":1,"manager":"autoscaler"`)
+}
+
+func TestAnEditBetweenThePlanAndTheWriteIsNotLost(t *testing.T) {
+	w := newWorld(t)
+	w.top += ignoreRules
+	w.apply(ignoringStack("one", "app: api")...)
+	w.options.Approve = func(*applier.Changes) error {
+		w.editAs("rollouts", service("api", ""), "spec: {selector: {hash: abc}}")
+		return nil
+	}
+	var once sync.Once
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.IsWrite() && describe(r) == "PATCH deployments/api" {
+			once.Do(func() { w.editAs("autoscaler", deployment(""), "spec: {replicas: 7}") })
+		}
+		return testcluster.Fault{}
+	})
+	w.apply(ignoringStack("two", "app: api")...)
+	w.equal("live", of(w.live(deployment(""), ".spec.replicas"), w.live(deployment(""), ".metadata.labels.v"), w.live(service("api", ""), ".spec.selector.hash")), of("7", "two", "abc"))
+}
+
+func TestValuesFromAnExistingObject(t *testing.T) {
+	w := newWorld(t)
+	w.options.WaitTimeout = time.Second
+	existing := func(path string, more ...string) string {
+		return "theirs: {kind: Existing, object: {apiVersion: v1, kind: ConfigMap, name: theirs}, outputs: {v: " + path + "}" + strings.Join(more, "") + "}"
+	}
+	stack := of(existing("data.v"), manifest("user", configMap("user", "data: {v: '${theirs.v}'}")), anchor)
+	w.fails(stack, "data.v of ConfigMap NS/theirs", "--timeout")
+	w.present(configMap("anchor"))
+	w.fails(of(existing("data.v", ", wait: true"), manifest("user", configMap("user"), "dependsOn: [theirs]")), "ConfigMap NS/theirs does not exist")
+
+	w.create("someone", configMap("theirs, labels: {a: b}", "data: {v: one}"))
+	w.apply(stack...)
+	w.equal("changes", w.plan(stack...).Empty(), true)
+	w.options.Expect = w.plan(stack...).Digest
+	w.edit(configMap("theirs"), "data: {v: ''}")
+	w.fails(stack, "not the expected")
+	w.options.Expect = ""
+	w.apply(stack...)
+	w.equal("value", w.live(configMap("user"), ".data"), `{"v":""}`)
+	w.fails(of(existing("metadata.labels"), stack[1]), "alchemy.yaml:", "metadata.labels of ConfigMap NS/theirs is a map")
+	w.destroy()
+	w.present(configMap("theirs"))
+}
+
+func TestAManifestsOutputIsReadAfterItsOwnChange(t *testing.T) {
+	w := newWorld(t)
+	for _, value := range of("one", "two") {
+		w.apply(source(value, "outputs: {v: data.v}"), manifest("user", configMap("user", "data: {v: '${source.v}'}")))
+		w.equal("value", w.live(configMap("user"), ".data.v"), value)
+	}
+}
