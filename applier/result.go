@@ -58,8 +58,17 @@ type DriftReport struct {
 	Unapplied []string `json:"unapplied,omitempty"`
 	// Unchecked names those whose applied content is not known. Only their objects' existence was checked.
 	Unchecked []string `json:"unchecked,omitempty"`
+	// Failures are the objects that could not be checked at all.
+	Failures []DriftFailure `json:"failures,omitempty"`
 	// Result is set if anything was to be repaired.
 	Result *Result `json:"result,omitempty"`
+}
+
+// DriftFailure is one object that could not be checked.
+type DriftFailure struct {
+	Resource string `json:"resource"`
+	ObjectRef
+	Error string `json:"error"`
 }
 
 // Drift is one object that differs from what was applied.

@@ -82,6 +82,7 @@ func TestImmutableFields(t *testing.T) {
 		"data":               {configMap("c", "immutable: true, data: {k: one}"), configMap("c", "immutable: true, data: {k: two}")},
 		"spec":               {statefulSet("db", "replicas: 0"), statefulSet("db", "replicas: 0, serviceName: other")},
 		"spec.clusterIPs[0]": {service("s", "ports: [{port: 80}]"), service("s", "clusterIP: None, ports: [{port: 80}]")},
+		"spec.clusterIP":     {service("s", "clusterIP: None, ports: [{port: 80}]"), service("s", "ports: [{port: 80}]")},
 	} {
 		t.Run(field, func(t *testing.T) {
 			w := newWorld(t)

@@ -46,7 +46,7 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 				return err
 			case s.output.isJSON():
 				err = errors.Join(err, term.JSON(report))
-			case err == nil || report.Result != nil:
+			case err == nil || report.Result != nil || len(report.Failures) > 0:
 				term.Drift(report, s.view())
 			}
 			if err == nil && slices.ContainsFunc(report.Objects, func(d applier.Drift) bool { return !d.Repaired }) {

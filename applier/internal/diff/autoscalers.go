@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// markAutoscaled marks the workloads whose replicas an autoscaler sets, be it live or in this run.
+// markAutoscaled marks the workloads whose replicas an autoscaler sets, whether it is live or in this run, or may set.
 // It reports whether it is still unknown if one of them hands its replicas over.
 func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) (undecided bool) {
 	type target struct {
@@ -41,11 +41,9 @@ func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) (u
 		scalers, answered := in.Observed.Autoscalers[namespace]
 		if !answered {
 			ask.Autoscalers = append(ask.Autoscalers, workloads[0].DesiredObject)
-			undecided = undecided || slices.ContainsFunc(workloads, func(o *model.ObjectChange) bool {
-				return !model.HasReplicas(o.Body.Content()) && managers.OwnsReplicas(o.Live)
-			})
+			undecided = undecided || slices.ContainsFunc(workloads, dropsReplicas)
 		}
-		for _, scaler := range scalers {
+		for _, scaler := range scalers.Items {
 			id := model.ObjectID{Cluster: namespace.Cluster, Key: object.KeyOf(scaler.Object)}
 			if leaving := in.Recorded.Entry(id) != nil && !in.Wanted.Has(id); !leaving {
 				note(namespace, scaler.Object)
@@ -53,7 +51,15 @@ func markAutoscaled(in Input, changes *model.ChangeSet, ask *model.Questions) (u
 		}
 		for _, o := range workloads {
 			o.Autoscaled = scaled[target{namespace, o.ID.Kind, o.ID.Name}] || o.KeptReplicas != nil
+			if scalers.Err != nil && !o.Autoscaled && dropsReplicas(o) {
+				o.Autoscaled, o.Note = true, "it keeps its running count, since autoscalers cannot be listed: "+scalers.Err.Error()
+			}
 		}
 	}
 	return undecided
+}
+
+// dropsReplicas reports whether the apply would reset a replica count that Alchemy has sent before.
+func dropsReplicas(o *model.ObjectChange) bool {
+	return !model.HasReplicas(o.Body.Content()) && managers.OwnsReplicas(o.Live)
 }

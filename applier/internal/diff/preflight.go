@@ -30,10 +30,14 @@ func (p preflight) run() {
 	if p.Request.UpdatesOnly {
 		return
 	}
-	if p.Request.Preview || (isRisky(p.resource) && !p.Request.NoPreflight) {
+	// A rollback must end as its dry run did, so it tries all that a preview does.
+	if p.Request.Preview || ((isRisky(p.resource) || p.Request.KeepData) && !p.Request.NoPreflight) {
 		for _, o := range list.Filter(p.resource.Objects, func(o *model.ObjectChange) bool { return o.Action == model.Create }) {
 			p.tryCreation(o)
 		}
+	}
+	if p.Request.KeepData {
+		p.leaveUnaccepted()
 	}
 	p.decide()
 }
@@ -110,7 +114,7 @@ func (p preflight) tryExisting(o *model.ObjectChange) {
 	if p.canBeTried(o) && o.Action != model.Recreate && p.tryUpdate(o) {
 		return
 	}
-	// With no better word from the server, the change is what is sent over what is there.
+	// With no result from the server, the change is what is sent over what is there.
 	o.Differences = fields.Compare(o.Live.Object, fields.Overlay(o.Live.Object, o.Body.Content()))
 	if o.Action == model.Recreate && !o.Unverified {
 		p.tryRecreation(o)
@@ -134,13 +138,28 @@ func (p preflight) tryUpdate(o *model.ObjectChange) (passed bool) {
 	case answer.Obstacle != nil && (!p.Request.Recreate || len(answer.Immutable) == 0):
 		o.Refused = answer.Obstacle
 	case len(answer.Immutable) == 0:
-		o.DryRunErr = answer.Err
+		if o.DryRunErr = answer.Err; p.passesOnlyAsCreate(o) {
+			problem := fmt.Sprintf("the server would create it, but refuses the update (%v)", answer.Err)
+			if o.DryRunErr = nil; p.recreate(o, problem, nil) {
+				o.Note = problem
+			}
+		}
 	case p.recreate(o, strings.Join(answer.Immutable, ", ")+" cannot be changed", answer.Immutable):
 		o.Note = strings.Join(answer.Immutable, ", ") + " cannot be changed in place"
 	case o.Body.HasPlaceholders() && !p.Request.UpdatesOnly:
 		o.DryRunErr, o.Refused = o.Refused, nil // the real value may be the live one
 	}
 	return false
+}
+
+// passesOnlyAsCreate reports whether validation or admission refuses the update, and accepts the same body as a new object.
+func (p preflight) passesOnlyAsCreate(o *model.ObjectChange) bool {
+	// A CRD's refusals are about its stored instances, which a recreate would delete.
+	if p.Request.UpdatesOnly || o.ID.Is(object.CRD) || !isDenial(o.DryRunErr) || p.mayPassLater(o) || p.obstacles.webhookBehind(o.DryRunErr) != nil {
+		return false
+	}
+	answer, answered := p.dryRun(o, model.TryRecreate)
+	return answered && answer.Err == nil
 }
 
 // recreate has the object deleted and created, or else refuses it.
@@ -155,7 +174,7 @@ func (p preflight) recreate(o *model.ObjectChange, problem string, immutable []s
 	return o.Refused == nil
 }
 
-// containerMismatch finds fault with adopting a workload whose container has another name: lists merge by name.
+// containerMismatch objects to adopting a workload whose container has another name: lists merge by name.
 func containerMismatch(o *model.ObjectChange) string {
 	if o.Action != model.Adopt || o.Container == "" {
 		return ""

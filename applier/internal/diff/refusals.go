@@ -4,8 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
@@ -29,7 +34,7 @@ func (p preflight) decide() {
 		case stuck:
 			errs = append(errs, o.Wrap(err))
 		default:
-			// It may pass, as a right that is still on its way does. The real request is retried.
+			// It may pass, as when a new permission has not propagated yet. The real request is retried.
 			o.Unverified = true
 			r.Warn("%s could not be tried: %v", o.ID.Key, err)
 		}
@@ -40,6 +45,34 @@ func (p preflight) decide() {
 	}
 	existsUntried := slices.ContainsFunc(r.Objects, func(o *model.ObjectChange) bool { return o.Unverified && o.Action != model.Create })
 	r.Tentative = r.Tentative || (r.Refused == nil && r.Unverified() && (risky || existsUntried))
+}
+
+// isDenial reports whether validation, a webhook or an admission policy looked at the object and refused it.
+func isDenial(err error) bool {
+	return err != nil && (apierrors.IsInvalid(err) || strings.Contains(err.Error(), "denied the request") || strings.Contains(err.Error(), "denied request"))
+}
+
+// leaveUnaccepted sets aside the custom resources that their CRD no longer accepts, in a run that leaves CRDs as they are.
+func (p preflight) leaveUnaccepted() {
+	r := p.resource
+	r.Objects = list.Filter(r.Objects, func(o *model.ObjectChange) bool {
+		if r.Scope != model.Whole || !o.ID.IsCustom() || p.mayPassLater(o) {
+			return true
+		}
+		removes := slices.ContainsFunc(o.Differences, func(d fields.Difference) bool { return d.After == nil })
+		var why string
+		switch {
+		case kube.IsFinal(o.DryRunErr) && !kube.IsFromWebhook(o.DryRunErr):
+			why = o.DryRunErr.Error()
+		case o.HasUnknownFields && (removes || o.Refused != nil || o.Action == model.Recreate):
+			why = "it has fields that the CRD no longer defines"
+		default:
+			return true
+		}
+		r.Left = append(slices.Clone(r.Left), model.LeftObject{DesiredObject: o.DesiredObject, Note: model.NotAccepted + why, Mark: r.Spec.Fingerprint})
+		r.Warn("%s is %s%s", o.ID.Key, model.NotAccepted, why)
+		return false
+	})
 }
 
 // isStuck reports whether each write that the resource needs has failed its dry run for all of the retry time.

@@ -2,6 +2,7 @@
 package drift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ type Input struct {
 	Find func(context.Context, []state.Entry) (map[model.ObjectID]model.Found, error)
 }
 
-// Finding is one recorded object that is not as it was applied.
+// Finding is one recorded object that is not as it was applied, or that could not be checked.
 type Finding struct {
 	Resource string
 	Entry    *state.Entry
@@ -37,45 +38,49 @@ type Finding struct {
 	Note   string
 	// Repairable means that nothing stands in the way of applying Change.
 	Repairable bool
+	// Err is why the object could not be checked. Only Resource and Entry are set then.
+	Err error
 }
 
-type held struct {
+type resourceObject struct {
 	resource string
 	id       model.ObjectID
 }
 
 // Find lists the drift, in the order of the state.
 func Find(ctx context.Context, in Input) ([]Finding, error) {
-	compared, changed := map[held]bool{}, map[held]*model.ObjectChange{}
+	compared, changed := map[resourceObject]bool{}, map[resourceObject]*model.ObjectChange{}
+	unread, refused := map[model.ObjectID]error{}, map[string]error{}
 	for n, r := range in.Changes.Resources {
-		if r.Refused != nil {
-			return nil, r.Refused
-		}
+		refused[r.ID] = r.Refused
 		for _, o := range in.Desired.Resources[n].Objects {
-			compared[held{r.ID, o.ID}] = compared[held{r.ID, o.ID}] || o.Recheck
+			compared[resourceObject{r.ID, o.ID}] = compared[resourceObject{r.ID, o.ID}] || o.Recheck
+			unread[o.ID] = cmp.Or(unread[o.ID], o.ReadErr)
 		}
 		for _, o := range r.Objects {
-			changed[held{r.ID, o.ID}] = o
+			changed[resourceObject{r.ID, o.ID}] = o
 		}
 	}
 	entries := selectedEntries(in)
-	unknown := list.Filter(entries, func(h model.ResourceEntry) bool { return !compared[held{h.Resource, model.IDOf(h.Entry)}] })
+	unknown := list.Filter(entries, func(h model.ResourceEntry) bool { return !compared[resourceObject{h.Resource, model.IDOf(h.Entry)}] })
 	found, err := in.Find(ctx, list.Map(unknown, func(h model.ResourceEntry) state.Entry { return *h.Entry }))
 	if err != nil {
 		return nil, err
 	}
 	var findings []Finding
 	for _, h := range entries {
-		f, key := Finding{Resource: h.Resource, Entry: h.Entry}, held{h.Resource, model.IDOf(h.Entry)}
-		if !compared[key] {
+		f, key := Finding{Resource: h.Resource, Entry: h.Entry}, resourceObject{h.Resource, model.IDOf(h.Entry)}
+		err := cmp.Or(unread[key.id], refused[h.Resource])
+		switch {
+		case err != nil:
+		case !compared[key]:
 			err = f.checkExistence(found[key.id])
-		} else if changed[key] != nil {
-			err = f.checkChange(withoutEmptied(changed[key]))
+		case changed[key] != nil:
+			err = f.checkChange(withSentFieldsOnly(withoutEmptied(changed[key])))
 		}
 		if err != nil {
-			return nil, err
-		}
-		if f.Missing || f.Note != "" || (f.Change != nil && len(f.Change.Differences) > 0) {
+			findings = append(findings, Finding{Resource: h.Resource, Entry: h.Entry, Err: err})
+		} else if f.Missing || f.Note != "" || (f.Change != nil && len(f.Change.Differences) > 0) {
 			findings = append(findings, f)
 		}
 	}
@@ -128,9 +133,9 @@ func selectedEntries(in Input) (entries []model.ResourceEntry) {
 func (f *Finding) checkExistence(found model.Found) error {
 	switch {
 	case found.ClusterGone != "":
-		return fmt.Errorf("%s: %s: %w", f.Resource, found.ClusterGone, cluster.ErrGone)
+		return fmt.Errorf("%s: %w", found.ClusterGone, cluster.ErrGone)
 	case found.Err != nil:
-		return fmt.Errorf("%s: %s: %w", f.Resource, f.Entry.Key, found.Err)
+		return found.Err
 	case !model.Exists(found.Live) && !f.Entry.Transient:
 		f.Missing, f.Note = true, "left to apply"
 	}
@@ -145,11 +150,11 @@ func (f *Finding) checkChange(o *model.ObjectChange) error {
 	case kube.IsFinal(o.DryRunErr):
 		f.Note = o.DryRunErr.Error()
 	case o.DryRunErr != nil:
-		return o.Wrap(o.DryRunErr)
+		return o.DryRunErr
 	case !o.Body.HasPlaceholders():
 		f.Repairable = true
 	case f.Missing || len(o.Differences) > 0:
-		f.Note = "set its secrets to mend it: " + strings.Join(o.Body.Missing(), ", ")
+		f.Note = "set its secrets to repair it: " + strings.Join(o.Body.Missing(), ", ")
 	}
 	return nil
 }
@@ -195,7 +200,7 @@ func Repairs(all *model.ChangeSet, findings []Finding, repair, revert bool) (*mo
 	changes := all.Clone()
 	for _, r := range changes.Resources {
 		r.Objects = list.Filter(r.Objects, func(o *model.ObjectChange) bool { return chosen[o.DesiredObject] })
-		r.Tentative, r.Pending, r.Notes, r.Warnings = false, false, nil, nil
+		r.Tentative, r.Pending, r.Notes, r.Warnings, r.Refused, r.Left = false, false, nil, nil, nil, nil
 		if len(r.Objects) == 0 {
 			r.Scope = min(r.Scope, model.Unchanged)
 		}

@@ -117,6 +117,16 @@ func (r *Restored) fillFrom(files *schema.Plan) {
 	}
 }
 
+// LeaveOut makes resources unknown, and with them those that take late values from them.
+func (r *Restored) LeaveOut(ids []string, stack schema.Stack) {
+	for n, spec := range r.Plan.Resources {
+		if slices.Contains(ids, spec.ID) {
+			r.Plan.Resources[n], r.Stored.Unknown[spec.ID] = schema.Resource{ID: spec.ID, Kind: spec.Kind}, true
+		}
+	}
+	r.finish(stack)
+}
+
 // finish makes the resources fit together. After --only they come from different versions
 // of the files, so one may follow what is gone, or take a late value from what no longer offers it.
 func (r *Restored) finish(stack schema.Stack) {

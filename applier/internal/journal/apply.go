@@ -162,8 +162,10 @@ func (a Applying) markOverwritten(o *model.ObjectChange) (changed bool) {
 	}
 	for id, other := range a.journal.entries[o.ID] {
 		if id != o.Resource && !other.Old && !other.Hook && other.Digest != o.Digest {
-			changed = changed || a.journal.records[id].IsApplied()
-			a.journal.records[id].Reapply, other.Digest = state.Overwritten, ""
+			if other.Digest = ""; !o.InCRDsFolder { // the other charts use this copy of the CRD
+				changed = changed || a.journal.records[id].IsApplied()
+				a.journal.records[id].Reapply = state.Overwritten
+			}
 		}
 	}
 	return changed

@@ -74,6 +74,8 @@ type DesiredObject struct {
 	Index   int
 	Hook    *chart.Hook
 	Defines *object.Definition
+	// InCRDsFolder means that it comes from a chart's crds folder.
+	InCRDsFolder bool
 	// Keep means that the stack retains it.
 	Keep bool
 	// Disposable and Container are those of schema.Object.
@@ -82,6 +84,8 @@ type DesiredObject struct {
 
 	// Recheck means that it is compared with the cluster although its resource is unchanged.
 	Recheck bool
+	// ReadErr is why the live object could not be read. It is set only if the run leaves such errors to its caller.
+	ReadErr error
 	// Untouched means that it is as last sent, and that nobody has written it since. Only its metadata may have been read.
 	Untouched bool
 	Labels    LabelState

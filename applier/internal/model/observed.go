@@ -38,8 +38,14 @@ type Observed struct {
 	// Others is nil until it is asked for.
 	Others *Others
 	// Autoscalers are by their Namespace.
-	Autoscalers map[ObjectID][]*kube.Object
+	Autoscalers map[ObjectID]Autoscalers
 	DryRuns     map[DryRunKey]DryRun
+}
+
+// Autoscalers are those of one namespace, or the reason why they cannot be listed.
+type Autoscalers struct {
+	Items []*kube.Object
+	Err   error
 }
 
 // Found is the result of looking for a recorded object.

@@ -16,7 +16,7 @@ type Mode struct {
 	NoRemovals bool
 	// NoWaits waits for no image, address or readiness.
 	NoWaits bool
-	// UpdatesOnly tries only updates in place, and leaves it to the caller to report the ones that are refused.
+	// UpdatesOnly tries only updates in place, and leaves it to the caller to report the ones that are refused or cannot be read.
 	UpdatesOnly bool
 	// OptionalSecrets lets a secret be unavailable. What depends on it then has placeholders.
 	OptionalSecrets bool

@@ -13,10 +13,15 @@ type Stored struct {
 	Unknown map[string]bool
 }
 
+// NotAccepted starts the note on a custom resource that a rollback cannot apply.
+const NotAccepted = "left as it is, since the current CRD does not accept it: "
+
 // LeftObject is an object that a resource wants, but that the run leaves as it is, even if it is missing.
 type LeftObject struct {
 	*DesiredObject
 	Note string
 	// Mark is its entry's Skipped.
 	Mark string
+	// UnusedCopy means that it is a CRD of a crds folder, and that another chart's copy is used.
+	UnusedCopy bool
 }

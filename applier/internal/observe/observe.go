@@ -74,13 +74,13 @@ func joined[K comparable, V any](earlier, added map[K]V) map[K]V {
 	return added
 }
 
-// autoscalers lists those of the workloads' namespaces. A user who may not list them has none.
-func (o Observer) autoscalers(ctx context.Context, workloads []*model.DesiredObject) map[model.ObjectID][]*kube.Object {
-	answers := parallel.Map(workloads, func(w *model.DesiredObject) []*kube.Object {
-		found, _ := o.Clusters.Of(w.Resource).CachedList(ctx, kube.Autoscalers.In(w.ID.Namespace), "")
-		return found
+// autoscalers lists those of the workloads' namespaces.
+func (o Observer) autoscalers(ctx context.Context, workloads []*model.DesiredObject) map[model.ObjectID]model.Autoscalers {
+	answers := parallel.Map(workloads, func(w *model.DesiredObject) model.Autoscalers {
+		found, err := o.Clusters.Of(w.Resource).CachedList(ctx, kube.Autoscalers.In(w.ID.Namespace), "")
+		return model.Autoscalers{Items: found, Err: err}
 	})
-	byNamespace := map[model.ObjectID][]*kube.Object{}
+	byNamespace := map[model.ObjectID]model.Autoscalers{}
 	for n, w := range workloads {
 		byNamespace[w.ID.NamespaceID()] = answers[n]
 	}

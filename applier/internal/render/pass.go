@@ -156,7 +156,7 @@ func (r *renderer) add(out *output, o chart.Object, missing []string, index int)
 	out.objects = append(out.objects, &model.DesiredObject{
 		ID: model.ObjectID{Cluster: r.in.ClusterLabel, Key: object.KeyOf(o.Body)}, Resource: r.in.Spec.ID, Version: body.GroupVersionKind().Version,
 		Body: model.NewBody(o.Body, missing), Origins: origins, Source: o.Source, Index: index, Hook: o.Hook, Defines: object.Defined(o.Body),
-		Keep: r.in.Spec.Retain || model.HasKeepPolicy(body), Disposable: o.Disposable, Container: o.Container,
+		Keep: r.in.Spec.Retain || model.HasKeepPolicy(body), Disposable: o.Disposable, Container: o.Container, InCRDsFolder: o.InCRDsFolder,
 	})
 	return nil
 }

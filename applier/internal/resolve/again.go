@@ -40,6 +40,9 @@ func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange, cur
 		r.recordAnswers(d, resources)
 	}
 	d.Objects = distinct(d.Objects)
+	for _, o := range list.Filter(planned.Left, func(o model.LeftObject) bool { return o.UnusedCopy }) {
+		leaveCopy(d, o.ID, o.Note)
+	}
 	r.namespaces.MergeReplanned(d, live, r.Recorded)
 	return d, live, nil
 }

@@ -55,7 +55,9 @@ func (x reader) readLive(ctx context.Context, reads []liveRead) error {
 		if read.Err != nil && ctx.Err() != nil {
 			return read.Err
 		}
-		if read.Err != nil && d.Refused == nil {
+		if x.request.UpdatesOnly {
+			o.ReadErr = read.Err
+		} else if read.Err != nil && d.Refused == nil {
 			d.Refused = o.Wrap(read.Err)
 			d.Tentative = d.Tentative || d.FollowsChange // permissions that this run grants may be all that is missing
 		}

@@ -42,7 +42,7 @@ func (s *survey) place(ctx context.Context, batch []*resolved) error {
 		}
 		placed := make([]*model.DesiredObject, len(d.Objects))
 		for n, o := range d.Objects {
-			if placed[n], d.unserved = placeObject(o, d.Spec.Namespace, apis, defined[o.ID.KindID()]); d.unserved != nil {
+			if placed[n], d.unserved = placeObject(o, d.Spec.Namespace, apis, defined[o.ID.KindID()], r.Request.KeepData); d.unserved != nil {
 				d.Objects, d.Pending = nil, true
 				return nil
 			}
@@ -56,12 +56,15 @@ func (s *survey) place(ctx context.Context, batch []*resolved) error {
 	})
 }
 
-// placeObject takes the stack's own CRD for the object's kind, if it has one.
-func placeObject(o *model.DesiredObject, namespace string, apis *kube.APIs, definition *object.Definition) (*model.DesiredObject, *unservedError) {
+// placeObject takes the stack's own CRD for the object's kind, if it has one. With anyVersion, a custom resource
+// whose version is no longer served is placed at one that is.
+func placeObject(o *model.DesiredObject, namespace string, apis *kube.APIs, definition *object.Definition, anyVersion bool) (*model.DesiredObject, *unservedError) {
 	resource, served := apis.Resource(o.Kind())
 	namespaced := resource.Namespaced
 	switch other, found := apis.Served(o.Kind()); {
 	case served:
+	case found && anyVersion && o.ID.IsCustom():
+		resource, namespaced = other, other.Namespaced
 	case definition != nil && slices.Contains(definition.Versions, o.Version):
 		namespaced = definition.Namespaced
 		resource = other // the object may exist at a version that is served already

@@ -54,6 +54,10 @@ func (r *Resolver) reasonToLeave(d *model.DesiredResource, o *model.DesiredObjec
 	switch {
 	case r.Request.KeepData && o.ID.Is(object.CRD) && model.Exists(live):
 		return "a rollback leaves a CRD as it is"
+	case r.Request.KeepData && o.Ref.Plural != "" && o.Ref.Version != o.Version:
+		note := model.NotAccepted + "the version " + o.Version + " is no longer served"
+		d.Warn("%s is %s", o.ID.Key, note)
+		return note
 	case !o.ID.Is(object.Job) && (o.Hook == nil || !o.ID.RunsOnce()):
 	case r.Request.SkipJobs && (o.Hook == nil || d.Release.Event != model.OnRollback):
 		return "a rollback runs no Job again; --rerun-jobs does"

@@ -13,6 +13,7 @@ import (
 // relate infers the resources' edges, and refuses an object that is made twice in different ways.
 func relate(resources []*model.DesiredResource) error {
 	written, changing := map[string][]string{}, map[string]bool{}
+	providers := chooseCRDCopies(resources)
 	var made []object.Declared
 	for _, r := range resources {
 		written[r.ID], changing[r.ID] = r.Spec.DependsOn, r.Scope == model.Whole || r.FollowsChange
@@ -20,7 +21,7 @@ func relate(resources []*model.DesiredResource) error {
 	}
 	relations := object.Relate(written, made)
 	for _, r := range resources {
-		for _, id := range r.ReadsFrom {
+		for _, id := range slices.Concat(r.ReadsFrom, providers[r.ID]) {
 			relations.FollowIfPossible(r.ID, id)
 		}
 	}
@@ -43,14 +44,14 @@ func declaredBy(r *model.DesiredResource) []object.Declared {
 		return list.Map(r.Entries(), func(entry *state.Entry) object.Declared {
 			return object.Declared{
 				Resource: r.ID, Cluster: entry.Cluster, Key: entry.Key, Defines: entry.Defines, Source: r.Spec.Source,
-				Body: content(entry.Digest, entry.Digest != "" && r.Scope != model.Unselected && !entry.Hook),
+				Optional: r.Spec.Chart != nil && entry.Is(object.CRD), Body: content(entry.Digest, entry.Digest != "" && r.Scope != model.Unselected && !entry.Hook),
 			}
 		})
 	}
 	made := list.Map(r.Objects, func(o *model.DesiredObject) object.Declared {
 		return object.Declared{
 			Resource: r.ID, Cluster: o.ID.Cluster, Key: o.ID.Key, Defines: o.Defines, Source: o.Source,
-			Body: content(o.Digest, !o.Body.HasPlaceholders() && o.Hook == nil),
+			Optional: o.InCRDsFolder && o.ID.Is(object.CRD), Body: content(o.Digest, !o.Body.HasPlaceholders() && o.Hook == nil),
 		}
 	})
 	for _, o := range r.Left {

@@ -122,6 +122,10 @@ func (d *resolved) questions() *state.Render {
 // explainPending decides what it means that a resource could not be rendered or placed.
 // It is the user's mistake only where nothing in the run can change that.
 func (s *survey) explainPending(ctx context.Context, d *resolved) error {
+	if d.renderErr != nil && s.resolver.Request.UpdatesOnly {
+		d.Refused = d.Wrap(d.renderErr)
+		return nil
+	}
 	if d.renderErr != nil && (d.Release == nil || !d.Release.MayChange) {
 		return d.Wrap(d.renderErr)
 	}

@@ -2,6 +2,7 @@ package ssa
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,6 +49,9 @@ func (o Object) tryUpdate(ctx context.Context, body map[string]any, live *kube.O
 	live, result, err := o.tryOnLatest(ctx, body, live, freedPorts)
 	if err != nil {
 		return model.DryRun{Err: err, Immutable: ImmutableFields(err)}
+	}
+	if o.staysHeadless(body, live, result) {
+		return model.DryRun{Err: errors.New("the server would keep clusterIP: None"), Immutable: []string{"spec.clusterIP"}}
 	}
 	o.resolveConflicts(body, live, result)
 	emptied := emptiedPaths(body, live)

@@ -4,10 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/managers"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // immutableWordings are the ways in which the server says that a field cannot change. It has no code for that.
@@ -21,6 +25,17 @@ var immutableWordings = []string{
 	"updates to provisioner are forbidden", // and so on
 	"updates to reclaimPolicy are forbidden",
 	"may not be changed in an update", // PriorityClasses
+}
+
+// staysHeadless reports whether the body stops asking for a headless Service. The server ignores that, and keeps the old clusterIP.
+func (o Object) staysHeadless(body map[string]any, live, result *kube.Object) bool {
+	if !o.key().Is(object.Service) || object.Field[string](result.Object, "spec", "clusterIP") != corev1.ClusterIPNone {
+		return false
+	}
+	spec, owners := object.Field[map[string]any](body, "spec"), managers.Of(live)
+	names := []string{"clusterIP", "clusterIPs"}
+	return !slices.ContainsFunc(names, func(name string) bool { return spec[name] != nil }) &&
+		slices.ContainsFunc(names, func(name string) bool { return owners.WeOwn(fieldpath.MakePathOrDie("spec", name)) })
 }
 
 // ImmutableFields names the fields that a refusal says cannot change. Any other refusal gives none.

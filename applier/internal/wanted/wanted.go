@@ -65,7 +65,7 @@ func (x *Index) Replace(r *model.DesiredResource, live model.Live) error {
 	defer x.mu.Unlock()
 	for _, o := range r.Objects {
 		for _, other := range x.owners[o.ID] {
-			if other.Resource != r.ID && other.digest != "" && other.digest != o.Digest && r.Scope == model.Whole && o.Hook == nil && !o.ID.Is(object.Namespace) {
+			if other.Resource != r.ID && other.digest != "" && other.digest != o.Digest && r.Scope == model.Whole && o.Hook == nil && !o.InCRDsFolder && !o.ID.Is(object.Namespace) {
 				return object.Duplicate{
 					First:  object.Declared{Resource: other.Resource, Key: o.ID.Key, Source: other.source},
 					Second: object.Declared{Resource: r.ID, Key: o.ID.Key, Source: o.Source},

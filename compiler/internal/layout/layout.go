@@ -51,6 +51,8 @@ type Made struct {
 	phase phase
 	// hookOrder is a hook's place among its chart's hooks.
 	hookOrder int
+	// inCRDsFolder means that it comes from a chart's crds folder.
+	inCRDsFolder bool
 }
 
 // phase is when, within its resource, an object is applied.
@@ -155,6 +157,7 @@ func (l *Layout) relate(plan *schema.Plan, all []*Made) {
 	makes := make([]object.Declared, len(all))
 	for i, m := range all {
 		makes[i] = object.Declared{Resource: m.Resource.ID, Cluster: m.cluster(), Key: m.Key, Defines: object.Defined(m.Body), Source: m.position(), Body: m.Body}
+		makes[i].Optional = m.inCRDsFolder && m.Key.Is(object.CRD)
 		// A chart may make one object as several hooks.
 		if m.phase != noHook {
 			makes[i].Body = nil

@@ -120,7 +120,7 @@ func (r *rendering) objects(warn func(string)) ([]*Made, []tree.Diagnostic) {
 	}
 	objects := make([]*Made, len(release.Objects))
 	for i, one := range release.Objects {
-		objects[i] = &Made{Object: one.Object, Resource: r.resource, Index: Rendered}
+		objects[i] = &Made{Object: one.Object, Resource: r.resource, Index: Rendered, inCRDsFolder: one.InCRDsFolder}
 		if hook := one.Hook; hook != nil {
 			objects[i].phase, objects[i].hookOrder = postHook, hook.Order
 			if slices.ContainsFunc(hook.Events, func(event string) bool { return strings.HasPrefix(event, "pre-") }) {

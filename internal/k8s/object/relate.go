@@ -20,6 +20,8 @@ type Declared struct {
 	Source  schema.Position
 	// Body is nil where only the key is known. Such a copy equals any other.
 	Body map[string]any
+	// Optional marks a CRD of a chart's crds folder. Two such copies may differ, and only one is used.
+	Optional bool
 }
 
 // Relations is the dependencies and conflicts between resources that follow from their objects.
@@ -78,7 +80,7 @@ func Relate(written map[string][]string, declared []Declared) Relations {
 }
 
 func (m *Declared) clashes(other *Declared) bool {
-	return !m.Key.Is(Namespace) && m.Body != nil && other.Body != nil && !reflect.DeepEqual(m.Body, other.Body)
+	return !m.Key.Is(Namespace) && (!m.Optional || !other.Optional) && m.Body != nil && other.Body != nil && !reflect.DeepEqual(m.Body, other.Body)
 }
 
 // follow orders the resource after one of the resources that declare an object which it needs.

@@ -1,8 +1,11 @@
 package chart
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"sync"
@@ -79,6 +82,30 @@ func copyButVersions(document any) any {
 	body = runtime.DeepCopyJSON(body)
 	object.Field[map[string]any](body, "spec")["versions"] = versions
 	return body
+}
+
+// oneCopyOfEach drops each copy of a CRD that differs from the one that Helm would install, which is the first in order.
+func (r *Release) oneCopyOfEach(documents []manifest.Document, order []string) []manifest.Document {
+	keyOf := func(d manifest.Document) object.Key {
+		body, _ := d.Value.(map[string]any)
+		return object.KeyOf(body)
+	}
+	first := map[object.Key]manifest.Document{}
+	for _, d := range slices.SortedStableFunc(slices.Values(documents), func(a, b manifest.Document) int {
+		return cmp.Compare(slices.Index(order, a.Source.File), slices.Index(order, b.Source.File))
+	}) {
+		if _, seen := first[keyOf(d)]; !seen && keyOf(d).Is(object.CRD) {
+			first[keyOf(d)] = d
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(documents), func(d manifest.Document) bool {
+		used, isCRD := first[keyOf(d)]
+		if !isCRD || used.Source == d.Source || reflect.DeepEqual(used.Value, d.Value) {
+			return false
+		}
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: the copy in %s differs, and that in %s is used, as Helm would", keyOf(d), d.Source.File, used.Source.File))
+		return true
+	})
 }
 
 func definedAPIs(documents []manifest.Document) (apis []string) {

@@ -103,7 +103,8 @@ func (r *Release) fill(c *schema.Chart, env Environment, crds, templates []manif
 		o.Disposable = object.KeyOf(o.Body).Is(object.Job)
 		rendered := Object{Object: o}
 		// Helm installs the crds folders as they are, whatever their annotations say.
-		if !slices.ContainsFunc(crds, func(crd manifest.Document) bool { return crd.Source.File == o.Source.File }) {
+		rendered.InCRDsFolder = slices.ContainsFunc(crds, func(crd manifest.Document) bool { return crd.Source.File == o.Source.File })
+		if !rendered.InCRDsFolder {
 			rendered.Hook = hookOf(o.Body, events)
 		}
 		r.Objects = append(r.Objects, rendered)

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -53,6 +54,8 @@ type engineOutput struct {
 	Warnings   []string
 	Usage      funcs.Usage
 	TestedAPIs []string
+	// CRDOrder names the files of the crds folders in the order in which Helm installs them.
+	CRDOrder []string
 }
 
 func runEngine(in engineInput, ask limit.Ask) (out engineOutput, err error) {
@@ -87,7 +90,7 @@ func runEngine(in engineInput, ask limit.Ask) (out engineOutput, err error) {
 	if err != nil {
 		return out, explainTemplateError(err)
 	}
-	return engineOutput{rendered, rendered[path.Join(chart.Name(), "templates", notesFile)], append(warnings, unchecked...), functions.Usage(), testedAPIs}, nil
+	return engineOutput{rendered, rendered[path.Join(chart.Name(), "templates", notesFile)], append(warnings, unchecked...), functions.Usage(), testedAPIs, crdOrder(chart)}, nil
 }
 
 // prepare returns the chart with only its enabled dependencies, and what its templates see as ".".
@@ -140,6 +143,25 @@ func crdFiles(chart *helmchart.Chart, all []schema.File) map[string]crdFile {
 		files[filepath.ToSlash(crd.Filename)] = crdFileOf(crd.File.Data, all)
 	}
 	return files
+}
+
+// crdOrder names the files of the crds folders in the order in which Helm installs them: a chart's own, then those of the
+// dependencies that Chart.yaml does not list, then the listed ones'. Helm leaves the unlisted ones in map order, so they are sorted.
+func crdOrder(chart *helmchart.Chart) (names []string) {
+	for _, file := range chart.Files {
+		if strings.HasPrefix(file.Name, "crds/") {
+			names = append(names, path.Join(chart.ChartFullPath(), file.Name))
+		}
+	}
+	listedAt := func(c *helmchart.Chart) int {
+		return slices.IndexFunc(chart.Metadata.Dependencies, func(d *helmchart.Dependency) bool { return d.Name == c.Name() })
+	}
+	for _, dependency := range slices.SortedFunc(slices.Values(chart.Dependencies()), func(a, b *helmchart.Chart) int {
+		return cmp.Or(cmp.Compare(listedAt(a), listedAt(b)), cmp.Compare(a.Name(), b.Name()))
+	}) {
+		names = append(names, crdOrder(dependency)...)
+	}
+	return names
 }
 
 func explainTemplateError(err error) error {

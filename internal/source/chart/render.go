@@ -34,6 +34,8 @@ type Release struct {
 type Object struct {
 	schema.Object
 	Hook *Hook
+	// InCRDsFolder means that it comes from a crds folder, and not from a template.
+	InCRDsFolder bool
 }
 
 // Render renders c with values in place of c.Values, and lays its patches over
@@ -66,7 +68,7 @@ func Render(ctx context.Context, c *schema.Chart, values map[string]any, env Env
 		return nil, err
 	}
 	release := &Release{Notes: out.Notes, Warnings: out.Warnings, Usage: out.Usage, TestedAPIs: out.TestedAPIs}
-	if err := release.fill(c, env, crds, templates); err != nil {
+	if err := release.fill(c, env, release.oneCopyOfEach(crds, out.CRDOrder), templates); err != nil {
 		return nil, err
 	}
 	slices.Sort(release.Warnings)

@@ -51,7 +51,7 @@ func (s Store) Resources(ctx context.Context, refs []*state.DataRef, source stri
 		return nil, err
 	}
 	lacks := func(part state.Stored) error {
-		return fmt.Errorf("reading Secret %s/%s: it is damaged: it lacks %s", s.secrets.Namespace, s.part(part.Blob, 0).Name, part.Digest)
+		return lost{fmt.Errorf("reading Secret %s/%s: it is damaged: it lacks %s", s.secrets.Namespace, s.part(part.Blob, 0).Name, part.Digest)}
 	}
 	resources := make([]*schema.Resource, len(refs))
 	for n, ref := range refs {
@@ -79,11 +79,11 @@ func (s Store) Resources(ctx context.Context, refs []*state.DataRef, source stri
 // Revision reads what a revision's own blob says of it.
 func (s Store) Revision(ctx context.Context, entry *state.Revision) (*Revision, error) {
 	if len(entry.Blobs) == 0 {
-		return nil, errors.New("its run could not store it")
+		return nil, lost{errors.New("its run could not store it")}
 	}
 	p, err := s.read(ctx, entry.Blobs[0])
 	if err == nil && p.Revision == nil {
-		err = fmt.Errorf("reading Secret %s/%s: it is damaged: it has no revision", s.secrets.Namespace, s.part(entry.Blobs[0], 0).Name)
+		err = lost{fmt.Errorf("reading Secret %s/%s: it is damaged: it has no revision", s.secrets.Namespace, s.part(entry.Blobs[0], 0).Name)}
 	}
 	if err != nil {
 		return nil, err

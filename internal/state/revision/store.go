@@ -32,6 +32,13 @@ const (
 	maxReads = 16
 )
 
+// ErrLost matches the error for revision data that is missing, damaged or of a newer format, as opposed to a read that failed.
+var ErrLost = errors.New("the revision data is lost")
+
+type lost struct{ error }
+
+func (lost) Is(target error) bool { return target == ErrLost }
+
 // Store reads and writes one stack's blobs.
 type Store struct {
 	client       *kube.Client
@@ -104,13 +111,13 @@ func (s Store) read(ctx context.Context, name string) (*Blob, error) {
 	for n, parts := 0, 1; n < parts; n++ {
 		secret, err := s.client.Get(ctx, s.part(name, n), kube.Whole)
 		if secret == nil {
-			return nil, failed(n, cmp.Or(err, errors.New("it is missing")))
+			return nil, failed(n, cmp.Or[error](err, lost{errors.New("it is missing")}))
 		}
 		parts, secrets = partsOf(secret), append(secrets, secret)
 	}
 	blob, err := decode(secrets...)
 	if err != nil {
-		return nil, failed(0, err)
+		return nil, failed(0, lost{err})
 	}
 	return blob, nil
 }

@@ -11,6 +11,9 @@ import (
 func Drift(report *applier.DriftReport, o Options) Review {
 	name := Title(report.Stack, report.Stage)
 	r := Review{Title: line(0, Added.of("No drift"), Plain.of(" in "+name+"."))}
+	if len(report.Failures) > 0 {
+		r.Title = line(0, Plain.of("No drift in the objects of "+name+" that could be checked."))
+	}
 	if len(report.Objects) > 0 {
 		r.Title, r.Totals = line(0, Strong.of("Drift in "+name), Faint.of(" (live → stack)")), driftTotals(report.Objects)
 	}
