@@ -38,12 +38,12 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/keep, desc: *values}
             - {pkg: github.com/alchemy/alchemy/applier/internal/late, desc: *values}
         read-only:
-          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,preserve,namespaces,check,resolve,observe,advise,drift,neighbours,clusters,ssa}/*.go"]
+          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,preserve,namespaces,check,resolve,observe,advise,drift,neighbours,clusters,cascade,ssa}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/guard, desc: &read-only "only execute writes the state and deletes"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/journal, desc: *read-only}
         sends-no-body:
-          files: ["**/applier/internal/{resolve,render,advise,drift,guard,journal,history,neighbours,clusters}/*.go"]
+          files: ["**/applier/internal/{resolve,render,advise,drift,cascade,guard,journal,history,neighbours,clusters}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/ssa, desc: "only observe and execute send a body"}
         stages:
@@ -68,6 +68,7 @@ linters:
       - {path: '(^|/)(cmd/alchemy|internal/dev/bench|internal/dev/release)/|_test\.go$', linters: [forbidigo]}
       - {path-except: '(^|/)applier/', linters: [forbidigo], text: only the guard|only ssa}
       - {path: applier/internal/guard/delete\.go, linters: [forbidigo], text: only the guard}
+      - {path: applier/internal/guard/detach\.go, linters: [forbidigo], text: only ssa}
       - {path: applier/internal/ssa/, linters: [forbidigo], text: only ssa}
 formatters:
   enable: [gofmt]

@@ -45,7 +45,12 @@ func TestNothingIsDeletedFromUnderWhatStays(t *testing.T) {
 	w := newWorld(t)
 	wanted := manifest("wanted", configMap("wanted, namespace: NS-more"))
 	w.apply(moreNamespace, wanted, manifest("kept", configMap("kept, namespace: NS-more"), "retain: true"))
-	w.refusesDataLoss(of(wanted), "ConfigMap NS-more/wanted", "ConfigMap NS-more/kept")
+	w.options.AllowDataLoss = true
+	w.contains(summary(w.plan(wanted)), "delete Namespace NS-more unverified: false  [ConfigMap NS-more/wanted]", "delete ConfigMap kept unverified: false it goes with Namespace NS-more")
+	w.options.AllowDataLoss = false
+	w.contains(summary(w.apply(wanted).Changes), "none Namespace NS-more unverified: false kept: deleting it would take ConfigMap NS-more/kept, which stays")
+	w.noDeletes()
+	w.equal("recorded", w.recorded(), of("wanted: ConfigMap wanted"))
 }
 
 func TestACRDWithForeignInstancesIsNotDeleted(t *testing.T) {
@@ -135,7 +140,8 @@ func TestWhatWentWithItsNamespaceOrCRDIsAppliedAgain(t *testing.T) {
 			w := newWorld(t)
 			container, inside := manifest("container", c.container), manifest("inside", c.inside)
 			w.apply(container, inside)
-			w.refusesDataLoss(of(inside), "still wants")
+			w.options.AllowDataLoss = true
+			w.apply(inside)
 			w.eventually("it is gone", func() bool { return !w.exists(c.container) })
 			w.apply(container, inside)
 			w.present(c.inside)

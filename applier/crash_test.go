@@ -141,6 +141,35 @@ func TestACrashAtAnyWrite(t *testing.T) {
 	}
 }
 
+func TestACrashAtAnyWriteOfADisksGrowth(t *testing.T) {
+	t.Parallel()
+	for _, taken := range []bool{false, true} {
+		t.Run(fmt.Sprint("taken ", taken), func(t *testing.T) {
+			w := newWorld(t)
+			w.secrets["PW"] = "hunter2hunter2"
+			db := statefulSet("db", "persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")
+			sized := func(size int) string {
+				return manifest("db", strings.NewReplacer("1Gi", fmt.Sprint(size, "Gi"), "image: api", "image: api, env: [{name: PW, value: '${secret.PW}'}]").Replace(db))
+			}
+			w.apply(sized(1))
+			w.edit(db, "{metadata: {annotations: {theirs: kept}}, spec: {replicas: 0, template: {metadata: {annotations: {restarted: once}}}}}")
+			const unchanged = ".metadata.annotations}{.spec.replicas}{.spec.template"
+			before, n := w.live(db, unchanged), 0
+			for ; w.cut(n, taken, func() error { _, err := w.try(sized(n + 2)); return err }); n++ {
+				w.expireLease()
+				if saved := string(w.state().Resources["db"].Objects[0].Replacement); strings.Contains(saved, "hunter2") {
+					t.Errorf("the state holds a secret: %s", saved)
+				}
+				w.apply(sized(n + 2))
+				w.equal(fmt.Sprint("the StatefulSet after a cut at write ", n), w.live(db, unchanged), before)
+				w.equal("size", w.live(db, ".spec.volumeClaimTemplates[0].spec.resources.requests.storage"), fmt.Sprint(n+2, "Gi"))
+				w.equal("how Alchemy manages it", w.live(db, `.metadata.managedFields[?(@.manager=="alchemy")].operation`), "Apply")
+			}
+			w.equal("at least eight writes were cut", n >= 8, true)
+		})
+	}
+}
+
 func TestWithNoUIDSavedAnObjectIsOursWhileOneFieldIs(t *testing.T) {
 	w := newWorld(t)
 	partly, wholly := configMap("partly", "data: {a: mine, b: mine}"), configMap("wholly", "data: {a: mine}")

@@ -28,13 +28,6 @@ func TestPruning(t *testing.T) {
 	w.present(configMap("comes"))
 }
 
-func TestPruningWarnsOfWhatIsInUse(t *testing.T) {
-	w := newWorld(t)
-	w.apply(manifest("c", configMap("c")), manifest("account", doc("v1", "ServiceAccount", "a")))
-	w.create("someone", doc("v1", "Pod", "user", "spec: {serviceAccountName: a, containers: [{name: c, image: i, envFrom: [{configMapRef: {name: c}}]}]}"))
-	w.contains(summary(w.plan(manifest("account", doc("v1", "ServiceAccount", "a")))), "ConfigMap NS/c is used by running pods, such as user")
-}
-
 func TestReplacement(t *testing.T) {
 	w := newWorld(t)
 	user := manifest("user", configMap("user", "data: {name: '${a.name}'}"))

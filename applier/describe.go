@@ -135,7 +135,7 @@ func (d describer) object(o *model.ObjectChange) ObjectChange {
 func (d describer) addLeaving(c *ResourceChange, leaving model.Leaving) {
 	var obstacles []error
 	for _, m := range slices.Concat(model.InDeleteOrder(leaving.Removals)...) {
-		o := ObjectChange{ObjectRef: refOf(m.ID.Key, m.Entry.Version), Action: None, Note: m.Kept.String(), Cascade: refsOf(m.Cascade)}
+		o := ObjectChange{ObjectRef: refOf(m.ID.Key, m.Entry.Version), Action: None, Note: cmp.Or(m.Kept.String(), m.Note), Cascade: refsOf(m.Cascade)}
 		switch {
 		case m.Skipped:
 			o.Note = "skipped: its cluster is unreachable"
@@ -144,6 +144,8 @@ func (d describer) addLeaving(c *ResourceChange, leaving model.Leaving) {
 			if !slices.ContainsFunc(obstacles, func(err error) bool { return errors.Is(err, m.Err) }) {
 				obstacles = append(obstacles, fmt.Errorf("%s: %w", m.ID.Key, m.Err))
 			}
+		case m.TakenBy != "":
+			o.Action, o.Note = Delete, "it goes with "+m.TakenBy
 		case m.Deletes():
 			o.Action = Delete
 		case !m.Kept.Applies():

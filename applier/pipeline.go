@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/advise"
+	"github.com/alchemy/alchemy/applier/internal/cascade"
 	"github.com/alchemy/alchemy/applier/internal/check"
 	"github.com/alchemy/alchemy/applier/internal/diff"
 	"github.com/alchemy/alchemy/applier/internal/execute"
@@ -93,7 +94,7 @@ func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange, cu
 	desired := &model.Desired{Resources: []*model.DesiredResource{resource}}
 	changes, err := p.diff(ctx, desired, live, &diff.Replan{Planned: planned, Run: p.changes})
 	if err == nil {
-		changes, err = p.guard.CheckObjects(ctx, changes)
+		changes, err = p.guard.CheckObjects(ctx, changes, p.changes)
 	}
 	if err != nil {
 		return nil, planned.Wrap(err)
@@ -167,7 +168,7 @@ func (s *session) newPipeline(plan *schema.Plan, deployed bool) *pipeline {
 			Secrets: source, ReadLive: observer.ReadLive, Out: s.out,
 			Others: func(ctx context.Context) (*model.Others, error) { return others.Since(ctx, time.Time{}) },
 		},
-		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Out: s.out},
+		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Cascade: &cascade.Reader{}, Out: s.out},
 	}
 }
 

@@ -39,10 +39,12 @@ type knowledge struct {
 	otherLabels set
 	// stillRetained has what it may have retained at a rollback, which takes that off nothing.
 	stillRetained set
+	// hooks has every hook that its charts have had. One stays recorded until its release is removed.
+	hooks set
 }
 
 func newKnowledge() *knowledge {
-	return &knowledge{holds: map[string][]string{}, retains: set{}, mayHold: map[string]set{}, mayRetain: set{}, disturbed: set{}, outdated: set{}, otherLabels: set{}, stillRetained: set{}}
+	return &knowledge{holds: map[string][]string{}, retains: set{}, mayHold: map[string]set{}, mayRetain: set{}, disturbed: set{}, outdated: set{}, otherLabels: set{}, stillRetained: set{}, hooks: set{}}
 }
 
 func (k *knowledge) surelyHolds(name string) bool {
@@ -137,6 +139,7 @@ func (m *model) learnAttempt(s step) {
 	for id, r := range s.file.resources {
 		names := append(of(r.hook), r.objects...)
 		if !r.disabled && s.verb == applyVerb {
+			k.hooks[r.hook] = true
 			if k.mayHold[id] == nil {
 				k.mayHold[id] = set{}
 			}
@@ -266,7 +269,7 @@ func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
 func (m *model) learnWrites(s step, o outcome) {
 	own, wasForeign, wasManaged := m.stacks[s.target], maps.Clone(m.foreign), maps.Clone(m.managed)
 	for name, before := range o.before.objects {
-		if before.markedToKeep || own.mayRetain[name] || o.after.objects[name].uid != before.uid {
+		if before.markedToKeep || own.mayRetain[name] || o.orphaned[name] || o.after.objects[name].uid != before.uid {
 			delete(m.managed, name)
 		}
 		if o.sent[name] || (o.err != nil && m.foreign[name] == makesAnewWithAlchemy && own.mayRecord(name)) || o.after.objects[name].uid != before.uid {
@@ -298,7 +301,7 @@ func (m *model) learnWrites(s step, o outcome) {
 		declared := after.uid != "" && (after.uid != before.uid || (o.applied[name] && o.err == nil))
 		// After a kill, nothing tells its replacement of an unseen stack's object, or of one that was let go, from one that this stack made anew.
 		unsure := o.err != nil && before.uid != "" && !wasManaged[name] && wasForeign[name] != makesAnew
-		if declared && !unsure && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep {
+		if declared && !unsure && !anyOutdated && !own.mayRetain[name] && !after.markedToKeep && !o.orphaned[name] {
 			m.managed[name] = true
 		}
 	}
@@ -364,14 +367,19 @@ func (m *model) nothingIsForgotten(s step, o outcome) (broken []string) {
 		}
 	}
 	recorded, hasState := o.after.recorded[s.target]
+	// The workload's Secret waits in the state while the workload, which may be retained or another stack's, uses it.
+	if _, inUse := o.after.objects[workload]; inUse && slices.Contains(recorded, workloadSecret) && (s.verb == destroyVerb || !s.file.wants(workloadSecret)) {
+		recorded = slices.DeleteFunc(slices.Clone(recorded), func(name string) bool { return name == workloadSecret })
+		hasState = len(recorded) > 0
+	}
 	switch {
 	case o.err != nil:
 	case s.verb == destroyVerb && hasState:
 		broken = append(broken, "wrong record: the state is left after a destroy")
-	case s.verb == destroyVerb && o.after.blobs[s.target] > 0 && !o.struck:
+	case s.verb == destroyVerb && o.after.blobs[s.target] > 0 && !o.struck && len(o.after.recorded[s.target]) == 0:
 		broken = append(broken, "forgotten: revisions are left after a destroy")
 	case s.verb == applyVerb && s.only == "":
-		isHook := func(name string) bool { return s.file.hasHook(name) && !s.file.wants(name) }
+		isHook := func(name string) bool { return m.stacks[s.target].hooks[name] && !s.file.wants(name) }
 		if got := slices.DeleteFunc(slices.Clone(recorded), isHook); !slices.Equal(got, s.file.wanted()) {
 			broken = append(broken, fmt.Sprintf("wrong record: the state has %v, and the file %v", got, s.file.wanted()))
 		}
@@ -407,7 +415,7 @@ func (m *model) learnEnd(s step, o outcome) {
 func (k *knowledge) settledBy(s step) *knowledge {
 	next := newKnowledge()
 	next.last, next.disturbed, next.otherLabels = &s, k.disturbed, k.otherLabels
-	next.stillRetained, next.mayRetain = k.stillRetained, maps.Clone(k.stillRetained)
+	next.hooks, next.stillRetained, next.mayRetain = k.hooks, k.stillRetained, maps.Clone(k.stillRetained)
 	if s.lacksSecret() {
 		next.last = nil // its objects hold the passwords that they held
 	}

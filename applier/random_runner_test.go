@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -53,8 +54,10 @@ type outcome struct {
 	struck bool
 	// sent has the objects that the run tried to write, and applied and deleted those for which it heard of a success.
 	sent, applied, deleted set
-	writes                 []string
-	placeholder            string
+	// orphaned has the Namespace or the CRD, if the run said that a chart had found it, or that it holds what stays.
+	orphaned    set
+	writes      []string
+	placeholder string
 	// again has the writes and the error of a second apply, after one that succeeded.
 	again []string
 }
@@ -130,6 +133,10 @@ func (r *runner) take(s step) outcome {
 	// On a starved machine a run may lose its lock, which must be as safe as a kill.
 	o.struck = struck() || (errors.Is(o.err, state.ErrLockLost) && time.Since(started) > 10*time.Second)
 	r.readRequests(&o)
+	o.orphaned = set{}
+	for name, kind := range map[string]string{theNamespace: "Namespace", theCRD: "CustomResourceDefinition"} {
+		o.orphaned[name] = regexp.MustCompile(kind + ` \S+ kept: (deleting it would take|it existed before)`).MatchString(r.said())
+	}
 	if o.struck {
 		r.must(r.admin.expireLease(r.ns, s.target.stack, s.target.stage))
 	}

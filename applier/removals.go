@@ -35,7 +35,7 @@ func (s *session) describeRemovals(c *Changes, changes *model.ChangeSet) {
 			switch o := &r.Objects[i]; {
 			case i >= staying:
 				m := leaving[i-staying]
-				o.Cluster, o.Kept = name(m.ID.Cluster), m.Kept.Applies() && m.Kept.Cause != model.ClusterGone && !m.Skipped && m.Err == nil
+				o.Cluster, o.Kept = name(m.ID.Cluster), m.Kept.Applies() && m.Kept.Cause != model.ClusterGone && m.TakenBy == "" && !m.Skipped && m.Err == nil
 			case o.Action == Recreate:
 				o.Cluster = name(labels[r.ID])
 			}

@@ -162,7 +162,14 @@ type Entry struct {
 	Address   string             `json:"address,omitempty"`
 	// Replicas is the count of a StatefulSet while it is being replaced, if the stack does not set that.
 	Replicas *int64 `json:"replicas,omitempty"`
-	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own entries in it.
+	// Replacement is a StatefulSet as it is to be created again, from before its delete until it has been applied.
+	// The Masked fields have no values in it.
+	Replacement json.RawMessage `json:"replacement,omitempty"`
+	// Provenance says how the stack came to have a Namespace or a CRD. Any other object's is Created or Unrecorded.
+	Provenance Provenance `json:"provenance,omitempty"`
+	// Deferred marks an object that was given up, and that waits until no pod uses it.
+	Deferred bool `json:"deferred,omitempty"`
+	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own PVCs in it.
 	// They must not count as foreign to the next destroy, when their StatefulSet is gone.
 	Volumes []string `json:"volumes,omitempty"`
 	// Generated recognises the passwords that a chart generated for the object.
@@ -182,6 +189,20 @@ func (c *Entry) IsAdoption() bool { return c.Phase == Adopting || c.Phase == Joi
 func (c *Entry) IsApplied() bool {
 	return c.UID != "" && !c.Old && !c.Hook && !c.IsAdoption() && c.Skipped == ""
 }
+
+// Provenance is where an object came from.
+type Provenance string
+
+// The provenances.
+const (
+	Created Provenance = ""
+	// Adopted objects existed before, and the stack declares them.
+	Adopted Provenance = "adopted"
+	// Borrowed objects existed before, and a chart only needs them to exist: by createNamespace, or in its crds folder.
+	Borrowed Provenance = "borrowed"
+	// Unrecorded is for states before format 3: a Namespace or a CRD may have been adopted, and a chart's Secret may hold generated values.
+	Unrecorded Provenance = "unrecorded"
+)
 
 // Phase is an entry's part in the protocol between stacks. A settled entry has none.
 type Phase string

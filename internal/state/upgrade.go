@@ -26,6 +26,9 @@ func (s *State) upgrade() {
 			resource.Reapply = Unfinished
 		}
 		for _, entry := range resource.Objects {
+			if s.Version < 3 && (entry.Is(object.Namespace, object.CRD) || (entry.Is(object.Secret) && resource.Kind == "HelmChart")) {
+				entry.Provenance = Unrecorded
+			}
 			// The first release did not record which fields of a workload's old revisions hold secrets.
 			if entry.EverMasked == nil && entry.Is(object.Revisioned...) && len(resource.Secrets)+len(entry.Masked) > 0 {
 				entry.EverMasked = slices.Concat(entry.Masked, freeTextFields)

@@ -3,7 +3,6 @@
 package advise
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -12,7 +11,6 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
-	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
@@ -35,43 +33,10 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 			r.Warn("%s", warning)
 		}
 	})
-	parallel.All(list.Filter(changes.Removals(), (*model.Removal).Deletes), func(m *model.Removal) {
-		m.Warning = warningOf(ctx, set, m)
-	})
-	return changes
-}
-
-func warningOf(ctx context.Context, set *clusters.Set, m *model.Removal) string {
-	if m.ID.Is(object.Job) && object.Field[int64](m.Live.Object, "status", "active") > 0 {
-		return m.ID.String() + " is still running, and deleting it stops it"
-	}
-	if !m.ID.Is(object.ConfigMap, object.Secret) {
-		return ""
-	}
-	c, err := set.Reach(ctx, m.ID.Cluster)
-	if err != nil {
-		return ""
-	}
-	if pod := configUsers(ctx, c, m.ID.Namespace)[m.ID.Key]; pod != "" {
-		return m.ID.String() + " is used by running pods, such as " + pod
-	}
-	return ""
-}
-
-// configUsers names, for each ConfigMap and Secret of a namespace, the first running pod that uses it.
-func configUsers(ctx context.Context, c *clusters.Cluster, namespace string) map[object.Key]string {
-	type question struct{ namespace string }
-	return clusters.Once(c, question{namespace}, func() map[object.Key]string {
-		users := map[object.Key]string{}
-		pods, _ := c.Client.NoRetryOnForbidden().List(ctx, kube.Pods.In(namespace), "", kube.Whole)
-		for _, pod := range pods {
-			if phase := object.Field[string](pod.Object, "status", "phase"); phase == "Succeeded" || phase == "Failed" {
-				continue
-			}
-			for config := range object.ConfigOf(pod.Object, namespace) {
-				users[config] = cmp.Or(users[config], pod.GetName())
-			}
+	for _, m := range list.Filter(changes.Removals(), (*model.Removal).Deletes) {
+		if m.ID.Is(object.Job) && object.Field[int64](m.Live.Object, "status", "active") > 0 {
+			m.Warning = m.ID.String() + " is still running, and deleting it stops it"
 		}
-		return users
-	})
+	}
+	return changes
 }

@@ -142,11 +142,16 @@ func TestRemovals(t *testing.T) {
 		},
 		{"pruned", func(s *scenario) { pruned(s) }, "r: create ConfigMap/b; r: drop ConfigMap/a (delete)", look + "; try create ConfigMap/b"},
 		{
-			"pruned for an invalid one", func(s *scenario) { pruned(s); s.dryRuns[b] = invalid },
-			"r: create ConfigMap/b; r: refused: shop/b: no; r: drop ConfigMap/a (delete)", look + "; try create ConfigMap/b",
+			"pruned for an invalid one", func(s *scenario) { pruned(s); s.dryRuns[b], s.dryRuns[b+" as a"] = invalid, invalid },
+			"r: create ConfigMap/b; r: refused: shop/b: no; r: drop ConfigMap/a (delete)", look + "; try create ConfigMap/b; try recreate ConfigMap/b",
+		},
+		{
+			"pruned for one that it is in the way of", func(s *scenario) { pruned(s); s.dryRuns[b] = invalid },
+			"r: create ConfigMap/b (the server refuses it beside ConfigMap shop/a, which is deleted first, and restored if this fails); r: drop ConfigMap/a (delete)",
+			look + "; try create ConfigMap/b; try recreate ConfigMap/b",
 		},
 		{"pruned, with --no-preflight", func(s *scenario) { pruned(s); s.request.NoPreflight = true }, "r: create ConfigMap/b; r: drop ConfigMap/a (delete)", look},
-		{"replaced", func(s *scenario) { pruned(s).Spec.Identity = "new" }, "r: create ConfigMap/b; r: drop old ConfigMap/a (delete)", look},
+		{"replaced", func(s *scenario) { pruned(s).Spec.Identity = "new" }, "r: create ConfigMap/b; r: drop old ConfigMap/a (delete)", look + "; try create ConfigMap/b"},
 		{"pending", func(s *scenario) { s.applied("r", a); s.wants("r").Pending = true }, "", ""},
 		{"departed, with --only", func(s *scenario) { s.applied("old", a); s.wants("r", b); s.request.Only = []string{"r"} }, "r: create ConfigMap/b", ""},
 		{

@@ -17,12 +17,28 @@ type obstacles struct {
 	// all is asked for only when it is needed, since a resource's turn should not cost the size of the stack.
 	all       func() []*model.Removal
 	replanned bool
+	// byKind has those that delete an object, under its id without the name.
+	byKind func() map[model.ObjectID][]*model.Removal
 }
+
+func newObstacles(all func() []*model.Removal, replanned bool) obstacles {
+	return obstacles{all: all, replanned: replanned, byKind: sync.OnceValue(func() map[model.ObjectID][]*model.Removal {
+		return list.GroupBy(list.Filter(all(), (*model.Removal).Deletes), func(m *model.Removal) model.ObjectID { return unnamed(m.ID) })
+	})}
+}
+
+func unnamed(id model.ObjectID) model.ObjectID {
+	id.Name = ""
+	return id
+}
+
+// ofKind lists the removals of the object's kind in its namespace.
+func (x obstacles) ofKind(id model.ObjectID) []*model.Removal { return x.byKind()[unnamed(id)] }
 
 // obstaclesOf also sends ahead the webhooks and APIServices of the resources that have left the stack.
 func obstaclesOf(in Input, changes *model.ChangeSet) obstacles {
 	if in.Replan != nil {
-		return obstacles{all: sync.OnceValue(in.Replan.Run.Removals), replanned: true}
+		return newObstacles(sync.OnceValue(in.Replan.Run.Removals), true)
 	}
 	deleted := list.Filter(changes.Removals(), (*model.Removal).Deletes)
 	for _, d := range changes.RemovedResources {
@@ -30,7 +46,7 @@ func obstaclesOf(in Input, changes *model.ChangeSet) obstacles {
 			m.First = m.Deletes() && m.ID.Is(object.Interceptors...) && !in.Wanted.Uncertain() && !servesAny(m, deleted)
 		}
 	}
-	return obstacles{all: func() []*model.Removal { return deleted }}
+	return newObstacles(func() []*model.Removal { return deleted }, false)
 }
 
 // servesAny reports whether the object is an APIService that some of the removals can be deleted only through.

@@ -31,11 +31,13 @@ func (p preflight) run() {
 		return
 	}
 	// A rollback must end as its dry run did, so it tries all that a preview does.
-	if p.Request.Preview || ((isRisky(p.resource) || p.Request.KeepData) && !p.Request.NoPreflight) {
+	triesAll := p.Request.Preview || ((isRisky(p.resource) || p.Request.KeepData) && !p.Request.NoPreflight)
+	if triesAll {
 		for _, o := range list.Filter(p.resource.Objects, func(o *model.ObjectChange) bool { return o.Action == model.Create }) {
 			p.tryCreation(o)
 		}
 	}
+	p.findPredecessors(triesAll)
 	if p.Request.KeepData {
 		p.leaveUnaccepted()
 	}

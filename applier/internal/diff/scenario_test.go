@@ -122,7 +122,7 @@ func (s *scenario) answer(q model.Questions, known *model.Observed) (asked []str
 		name := nameOf(request.Object.ID)
 		answer := s.dryRuns[name]
 		if answer.Live = request.Live; request.Kind == model.TryRecreate {
-			answer = model.DryRun{}
+			answer = s.dryRuns[name+" as "+request.As]
 		}
 		known.DryRuns[request.DryRunKey] = answer
 		verbs := map[model.DryRunKind]string{model.TryUpdate: "update ", model.TryCreate: "create ", model.TryRecreate: "recreate "}

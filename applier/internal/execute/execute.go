@@ -86,7 +86,7 @@ func newRun(env Env, changes *model.ChangeSet) *run {
 	r.background = newBackground(env, changes)
 	r.writer = &writer{
 		Request: env.Request, Clusters: env.Clusters, Wanted: env.Wanted, Values: env.Values, Guard: env.Guard, Journal: env.Journal, Out: env.Out,
-		removals: r.remover.planned, progress: map[model.ObjectID]*progress{},
+		remover: r.remover, progress: map[model.ObjectID]*progress{},
 	}
 	for _, resource := range changes.Resources {
 		r.steps[resource.ID] = r.newStep(resource)
@@ -114,6 +114,7 @@ func (r *run) waitOnly(ctx context.Context) {
 		warnOf(r.env.Out, d.ID, nil, d.Removals)
 	}
 	r.applyResources(ctx)
+	r.pruneAfterWait(ctx)
 	// Without this one write, the next apply would not run a failed Job again, or would render a chart again.
 	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.steps[c.ID].waitFailed || c.Rerecord }) {
 		unlock, err := r.env.Journal.Lock(ctx, r.env.Request.LockTimeout, r.env.Out)
@@ -129,8 +130,12 @@ func warnOf(out *report.Reporter, resource string, warnings []string, removals [
 	for _, warning := range warnings {
 		out.Warn(resource, "%s", warning)
 	}
-	for _, m := range list.Filter(removals, func(m *model.Removal) bool { return m.Skipped }) {
-		out.Warn(resource, "%s", m.Warning)
+	for _, m := range removals {
+		if m.Skipped {
+			out.Warn(resource, "%s", m.Warning)
+		} else if m.IsDeferred() {
+			out.Emit(report.Object, resource, m.ID.String()+" "+m.Kept.String())
+		}
 	}
 }
 
@@ -165,10 +170,7 @@ func (r *run) execute(ctx context.Context) {
 	stopBuilds()
 	if !r.outcomes.anyFailed() {
 		r.env.Out.Phase("deleting what left the stack")
-		finalPrune{
-			Wanted: r.env.Wanted, Guard: r.env.Guard, Journal: r.env.Journal, Out: r.env.Out, cloud: cloudOf(r.env),
-			changes: r.asCarriedOut(), remover: r.remover, outcomes: r.outcomes, oneOff: r.oneOff,
-		}.run(ctx)
+		r.finalPrune().run(ctx)
 	}
 	r.remover.awaitLingering(r.outcomes)
 	r.background.wait()

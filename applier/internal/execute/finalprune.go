@@ -30,7 +30,37 @@ type finalPrune struct {
 	oneOff   func(*model.ResourceChange) oneOffHooks
 }
 
+func (r *run) finalPrune() finalPrune {
+	return finalPrune{
+		Wanted: r.env.Wanted, Guard: r.env.Guard, Journal: r.env.Journal, Out: r.env.Out, cloud: cloudOf(r.env),
+		changes: r.asCarriedOut(), remover: r.remover, outcomes: r.outcomes, oneOff: r.oneOff,
+	}
+}
+
+// pruneAfterWait is for a run that had nothing to write. The pods that used a deferred object may have gone while it waited.
+func (r *run) pruneAfterWait(ctx context.Context) {
+	deferred := list.Filter(r.remover.planned, (*model.Removal).IsDeferred)
+	if !r.env.Request.Wait || len(deferred) == 0 || !r.outcomes.allDone() {
+		return
+	}
+	unused, err := r.env.Guard.Unused(ctx, r.remover.index, deferred)
+	if err == nil && len(unused) > 0 {
+		var unlock func()
+		if unlock, err = r.env.Journal.Lock(ctx, r.env.Request.LockTimeout, r.env.Out); err == nil {
+			defer unlock()
+			r.finalPrune().run(ctx)
+			r.env.Journal.ClearLeaving()
+			err = r.env.Journal.Save(ctx)
+		}
+	}
+	if err != nil {
+		r.outcomes.Finish(deferred[0].Resource, err)
+	}
+}
+
 func (s finalPrune) run(ctx context.Context) {
+	s.remover.final = true
+	s.remover.waited = slices.ContainsFunc(s.changes.Resources, func(r *model.ResourceChange) bool { return r.Awaited && (r.Writes() || s.remover.Request.Wait) })
 	open := list.Filter(s.changes.Removals(), s.remover.isOpen)
 	objects, cloud, removed := list.GroupBy(open, resourceOf), map[string][]model.CloudRemoval{}, map[string]*model.RemovedResource{}
 	for _, r := range s.changes.Resources {
@@ -96,11 +126,8 @@ func (s finalPrune) remove(ctx context.Context, d *model.RemovedResource, remova
 // prepare checks what pending resources have changed since the plan, before any of it is deleted, and announces every delete with one write.
 func (s finalPrune) prepare(ctx context.Context, open []*model.Removal) error {
 	if s.Wanted.Uncertain() || slices.ContainsFunc(open, func(m *model.Removal) bool { return m.Unplanned }) {
-		checked, err := s.Guard.Check(ctx, &model.ChangeSet{RemovedResources: []*model.RemovedResource{{Leaving: model.Leaving{Removals: open}}}})
-		if err != nil {
-			return err
-		}
-		if err := checked.Refusal(); err != nil {
+		s.remover.index = s.Guard.Index(s.changes)
+		if err := s.Guard.Recheck(ctx, s.remover.index, open); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ var contended = wait.Backoff{Steps: 15, Duration: 10 * time.Millisecond, Factor:
 
 // apply sends the body. An object with ignored fields gets their latest values, on the condition that nobody writes it meanwhile.
 func apply(ctx context.Context, target ssa.Object, o write, body model.FinalBody) (applied *kube.Object, err error) {
-	if o.Ignore == nil || o.Action == model.Create || o.Action == model.Recreate {
+	if o.Ignore == nil || (o.Action == model.Create && o.Replacement() == nil) || o.Action == model.Recreate {
 		return target.Apply(ctx, body)
 	}
 	err = retry.RetryOnConflict(contended, func() error {

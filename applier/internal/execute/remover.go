@@ -32,7 +32,10 @@ type remover struct {
 	Out      *report.Reporter
 
 	planned []*model.Removal
+	index   *guard.Planned
 	prunes  *prunes
+	// final means that the final prune has begun, and waited that a wait came before it, so that a deferred object may be unused by now.
+	final, waited bool
 	// leftOut has the hooks that a resource wants and will not write.
 	leftOut map[removalKey]bool
 
@@ -67,7 +70,7 @@ func newRemover(env Env, changes *model.ChangeSet) *remover {
 	}
 	return &remover{
 		Request: env.Request, Clusters: env.Clusters, Wanted: env.Wanted, Guard: env.Guard, Journal: env.Journal, Out: env.Out,
-		planned: changes.Removals(), prunes: prunesOf(changes), leftOut: leftOut, statuses: map[removalKey]*removalStatus{},
+		planned: changes.Removals(), index: env.Guard.Index(changes), prunes: prunesOf(changes), leftOut: leftOut, statuses: map[removalKey]*removalStatus{},
 	}
 }
 
@@ -117,15 +120,24 @@ func (r *remover) transferHookEntries(ctx context.Context, hooks []model.ObjectI
 }
 
 // mayDelete reports whether the object goes to the guard, which has the last word. One that the plan kept for another
-// stack's sake does too, in case that stack has let go since, unless it can hold data: the plan showed no such loss.
+// stack's sake does too, in case that stack has given it up since, unless it can hold data: the plan showed no such loss.
 func (r *remover) mayDelete(m *model.Removal) bool {
-	return m.Reached && m.Err == nil && !r.Guard.Reason(keep.ForRemoval(m), nil).Applies() && (!m.Kept.Applies() || !m.ID.CanLoseData())
+	switch {
+	case !m.Reached || m.Err != nil || r.Guard.Reason(keep.ForRemoval(m), nil).Applies() || m.Kept.Cause == model.HoldsPassword:
+		return false
+	case m.IsDeferred():
+		return r.waited
+	}
+	return !m.Kept.Applies() || !m.ID.CanLoseData()
 }
 
 // markLeaving marks the entries whose objects may be deleted, and returns those that are not yet known to be saved so.
 func (r *remover) markLeaving(removals []*model.Removal) (unannounced []*removalStatus) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for _, m := range list.Filter(removals, func(m *model.Removal) bool { return m.Kept.Cause == model.HoldsPassword }) {
+		r.Journal.Orphan(m)
+	}
 	var containers []*model.Removal
 	for _, m := range list.Filter(removals, r.mayDelete) {
 		status := r.statusLocked(m)
@@ -203,11 +215,29 @@ func (r *remover) giveUp(ctx context.Context, m *model.Removal) error {
 			return fmt.Errorf("deleting %s: %w", m.ID.Key, err)
 		}
 	}
-	status.done = true
-	if status.lingering == nil {
+	switch status.done = kept.Cause != model.InUse; {
+	case !status.done:
+		r.putOff(m, status, kept)
+	case m.TakenBy != "":
+		r.Journal.Forget(m.Resource, m.ID)
+		r.Out.Emit(report.Object, m.Resource, m.ID.String()+" is deleted with "+m.TakenBy)
+	case status.lingering == nil:
 		r.forget(m.Resource, m.ID, kept)
 	}
 	return nil
+}
+
+// putOff leaves the entry of an object that is in use. The final prune announces it anew, and so looks at its users again.
+func (r *remover) putOff(m *model.Removal, status *removalStatus, kept model.KeepReason) {
+	r.Journal.Defer(m)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	status.marked, status.announced = false, time.Time{}
+	if r.Request.DeleteState {
+		r.Out.Warn(m.Resource, "%s stays, and so does the state, since %s uses it; destroy again when nothing does", m.ID.Key, kept.By)
+	} else if r.final {
+		r.Out.Emit(report.Object, m.Resource, m.ID.String()+" "+kept.String())
+	}
 }
 
 // handover lets a resource that wants the object say itself whether to retain or protect it. A rollback takes neither off.
@@ -222,7 +252,7 @@ func (r *remover) delete(ctx context.Context, m *model.Removal, status *removalS
 		return model.KeepReason{}, err
 	}
 	outcome, err := r.Guard.Delete(ctx, guard.Deletion{
-		Candidate: keep.ForRemoval(m), Cluster: c, Ref: m.Ref, Announced: r.announcedAt(status), Removals: r.planned,
+		Candidate: keep.ForRemoval(m), Cluster: c, Ref: m.Ref, Announced: r.announcedAt(status), Planned: r.index,
 	})
 	held := outcome.Terminating
 	if err != nil || held == nil || len(held.GetFinalizers()) == 0 || m.ID.Is(object.Namespace) {

@@ -15,7 +15,13 @@ func (w *writer) workAround(ctx context.Context, o write, body model.FinalBody) 
 	case model.RewriteInstances:
 		return target.RewriteInstances(ctx, body)
 	case model.SwapStatefulSet:
-		return target.Swap(ctx, body, func(live *kube.Object) error {
+		return target.Swap(ctx, body, func(live, next *kube.Object) error {
+			if err := w.Journal.KeepReplacement(o.ID, next); err != nil {
+				return err
+			}
+			if err := w.Journal.Save(ctx); err != nil {
+				return err
+			}
 			kept, err := w.deleteAndWait(ctx, o, keep.ForSwap(o.DesiredObject, live), o.intended)
 			if kept.Applies() {
 				return errors.New(kept.NoRecreate())
@@ -24,4 +30,16 @@ func (w *writer) workAround(ctx context.Context, o write, body model.FinalBody) 
 		})
 	}
 	return nil
+}
+
+// finishSwap restores a StatefulSet that a killed run left half replaced, with its count and with the fields that others set.
+func (w *writer) finishSwap(ctx context.Context, o write, body model.FinalBody, saved *kube.Object) (*kube.Object, error) {
+	target := w.targetOf(o)
+	if model.IsTerminating(o.Live) {
+		if err := target.AwaitGone(ctx, o.Live, w.Out.ProgressOf(o.Resource)); err != nil {
+			return nil, err
+		}
+	}
+	w.progressOf(o.ID).sent.Store(true)
+	return target.FinishSwap(ctx, body, saved)
 }

@@ -42,7 +42,7 @@ type writer struct {
 	Journal  *journal.Journal
 	Out      *report.Reporter
 
-	removals []*model.Removal
+	remover *remover
 
 	mu       sync.Mutex
 	progress map[model.ObjectID]*progress
@@ -81,10 +81,15 @@ var pastTense = map[model.Action]string{
 func (w *writer) write(ctx context.Context, o write) error {
 	applied, done := o.Live, w.progressOf(o.ID)
 	// Its live digest or its dry run showed that it is as it was last sent, and nothing has touched it since.
-	settled := o.Action == model.None && o.Entry.Digest == o.Digest && !w.Request.Force && !done.sent.Load()
+	settled := o.Action == model.None && o.Entry.Digest == o.Digest && !w.Request.Force && !done.sent.Load() && o.Entry.Replacement == nil
 	if !settled {
 		var err error
-		if applied, err = w.send(ctx, o); err != nil {
+		if o.Predecessor != nil {
+			applied, err = w.sendInPlaceOf(ctx, o, o.Predecessor.Removal)
+		} else {
+			applied, err = w.send(ctx, o)
+		}
+		if err != nil {
 			return o.Wrap(model.Explain(err))
 		}
 		w.Journal.Applying(o.resource).SentTemplate(o.ObjectChange, applied)
@@ -148,23 +153,30 @@ func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) err
 	if err := w.passOnIdentity(ctx, o, body); err != nil {
 		return err
 	}
-	switch o.Action {
-	case model.Recreate:
+	live := o.Live
+	switch saved := o.Replacement(); {
+	case o.Action == model.Recreate:
 		return w.deleteToRecreate(ctx, o)
-	case model.Create:
+	case saved != nil:
+		var err error
+		if live, err = w.finishSwap(ctx, o, body, saved); err != nil {
+			return err
+		}
+		target.Autoscaled = target.Autoscaled || o.KeptReplicas != nil
+	case o.Action == model.Create:
 		return w.prepareCreation(ctx, o, body)
 	}
-	if err := w.Guard.CheckScaleDown(ctx, o.ObjectChange); err != nil {
+	if err := w.Guard.CheckUpdate(ctx, o.ObjectChange, w.remover.index); err != nil {
 		return err
 	}
 	if err := w.workAround(ctx, o, body); err != nil {
 		return err
 	}
-	if err := target.FixOwnership(ctx, body, o.Live); err != nil {
+	if err := target.FixOwnership(ctx, body, live); err != nil {
 		return err
 	}
 	markSent := func() { w.progressOf(o.ID).sent.Store(true) }
-	if err := target.Empty(ctx, body, o.Live, markSent); err != nil || !mustFence {
+	if err := target.Empty(ctx, body, live, markSent); err != nil || !mustFence {
 		return err
 	}
 	markSent()
@@ -178,7 +190,7 @@ func (w *writer) prepareCreation(ctx context.Context, o write, body model.FinalB
 	if err != nil || o.KeptReplicas == nil {
 		return err
 	}
-	// A swap was cut short, and its pods are waiting for their StatefulSet.
+	// An earlier release was killed during a swap. It saved only the count.
 	w.progressOf(o.ID).sent.Store(true)
 	return w.targetOf(o).CreateWithReplicas(ctx, body, *o.KeptReplicas)
 }
@@ -201,7 +213,7 @@ func (w *writer) deleteAndWait(ctx context.Context, o write, candidate keep.Cand
 	done := w.progressOf(o.ID)
 	done.sent.Store(true)
 	outcome, err := w.Guard.Delete(ctx, guard.Deletion{
-		Candidate: candidate, Cluster: w.Clusters.Of(o.Resource), Ref: o.Ref, Announced: announced, Removals: w.removals,
+		Candidate: candidate, Cluster: w.Clusters.Of(o.Resource), Ref: o.Ref, Announced: announced, Planned: w.remover.index,
 		MadeByThisRun: done.applied.Load() != nil && (o.Action == model.Create || o.Action == model.Recreate),
 	})
 	if err != nil || outcome.Kept.Applies() {

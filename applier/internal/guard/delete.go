@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -24,8 +23,7 @@ type Deletion struct {
 	Ref     kube.Ref
 	// Announced is when the state showed this run's intent. The other stacks' states must be read after that.
 	Announced time.Time
-	// Removals are all that the run gives up.
-	Removals []*model.Removal
+	Planned   *Planned
 	// MadeByThisRun means that the object can hold no data from before.
 	MadeByThisRun bool
 }
@@ -58,7 +56,11 @@ const exactTries = 10
 
 // deleteAtVersion sends a delete that passes only if the object is still as it was judged. If not, it reads and judges it again.
 func (g Guard) deleteAtVersion(ctx context.Context, d Deletion) (Outcome, error) {
-	planned := d.Live
+	planned, since := d.Live, d.Announced
+	// These commonly own PVCs, and their controllers may have just made one. Other deletes share the read that follows their announcement.
+	if d.ID.IsCustom() || d.ID.Is(object.StatefulSet) {
+		since = time.Now()
+	}
 	stale := planned == nil || d.ID.CanLoseData() || d.Purpose != keep.Remove
 	for try := 1; ; try++ {
 		var err error
@@ -70,7 +72,7 @@ func (g Guard) deleteAtVersion(ctx context.Context, d Deletion) (Outcome, error)
 		if d.Live == nil || (d.Purpose != keep.Remove && d.Live.GetUID() != planned.GetUID()) {
 			return Outcome{}, err
 		}
-		if kept, err := g.judge(ctx, d); err != nil || kept.Applies() {
+		if kept, err := g.judge(ctx, d, since); err != nil || kept.Applies() {
 			return Outcome{Kept: kept}, err
 		}
 		if model.IsTerminating(d.Live) {
@@ -97,7 +99,8 @@ func propagationOf(d Deletion) metav1.DeletionPropagation {
 	return metav1.DeletePropagationBackground
 }
 
-func (g Guard) judge(ctx context.Context, d Deletion) (model.KeepReason, error) {
+// judge also releases the objects that the delete would take and that are to stay.
+func (g Guard) judge(ctx context.Context, d Deletion, since time.Time) (model.KeepReason, error) {
 	others, err := g.Neighbours.Since(ctx, d.Announced)
 	if err != nil {
 		return model.KeepReason{}, err
@@ -105,15 +108,33 @@ func (g Guard) judge(ctx context.Context, d Deletion) (model.KeepReason, error) 
 	if kept := g.Reason(d.Candidate, others); kept.Applies() {
 		return kept, nil
 	}
-	if refusal := g.protectionOf(d.Candidate); refusal != nil {
-		return model.KeepReason{}, refusal
+	q := questionOf(d.Candidate, d.Cluster, d.Planned, since)
+	if refused := g.refuseProtected(q); refused != nil {
+		return model.KeepReason{}, refused
 	}
 	if err := others.Complete(d.ID); err != nil && d.Purpose != keep.Rerun {
 		return model.KeepReason{}, err
 	}
-	if !d.ID.CanLoseData() || d.MadeByThisRun || d.Purpose == keep.Swap || g.Request.AllowDataLoss || model.IsTerminating(d.Live) {
+	if d.MadeByThisRun || d.Purpose == keep.Swap || model.IsTerminating(d.Live) {
 		return model.KeepReason{}, nil
 	}
-	found, err := g.inspect(ctx, d)
-	return model.KeepReason{}, cmp.Or(err, g.refuse(d.Resource, "as it is now, deleting", d.ID, found))
+	if d.Purpose == keep.Remove && isUsedByPods(d.ID) {
+		users, err := g.Cascade.Users(ctx, d.Planned.run, d.Cluster, d.ID, since)
+		if err != nil {
+			return model.KeepReason{}, err
+		}
+		if len(users) > 0 {
+			return model.KeepReason{Cause: model.InUse, By: nameOf(users[0])}, nil
+		}
+	}
+	v, err := g.assess(ctx, q)
+	switch refused := v.refusal(q, g.Request.AllowDataLoss); {
+	case err != nil:
+		return model.KeepReason{}, err
+	case refused != nil:
+		return model.KeepReason{}, refused
+	case v.needs != "":
+		return model.KeepReason{Cause: model.Needed, By: v.needs}, nil
+	}
+	return model.KeepReason{}, detach(ctx, d, v.survivors)
 }

@@ -16,15 +16,16 @@ import (
 
 // lineage traces objects back to those that the stack records.
 type lineage struct {
-	cascade  cascade
+	recorded *model.Recorded
+	about    question
 	known    map[types.UID]*kube.Object
 	verdicts map[types.UID]bool
 	// sets are the StatefulSets, live or just deleted, by namespace.
 	sets map[string][]*kube.Object
 }
 
-func newLineage(c cascade, objects []*kube.Object) *lineage {
-	l := &lineage{cascade: c, known: map[types.UID]*kube.Object{}, verdicts: map[types.UID]bool{}, sets: map[string][]*kube.Object{}}
+func newLineage(recorded *model.Recorded, about question, objects []*kube.Object) *lineage {
+	l := &lineage{recorded: recorded, about: about, known: map[types.UID]*kube.Object{}, verdicts: map[types.UID]bool{}, sets: map[string][]*kube.Object{}}
 	for _, o := range objects {
 		l.known[o.GetUID()] = o
 	}
@@ -36,7 +37,7 @@ func (l *lineage) madeByStack(ctx context.Context, o *kube.Object) (bool, error)
 		return verdict, nil
 	}
 	l.verdicts[o.GetUID()] = false // owners may form a cycle
-	entry := l.cascade.guard.Recorded.Entry(l.cascade.idOf(o))
+	entry := l.recorded.Entry(l.about.IDOf(o))
 	own := entry != nil && model.IsOurs(entry, o)
 	owners, err := l.owners(ctx, o)
 	// An object whose owners are all gone is garbage, which the cluster collects anyway.
@@ -52,7 +53,7 @@ func (l *lineage) madeByStack(ctx context.Context, o *kube.Object) (bool, error)
 
 // owners are an object's living owners, and for a PVC the StatefulSet that it is named after.
 func (l *lineage) owners(ctx context.Context, o *kube.Object) ([]*kube.Object, error) {
-	apis, err := l.cascade.Cluster.Client.APIs(ctx)
+	apis, err := l.about.Cluster.Client.APIs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (l *lineage) owners(ctx context.Context, o *kube.Object) ([]*kube.Object, e
 			owners = append(owners, owner)
 		}
 	}
-	if l.cascade.idOf(o).Is(object.PVC) {
+	if l.about.IDOf(o).Is(object.PVC) {
 		owners = append(owners, list.Filter(l.setsIn(ctx, o.GetNamespace()), func(set *kube.Object) bool {
 			_, declared := model.OriginOf(o, set)
 			return declared
@@ -74,7 +75,7 @@ func (l *lineage) owners(ctx context.Context, o *kube.Object) ([]*kube.Object, e
 	return owners, context.Cause(ctx)
 }
 
-// readOwner returns nil if the owner is gone. One that cannot be read stands in as an object that nobody records.
+// readOwner returns nil if the owner is gone. One that cannot be read counts as an object that nobody records.
 func (l *lineage) readOwner(ctx context.Context, apis *kube.APIs, namespace string, ref metav1.OwnerReference) *kube.Object {
 	kind := kubeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 	owner := &kube.Object{Object: map[string]any{}}
@@ -92,7 +93,7 @@ func (l *lineage) readOwner(ctx context.Context, apis *kube.APIs, namespace stri
 // find searches every namespace if an object that has none names a namespaced owner.
 // Kubernetes cannot resolve such a reference, so it never collects the object.
 func (l *lineage) find(ctx context.Context, in kube.Collection, ref metav1.OwnerReference) (*kube.Object, error) {
-	client := l.cascade.Cluster.Client.NoRetryOnForbidden()
+	client := l.about.Cluster.Client.NoRetryOnForbidden()
 	if !in.Namespaced || in.Namespace != "" {
 		return client.Get(ctx, in.Named(ref.Name), kube.Metadata)
 	}
@@ -107,9 +108,9 @@ func (l *lineage) setsIn(ctx context.Context, namespace string) []*kube.Object {
 	if sets, found := l.sets[namespace]; found {
 		return sets
 	}
-	sets, _ := l.cascade.Cluster.Client.NoRetryOnForbidden().List(ctx, kube.StatefulSets.In(namespace), "", kube.Whole) // unseen, they leave the entry foreign
-	for _, m := range l.cascade.Removals {
-		if m.ID.Cluster == l.cascade.ID.Cluster && m.ID.Is(object.StatefulSet) && m.Deletes() {
+	sets, _ := l.about.Cluster.Client.NoRetryOnForbidden().List(ctx, kube.StatefulSets.In(namespace), "", kube.Whole) // unseen, they leave the PVC foreign
+	for _, m := range l.about.planned.removals {
+		if m.ID.Cluster == l.about.ID.Cluster && m.ID.Is(object.StatefulSet) && m.Deletes() {
 			sets = append(sets, m.Live)
 		}
 	}

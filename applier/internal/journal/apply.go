@@ -110,6 +110,7 @@ func (a Applying) redefine() {
 // markSkipped has an object that is left as it is count as applied.
 func (a Applying) markSkipped(o model.LeftObject) {
 	entry := state.Entry{Cluster: o.ID.Cluster, Key: o.ID.Key, Version: o.Version, Defines: o.Defines, Hook: o.Hook != nil, Transient: o.IsTransient()}
+	entry.Provenance = a.provenanceOf(o.DesiredObject, false, "")
 	if before := a.journal.before.Entry(o.ID); before != nil {
 		entry = *before
 	}
@@ -136,6 +137,14 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
 			}
 		}
 	}
+	if o.Entry != nil {
+		entry.Replacement = o.Entry.Replacement
+	}
+	adopted := ""
+	if o.Adopts {
+		adopted = string(o.Live.GetUID())
+	}
+	entry.Provenance = a.provenanceOf(o.DesiredObject, o.Action == model.Create, adopted)
 	if o.ID.Is(object.Revisioned...) {
 		entry.EverMasked = append([]string{}, list.Union(entry.EverMasked, entry.Masked)...)
 	}
@@ -187,7 +196,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 		stale := o.Labels == model.LabelsStale || a.carriesUnrecordedLabels(o)
 		for _, entry := range a.journal.entries[o.ID] {
 			entry.UID, entry.Sending, entry.Stale = string(applied.GetUID()), false, stale
-			entry.Replicas, entry.Skipped, entry.LiveDigest = nil, "", liveDigest
+			entry.Replicas, entry.Replacement, entry.Skipped, entry.LiveDigest = nil, nil, "", liveDigest
 			if entry.IsAdoption() {
 				entry.Phase = ""
 			}

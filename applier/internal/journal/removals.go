@@ -2,9 +2,11 @@ package journal
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
@@ -116,7 +118,47 @@ func (j *Journal) TransferEntry(m *model.Removal, with Handover) (transferred bo
 	return transferred
 }
 
-// Forget drops the entry for an object that is gone, or let go.
+// Orphan records that an object is to stay, in case the run is killed after what shows the reason is gone.
+func (j *Journal) Orphan(m *model.Removal) {
+	j.edit(func() {
+		if entry := j.entries[m.ID][m.Resource]; entry != nil {
+			entry.Keep = true
+		}
+	})
+}
+
+// Defer keeps an entry whose object a pod still uses, for a later run to delete.
+func (j *Journal) Defer(m *model.Removal) {
+	j.edit(func() {
+		if entry := j.entries[m.ID][m.Resource]; entry != nil {
+			entry.Phase, entry.Deferred = "", true
+		}
+	})
+}
+
+// Reinstate records again an object that was deleted and is restored. uid is empty until it has been created.
+func (j *Journal) Reinstate(m *model.Removal, uid string) {
+	j.edit(func() {
+		entry := j.put(m.Resource, *j.before.EntryBy(m.Resource, m.ID))
+		entry.UID, entry.Sending, entry.LiveDigest, entry.Old = uid, uid == "", "", m.Entry.Old
+	})
+}
+
+// KeepReplacement records what a StatefulSet is created again as, which must be saved before it is deleted.
+func (j *Journal) KeepReplacement(id model.ObjectID, set *kube.Object) (err error) {
+	j.edit(func() {
+		var secret []string
+		for _, entry := range j.entries[id] {
+			secret = slices.Concat(secret, entry.Masked)
+		}
+		for _, entry := range j.entries[id] {
+			entry.Replacement, err = json.Marshal(model.WithoutSecrets(set, secret))
+		}
+	})
+	return err
+}
+
+// Forget drops the entry for an object that is gone, or orphaned.
 func (j *Journal) Forget(resource string, id model.ObjectID) { j.edit(func() { j.drop(resource, id) }) }
 
 func (j *Journal) drop(resource string, id model.ObjectID) {

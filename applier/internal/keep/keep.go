@@ -23,7 +23,7 @@ const (
 	CleanUp
 	// Recreate is for an object that is made again because a field cannot be changed.
 	Recreate
-	// Swap is for a StatefulSet that is made again under its running pods. Nothing goes with it.
+	// Swap is for a StatefulSet that is orphan-deleted and created again, so that its pods and PVCs survive.
 	Swap
 	// Rerun is for a Job or a hook's pod that runs again.
 	Rerun
@@ -62,7 +62,7 @@ func ForRecreate(o *model.DesiredObject, live *kube.Object) Candidate {
 	return c
 }
 
-// ForSwap is the candidate of a StatefulSet that is deleted without its pods and entries.
+// ForSwap is the candidate of a StatefulSet that is deleted without its pods and PVCs.
 func ForSwap(o *model.DesiredObject, live *kube.Object) Candidate {
 	c := ForCleanUp(o, live)
 	c.Purpose = Swap
@@ -96,7 +96,7 @@ type rule func(facts) model.KeepReason
 // rules lists the reasons not to delete that count for each purpose. Being wanted is no reason
 // where the object is made again at once. Nor does its own resource's retain stop a rerun: a Job holds no data.
 var rules = map[Purpose][]rule{
-	Remove:   {stillWanted, retained, builtIn, holdsState, outlivesRollback, keepPolicy, notOurs},
+	Remove:   {stillWanted, retained, builtIn, holdsState, borrowed, outlivesRollback, keepPolicy, notOurs},
 	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Recreate: {retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Swap:     {retained, retainedByAnother, keepPolicy, heldElsewhere},
@@ -183,15 +183,19 @@ func holdsState(f facts) model.KeepReason {
 	return because(!f.Request.DeleteState && f.ID == f.Recorded.StateNamespace, model.HoldsState)
 }
 
+// borrowed keeps a Namespace or a CRD that a chart found in the cluster, as Helm does.
+func borrowed(f facts) model.KeepReason {
+	return because(f.Entry.Provenance == state.Borrowed && f.Recorded.Provenance(f.ID) == state.Borrowed, model.Borrowed)
+}
+
 // outlivesRollback keeps what came after the revision, and may have been given data since.
 func outlivesRollback(f facts) model.KeepReason {
-	isPVC := func(id model.ObjectID) bool { return id.Is(object.PVC) && id.NamespaceID() == f.ID }
 	switch {
 	case !f.Request.KeepData:
 	case f.ID.Is(object.CRD):
 		return model.KeepReason{Cause: model.OutlivesRollback, By: "CRD"}
 	case f.Request.AllowDataLoss:
-	case f.ID.Is(object.PVC, object.Volume), f.ID.Is(object.Namespace) && f.Recorded.HasAny(isPVC):
+	case f.ID.Is(object.PVC, object.Volume):
 		return model.KeepReason{Cause: model.OutlivesRollback, By: "volume without --allow-data-loss"}
 	}
 	return model.KeepReason{}

@@ -19,7 +19,7 @@ func (r Rules) Uninstalls(removals []*model.Removal, others *model.Others) bool 
 			return false
 		case livesOn && !m.Entry.Hook && !m.ID.Is(object.Namespace, object.CRD): // releases often share these
 			return false
-		case m.Deletes() && !reason.Applies() && !m.ID.Is(object.Namespace) && (!m.Entry.Hook || m.Entry.Old):
+		case m.Deletes() && !reason.Applies() && !m.ID.Is(object.Namespace) && !m.Entry.Deferred && (!m.Entry.Hook || m.Entry.Old):
 			deletes = true // an old hook is what an earlier try has left
 		}
 	}

@@ -96,6 +96,8 @@ type ObjectChange struct {
 	Workaround Workaround
 	// KeptReplicas is a count that others have set, and that must outlive a SwapStatefulSet.
 	KeptReplicas *int64
+	// Predecessor is set if the object can be created only once another is deleted.
+	Predecessor *Predecessor
 
 	Note    string
 	Rollout *Rollout
@@ -132,9 +134,13 @@ func (r *ResourceChange) exists() bool {
 		slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.Action != Create }))
 }
 
-// Prunes are the removals that are made when the resource is applied. An old generation goes last.
+// Prunes are the removals that are made when the resource is applied. An old generation goes last,
+// and a predecessor just before the object that takes its place.
 func (r *ResourceChange) Prunes() []*Removal {
-	return list.Filter(r.Removals, func(m *Removal) bool { return !m.Entry.Old })
+	successors := list.Filter(r.Objects, func(o *ObjectChange) bool { return o.Predecessor != nil })
+	return list.Filter(r.Removals, func(m *Removal) bool {
+		return !m.Entry.Old && !slices.ContainsFunc(successors, func(o *ObjectChange) bool { return o.Predecessor.ID == m.ID })
+	})
 }
 
 // Unverified reports whether the server could not yet try one of the objects.

@@ -43,7 +43,7 @@ func (id ObjectID) IsCustom() bool {
 // RunsOnce reports whether the object does its work once, when it is created.
 func (id ObjectID) RunsOnce() bool { return id.Is(object.Job, object.Pod) }
 
-// CanLoseData reports whether deleting the object can take more with it than the stack can make again.
+// CanLoseData reports whether the object is of a kind that holds data, or other objects that do.
 func (id ObjectID) CanLoseData() bool {
-	return id.Is(object.Namespace, object.CRD, object.StatefulSet, object.PVC)
+	return id.Is(object.Namespace, object.CRD, object.StatefulSet, object.PVC, object.Volume)
 }

@@ -78,6 +78,8 @@ const (
 type DryRunKey struct {
 	Object *DesiredObject
 	Kind   DryRunKind
+	// As is the name under which a TryRecreate is made, if it is not the object's own.
+	As string
 }
 
 // DryRunRequest asks for one dry run.

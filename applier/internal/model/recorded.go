@@ -56,16 +56,6 @@ func (r *Recorded) EntryBy(resource string, id ObjectID) *state.Entry {
 // Image is the reference of the recorded image with that fingerprint, or "".
 func (r *Recorded) Image(fingerprint string) string { return r.images[fingerprint] }
 
-// HasAny reports whether some recorded object passes the test.
-func (r *Recorded) HasAny(test func(ObjectID) bool) bool {
-	for id := range r.entries {
-		if test(id) {
-			return true
-		}
-	}
-	return false
-}
-
 // ObjectCount is how many objects are recorded.
 func (r *Recorded) ObjectCount() int { return len(r.entries) }
 

@@ -18,7 +18,7 @@ type Leaving struct {
 
 // Actionable reports whether any of it can be done now.
 func (l Leaving) Actionable() bool {
-	return len(l.CloudRemovals) > 0 || slices.ContainsFunc(l.Removals, func(m *Removal) bool { return !m.Skipped })
+	return len(l.CloudRemovals) > 0 || slices.ContainsFunc(l.Removals, func(m *Removal) bool { return !m.Skipped && !m.IsDeferred() })
 }
 
 // Removal is an entry that a resource gives up. Its object is deleted unless there is a reason to keep it.
@@ -37,8 +37,13 @@ type Removal struct {
 	First bool
 	// Cascade is what goes with it.
 	Cascade []*kube.Object
-	Warning string
+	// TakenBy names the Namespace or the CRD with which the object is deleted, although there is a reason to keep it.
+	TakenBy       string
+	Note, Warning string
 }
+
+// IsDeferred reports whether the entry stays until no pod uses the object. Until then it is no change.
+func (m *Removal) IsDeferred() bool { return m.Kept.Cause == InUse }
 
 // Deletes reports whether an object will really go.
 func (m *Removal) Deletes() bool { return m.Err == nil && !m.Kept.Applies() && m.Live != nil }
@@ -70,12 +75,16 @@ const (
 	HeldElsewhere
 	ClusterGone
 	OutlivesRollback
+	Borrowed
+	Needed
+	InUse
+	HoldsPassword
 )
 
 // KeepReason is why an object is not deleted.
 type KeepReason struct {
 	Cause KeepCause
-	// By is the resource, the stack, the cluster or the kind that the cause is about, if any.
+	// By is the resource, the stack, the cluster, the kind or the object that the cause is about, if any.
 	By string
 }
 
@@ -101,6 +110,14 @@ func (r KeepReason) String() string {
 		return "left: someone else has since made it under the same name"
 	case OutlivesRollback:
 		return "kept: a rollback deletes no " + r.By
+	case Borrowed:
+		return "kept: it existed before the chart that needed it"
+	case Needed:
+		return "kept: deleting it would take " + r.By + ", which stays"
+	case InUse:
+		return "kept until no pod or pod template uses it, as " + r.By + " does; the end of a wait, or a later apply, then deletes it"
+	case HoldsPassword:
+		return "kept: the data in " + r.By + " may need its generated values"
 	case ClusterGone:
 		return "cluster " + r.By + " is gone"
 	}

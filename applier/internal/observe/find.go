@@ -21,7 +21,7 @@ import (
 )
 
 // readWhole has the kinds whose bodies a guard or a warning looks into.
-var readWhole = append(slices.Clone(object.Interceptors), object.Service, object.StatefulSet, object.Job, object.CRD)
+var readWhole = append(slices.Clone(object.Interceptors), object.Service, object.StatefulSet, object.Job, object.CRD, object.Volume)
 
 // Find looks for recorded objects, on clusters that the plan may no longer name.
 func (o Observer) Find(ctx context.Context, entries []state.Entry) (map[model.ObjectID]model.Found, error) {

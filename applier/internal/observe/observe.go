@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/applier/internal/ssa"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
@@ -109,7 +110,11 @@ func (o Observer) dryRun(ctx context.Context, r model.DryRunRequest) (answer mod
 	case model.TryCreate:
 		answer = target.TryCreate(ctx, r.Object.Body, r.FreedPorts)
 	case model.TryRecreate:
-		answer = target.TryRecreate(ctx, r.Object.Body, r.FreedPorts)
+		body := r.Object.Body
+		if r.As != "" {
+			body = body.WithContent(fields.Overlay(body.Content(), map[string]any{"metadata": map[string]any{"name": r.As}}))
+		}
+		answer = target.TryRecreate(ctx, body, r.FreedPorts)
 	case model.TryUpdate:
 		answer = target.TryUpdate(ctx, r.Object.Body, r.Live, r.FreedPorts)
 		if r.MayWorkAround {

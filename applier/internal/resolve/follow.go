@@ -133,7 +133,7 @@ func (s *survey) changes(ctx context.Context) (changes []change, err error) {
 		}
 	}
 	for _, id := range list.Filter(r.Recorded.IDs(), func(id string) bool { return planned[id] || r.Request.CoversWholeStack() }) {
-		for _, entry := range list.Filter(r.Recorded.Resources[id].Objects, func(e *state.Entry) bool { return !wanted[model.IDOf(e)] && !e.Keep }) {
+		for _, entry := range list.Filter(r.Recorded.Resources[id].Objects, func(e *state.Entry) bool { return !wanted[model.IDOf(e)] && !e.Keep && !e.Deferred }) {
 			c := change{id: model.IDOf(entry), apis: lookups.APIsOf(entry.Key, entry.Defines)}
 			if planned[id] {
 				c.resource = id

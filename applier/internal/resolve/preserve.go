@@ -7,9 +7,11 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/preserve"
+	"github.com/alchemy/alchemy/internal/k8s/crdschema"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/sops"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // preserve makes a resource's bodies final, with what they must keep of the live objects.
@@ -24,6 +26,7 @@ func (r *Resolver) preserve(d *model.DesiredResource, live model.Live) error {
 		return err
 	}
 	r.leaveObjects(d, live)
+	r.keepEarlierHooks(d)
 	r.markRechecks(d, live)
 	objects, notes, err := preserve.Objects(preserve.Input{
 		Resource: d, Live: live, Recorded: r.Recorded,
@@ -58,6 +61,8 @@ func (r *Resolver) reasonToLeave(d *model.DesiredResource, o *model.DesiredObjec
 		note := model.NotAccepted + "the version " + o.Version + " is no longer served"
 		d.Warn("%s is %s", o.ID.Key, note)
 		return note
+	case d.OnlyEnsures(o) && o.ID.Is(object.CRD) && model.Exists(live) && r.foundInCluster(o.ID) && crdschema.Removes(live.Object, o.Body.Content()):
+		return "skipped: this copy in crds/ would remove a field or a version from a CRD that the stack did not create"
 	case !o.ID.Is(object.Job) && (o.Hook == nil || !o.ID.RunsOnce()):
 	case r.Request.SkipJobs && (o.Hook == nil || d.Release.Event != model.OnRollback):
 		return "a rollback runs no Job again; --rerun-jobs does"
@@ -65,6 +70,34 @@ func (r *Resolver) reasonToLeave(d *model.DesiredResource, o *model.DesiredObjec
 		return "a rollback skipped it, so it counts as done until its spec changes"
 	}
 	return ""
+}
+
+// foundInCluster reports whether a CRD that exists is known to have been created by someone else.
+func (r *Resolver) foundInCluster(id model.ObjectID) bool {
+	provenance := r.Recorded.Provenance(id)
+	return r.Recorded.Entry(id) == nil || provenance == state.Adopted || provenance == state.Borrowed
+}
+
+// keepEarlierHooks keeps the hooks that a release no longer renders, as Helm does. Jobs and pods hold nothing, and are pruned.
+func (r *Resolver) keepEarlierHooks(d *model.DesiredResource) {
+	if d.Spec.Chart == nil || d.Scope != model.Whole {
+		return
+	}
+	records := map[string]*state.Resource{d.ID: d.Record}
+	if d.Record == nil {
+		records = r.Recorded.Resources // the release may have had another id
+	}
+	wanted := d.Wants()
+	for _, record := range records {
+		if record == nil || record.Identity != d.Spec.Identity || record.Cluster != d.Cluster.Label {
+			continue
+		}
+		for _, entry := range record.Objects {
+			if id := model.IDOf(entry); entry.Hook && !entry.Old && !id.RunsOnce() && !slices.Contains(wanted, id) {
+				d.IdleHooks = append(d.IdleHooks, id)
+			}
+		}
+	}
 }
 
 // markRechecks picks the objects of an unchanged resource that are compared with the cluster.

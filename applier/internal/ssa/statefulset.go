@@ -2,14 +2,16 @@ package ssa
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/applier/internal/normalize"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/managers"
@@ -47,8 +49,11 @@ func (o Object) trySwap(ctx context.Context, body model.Body, live *kube.Object,
 	if answer.Err != nil {
 		return answer
 	}
-	if created := o.TryRecreate(ctx, body, nil); created.Err != nil && !kube.IsOverQuota(created.Err) {
-		return created
+	if err := o.tryReplacement(ctx, replacementOf(live, sent)); kube.IsOverQuota(err) {
+		refused.Obstacle = notAdmitted(err)
+		return refused
+	} else if err != nil {
+		return model.DryRun{Err: err}
 	}
 	growth, err := o.tryGrowth(ctx, live, next)
 	if err != nil {
@@ -63,31 +68,73 @@ func (o Object) trySwap(ctx context.Context, body model.Body, live *kube.Object,
 	return answer
 }
 
-// Swap gives the live StatefulSet the body's swappable fields, and keeps the rest with its owners, so that no pod
-// restarts and the count stays. orphan deletes it and leaves its pods. Every step can be repeated after a cut.
-func (o Object) Swap(ctx context.Context, body model.FinalBody, orphan func(live *kube.Object) error) error {
+// replacementOf is the live StatefulSet with the body's swappable fields. The rest stays with its managers, so that no pod restarts.
+func replacementOf(live *kube.Object, body map[string]any) *kube.Object {
+	next := &kube.Object{Object: swapped(live.Object, body, body, live)}
+	delete(next.Object, "status")
+	return next
+}
+
+// tryReplacement fails unless the server would admit the StatefulSet once the live one is deleted.
+func (o Object) tryReplacement(ctx context.Context, next *kube.Object) error {
+	body, err := creatable(next)
+	if err != nil {
+		return err
+	}
+	refusal := o.TryRecreate(ctx, model.NewBody(body, nil), nil).Err
+	if !kube.IsOverQuota(refusal) {
+		return refusal
+	}
+	// The delete frees one StatefulSet, which is enough unless a quota is exceeded already.
+	quotas, err := o.Client.NoRetryOnForbidden().List(ctx, kube.Quotas.In(o.Ref.Namespace), "", kube.Whole)
+	if err != nil {
+		return fmt.Errorf("%w, and the quotas cannot be read: %w", refusal, err)
+	}
+	for _, quota := range quotas {
+		count := func(part string) *resource.Quantity {
+			quantity, _ := resource.ParseQuantity(object.Field[string](quota.Object, "status", part, "count/statefulsets.apps")) // absent is zero
+			return &quantity
+		}
+		if count("used").Cmp(*count("hard")) > 0 {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// Swap grows a StatefulSet's PVCs, and replaces it under its running pods. Every step can be repeated after a kill.
+// orphan saves the replacement, and then deletes the live one without its pods.
+func (o Object) Swap(ctx context.Context, body model.FinalBody, orphan func(live, next *kube.Object) error) error {
 	live, err := o.Client.Get(ctx, o.Ref, kube.Whole)
 	if live == nil {
 		return err
 	}
-	next := swapped(live.Object, body.Content(), body.Content(), live)
-	// Without these it is no dump, so normalize leaves its owners and annotations.
-	for _, name := range []string{"uid", "resourceVersion", "managedFields"} {
-		delete(object.Field[map[string]any](next, "metadata"), name)
+	next := replacementOf(live, body.Content())
+	if err := o.tryReplacement(ctx, next); err != nil {
+		return notAdmitted(err)
 	}
-	if _, err := normalize.Object(next); err != nil {
+	if err := o.growVolumes(ctx, live, next.Object); err != nil {
 		return err
 	}
-	if err := o.growVolumes(ctx, live, next); err != nil {
+	if err := orphan(live, next); err != nil {
 		return err
 	}
-	if err := orphan(live); err != nil {
-		return err
+	_, err = o.Restore(ctx, next)
+	return err
+}
+
+// FinishSwap restores the replacement that a killed run saved. This run may want other templates than that one did.
+func (o Object) FinishSwap(ctx context.Context, body model.FinalBody, saved *kube.Object) (*kube.Object, error) {
+	next := replacementOf(saved, body.Content())
+	// A rollback to a smaller template is no obstacle here: the PVCs keep their size, and the StatefulSet must come back.
+	if err := o.growVolumes(ctx, saved, next.Object); err != nil && !errors.Is(err, errShrinks) {
+		return nil, err
 	}
-	if _, err := o.Client.Apply(ctx, o.Ref, next); err != nil {
-		return err
-	}
-	return o.editOwners(ctx, func(_ *kube.Object, all *managers.Shares) bool { *all = managers.Of(live); return true })
+	return o.Restore(ctx, next)
+}
+
+func notAdmitted(err error) error {
+	return fmt.Errorf("it must be replaced to take this change, and its replacement would not be admitted: %w", err)
 }
 
 // CreateWithReplicas makes a workload with a count that the body does not set, and that no later apply resets.

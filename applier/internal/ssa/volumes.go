@@ -2,6 +2,7 @@ package ssa
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
+
+var errShrinks = errors.New("a volume cannot shrink")
 
 // growth is a PVC that is smaller than its template has become.
 type growth struct {
@@ -56,7 +59,7 @@ func (o Object) findGrowth(ctx context.Context, live *kube.Object, next map[stri
 		switch old := before[name]; {
 		case old == nil:
 		case size.Cmp(*old) < 0:
-			return nil, fmt.Errorf("its claim template %s would go from %s to %s, and a volume cannot shrink", name, old, size)
+			return nil, fmt.Errorf("its claim template %s would go from %s to %s, and %w", name, old, size, errShrinks)
 		case size.Cmp(*old) > 0:
 			grown[name] = size
 		}

@@ -17,10 +17,10 @@ import (
 
 var (
 	suites = map[string]func(*bench, context.Context) error{
-		"apply": (*bench).apply, "scale": (*bench).scale, "build": (*bench).build,
+		"apply": (*bench).apply, "scale": (*bench).scale, "build": (*bench).build, "deletes": (*bench).deletes,
 		"chart": (*bench).chart, "install": (*bench).install, "vet": (*bench).vet, "stages": (*bench).stages, "serve": (*bench).serve,
 	}
-	measuredSuites = []string{"apply", "scale", "build", "chart", "install", "vet", "stages"}
+	measuredSuites = []string{"apply", "scale", "build", "chart", "install", "vet", "stages", "deletes"}
 	allTools       = []string{"alchemy", "kubectl", "helm", "floor"}
 )
 
@@ -82,7 +82,7 @@ func parseFlags(args []string) (*bench, error) {
 	toolList := flags.String("tools", strings.Join(allTools, ","), "who takes part in the apply suite")
 	delayList := flags.String("delay", "0ms,25ms", "the times to add to each round trip")
 	flags.IntVar(&b.rounds, "rounds", 5, "how often to measure each case")
-	flags.IntVar(&b.size, "size", 0, "resources for apply and serve (100) and build (1000), objects for scale (1000), templates for chart (300), stages for stages (24)")
+	flags.IntVar(&b.size, "size", 0, "resources for apply and serve (100) and build (1000), objects for scale (1000), templates for chart (300), stages for stages (24), charts for deletes (30)")
 	flags.StringVar(&b.alchemy, "alchemy", "", "the alchemy program to measure (default: build ./cmd/alchemy)")
 	flags.StringVar(&b.chartPath, "chart", "", "the chart for the chart and install suites (default: a generated one)")
 	flags.StringVar(&b.valuesPath, "values", "", "a values file for the install suite's chart")

@@ -23,6 +23,8 @@ var (
 	Services     = builtin("", "v1", "Service", "services", true)
 	Pods         = builtin("", "v1", "Pod", "pods", true)
 	PVCs         = builtin("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true)
+	Volumes      = builtin("", "v1", "PersistentVolume", "persistentvolumes", false)
+	Quotas       = builtin("", "v1", "ResourceQuota", "resourcequotas", true)
 	StatefulSets = builtin("apps", "v1", "StatefulSet", "statefulsets", true)
 	ReplicaSets  = builtin("apps", "v1", "ReplicaSet", "replicasets", true)
 	Autoscalers  = builtin("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)
