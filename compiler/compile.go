@@ -39,7 +39,7 @@ type Options struct {
 	// Plain lets the path of Vet and Diff be a kustomization, manifests or a chart, with no stack file. Values are that chart's values files.
 	Plain  bool
 	Values []string
-	// CRDs are files or folders with CRDs that the stack does not make, for Vet to check its custom resources against.
+	// CRDs are files or folders with CRDs that the stack does not declare, for Vet to check its custom resources against.
 	CRDs []string
 	// UnusedValues has Vet also report each chart value that affects no object.
 	UnusedValues bool

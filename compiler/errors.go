@@ -108,7 +108,7 @@ func newErrors(diags []tree.Diagnostic) Errors {
 	return list
 }
 
-// narrow moves a position from the start of a string, which may have many lines, to the reference at fault.
+// narrow moves a position from the start of a string, which may have many lines, to the offending reference.
 func narrow(lines []string, f tree.Diagnostic) schema.Position {
 	for number := f.At.Line; f.Near != "" && number > 0 && number <= len(lines); number++ {
 		// An escaped reference is plain text.

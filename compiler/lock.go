@@ -41,7 +41,7 @@ func Lock(ctx context.Context, path string, o Options) ([]PinChange, error) {
 	return pinChanges(lock.Pins(), stages.pins()), lock.Write(stages.pins())
 }
 
-// warnOfMovedTags is only advice, so it passes over a repository that does not answer.
+// warnOfMovedTags is only advice, so it skips a repository that does not answer.
 func (o Options) warnOfMovedTags(ctx context.Context, uses []fetch.Use, advice string) {
 	warn := eachOnce(o.Warn)
 	for _, use := range uses {

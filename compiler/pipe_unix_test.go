@@ -18,7 +18,7 @@ func TestAFaultInAPipedStackIsReported(t *testing.T) {
 		t.Fatal(err)
 	}
 	go os.WriteFile(pipe, []byte("name: a\nresources: {web: {kind: Job, image: x, imgae: y}}\n"), 0o600) //nolint:errcheck // Compile would miss the text
-	// To show the faulty line, the file is read again. That must not wait for another writer.
+	// To show the offending line, the file is read again. That must not wait for another writer.
 	if _, err := compiler.Compile(t.Context(), pipe, compiler.Options{}); err == nil || !strings.Contains(err.Error(), "imgae: unknown field") {
 		t.Errorf("got %v", err)
 	}

@@ -47,7 +47,7 @@ func stockCUE(t *testing.T, dir string) error {
 	return plainCUE(dir)
 }
 
-// The stock program and vet both refuse what is wrong within a stack's own fields.
+// The stock cue binary and vet both refuse what is wrong within a stack's own fields.
 func TestStockCUERefusesToo(t *testing.T) {
 	stacks := map[string]string{
 		"cluster: {sandbox: a, context: b}\n" + head + "  {}\n":                                                 "cannot go with context",

@@ -23,7 +23,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Vet checks the stack at path and the objects that it makes, in every stage
+// Vet checks the stack at path and its objects, in every stage
 // unless o.Stage names one. The notes say what could not be checked.
 func Vet(ctx context.Context, path string, o Options) (notes []string, err error) {
 	ctx = limit.GivingUp(ctx)

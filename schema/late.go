@@ -22,7 +22,7 @@ const (
 type Part struct {
 	Kind PartKind `json:"kind"`
 	// Text is a text part itself, a secret's name, a JSON pointer into an encrypted file's list
-	// of documents, or the host that stands in for an address on a cluster that hands out none.
+	// of documents, or the host to use as the address on a cluster that assigns none.
 	// For an encrypted input of a secretGenerator, it is "file", "binary" or "env:KEY".
 	Text string `json:"text,omitempty"`
 	// Resource is the id of the resource that the value comes from. It may be the late value's own.

@@ -117,7 +117,7 @@ type Resource struct {
 	AllowCiphertext bool `json:"allowCiphertext,omitempty"`
 }
 
-// OutputsID is the id of the resource that has the stack's own outputs. It makes nothing.
+// OutputsID is the id of the resource that has the stack's own outputs. It has no objects.
 const OutputsID = "stack"
 
 // Existing is an object that is read and never written. It is in the resource's namespace, if its kind has one.

@@ -40,7 +40,7 @@ package schema
 	// Fields that other controllers manage, besides those that the stack ignores.
 	ignore?: [...#IgnoreRule] | #Ref
 
-	// Whether its objects are let go, and never deleted.
+	// Whether its objects stay in the cluster when it is removed.
 	retain?: bool | #Ref @default(false)
 
 	// Whether a run that would delete or recreate its objects is refused.

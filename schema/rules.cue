@@ -1,6 +1,6 @@
 package schema
 
-// The rules between fields. Each takes a value as it is written, with no defaults, and lists its faults.
+// The rules between fields. Each takes a value as it is written, with no defaults, and lists its errors.
 // Any field may still be a reference, so a rule tests a value's type before it compares it.
 #Rules: {
 	Deployment: #DeploymentRules
@@ -14,8 +14,8 @@ package schema
 	// The connection that a resource goes to: its own, or the stack's.
 	connection: _
 
-	// at leads to the field at fault, and is empty for the whole value.
-	faults: [...{at: [...string], message: string, fix?: string}]
+	// at leads to the offending field, and is empty for the whole value.
+	errors: [...{at: [...string], message: string, fix?: string}]
 }
 
 #WorkloadRules: #RuleSet & {
@@ -24,7 +24,7 @@ package schema
 	let sources = [for f in ["image", "context", "main"] if it[f] != _|_ {f}]
 	let built = [for f in sources if f != "image" {f}]
 	let isKnown = (connection & string) == _|_
-	faults: [
+	errors: [
 		if len(sources) == 0 {at: [], message: "needs an image", fix: "set one of image, context and main"},
 		if len(sources) > 1 {at: [sources[1]], message: "cannot go with \(sources[0])", fix: "keep one of image, context and main"},
 		if len(sources) == 1 if len(built) == 1 if isKnown if connection.registry == _|_ if connection.eks == _|_ {
@@ -47,8 +47,8 @@ package schema
 	R=it:         _
 	C=connection: _
 	let isWorker = (R.port & false) != _|_
-	faults: [
-		for fault in (#WorkloadRules & {it: R, connection: C}).faults {fault},
+	errors: [
+		for e in (#WorkloadRules & {it: R, connection: C}).errors {e},
 		if R.replicas != _|_ if R.autoscale != _|_ {
 			at: ["replicas"]
 			message: "cannot go with autoscale, which sets the number of pods"
@@ -66,8 +66,8 @@ package schema
 #JobRules: #RuleSet & {
 	R=it:         _
 	C=connection: _
-	faults: [
-		for fault in (#WorkloadRules & {it: R, connection: C}).faults {fault},
+	errors: [
+		for e in (#WorkloadRules & {it: R, connection: C}).errors {e},
 		for f in ["timeZone", "concurrencyPolicy", "suspend"] if R.schedule == _|_ if R[f] != _|_ {at: [f], message: "has no effect without schedule"},
 	]
 }
@@ -75,7 +75,7 @@ package schema
 #ConnectionRules: #RuleSet & {
 	it: _
 	let forms = [for f in ["sandbox", "eks", "context", "kubeconfig"] if it[f] != _|_ {f}]
-	faults: [
+	errors: [
 		if len(forms) > 1 if forms[0] != "context" {
 			at: [forms[0]]
 			message: "cannot go with \(forms[1]): a cluster is a kubeconfig context, a sandbox or an EKS cluster"

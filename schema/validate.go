@@ -52,7 +52,7 @@ func (e earlier) validate(r *Resource) error {
 		}
 		for _, lateValue := range o.LateValues {
 			if slices.Contains([]string{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}, lateValue.Pointer) {
-				return fmt.Errorf("object %d has a hole at %s, which must be known early", i, lateValue.Pointer)
+				return fmt.Errorf("object %d has a late value at %s, which must be known early", i, lateValue.Pointer)
 			}
 		}
 		diags = append(diags, e.validateLateValues(r, o.Body, o.LateValues, i))
@@ -87,10 +87,10 @@ func (c *Chart) validate() error {
 func (e earlier) validateLateValues(r *Resource, body map[string]any, lateValues []LateValue, ownObjects int) error {
 	for _, lateValue := range lateValues {
 		if !slices.Contains([]LateType{LateString, LateNumber, LateBool}, lateValue.Type) || len(lateValue.Parts) == 0 || !isText(body, lateValue.Pointer) {
-			return fmt.Errorf("the hole at %q must point at a string, and have parts and the type string, number or bool", lateValue.Pointer)
+			return fmt.Errorf("the late value at %q must point at a string, and have parts and the type string, number or bool", lateValue.Pointer)
 		}
 		if err := e.validateParts(r, lateValue.Parts, ownObjects); err != nil {
-			return fmt.Errorf("the hole at %q: %w", lateValue.Pointer, err)
+			return fmt.Errorf("the late value at %q: %w", lateValue.Pointer, err)
 		}
 	}
 	return nil

@@ -58,7 +58,7 @@ package schema
 	// Laid over the resource's objects, as in a kustomization, for what has no field.
 	patches?: [...#Patch] | #Ref
 
-	// Cloud rights for the pods. It needs an EKS cluster.
+	// Cloud permissions for the pods. It needs an EKS cluster.
 	identity?: #Identity | #Ref
 }
 

@@ -27,11 +27,11 @@ package schema
 	_rules: {
 		for id, r in resources if (r.enabled & false) == _|_ if #Rules[r.kind] != _|_
 		let given = {it: r, connection: [if r.cluster != _|_ {r.cluster}, if cluster != _|_ {cluster}, false][0]}
-		for fault in (#Rules[r.kind] & given).faults {
-			(id): ([for step in fault.at {step}, "kind"][0]): error(fault.message)
+		for e in (#Rules[r.kind] & given).errors {
+			(id): ([for step in e.at {step}, "kind"][0]): error(e.message)
 		}
 	}
-	_connections: [for c in connections for fault in (#ConnectionRules & {it: c}).faults {(fault.at[0]): error(fault.message)}]
+	_connections: [for c in connections for e in (#ConnectionRules & {it: c}).errors {(e.at[0]): error(e.message)}]
 }
 
 // Text with a reference in it, which may stand for a value of any type.

@@ -20,7 +20,7 @@ func FuzzStack(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		root, diags := tree.ParseYAML("", []byte(text))
 		if root == nil && len(diags) == 0 {
-			t.Fatal("no tree and no fault")
+			t.Fatal("no tree and no error")
 		}
 		// A stack that names files or charts could lead anywhere.
 		if root.Get("include") != nil || root.Get("kinds") != nil {

@@ -58,7 +58,7 @@ func (r *resource) outputFor(owner *resource, p reference.Piece) (*tree.Node, *r
 func (r *resource) earlyOutputs(from *resource, p reference.Piece) (*builtin.Expanded, *reference.Miss) {
 	known, isStarted := r.early[p.Text]
 	if !isStarted {
-		r.early[p.Text] = earlyOutput{miss: reference.MadeFromItself(p)}
+		r.early[p.Text] = earlyOutput{miss: reference.SelfReference(p)}
 		known.expanded, known.miss = r.expandEarly(from, p)
 		r.early[p.Text] = known
 	}
@@ -87,7 +87,7 @@ func (r *resource) expandEarly(from *resource, p reference.Piece) (*builtin.Expa
 	return builtin.Early(from.id, spec), nil
 }
 
-// stackOutputs compiles the stack's own outputs, once all its resources are done, into a resource that makes nothing.
+// stackOutputs compiles the stack's own outputs, once all its resources are done, into a resource with no objects.
 func (c *compilation) stackOutputs() (schema.Resource, *tree.Report) {
 	r := newResource(c, *c.kinds.Outputs)
 	r.rank, r.report.Path = len(c.resources)+1, tree.Path{"outputs"}

@@ -40,7 +40,7 @@ type resource struct {
 	plan schema.Resource
 	// expanded is nil if the resource has an error.
 	expanded *builtin.Expanded
-	// final is what the stack's own CUE judges, or nil.
+	// final is what the stack's own CUE validates, or nil.
 	final *tree.Node
 }
 

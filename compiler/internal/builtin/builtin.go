@@ -15,7 +15,7 @@ type kind struct {
 	check func(*resource)
 	// expand sets the resource's identity, objects and outputs.
 	expand func(context.Context, *resource)
-	// minObjects is the least number of objects that a resource makes, as written.
+	// minObjects is the least number of objects that a resource declares, as written.
 	minObjects func(spec *tree.Node) int
 }
 
@@ -41,7 +41,7 @@ type Input struct {
 	Tracing bool
 }
 
-// Expanded is what a resource makes.
+// Expanded is a resource's objects and outputs.
 type Expanded struct {
 	Plan    schema.Resource
 	Outputs map[string]*tree.Node
@@ -51,7 +51,7 @@ type Expanded struct {
 	Origins [][]any
 }
 
-// MinObjects is the least number of objects that a resource makes, as written.
+// MinObjects is the least number of objects that a resource declares, as written.
 func MinObjects(spec *tree.Node) int {
 	if minObjects := kinds[spec.Get("kind").String()].minObjects; minObjects != nil {
 		return minObjects(spec)

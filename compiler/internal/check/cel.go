@@ -22,7 +22,7 @@ func newRules(s *structural.Structural) rules {
 	return rules{s, sync.OnceValue(func() *cel.Validator { return cel.NewValidator(s, true, celconfig.PerCallLimit) })}
 }
 
-// check judges the object as the server judges a creation, so a rule that needs the old object is passed over.
+// check validates the object as the server validates a creation, so a rule that needs the old object is skipped.
 func (r rules) check(root node) {
 	if mayBeLate(root) {
 		s := r.schema.DeepCopy()

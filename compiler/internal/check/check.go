@@ -25,12 +25,12 @@ type Problem struct {
 	// Path leads into the body, with list indexes as digits.
 	Path    []string
 	Message string
-	// InKey means that the last name of the path is at fault, and not its value.
+	// InKey means that the last name of the path is wrong, and not its value.
 	InKey bool
 }
 
 // Objects checks all of one stack's objects for a release of Kubernetes, by default
-// the client libraries'. The notes say what it could not check. Late values are not judged.
+// the client libraries'. The notes say what it could not check. Late values are not validated.
 // crds are for the kinds that the stack does not define itself.
 func Objects(objects []schema.Object, kubeVersion string, crds ...schema.Object) (problems []Problem, notes []string, err error) {
 	release, err := kubeversion.Parse(kubeVersion)

@@ -132,7 +132,7 @@ func repositoryOf(path string) string {
 func stacksUnder(ctx context.Context, root string) []candidate {
 	var stacks []candidate
 	seen := map[string]bool{"": true}
-	// A folder that cannot be read is passed over.
+	// A folder that cannot be read is skipped.
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case ctx.Err() != nil:

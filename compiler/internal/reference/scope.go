@@ -53,8 +53,8 @@ func Disabled(p Piece) *Miss {
 	return &Miss{fmt.Sprintf("%s needs %q, which is disabled", p.Text, p.Source), "enable both, or neither"}
 }
 
-// MadeFromItself is the Miss for an output that needs its own value.
-func MadeFromItself(p Piece) *Miss {
+// SelfReference is the Miss for an output that needs its own value.
+func SelfReference(p Piece) *Miss {
 	return &Miss{"a cycle: " + p.Text + " is made from itself", "write the value out, or make it a param"}
 }
 

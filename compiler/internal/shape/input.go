@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 )
 
-// Input is the type of a user's kind's input. CUE judges a value of it: this only helps to word the errors.
+// Input is the type of a user's kind's input. CUE validates a value of it: this only helps to word the errors.
 type Input struct{ root *Type }
 
 // NewInput takes the input as the kind declares it.

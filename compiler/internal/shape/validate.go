@@ -49,7 +49,7 @@ func (j *Validator) Check(owner, n *tree.Node, report *tree.Report) {
 	}
 }
 
-// outline writes which fields a value has, and the values that the schema reads. CUE has judged
+// outline writes which fields a value has, and the values that the schema reads. CUE has validated
 // each scalar by itself already, so values of one outline get one verdict, and a large stack stays quick.
 func (j *Validator) outline(text *strings.Builder, t *Type, n *tree.Node, isRead bool) {
 	switch {
@@ -92,7 +92,7 @@ func (j *Validator) evaluate(n *tree.Node) []ruleDiagnostic {
 	var err error
 	if j.rules.Exists() {
 		given := evaluator().Encode(map[string]any{"it": written, "connection": connection})
-		err = j.rules.Unify(given).LookupPath(cue.MakePath(cue.Str("faults"))).Decode(&diags)
+		err = j.rules.Unify(given).LookupPath(cue.MakePath(cue.Str("errors"))).Decode(&diags)
 	}
 	if err == nil && !n.Broken {
 		err = j.definition.value.Unify(evaluator().Encode(whole)).Validate(cue.Concrete(true))
@@ -109,7 +109,7 @@ func (j *Validator) data(t *Type, n *tree.Node, withDefaults bool) any {
 	switch {
 	case n.Is(tree.Invalid):
 		// Like a reference, it is there and may be anything.
-		return "${reported.fault}"
+		return "${reported.error}"
 	case n.Is(tree.List) && !t.isAny():
 		items := make([]any, len(n.Items))
 		for i, item := range n.Items {

@@ -103,7 +103,7 @@ func parseIncluded(name string) (usercue.Data, error) {
 	return parse(name)
 }
 
-// matching lists the files that an entry names. A glob passes over the file that has it and, as in a shell, hidden files.
+// matching lists the files that an entry names. A glob skips the file that has it and, as in a shell, hidden files.
 func matching(dir, entry, self string) ([]string, error) {
 	if name := userfile.Path(dir, entry); !strings.ContainsAny(entry, "*?[") {
 		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {

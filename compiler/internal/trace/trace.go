@@ -67,7 +67,7 @@ type reached struct {
 	depth int
 }
 
-// blame picks the key where the key is at fault, or where the value starts on another line.
+// blame picks the key where the key is wrong, or where the value starts on another line.
 func blame(r reached, p check.Problem) *tree.Node {
 	if r.Key != nil && (r.Value.Is(tree.Map) || r.Value.Is(tree.List) || p.InKey) {
 		return r.Key

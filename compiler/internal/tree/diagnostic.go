@@ -14,7 +14,7 @@ type Diagnostic struct {
 	At           schema.Position
 	Path         Path
 	Message, Fix string
-	// Near, if set, is the text at fault within the value that starts at At.
+	// Near, if set, is the offending text within the value that starts at At.
 	Near string
 }
 

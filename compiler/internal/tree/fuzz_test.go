@@ -19,7 +19,7 @@ func FuzzParse(f *testing.F) {
 			}
 			data, err := json.Marshal(Plain(root, AsWritten))
 			if err != nil || root.Broken {
-				t.Fatalf("no fault, yet no data: %v", err)
+				t.Fatalf("no error, yet no data: %v", err)
 			}
 			root, diags = ParseJSON("f", data)
 			if again, _ := json.Marshal(Plain(root, AsWritten)); string(again) != string(data) {

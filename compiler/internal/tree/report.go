@@ -4,7 +4,7 @@ import "slices"
 
 // Report collects the errors of one part of a stack.
 type Report struct {
-	// Path leads to Root, within which the faulty values are looked for.
+	// Path leads to Root, within which the offending values are looked for.
 	Path        Path
 	Root        *Node
 	Diagnostics []Diagnostic

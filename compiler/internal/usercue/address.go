@@ -16,7 +16,7 @@ import (
 type Address struct {
 	// Dir is the folder to load from, as the user gave it.
 	Dir, AbsoluteDir string
-	// Argument is what the cue program would be given there.
+	// Argument is what the cue binary would be given there.
 	Argument string
 	Env      []string
 	// At is where to show an error that has no place of its own.

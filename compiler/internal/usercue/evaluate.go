@@ -31,7 +31,7 @@ func (s *loaded) evaluate(stage string, params *tree.Node) *evaluation {
 	e := &evaluation{stack: s, stage: stage, params: params, value: s.build(stage, params)}
 	e.Root, e.Diagnostics = s.export(e.value, params)
 	if s.isOnlyData() {
-		// judge will not need the value, which is large.
+		// validate will not need the value, which is large.
 		e.value = cue.Value{}
 	}
 	return e

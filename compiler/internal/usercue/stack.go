@@ -49,7 +49,7 @@ func (s Stack) Evaluate(ctx context.Context, stage string, params *tree.Node) Da
 }
 
 // Validator checks the stack as it has become, with its stage, references and defaults, against the package's
-// constraints. final holds the top-level fields and the resources to judge.
+// constraints. final holds the top-level fields and the resources to validate.
 func (s Stack) Validator(ctx context.Context, stage string, params, final *tree.Node) []tree.Diagnostic {
 	return s.ask(ctx, question{Stack: s, Stage: stage, Params: params, Final: final}).Diagnostics
 }

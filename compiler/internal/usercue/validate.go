@@ -14,13 +14,13 @@ import (
 )
 
 // validate evaluates the package again, with each value that changed in place of the one that it gave.
-// It lets go of the first value, so that two are never held at once, and so it can be called only once.
+// It releases the first value, so that two are never held at once, and so it can be called only once.
 func (e *evaluation) validate(final *tree.Node) []tree.Diagnostic {
 	c := changes{stack: e.stack, replaced: map[ast.Node]bool{}}
 	given := ast.NewStruct()
-	judged := e.value
+	validated := e.value
 	e.value = cue.Value{}
-	e.eachJudged(judged, final, func(path tree.Path, v cue.Value, written, final *tree.Node) {
+	e.eachValidated(validated, final, func(path tree.Path, v cue.Value, written, final *tree.Node) {
 		if change := c.between(path, v, written, final); change != nil {
 			for _, name := range slices.Backward(path) {
 				change = ast.NewStruct(ast.NewString(name), change)
@@ -30,18 +30,18 @@ func (e *evaluation) validate(final *tree.Node) []tree.Diagnostic {
 	})
 	if len(given.Elts) > 0 || len(c.replaced) > 0 {
 		restore := e.stack.loosen(c.replaced)
-		judged = e.stack.build(e.stage, e.params, given.Elts...)
+		validated = e.stack.build(e.stage, e.params, given.Elts...)
 		restore()
 	}
-	diags := append(c.diags, e.stack.Conflicts(judged, final.At)...)
-	e.eachJudged(judged, final, func(path tree.Path, v cue.Value, _, final *tree.Node) {
+	diags := append(c.diags, e.stack.Conflicts(validated, final.At)...)
+	e.eachValidated(validated, final, func(path tree.Path, v cue.Value, _, final *tree.Node) {
 		diags = append(diags, e.stack.unmet(path, v, final)...)
 	})
 	return atValues(diags, final)
 }
 
-// eachJudged visits each resource, and each other top-level field.
-func (e *evaluation) eachJudged(stack cue.Value, final *tree.Node, visit func(path tree.Path, v cue.Value, written, final *tree.Node)) {
+// eachValidated visits each resource, and each other top-level field.
+func (e *evaluation) eachValidated(stack cue.Value, final *tree.Node, visit func(path tree.Path, v cue.Value, written, final *tree.Node)) {
 	written := map[string]*tree.Node{}
 	for _, f := range e.Root.Get("resources").Entries() {
 		written[f.Key.Text] = f.Value
@@ -100,7 +100,7 @@ func (s *loaded) refusals(path tree.Path, constraint cue.Value, value *tree.Node
 	return diags
 }
 
-// atValues moves each error from the rule to the value that broke it, and drops those of resources that are not judged.
+// atValues moves each error from the rule to the value that broke it, and drops those of resources that are not validated.
 func atValues(diags []tree.Diagnostic, final *tree.Node) []tree.Diagnostic {
 	var placed []tree.Diagnostic
 	for _, f := range diags {
@@ -116,5 +116,5 @@ func atValues(diags []tree.Diagnostic, final *tree.Node) []tree.Diagnostic {
 	return placed
 }
 
-// valueContext builds the values that are judged. They may be unified with those of any other context.
+// valueContext builds the values that are validated. They may be unified with those of any other context.
 var valueContext = sync.OnceValue(func() *cue.Context { return cuecontext.New() })

@@ -26,16 +26,16 @@ type definition struct {
 }
 
 // expand fills a call into the definition, and exports its resources and outputs.
-func (d *definition) expand(c call, stack *tree.Node) made {
+func (d *definition) expand(c call, stack *tree.Node) instance {
 	own := d.input.Names(nil)
 	input := d.input.Read(tree.NewMap(c.Spec.At, slices.DeleteFunc(slices.Clone(c.Spec.Fields), func(f tree.Field) bool {
 		return (f.Key.Text == "kind" || isCommon(f.Key.Text)) && !slices.Contains(own, f.Key.Text)
 	})))
 	filled := d.value.FillPath(cue.Path{}, d.given(c.ID, input, stack))
 	if diags := d.inputDiagnostics(usercue.Field(filled, "input"), c.ID, input); len(diags) > 0 {
-		return made{Diagnostics: diags}
+		return instance{Diagnostics: diags}
 	}
-	m := made{DefinedAt: map[string]schema.Position{}, Inputs: own}
+	m := instance{DefinedAt: map[string]schema.Position{}, Inputs: own}
 	// An error outside the input, or a condition that cannot be decided, would otherwise leave a part out.
 	err := cmp.Or(filled.Err(), filled.Validate())
 	sections := map[string]*tree.Node{}

@@ -50,7 +50,7 @@ type entry struct {
 	// within is the resource that it is a part of, or nil, and definedAt is where that one's kind has it.
 	within    *entry
 	definedAt schema.Position
-	// These are set once a user's kind has made something of it.
+	// These are set once it has been expanded.
 	isExpanded bool
 	parts      []*entry
 	outputs    *tree.Node
@@ -113,7 +113,7 @@ func (x *expander) expand(ctx context.Context, level []*entry) (parts []*entry) 
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byKind)) {
-		results := usercue.InBatches(byKind[name], func(batch []*entry) []made { return x.evaluate(ctx, x.catalog.Kinds[name], batch) })
+		results := usercue.InBatches(byKind[name], func(batch []*entry) []instance { return x.evaluate(ctx, x.catalog.Kinds[name], batch) })
 		for i, e := range byKind[name] {
 			if m := results[i]; len(m.Diagnostics) > 0 {
 				x.fail(e, m.Diagnostics...)
@@ -172,7 +172,7 @@ func (x *expander) stack() *tree.Node {
 	return stack
 }
 
-func (x *expander) evaluate(ctx context.Context, kind Kind, batch []*entry) []made {
+func (x *expander) evaluate(ctx context.Context, kind Kind, batch []*entry) []instance {
 	q := question{Package: kind.Package, Stack: x.stack()}
 	for _, e := range batch {
 		q.Calls = append(q.Calls, call{e.id, e.spec})
@@ -181,16 +181,16 @@ func (x *expander) evaluate(ctx context.Context, kind Kind, batch []*entry) []ma
 	if x.budget.Passed() == "" {
 		a = ask(ctx, q)
 	}
-	for _, m := range a.Made {
+	for _, m := range a.Instances {
 		m.spend(x.budget)
 	}
 	if x.budget.Passed() != "" {
 		a.Diagnostics = pastBudget(kind.Package, x.budget)
 	}
 	if len(a.Diagnostics) > 0 {
-		return slices.Repeat([]made{{Diagnostics: a.Diagnostics}}, len(batch))
+		return slices.Repeat([]instance{{Diagnostics: a.Diagnostics}}, len(batch))
 	}
-	return a.Made
+	return a.Instances
 }
 
 // fail leaves a resource unexpanded. A disabled one is expanded only to learn the ids of its parts, so its errors do not count.
@@ -200,7 +200,7 @@ func (x *expander) fail(e *entry, diags ...tree.Diagnostic) {
 	}
 }
 
-func (x *expander) addParts(e *entry, m made) {
+func (x *expander) addParts(e *entry, m instance) {
 	e.isExpanded, e.outputs = true, m.Outputs
 	for _, f := range m.Parts.Entries() {
 		part := &entry{id: e.id, spec: withCommon(f.Value, e.spec, m.Inputs), within: e, definedAt: m.DefinedAt[f.Key.Text]}

@@ -165,7 +165,7 @@ func (x *expander) output(e *entry, output *tree.Node, p reference.Piece) resolv
 	if known, isStarted := x.outputs[output]; isStarted {
 		return known
 	}
-	x.outputs[output] = resolvedOutput{miss: reference.MadeFromItself(p)}
+	x.outputs[output] = resolvedOutput{miss: reference.SelfReference(p)}
 	var r resolvedOutput
 	var report tree.Report
 	r.value = x.scope(&entry{within: e}, &r.sources, func(value *tree.Node) *tree.Node { return value }).Resolve(output, &report)

@@ -15,7 +15,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// question asks a worker for a package's kinds, and for what they make of the calls.
+// question asks a worker for a package's kinds, and for what the calls expand to.
 type question struct {
 	Package     usercue.Address
 	WithSchemas bool
@@ -31,11 +31,11 @@ type answer struct {
 	Kinds       []Kind
 	Files       []string
 	Diagnostics []tree.Diagnostic
-	Made        []made
+	Instances   []instance
 }
 
-// made is what a kind makes of one call. It is all at the user's own lines.
-type made struct {
+// instance is what a kind expands to for one call. Every position in it is in the user's own file.
+type instance struct {
 	// Inputs names the fields that the kind declares.
 	Inputs         []string
 	Parts, Outputs *tree.Node
@@ -47,7 +47,7 @@ type made struct {
 // newBudget bounds what all of a stage's kinds expand to. More would not fit in a saved plan.
 func newBudget() *tree.Budget { return &tree.Budget{MaxSize: schema.MaxPlanSize} }
 
-func (m made) spend(budget *tree.Budget) {
+func (m instance) spend(budget *tree.Budget) {
 	budget.Spend(m.Parts)
 	budget.Spend(m.Outputs)
 }
@@ -100,7 +100,7 @@ func evaluate(q question, _ limit.Ask) (answer, error) {
 		if m.spend(budget); budget.Passed() != "" {
 			return answer{Diagnostics: pastBudget(q.Package, budget)}, nil
 		}
-		a.Made = append(a.Made, m)
+		a.Instances = append(a.Instances, m)
 	}
 	return a, nil
 }

@@ -72,11 +72,11 @@ type worker struct {
 }
 
 func startWorker(job string) (*worker, error) {
-	program, err := os.Executable()
+	binary, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{process: exec.Command(program)}
+	w := &worker{process: exec.Command(binary)}
 	w.process.Env, w.process.Stderr = append(os.Environ(), WorkerVariable+"="+job), &w.stderr
 	in, err := w.process.StdinPipe()
 	if err != nil {
