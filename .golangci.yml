@@ -19,7 +19,7 @@ linters:
             - {pkg: github.com/alchemy/alchemy/compiler, desc: the plan is all that passes between compiler and applier}
             - {pkg: cuelang.org, desc: the applier knows no CUE}
         pure:
-          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,passwords,preserve,lookups,namespaces,check}/*.go"]
+          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,passwords,preserve,lookups,namespaces,check,owners}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/clusters, desc: &pure "this package works on values, and sends no request"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/neighbours, desc: *pure}
@@ -38,7 +38,7 @@ linters:
             - {pkg: github.com/alchemy/alchemy/applier/internal/keep, desc: *values}
             - {pkg: github.com/alchemy/alchemy/applier/internal/late, desc: *values}
         read-only:
-          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,preserve,namespaces,check,resolve,observe,advise,drift,neighbours,clusters,cascade,ssa}/*.go"]
+          files: ["**/applier/internal/{model,wanted,keep,diff,late,selection,render,preserve,namespaces,check,owners,resolve,observe,advise,drift,neighbours,clusters,cascade,ssa}/*.go"]
           deny:
             - {pkg: github.com/alchemy/alchemy/applier/internal/guard, desc: &read-only "only execute writes the state and deletes"}
             - {pkg: github.com/alchemy/alchemy/applier/internal/journal, desc: *read-only}

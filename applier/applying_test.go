@@ -209,7 +209,7 @@ func TestRequestCounts(t *testing.T) {
 	w.apply(stack("one")...)
 	w.equal("nothing changed", count(), 2)
 	w.apply(stack("two")...)
-	w.equal("one image changed", count(), 18)
+	w.equal("one image changed, with a list of the other states", count(), 19)
 	w.equal("its writes", w.writes(), of("PATCH deployments/w0"))
 	w.destroy()
 	w.equal("destroy, with a list and a delete for each of 2 revisions", count(), 107)

@@ -110,7 +110,10 @@ func repair(ctx context.Context, p *pipeline, findings []drift.Finding, o DriftO
 	if changes.Empty() {
 		return nil, nil, refused
 	}
-	var err error
+	changes, err := p.checkOwners(ctx, changes)
+	if err != nil {
+		return nil, nil, err
+	}
 	if p.changes, err = p.guard.Check(ctx, changes); err != nil {
 		return nil, nil, err
 	}

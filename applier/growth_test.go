@@ -67,6 +67,7 @@ func (w *world) chainOfSets(length int, suffixes ...string) (resources []string)
 func TestAChainOfPrunesWritesAndReadsNoStateForEachLink(t *testing.T) {
 	w := newWorld(t)
 	const links = 30
+	w.restricted() // or it would also read the states of the tests beside it
 	other := w.neighbour("other")
 	other.apply(configMaps(0, 2)...)
 	w.apply(w.chainOfSets(links, "a", "b")...)
@@ -76,7 +77,7 @@ func TestAChainOfPrunesWritesAndReadsNoStateForEachLink(t *testing.T) {
 	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 		if r.IsWrite() && describe(r) == "DELETE configmaps/s20-b" {
 			adopted = other.meanwhile(t.Context(), append(configMaps(0, 2), manifest("late", configMap("s29-b")))...)
-			other.eventually("the adoption waits", func() bool { return strings.Contains(other.said(), "to let go of") })
+			other.eventually("the adoption waits", func() bool { return strings.Contains(other.said(), "to give up") })
 		}
 		return testcluster.Fault{}
 	})
@@ -88,7 +89,7 @@ func TestAChainOfPrunesWritesAndReadsNoStateForEachLink(t *testing.T) {
 			writes++
 		case selector == "alchemy/state=head":
 			looks++
-		case strings.HasPrefix(selector, "alchemy/state"):
+		case strings.HasPrefix(selector, "alchemy/state") && r.Status == http.StatusOK:
 			wholeLists++
 		}
 	}

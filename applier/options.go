@@ -53,6 +53,8 @@ type Options struct {
 	// Recreate deletes and creates the objects whose immutable fields change.
 	Recreate    bool
 	NoPreflight bool
+	// TakeOver overwrites objects that another stack records, and deletes those of a stack that another repository last applied.
+	TakeOver bool
 	// NoHooks runs none of the charts' hooks.
 	NoHooks bool
 
@@ -90,7 +92,7 @@ func (o Options) request(plan *schema.Plan, mode model.Mode) model.Request {
 	return model.Request{
 		Stack: plan.Stack, SecretFiles: plan.Secrets, Mode: mode, Retained: model.RetainedBy(plan), Protected: model.ProtectedBy(plan),
 		Only: o.Only, Rotate: o.Rotate, Force: o.Force, Wait: o.Wait, AllowDataLoss: o.AllowDataLoss, AllowEmpty: o.AllowEmpty,
-		Refresh: mode.Deploys && (o.Refresh || plan.Refresh), Recreate: o.Recreate, NoPreflight: o.NoPreflight, NoHooks: o.NoHooks,
+		Refresh: mode.Deploys && (o.Refresh || plan.Refresh), Recreate: o.Recreate, NoPreflight: o.NoPreflight, NoHooks: o.NoHooks, TakeOver: o.TakeOver,
 		AddressTimeout: o.AddressTimeout, LockTimeout: o.LockTimeout, WaitTimeout: o.WaitTimeout, FailFast: o.FailFast, Suggest: o.Suggest,
 	}
 }

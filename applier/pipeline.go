@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/alchemy/alchemy/applier/internal/advise"
 	"github.com/alchemy/alchemy/applier/internal/cascade"
@@ -40,7 +39,7 @@ type pipeline struct {
 	lastSent *history.Restored
 }
 
-// plan works out the changes: resolve, check, diff, guard, advise. A destroy's plan is empty.
+// plan works out the changes: resolve, check, diff, owners, guard, advise. A destroy's plan is empty.
 func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error) {
 	if len(plan.Policies) > 0 && plan.CheckPolicies == nil {
 		return nil, errors.New("the plan has policies, but no CheckPolicies to evaluate them: package compiler provides one")
@@ -66,6 +65,9 @@ func (s *session) plan(ctx context.Context, plan *schema.Plan) (*pipeline, error
 		return p, nil
 	}
 	s.out.Phase("checking what can hurt")
+	if changes, err = p.checkOwners(ctx, changes); err != nil {
+		return nil, err
+	}
 	if changes, err = p.guard.Check(ctx, changes); err != nil {
 		return nil, err
 	}
@@ -94,6 +96,9 @@ func (p *pipeline) replan(ctx context.Context, planned *model.ResourceChange, cu
 	desired := &model.Desired{Resources: []*model.DesiredResource{resource}}
 	changes, err := p.diff(ctx, desired, live, &diff.Replan{Planned: planned, Run: p.changes})
 	if err == nil {
+		changes, err = p.checkOwners(ctx, changes)
+	}
+	if err == nil {
 		changes, err = p.guard.CheckObjects(ctx, changes, p.changes)
 	}
 	if err != nil {
@@ -116,6 +121,11 @@ func (p *pipeline) diff(ctx context.Context, desired *model.Desired, live model.
 	in := diff.Input{
 		Request: p.session.request, Recorded: p.session.recorded, Desired: desired,
 		Wanted: p.guard.Wanted, Observed: model.Observed{Live: live}, Replan: replan,
+	}
+	for _, r := range desired.Resources {
+		for _, o := range r.Objects {
+			p.observer.Neighbours.Include(o.ID)
+		}
 	}
 	for {
 		changes, questions, err := diff.Compute(in)
@@ -159,14 +169,14 @@ func (p *pipeline) environment() execute.Env {
 // newPipeline takes a plan that was just compiled, or that was deployed and comes from a revision.
 func (s *session) newPipeline(plan *schema.Plan, deployed bool) *pipeline {
 	source := secrets.NewSource(plan, secrets.Options{Environment: s.options.Secret, EnvironmentWins: s.request.RestoredRevision != 0, Deployed: deployed})
-	others := neighbours.New(s.store, s.clusters, s.out)
+	others := neighbours.New(s.store, s.clusters, s.home, s.out)
 	observer := observe.Observer{Recorded: s.recorded, Clusters: s.clusters, Neighbours: others, Out: s.out}
 	return &pipeline{
 		session: s, plan: plan, observer: observer,
 		resolver: &resolve.Resolver{
 			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
 			Secrets: source, ReadLive: observer.ReadLive, Out: s.out,
-			Others: func(ctx context.Context) (*model.Others, error) { return others.Since(ctx, time.Time{}) },
+			Others: others.About,
 		},
 		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Cascade: &cascade.Reader{}, Out: s.out},
 	}

@@ -27,9 +27,9 @@ type step struct {
 	target target
 	file   *stackFile
 	// password is the value of the secret, and is empty if that is unset.
-	password                       string
-	only                           string
-	force, recreate, allowDataLoss bool
+	password                                 string
+	only                                     string
+	force, recreate, allowDataLoss, takeOver bool
 	// back asks for a rollback by that many full applies, in place of the apply. The model then gives
 	// the step that revision's number and its file, since it is held to the rules of an apply.
 	back, revision int
@@ -70,13 +70,13 @@ const (
 	edits       actKind = "edits"
 	marksToKeep actKind = "marks to keep"
 	makesAnew   actKind = "makes anew"
-	// A stack with another state namespace cannot be seen, and has Alchemy's field manager.
+	// A stack whose state is in another cluster cannot be seen, and has Alchemy's field manager.
 	makesAnewWithAlchemy actKind = "makes anew, with an unseen stack,"
 )
 
 func (s step) String() string {
 	text := fmt.Sprintf("%s %s", s.target, s.verb) + when(s.revision != 0, fmt.Sprint(" as a rollback to ", s.revision)) + when(s.only != "", " --only "+s.only) + when(s.force, " --force") +
-		when(s.recreate, " --recreate") + when(s.allowDataLoss, " --allow-data-loss") + " PW=" + s.password
+		when(s.recreate, " --recreate") + when(s.allowDataLoss, " --allow-data-loss") + when(s.takeOver, " --take-over") + " PW=" + s.password
 	switch s.mishap.kind {
 	case killed, killedUnseen, interrupted:
 		text += fmt.Sprintf("; after %d writes: %s", s.mishap.writes, s.mishap.kind)
@@ -142,7 +142,7 @@ func (g *generator) step() step {
 		t = g.previous.target
 	}
 	last, deployed := g.applied[t]
-	s := step{verb: applyVerb, target: t, allowDataLoss: g.oneIn(6)}
+	s := step{verb: applyVerb, target: t, allowDataLoss: g.oneIn(6), takeOver: !g.oneIn(3)}
 	if g.oneIn(8) {
 		g.password++
 	}

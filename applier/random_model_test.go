@@ -19,6 +19,8 @@ type model struct {
 	foreign   map[string]actKind
 	revisions revisions
 	tally     tally
+	// labelKeys has the keys that each target has ever set out to give the Namespace.
+	labelKeys map[target]set
 }
 
 // knowledge is what the model knows of one target.
@@ -63,9 +65,9 @@ func (t tally) String() string {
 }
 
 func newModel() *model {
-	m := &model{stacks: map[target]*knowledge{}, managed: set{}, foreign: map[string]actKind{}, revisions: revisions{}}
+	m := &model{stacks: map[target]*knowledge{}, managed: set{}, foreign: map[string]actKind{}, revisions: revisions{}, labelKeys: map[target]set{}}
 	for _, t := range targets {
-		m.stacks[t] = newKnowledge()
+		m.stacks[t], m.labelKeys[t] = newKnowledge(), set{}
 	}
 	return m
 }
@@ -76,7 +78,7 @@ func (m *model) check(s step, o outcome) (broken []string) {
 		m.learnAct(s)
 	}
 	m.learnAttempt(s)
-	broken = slices.Concat(m.nothingWantedIsLost(s, o), m.failsOnlyForAReason(s, o), m.writesWhatTheFileSays(s, o))
+	broken = slices.Concat(m.nothingWantedIsLost(s, o), m.failsOnlyForAReason(s, o), m.writesWhatTheFileSays(s, o), m.overwritesNoOtherStack(s, o))
 	repairIsDue := m.hookTookAPlace(s, o)
 	m.learnWrites(s, o)
 	m.learnLabels(s, o)
@@ -220,6 +222,7 @@ func (m *model) failsOnlyForAReason(s step, o outcome) []string {
 	case k.disturbed[workload] && says("no longer the one that was sent"): // a wait must not pass on someone else's pods
 	case s.verb == driftVerb && (k.last == nil || len(k.holds) == 0):
 	case !s.allowDataLoss && says("--allow-data-loss") && (k.mayRecord(theNamespace) || k.mayRecord(theCRD)):
+	case !s.takeOver && says("--take-over") && m.mayShare(s.target, o.err.Error()):
 	case s.file.wants(immutable) && isLive && frozen.content != s.file.content(immutable, "") && says(immutable):
 	default:
 		return of("needless failure: " + o.err.Error())
@@ -309,6 +312,7 @@ func (m *model) learnWrites(s step, o outcome) {
 
 func (m *model) learnLabels(s step, o outcome) {
 	before, after := o.before.objects[theNamespace], o.after.objects[theNamespace]
+	maps.Copy(m.labelKeys[s.target], keysOf(s.file.content(theNamespace, "")))
 	for t, k := range m.stacks {
 		var labels string
 		switch {
@@ -345,7 +349,9 @@ func (m *model) endsAsTheFileSays(s step, o outcome) (broken []string) {
 		}
 		want := s.file.content(name, password)
 		if name == theNamespace {
-			mayStay := func(label string) bool { return k.otherLabels[label] && !strings.Contains(want, label) }
+			mayStay := func(label string) bool {
+				return k.otherLabels[label] && !strings.Contains(want, label) || m.mayBeAnothers(s.target, label, want)
+			}
 			live.content = strings.Join(slices.DeleteFunc(strings.Fields(live.content), mayStay), " ")
 		}
 		if !exists {

@@ -117,7 +117,7 @@ func (r *runner) take(s step) outcome {
 	}
 	r.secrets["PW"] = s.password
 	r.options.Only, r.options.Force, r.options.Recreate = strings.Fields(s.only), s.force, s.recreate
-	r.options.AllowEmpty, r.options.AllowDataLoss = true, s.allowDataLoss
+	r.options.AllowEmpty, r.options.AllowDataLoss, r.options.TakeOver = true, s.allowDataLoss, s.takeOver
 	r.options.WaitTimeout = time.Minute // a killed run's wait goes on trying to read
 	r.options.Approve = func(*applier.Changes) error { byHand(); return nil }
 

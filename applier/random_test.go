@@ -14,6 +14,9 @@ import (
 //	random_runner_test.go    a step to what happened on a real API server
 //	random_model_test.go     what may happen, by docs/lifecycle.md
 //	random_revisions_test.go what a rollback goes back to, by docs/history.md
+//	random_sharing_test.go   what one stack may do to another's objects
+//
+// random_owners_test.go has a second kind of history, with restores, moves and two clusters.
 //
 // A new operation is a verb in the generator, a case in the runner's perform, and its rules in the model.
 var (

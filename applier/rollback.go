@@ -69,6 +69,11 @@ func (s *session) rollbackTarget(ctx context.Context, o RollbackOptions) (*state
 
 // useStoredPlan has the session work from a plan that comes from the history.
 func (s *session) useStoredPlan(restored *history.Restored) {
+	for id, recorded := range restored.Stored.Clusters {
+		if recorded != (state.Cluster{}) && s.recorded.WasHome(recorded) && !recorded.Same(s.home.Record) {
+			restored.Stored.Clusters[id] = s.clusters.Record(s.home.Label) // the state has been copied since, or has a new address
+		}
+	}
 	s.restored, s.request.Stored, s.request.Stack = restored, restored.Stored, restored.Plan.Stack
 }
 

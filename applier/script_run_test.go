@@ -87,6 +87,7 @@ func (s *script) start(pause string, words []string) *scriptRun {
 	flags.StringVar(&compile.Stage, "stage", "", "")
 	flags.Func("set", "", func(param string) error { compile.Set = append(compile.Set, param); return nil })
 	flags.Func("only", "", func(id string) error { options.Only = append(options.Only, id); return nil })
+	flags.BoolVar(&options.TakeOver, "take-over", false, "")
 	flags.BoolVar(&options.Force, "force", false, "")
 	flags.BoolVar(&options.NoHooks, "no-hooks", false, "")
 	flags.BoolVar(&options.Recreate, "recreate", false, "")

@@ -22,6 +22,8 @@ type session struct {
 	options Options
 	request model.Request
 	out     *report.Reporter
+	// dir has the stack's files, if the command read any. The request's may be a stored plan's.
+	dir string
 
 	clusters *clusters.Set
 	// home holds the state. It is nil, as is all below, if a destroy finds that cluster gone.
@@ -42,7 +44,7 @@ func (a *Applier) inSession(ctx context.Context, request model.Request, work fun
 	out.Verbose = a.options.Verbose
 	for {
 		out.Phase("reading the state")
-		s := &session{options: a.options, request: request, out: out, gate: &journal.Gate{}}
+		s := &session{options: a.options, request: request, out: out, dir: request.Stack.Dir, gate: &journal.Gate{}}
 		err := s.open(ctx)
 		if err == nil {
 			err = work(s)
@@ -73,10 +75,14 @@ func (s *session) open(ctx context.Context) error {
 	s.store, s.deployed = store, record != nil
 	if !s.deployed {
 		record = state.New(stack.Name, stack.Stage)
+		record.Rehome(home.Record)
 	}
 	s.clusters = clusters.New(members, record.Clusters, s.announce)
 	s.home = s.clusters.Add(home)
 	s.recorded = model.NewRecorded(record, model.ObjectID{Cluster: s.home.Label, Key: object.NamespaceKey(stack.State.Namespace)})
+	if record.Restored != nil {
+		return s.recogniseRestored(ctx)
+	}
 	return nil
 }
 

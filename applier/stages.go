@@ -49,6 +49,7 @@ type StageResult struct {
 }
 
 // PlanStages plans every stage, at most parallel at a time, and changes nothing.
+// Two stages that would write one object with different content both get an error.
 // A stage that others follow gets Options.Wait, unless it goes to a sandbox, where no pod runs.
 func PlanStages(ctx context.Context, stages []Stage, parallel int) *StagesPlan {
 	p := &StagesPlan{parallel: max(parallel, 1)}
@@ -58,18 +59,20 @@ func PlanStages(ctx context.Context, stages []Stage, parallel int) *StagesPlan {
 		stage.Options.Expect = ""
 		p.Stages = append(p.Stages, PlannedStage{Stage: stage})
 	}
+	writes := make([]stageWrites, len(stages))
 	var group errgroup.Group
 	group.SetLimit(p.parallel)
 	for i := range p.Stages {
 		group.Go(func() error {
 			s := &p.Stages[i]
-			if s.Changes, s.Err = New(s.Options).Plan(ctx, s.Plan); s.Err == nil {
+			if s.Changes, writes[i], s.Err = New(s.Options).planWrites(ctx, s.Plan); s.Err == nil {
 				s.Err = s.Changes.Check("apply")
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // each stage has its own error
+	p.refuseCollisions(writes)
 	return p
 }
 

@@ -148,12 +148,12 @@ func TestADamagedOrNewerStateIsLeftUntouched(t *testing.T) {
 			w := newWorld(t)
 			other := w.neighbour("other")
 			w.apply(anchor)
-			other.apply(anchor)
+			other.apply(anchor, manifest("own", configMap("own")))
 			w.edit(stateSecret, "data: {state: '"+damage(w.live(stateSecret, ".data.state"))+"'}")
 			w.fails(of(anchor, web), "NS/alchemy.shop.default", words)
 			w.refused(w.tryDestroy(), words)
 			w.equal("writes", w.allWrites(), []string{})
-			other.refused(other.tryDestroy(), "cannot tell whether another stack has ConfigMap NS/anchor")
+			other.refused(other.tryDestroy(), "cannot tell whether another stack has ConfigMap NS/own")
 		})
 	}
 }
@@ -202,16 +202,12 @@ func TestDestroyAfterItsCRDWasDeleted(t *testing.T) {
 
 func TestLeastRights(t *testing.T) {
 	w := newWorld(t)
-	const rbac = "rbac.authorization.k8s.io"
-	w.create("admin", doc(rbac+"/v1", "Role", "all", "rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]"))
-	w.create("admin", doc(rbac+"/v1", "RoleBinding", "all", "roleRef: {apiGroup: "+rbac+", kind: Role, name: all}, subjects: [{kind: User, name: NS}]"))
 	w.chart(configMap("c"))
 	stack := of(web, theChart, "job: {kind: Job, image: job}")
 	w.apply(stack...)
 
 	// The user may not read kube-system, and comes by another address than the administrator did.
-	w.proxy = w.cluster.User(t, w.ns).Proxy(t)
-	w.options.Kubeconfig = w.proxy.Kubeconfig
+	w.restricted()
 	uid := w.uid(webDeployment)
 	w.apply(stack...)
 	w.noDeletes()
@@ -222,7 +218,7 @@ func TestLeastRights(t *testing.T) {
 	w.must(err)
 	w.equal("stacks", len(stacks), 1)
 	s := stacks[0]
-	w.equal("the stack, its latest revision and who made it", fmt.Sprintln(s.Stack, s.Stage, s.Namespace, s.Resources, s.Objects, s.Revision, s.Status, s.User), "shop default NS 1 3 3 deployed NS\n")
+	w.equal("the stack, its latest revision and who made it", fmt.Sprintln(s.Stack, s.Stage, s.Namespace, s.Resources, s.Objects, s.Revision, s.Status, s.User), "shop default NS 1 3 2 deployed NS\n")
 	w.equal("drift", w.drift(applier.DriftOptions{}, "web: {kind: Deployment, image: web2}"), "")
 	w.destroy()
 	w.equal("what is left", w.inventory(), []string{})

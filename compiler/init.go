@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/alchemy/alchemy/compiler/internal/digest"
@@ -23,7 +24,7 @@ var (
 	cueStarter string
 )
 
-// Init writes a small stack, named after dir, and returns the files that it wrote. It overwrites nothing.
+// Init writes a small stack, named after dir or its project, and returns the files that it wrote. It overwrites nothing.
 func Init(dir string, cue bool) (written []string, err error) {
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
@@ -32,7 +33,7 @@ func Init(dir string, cue bool) (written []string, err error) {
 	if existing := owners.StackAt(filepath.Clean(dir)); existing != "" {
 		return nil, fmt.Errorf("there is a stack at %s already, and nothing is overwritten", existing)
 	}
-	named := strings.NewReplacer("STACK_NAME", stackName(filepath.Base(absolute))).Replace
+	named := strings.NewReplacer("STACK_NAME", stackName(absolute)).Replace
 	type file struct{ name, content string }
 	files := []file{{filepath.Join(dir, "alchemy.yaml"), named(yamlStarter)}}
 	if cue {
@@ -68,12 +69,19 @@ func create(name, content string) error {
 
 var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
 
-// stackName makes a name of a folder's, short enough to take a stage after it.
-func stackName(folder string) string {
+// genericFolders are found in many repositories. Two stacks with such a name would share one state.
+var genericFolders = strings.Fields(`alchemy app apps cd chart charts ci cluster clusters config configs deploy deployment deployments deploys
+	dev devops env envs environments gitops helm infra infrastructure k8s kube kubernetes kustomize manifest manifests ops
+	prod production src stack stacks staging`)
+
+// stackName is the name of the nearest folder that says what the project is, short enough to take a stage after it.
+func stackName(dir string) string {
 	const longest = 40
-	name := strings.Trim(notInLabel.ReplaceAllString(strings.ToLower(folder), "-"), "-")
-	if name == "" {
-		return "app"
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		name := strings.Trim(notInLabel.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-")
+		if name != "" && !slices.Contains(genericFolders, name) {
+			return digest.Fit(name, longest)
+		}
 	}
-	return digest.Fit(name, longest)
+	return "app"
 }

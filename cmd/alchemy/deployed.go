@@ -30,13 +30,17 @@ func (f *deployedFlags) locate(ctx context.Context, term *ui.Terminal) (schema.S
 		Stage: cmp.Or(f.stack.stage, "default"),
 		State: schema.StateLocation{Namespace: cmp.Or(f.namespace, "default")},
 	}
-	// A name that no stack can have must not pass for a stack that is not deployed.
-	for _, name := range []string{stack.Name, stack.Stage, stack.State.Namespace} {
+	return stack, checkNames(stack.Name, stack.Stage, stack.State.Namespace)
+}
+
+// checkNames keeps a name that no stack can have from passing for a stack that is not deployed.
+func checkNames(names ...string) error {
+	for _, name := range names {
 		if len(validation.IsDNS1123Label(name)) > 0 {
-			return stack, fmt.Errorf("%q cannot name a stack, a stage or a namespace: it must be at most 63 lower-case letters, digits or -", name)
+			return fmt.Errorf("%q cannot name a stack, a stage or a namespace: it must be at most 63 lower-case letters, digits or -", name)
 		}
 	}
-	return stack, nil
+	return nil
 }
 
 // offerStackFlag tells someone who has no checkout that they need none.

@@ -18,7 +18,7 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 		Usage:       "Delete what the stack's state records",
 		Description: "That includes the stack's own PersistentVolumeClaims, and the data on them, unless they are retained.",
 		Flags: slices.Concat([]cli.Flag{
-			s.yesFlag(), switchFlag("dry-run", &dryRun, "only show what would be deleted"), s.dataLossFlag(), s.detailFlag(),
+			s.yesFlag(), switchFlag("dry-run", &dryRun, "only show what would be deleted"), s.dataLossFlag(), s.takeOverFlag(), s.detailFlag(),
 			s.noHooksFlag(), s.timeoutFlag(),
 		}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {

@@ -28,6 +28,7 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			switchFlag("missing-only", &options.MissingOnly, "ignore fields"),
 			switchFlag("repair", &options.Repair, "recreate the missing objects"),
 			switchFlag("revert", &options.Revert, "restore the changed fields"),
+			s.takeOverFlag(),
 			s.yesFlag(),
 			s.detailFlag(),
 		}, deployed.flags(), []cli.Flag{s.addressTimeoutFlag()}, s.flags()),

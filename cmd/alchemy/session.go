@@ -65,6 +65,10 @@ func (s *session) dataLossFlag() cli.Flag {
 	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "delete PersistentVolumeClaims, and others' objects in a Namespace or under a CRD")
 }
 
+func (s *session) takeOverFlag() cli.Flag {
+	return switchFlag("take-over", &s.options.TakeOver, "overwrite objects that another stack records, and delete those that another repository applied")
+}
+
 func (s *session) noHooksFlag() cli.Flag {
 	return switchFlag("no-hooks", &s.options.NoHooks, "run none of the charts' hooks")
 }
@@ -76,6 +80,7 @@ func (s *session) changeFlags() []cli.Flag {
 		switchFlag("wait", &s.options.Wait, "wait until every resource is ready"),
 		switchFlag("recreate", &s.options.Recreate, "delete and create the objects whose immutable fields change"),
 		s.dataLossFlag(),
+		s.takeOverFlag(),
 		switchFlag("allow-empty", &s.options.AllowEmpty, "continue when a stack, chart or ManifestSet that had objects now has none"),
 		switchFlag("no-preflight", &s.options.NoPreflight, "skip the dry run before a prune, a recreate or an adoption"),
 		s.noHooksFlag(),

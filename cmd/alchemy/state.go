@@ -19,8 +19,8 @@ import (
 func newStateCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "state",
-		Usage:       "List the deployed stacks, show one's record, or let go of a resource",
-		Subcommands: []*cli.Command{newStateListCommand(term), newStateShowCommand(term), newStateForgetCommand(term)},
+		Usage:       "List the deployed stacks, show one's record, or move or forget resources",
+		Subcommands: []*cli.Command{newStateListCommand(term), newStateShowCommand(term), newStateMoveCommand(term), newStateForgetCommand(term)},
 	}
 }
 
@@ -96,10 +96,10 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 	)
 	return &cli.Command{
 		Name:      "forget",
-		Usage:     "Let go of a resource without deleting its objects",
+		Usage:     "Remove a resource from the state, and leave its objects in the cluster",
 		ArgsUsage: "ID",
 		Flags: slices.Concat(
-			[]cli.Flag{switchFlag("old", &old, "let go only of its old generation, which a replacement left"), s.yesFlag()},
+			[]cli.Flag{switchFlag("old", &old, "forget only its old generation, which a replacement left"), s.yesFlag()},
 			deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			stack, err := deployed.locate(c.Context, term)
@@ -107,7 +107,7 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 				return err
 			}
 			id := c.Args().First()
-			if term.CanAsk() && !s.yes {
+			if !s.yes {
 				if err := confirmForget(c.Context, term, &deployed, id, old); err != nil {
 					return err
 				}

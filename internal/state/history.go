@@ -19,6 +19,15 @@ type History struct {
 	Revisions []Revision `json:"revisions,omitempty"`
 	// SecretParams names the params that have ever reached a Secret's data.
 	SecretParams []string `json:"secretParams,omitempty"`
+	// Repository is where the last revision's files came from.
+	Repository Repository `json:"repository,omitzero"`
+}
+
+// Repository identifies a git repository.
+type Repository struct {
+	// Origin is the host and the path of its remote.
+	Origin string `json:"origin"`
+	Commit string `json:"commit,omitempty"`
 }
 
 // Revision is the index's entry for one run that wrote.

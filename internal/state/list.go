@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
@@ -14,58 +15,93 @@ type Found struct {
 	State *State
 	Err   error
 
-	name, resourceVersion string
+	head headVersion
+}
+
+// headVersion identifies one version of one state.
+type headVersion struct{ namespace, name, resourceVersion string }
+
+func versionOf(head *kube.Object) headVersion {
+	return headVersion{head.GetNamespace(), head.GetName(), head.GetResourceVersion()}
 }
 
 // List returns the states in one namespace, or in all if that is empty.
 func List(ctx context.Context, client *kube.Client, namespace string) ([]Found, error) {
-	return list(ctx, client, namespace, roleLabel, "")
+	return lister{client: client}.list(ctx, namespace, roleLabel)
 }
 
-// Others returns the other states in this one's namespace, as they are now.
-func (s *Store) Others(ctx context.Context) ([]Found, error) {
-	return list(ctx, s.client, s.secrets.Namespace, roleLabel, s.Name())
+// Others lists the states but the store's own, in one namespace or in all. It is for one goroutine at a time.
+type Others struct {
+	lister
+	namespace string
 }
 
-// OthersAgain is Others for a caller that has an earlier answer. It fetches only the states that have changed since.
-func (s *Store) OthersAgain(ctx context.Context, earlier []Found) ([]Found, error) {
-	heads, err := s.client.NoRetryOnForbidden().List(ctx, s.secrets, roleLabel+"="+headRole, kube.Metadata)
+// Others returns a listing of the states in a namespace, or in all if that is empty. It sends nothing yet.
+func (s *Store) Others(namespace string) *Others {
+	isOwn := func(head *kube.Object) bool {
+		return head.GetNamespace() == s.Namespace() && head.GetName() == s.Name()
+	}
+	return &Others{lister{client: s.client, skip: isOwn}, namespace}
+}
+
+// fewChanged is how many changed states are fetched one by one. More are fetched by one list of all.
+const fewChanged = 2
+
+// Read returns the states as they are now. The first read is one request. Later ones fetch only what has changed.
+func (o *Others) Read(ctx context.Context) (all []Found, err error) {
+	complete := false
+	if o.known != nil {
+		all, complete, err = o.readChanged(ctx)
+	}
+	if err == nil && !complete {
+		all, err = o.list(ctx, o.namespace, roleLabel)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("listing the stacks' states: %w", err)
+		return nil, err
 	}
-	known := map[string]Found{}
-	remember := func(states []Found) {
-		for _, found := range states {
-			known[found.name] = found
-		}
-	}
-	remember(earlier)
-	var all []Found
-	for _, head := range heads {
-		name := head.GetName()
-		if name == s.Name() {
-			continue
-		}
-		if known[name].resourceVersion != head.GetResourceVersion() {
-			selector := fmt.Sprintf("%s,%s=%s,%s=%s", roleLabel, stackLabel, head.GetLabels()[stackLabel], stageLabel, head.GetLabels()[stageLabel])
-			changed, err := list(ctx, s.client, s.secrets.Namespace, selector, s.Name())
-			if err != nil {
-				return nil, err
-			}
-			delete(known, name)
-			remember(changed)
-		}
-		if known[name].State == nil {
-			return s.Others(ctx) // it is gone or damaged, or its labels are, and only a full list shows which
-		}
-		all = append(all, known[name])
+	o.known = map[headVersion]Found{}
+	for _, found := range all {
+		o.known[found.head] = found
 	}
 	return all, nil
 }
 
+func (o *Others) readChanged(ctx context.Context) (all []Found, complete bool, err error) {
+	heads, err := o.client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(o.namespace), roleLabel+"="+headRole, kube.Metadata)
+	if err != nil {
+		return nil, false, fmt.Errorf("listing the stacks' states: %w", err)
+	}
+	heads = slices.DeleteFunc(heads, o.skip)
+	changed := slices.DeleteFunc(slices.Clone(heads), func(head *kube.Object) bool { _, known := o.known[versionOf(head)]; return known })
+	if len(changed) > fewChanged {
+		return nil, false, nil
+	}
+	for _, head := range heads {
+		found, known := o.known[versionOf(head)]
+		if !known {
+			selector := fmt.Sprintf("%s,%s=%s,%s=%s", roleLabel, stackLabel, head.GetLabels()[stackLabel], stageLabel, head.GetLabels()[stageLabel])
+			fetched, err := o.list(ctx, head.GetNamespace(), selector)
+			if err != nil || len(fetched) != 1 || fetched[0].Err != nil {
+				return nil, false, err // it is gone or damaged, or its labels are, and only a full list shows which
+			}
+			found = fetched[0]
+		}
+		all = append(all, found)
+	}
+	return all, true, nil
+}
+
+type lister struct {
+	client *kube.Client
+	// skip may be nil.
+	skip func(head *kube.Object) bool
+	// known has the states that need not be decoded again.
+	known map[headVersion]Found
+}
+
 // list reads heads and parts in one request, which is one consistent view of them.
-func list(ctx context.Context, client *kube.Client, namespace, selector, except string) ([]Found, error) {
-	secrets, err := client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(namespace), selector, kube.Whole)
+func (l lister) list(ctx context.Context, namespace, selector string) ([]Found, error) {
+	secrets, err := l.client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(namespace), selector, kube.Whole)
 	if err != nil {
 		return nil, fmt.Errorf("listing the stacks' states: %w", err)
 	}
@@ -78,12 +114,15 @@ func list(ctx context.Context, client *kube.Client, namespace, selector, except 
 	}
 	var all []Found
 	for _, head := range secrets {
-		if name := NameOf(head); name != "" && name != except {
-			found := Found{Stack: head.GetLabels()[stackLabel], Stage: head.GetLabels()[stageLabel], Namespace: head.GetNamespace()}
-			found.name, found.resourceVersion = name, head.GetResourceVersion()
-			found.State, found.Err = assemble(head, parts[head.GetNamespace()])
-			all = append(all, found)
+		if NameOf(head) == "" || l.skip != nil && l.skip(head) {
+			continue
 		}
+		found, known := l.known[versionOf(head)]
+		if !known {
+			found = Found{Stack: head.GetLabels()[stackLabel], Stage: head.GetLabels()[stageLabel], Namespace: head.GetNamespace(), head: versionOf(head)}
+			found.State, found.Err = assemble(head, parts[head.GetNamespace()])
+		}
+		all = append(all, found)
 	}
 	return all, nil
 }

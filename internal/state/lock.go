@@ -143,8 +143,8 @@ func (w *LeaseWatch) alive(lease *kube.Object) bool {
 }
 
 // Running reports whether the named state's Lease exists and has not yet been seen to expire.
-func (s *Store) Running(ctx context.Context, name string, watch *LeaseWatch) (bool, error) {
-	lease, err := s.client.Get(ctx, s.lease(name), kube.Whole)
+func (s *Store) Running(ctx context.Context, namespace, name string, watch *LeaseWatch) (bool, error) {
+	lease, err := s.client.NoRetryOnForbidden().Get(ctx, kube.Leases.In(namespace).Named(name), kube.Whole)
 	return lease != nil && watch.alive(lease), err
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/alchemy/alchemy/internal/cluster"
 	"github.com/alchemy/alchemy/internal/k8s/object"
@@ -26,6 +27,14 @@ type State struct {
 	Key []byte `json:"key,omitempty"`
 	// AppliedDigest is the digest of the changes of the last apply that succeeded.
 	AppliedDigest string `json:"appliedDigest,omitempty"`
+	// Home is the cluster that held the state when it was saved. FormerHomes are those that it was copied from, and earlier addresses.
+	Home        Cluster   `json:"home,omitzero"`
+	FormerHomes []Cluster `json:"formerHomes,omitempty"`
+	// SecretUID is that of the Secret that the state was saved in. Restored is set when it is read from another.
+	SecretUID string   `json:"secretUID,omitempty"`
+	Restored  *Restore `json:"-"`
+	// MovedFrom names the states, as NAMESPACE/NAME, that records were moved here from.
+	MovedFrom []string `json:"movedFrom,omitempty"`
 	// Clusters are named by labels that mean nothing outside this state.
 	Clusters  map[string]Cluster   `json:"clusters"`
 	Resources map[string]*Resource `json:"resources"`
@@ -172,6 +181,12 @@ type Entry struct {
 	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own PVCs in it.
 	// They must not count as foreign to the next destroy, when their StatefulSet is gone.
 	Volumes []string `json:"volumes,omitempty"`
+	// SharedWith has the state namespaces of the stacks that had the object when this one adopted it. One may be AnyNamespace.
+	SharedWith []string `json:"sharedWith,omitempty"`
+	// HeldSince is set on an object that names a Helm release. A revision of the release from then on has taken the object back.
+	HeldSince time.Time `json:"heldSince,omitzero"`
+	// Metadata has the paths of the labels and annotations that the stack gave a Namespace. It is nil if they are not known.
+	Metadata []string `json:"metadata,omitzero"`
 	// Generated recognises the passwords that a chart generated for the object.
 	Generated []Generated `json:"generated,omitempty"`
 	Atomic    Atomic      `json:"atomic,omitzero"`
@@ -180,6 +195,14 @@ type Entry struct {
 	// EverMasked lists the fields of a workload that have ever held one, since its old revisions still do.
 	// It is saved even when empty, which tells it from a state of the first release.
 	EverMasked []string `json:"everMasked,omitzero"`
+}
+
+// AnyNamespace is in SharedWith for a stack whose state could not be read.
+const AnyNamespace = "*"
+
+// MaySend reports whether the stack gave a Namespace the label or annotation at that path, or may have.
+func (c *Entry) MaySend(path string) bool {
+	return c.Metadata == nil || slices.Contains(c.Metadata, path)
 }
 
 // IsAdoption reports whether the entry is on an object that the stack is about to take over.

@@ -54,6 +54,7 @@ func assemble(head *kube.Object, parts map[string]*kube.Object) (*State, error) 
 	name := head.GetNamespace() + "/" + head.GetName()
 	switch {
 	case err == nil:
+		s.Restored = restoreOf(s, head)
 		return s, nil
 	case errors.Is(err, errNewer):
 		return nil, fmt.Errorf("the state in Secret %s was left untouched: %w; upgrade Alchemy", name, err)

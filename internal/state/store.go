@@ -31,8 +31,8 @@ type Store struct {
 	saved atomic.Bool
 
 	// What the last read or write saw. The version is empty if there is no state.
-	resourceVersion string
-	hasParts        bool
+	resourceVersion, uid string
+	hasParts             bool
 }
 
 // NewStore returns the store of a stack's stage. It sends nothing yet.
@@ -63,10 +63,10 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 	for seen := ""; ; seen = s.resourceVersion {
 		head, err := s.client.Get(ctx, s.head(), kube.Whole)
 		if head == nil {
-			s.resourceVersion, s.hasParts = "", false
+			s.resourceVersion, s.uid, s.hasParts = "", "", false
 			return nil, s.failed("reading", err)
 		}
-		s.resourceVersion, s.hasParts = head.GetResourceVersion(), len(partsOf(head)) > 0
+		s.resourceVersion, s.uid, s.hasParts = head.GetResourceVersion(), string(head.GetUID()), len(partsOf(head)) > 0
 		parts, whole := map[string]*kube.Object{}, true
 		for _, name := range partsOf(head) {
 			if parts[name], err = s.client.Get(ctx, s.secrets.Named(name), kube.Whole); err != nil {
@@ -84,6 +84,7 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 // Save replaces the state that was last read or saved, or returns ErrChanged.
 // New parts are written under new names before the head that names them, so no reader sees half of an update.
 func (s *Store) Save(ctx context.Context, record *State) error {
+	record.SecretUID = s.uid
 	secrets, err := format.Split(record)
 	if err != nil {
 		return err
@@ -137,7 +138,7 @@ func (s *Store) writeHead(ctx context.Context, head *kube.Object) error {
 		}
 	}
 	if err == nil {
-		s.resourceVersion = saved.GetResourceVersion()
+		s.resourceVersion, s.uid = saved.GetResourceVersion(), string(saved.GetUID())
 		s.saved.Store(true)
 	}
 	return err

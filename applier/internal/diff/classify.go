@@ -7,6 +7,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // classify gives each of a resource's objects its action, as far as that follows from what exists.
@@ -20,6 +21,10 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 		if change.Adopts && !in.Request.AsApplied {
 			ask.Others = in.Observed.Others == nil
 			noteSharers(change, in.Observed.Others)
+		}
+		// Package owners will need them, and asking beside the dry runs saves a round trip.
+		if change.Action == model.Update && !in.Request.AsApplied && change.Entry.Digest != o.Digest {
+			ask.Others = in.Observed.Others == nil
 		}
 		if recorded := permanentOwner(in, change); recorded != "" {
 			r.Warn("the hook %s is left out: it would overwrite the object that %s has", o.ID.Key, recorded)
@@ -54,12 +59,17 @@ func classifyObject(in Input, o *model.DesiredObject) *model.ObjectChange {
 	return change
 }
 
-// noteSharers says which other stack records an object that is adopted.
+// noteSharers says which other stacks record an object that is adopted, or may.
 func noteSharers(o *model.ObjectChange, others *model.Others) {
 	for _, other := range others.On(o.ID) {
 		o.OthersMasked = list.Union(o.OthersMasked, other.Masked)
 		o.Note = other.String() + " has it too"
 		o.Inherits = o.Inherits || (!other.Keep && !other.IsAdoption() && model.IsOurs(other.Entry, o.Live))
+		o.SharedWith = list.Union(o.SharedWith, append([]string{other.StateNamespace}, other.SharedWith...))
+	}
+	triedBefore := o.Entry != nil && o.Entry.IsAdoption() && o.Entry.UID == string(o.Live.GetUID())
+	if len(o.SharedWith) == 0 && !triedBefore && model.ManagedByAlchemy(o.Live) && others.Misses(state.AnyNamespace) {
+		o.SharedWith = []string{state.AnyNamespace}
 	}
 }
 

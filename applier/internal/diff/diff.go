@@ -50,7 +50,6 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 			preflight{in, r, obstacles, &ask}.run()
 		}
 	}
-	ask.Others = ask.Others || in.Observed.Others == nil && mayMeetOtherStages(in, changes)
 	if !ask.None() {
 		return nil, ask, nil
 	}
@@ -62,7 +61,7 @@ func Compute(in Input) (*model.ChangeSet, model.Questions, error) {
 	for _, r := range changes.Resources {
 		markNewIdentity(r)
 	}
-	changes.Notes, changes.Warnings = waivedRules(changes), sharedWithOtherStages(in, changes)
+	changes.Notes = waivedRules(changes)
 	changes.Refusals = refuseEmpty(in, changes)
 	return changes, ask, nil
 }

@@ -61,8 +61,8 @@ func TestActions(t *testing.T) {
 		{"new", func(s *scenario) { s.wants("r", a) }, "r: create ConfigMap/a", ""},
 		{"new, in a plan", func(s *scenario) { s.wants("r", a); s.request.Preview = true }, "r: create ConfigMap/a", "try create ConfigMap/a"},
 		{"unchanged", func(s *scenario) { s.applied("r", a); s.wants("r").Scope = model.Unchanged }, "", ""},
-		{"changed", func(s *scenario) { changed(s, differs) }, "r: update ConfigMap/a", "try update ConfigMap/a"},
-		{"as it is live", func(s *scenario) { changed(s, model.DryRun{}) }, "r: none ConfigMap/a", "try update ConfigMap/a"},
+		{"changed", func(s *scenario) { changed(s, differs) }, "r: update ConfigMap/a", "others; try update ConfigMap/a"},
+		{"as it is live", func(s *scenario) { changed(s, model.DryRun{}) }, "r: none ConfigMap/a", "others; try update ConfigMap/a"},
 		{"deleted by hand", func(s *scenario) { changed(s, differs); clear(s.live) }, "r: create ConfigMap/a", ""},
 		{
 			"terminating", func(s *scenario) { changed(s, differs); s.live[idOf(a)].SetDeletionTimestamp(new(metav1.Unix(1, 0))) },
@@ -80,21 +80,21 @@ func TestActions(t *testing.T) {
 		},
 		{
 			"immutable", func(s *scenario) { changed(s, immutable) },
-			"r: update ConfigMap/a; r: refused: shop/a: data cannot be changed: --recreate deletes and creates the object", "try update ConfigMap/a",
+			"r: update ConfigMap/a; r: refused: shop/a: data cannot be changed: --recreate deletes and creates the object", "others; try update ConfigMap/a",
 		},
 		{
 			"immutable, with --recreate", func(s *scenario) { changed(s, immutable); s.request.Recreate = true },
-			"r: recreate ConfigMap/a (data cannot be changed in place)", "try update ConfigMap/a; others; try recreate ConfigMap/a",
+			"r: recreate ConfigMap/a (data cannot be changed in place)", "others; try update ConfigMap/a; try recreate ConfigMap/a",
 		},
 		{
 			"immutable and shared", func(s *scenario) { changed(s, immutable); s.sharedWithB(a); s.request.Recreate = true },
 			"r: update ConfigMap/a; r: refused: shop/a: data cannot be changed, and stack b has the object too, so it is never recreated",
-			"try update ConfigMap/a; others; try recreate ConfigMap/a",
+			"others; try update ConfigMap/a",
 		},
-		{"invalid", func(s *scenario) { changed(s, invalid) }, "r: update ConfigMap/a; r: refused: shop/a: no", "try update ConfigMap/a"},
+		{"invalid", func(s *scenario) { changed(s, invalid) }, "r: update ConfigMap/a; r: refused: shop/a: no", "others; try update ConfigMap/a"},
 		{
 			"invalid with a stand-in", func(s *scenario) { changed(s, invalid).Objects[0].Body = model.NewBody(nil, []string{"db's uid"}) },
-			"r: update ConfigMap/a unverified", "try update ConfigMap/a",
+			"r: update ConfigMap/a unverified", "others; try update ConfigMap/a",
 		},
 		{
 			"in a Namespace that is still to come", func(s *scenario) { s.wants("r", "Namespace/shop", a); s.request.Preview = true },
@@ -138,7 +138,7 @@ func TestRemovals(t *testing.T) {
 		},
 		{
 			"renamed", func(s *scenario) { s.applied("old", a); s.wants("new", a) },
-			"new: none ConfigMap/a; old: drop ConfigMap/a (kept: new has it)", "try update ConfigMap/a",
+			"new: none ConfigMap/a; old: drop ConfigMap/a (kept: new has it)", "others; try update ConfigMap/a",
 		},
 		{"pruned", func(s *scenario) { pruned(s) }, "r: create ConfigMap/b; r: drop ConfigMap/a (delete)", look + "; try create ConfigMap/b"},
 		{

@@ -76,7 +76,7 @@ func (s *scenario) applied(resource, name string) *state.Entry {
 // sharedWithB has another stack record an object that exists.
 func (s *scenario) sharedWithB(name string) *state.Entry {
 	entry := &state.Entry{UID: string(s.live[idOf(name)].GetUID())}
-	s.others.Entries[idOf(name)] = []model.OtherEntry{{Stack: "b", Stage: "default", Entry: entry}}
+	s.others.Entries[idOf(name)] = []model.OtherEntry{{OtherStack: model.OtherStack{Stack: "b", Stage: "default"}, Entry: entry}}
 	return entry
 }
 

@@ -116,7 +116,7 @@ func (r *run) waitOnly(ctx context.Context) {
 	r.applyResources(ctx)
 	r.pruneAfterWait(ctx)
 	// Without this one write, the next apply would not run a failed Job again, or would render a chart again.
-	if slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.steps[c.ID].waitFailed || c.Rerecord }) {
+	if r.env.Journal.Restored() || slices.ContainsFunc(r.changes.Resources, func(c *model.ResourceChange) bool { return r.steps[c.ID].waitFailed || c.Rerecord }) {
 		unlock, err := r.env.Journal.Lock(ctx, r.env.Request.LockTimeout, r.env.Out)
 		if err != nil {
 			r.env.Out.Warn("", "the state was not updated: %v", err)

@@ -77,6 +77,7 @@ func NewRecorder(in Input, j *journal.Journal) *Recorder {
 func (r *Recorder) Prepare(ctx context.Context) {
 	if r.in.Request.RestoredRevision == 0 {
 		r.index.Keep = r.in.Plan.RevisionsKept()
+		r.work.Go(func() { r.index.Repository = revision.RepositoryOf(ctx, r.in.Request.Stack.Dir) })
 	}
 	if r.index.Keep > 0 || len(r.index.Revisions) > 0 {
 		r.work.Go(func() { r.listing, r.failure = r.store.List(ctx) })

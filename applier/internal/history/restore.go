@@ -151,6 +151,7 @@ func (r *Restored) finish(stack schema.Stack) {
 	}
 	// The state is where today's user found it, and a secrets file that is not encrypted is where the stack is now.
 	r.Plan.Cluster, r.Plan.State, r.Plan.Dir = stack.Cluster, stack.State, cmp.Or(stack.Dir, r.Plan.Dir)
+	r.Plan.Name, r.Plan.Stage = stack.Name, stack.Stage // the history may have been moved
 	r.Plan.Retained, r.Plan.Protected = stack.Retained, stack.Protected
 }
 

@@ -153,6 +153,7 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
 	} else if o.Entry != nil && !o.Entry.IsAdoption() {
 		entry.UID = o.Entry.UID
 	}
+	a.noteOwners(&entry, o)
 	switch triedBefore := o.Entry != nil && o.Entry.Phase == state.Adopting; {
 	case !o.Adopts || o.Inherits:
 	case model.ManagedByAlchemy(o.Live) && !triedBefore:
@@ -197,6 +198,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 		for _, entry := range a.journal.entries[o.ID] {
 			entry.UID, entry.Sending, entry.Stale = string(applied.GetUID()), false, stale
 			entry.Replicas, entry.Replacement, entry.Skipped, entry.LiveDigest = nil, nil, "", liveDigest
+			settleOwners(entry, o, applied)
 			if entry.IsAdoption() {
 				entry.Phase = ""
 			}

@@ -68,6 +68,9 @@ func (j *Journal) edit(change func()) {
 	j.edits++
 }
 
+// Restored reports whether the state came from a backup, so that its objects' new UIDs are still to be saved.
+func (j *Journal) Restored() bool { return j.before.Restored != nil }
+
 // Records reports whether the resource has an entry for the object by now.
 func (j *Journal) Records(resource string, id model.ObjectID) bool {
 	j.mu.Lock()
@@ -91,6 +94,7 @@ func (j *Journal) State() *state.State {
 	defer j.mu.Unlock()
 	s := &state.State{
 		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key, AppliedDigest: j.digest, History: j.history,
+		Home: j.before.Home, FormerHomes: j.before.FormerHomes, MovedFrom: j.before.MovedFrom,
 		Clusters: map[string]state.Cluster{}, Resources: map[string]*state.Resource{},
 	}
 	objects, used := map[string][]*state.Entry{}, map[string]bool{}

@@ -40,11 +40,13 @@ type Candidate struct {
 	Retained bool
 	// Live is nil if the object was not read, or does not exist.
 	Live *kube.Object
+	// Planned is what the plan found of the object, for a Remove.
+	Planned model.Found
 }
 
 // ForRemoval is the candidate of an entry that is given up.
 func ForRemoval(m *model.Removal) Candidate {
-	return Candidate{Purpose: Remove, ID: m.ID, Resource: m.Resource, Entry: &m.Entry, Retained: m.Entry.Keep, Live: m.Live}
+	return Candidate{Purpose: Remove, ID: m.ID, Resource: m.Resource, Entry: &m.Entry, Retained: m.Entry.Keep, Live: m.Live, Planned: m.Found}
 }
 
 // ForCleanUp is the candidate of a hook that has served.

@@ -51,7 +51,7 @@ func (s *situation) rules() (keep.Rules, *model.Others) {
 		desired.Resources = []*model.DesiredResource{{Resource: resource, Objects: []*model.DesiredObject{s.owner}}}
 	}
 	if s.other != nil {
-		others.Entries = map[model.ObjectID][]model.OtherEntry{id: {{Stack: "b", Stage: "default", Entry: s.other}}}
+		others.Entries = map[model.ObjectID][]model.OtherEntry{id: {{OtherStack: model.OtherStack{Stack: "b", Stage: "default"}, Entry: s.other}}}
 	}
 	recorded := model.NewRecorded(record, model.ObjectID{Key: object.NamespaceKey("states")})
 	return keep.Rules{Request: s.request, Recorded: recorded, Wanted: wanted.New(recorded, desired, nil)}, others

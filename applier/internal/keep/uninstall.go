@@ -13,7 +13,7 @@ func (r Rules) Uninstalls(removals []*model.Removal, others *model.Others) bool 
 	deletes := false
 	for _, m := range removals {
 		reason := r.Reason(ForRemoval(m), others)
-		livesOn := slices.Contains([]model.KeepCause{model.StillWanted, model.HeldElsewhere}, reason.Cause)
+		livesOn := slices.Contains([]model.KeepCause{model.StillWanted, model.HeldElsewhere, model.MayBeHeldElsewhere}, reason.Cause)
 		switch {
 		case m.Err != nil || m.ClusterGone != "":
 			return false

@@ -75,8 +75,10 @@ type ObjectChange struct {
 	Adopts bool
 	// OthersMasked are the fields that other stacks record as secret.
 	OthersMasked []string
-	// Inherits means that another stack would delete the object if this one did not entry it.
+	// Inherits means that another stack would delete the object if this one did not record it.
 	Inherits bool
+	// SharedWith is what an adoption adds to that of state.Entry.
+	SharedWith []string
 	// Autoscaled means that an autoscaler sets its replicas.
 	Autoscaled bool
 

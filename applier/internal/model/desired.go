@@ -90,7 +90,8 @@ type DesiredObject struct {
 	Untouched bool
 	Labels    LabelState
 	// Carries has the changed resources whose labels a Namespace is sent with, each with the digest of its own copy.
-	Carries map[string]string
+	Carries  map[string]string
+	Metadata NamespaceMetadata
 }
 
 // Origins says which of an object's fields come from something other than its resource's plain values. Body has the secret ones.
@@ -123,6 +124,12 @@ func (r *Resource) KeptByLookup() []ObjectID {
 		return nil
 	}
 	return r.Release.Kept
+}
+
+// NamespaceMetadata has the paths of the labels and annotations that the stack gives a Namespace. They are nil if not known.
+type NamespaceMetadata struct {
+	// Applied are those that it has after this write. Ever also has those that the write drops.
+	Applied, Ever []string
 }
 
 // LabelState says how a Namespace's labels and annotations stand to what its owners want.

@@ -6,9 +6,11 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
@@ -44,6 +46,32 @@ func IsOurs(entry *state.Entry, live *kube.Object) bool {
 	// with no fields, such as a bare Namespace, has no manager but those of its status.
 	hasManager := slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Subresource == "" })
 	return entry.UID == string(live.GetUID()) || ManagedByAlchemy(live) || !hasManager
+}
+
+// HelmRelease names a release of Helm's.
+type HelmRelease struct{ Namespace, Name string }
+
+// HelmReleaseOf is the release that an object's annotations name. It is zero if there is none, or no object.
+func HelmReleaseOf(live *kube.Object) HelmRelease {
+	if live == nil {
+		return HelmRelease{}
+	}
+	annotation := func(name string) string { return object.Field[string](live.Object, "metadata", "annotations", name) }
+	release := HelmRelease{annotation("meta.helm.sh/release-namespace"), annotation("meta.helm.sh/release-name")}
+	if len(validation.IsDNS1123Label(release.Namespace))+len(validation.IsValidLabelValue(release.Name)) > 0 {
+		return HelmRelease{}
+	}
+	return release
+}
+
+// LastWrite is when a field manager, or any if that is empty, last changed the object. It is zero if the object does not show that.
+func LastWrite(live *kube.Object, manager string) (last time.Time) {
+	for _, m := range live.GetManagedFields() {
+		if (manager == "" || m.Manager == manager) && m.Time != nil && m.Time.After(last) {
+			last = m.Time.UTC()
+		}
+	}
+	return last
 }
 
 // HasFailed reports whether a Job or a pod has ended in failure.

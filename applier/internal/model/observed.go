@@ -57,6 +57,8 @@ type Found struct {
 	// Ref has no Plural if the kind is gone.
 	Ref  kube.Ref
 	Live *kube.Object
+	// TakenBack means that the Helm release which it names has had a revision since the stack got it.
+	TakenBack bool
 	// Err says why it is not known whether the object exists.
 	Err error
 }

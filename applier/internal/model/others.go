@@ -8,27 +8,49 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// Others is what the other stacks in the state's namespace recorded at one moment.
+// Others is what the other stacks recorded at one moment, as far as their states could be read.
 type Others struct {
-	Entries map[ObjectID][]OtherEntry
+	Entries  map[ObjectID][]OtherEntry
+	Releases map[ReleaseID]*state.Release
 	// ReadAt is when the read began.
 	ReadAt time.Time
-	// Forbidden means that the user may not look, and Unreadable is why some state could not be read.
+
+	// Hidden means that the user may not list the states in all namespaces, and Damaged that some state could not be decoded.
+	Hidden, Damaged bool
+	// Visible says whether all of a namespace's states were read. Without an entry, they were unless Hidden is set.
+	Visible map[string]bool
+	// Forbidden and Unreadable are about this stack's state namespace: the user may not list it, or why a state in it could not be read.
 	Forbidden  bool
 	Unreadable error
 }
 
-// OtherEntry is another stack's entry for an object.
-type OtherEntry struct {
-	Stack, Stage string
-	*state.Entry
+// ReleaseID is a chart's release: a cluster's label, and the identity of a HelmChart.
+type ReleaseID struct{ Cluster, Identity string }
+
+// OtherStack names another stack's state.
+type OtherStack struct{ Stack, Stage, StateNamespace string }
+
+func (s OtherStack) String() string {
+	if s.Stage == "default" {
+		return "stack " + s.Stack
+	}
+	return fmt.Sprintf("stack %s (stage %s)", s.Stack, s.Stage)
 }
 
-func (c OtherEntry) String() string {
-	if c.Stage == "default" {
-		return "stack " + c.Stack
-	}
-	return fmt.Sprintf("stack %s (stage %s)", c.Stack, c.Stage)
+// OtherEntry is another stack's entry for an object.
+type OtherEntry struct {
+	OtherStack
+	Resource string
+	*state.Entry
+	// DigestKey is the key of that stack's digests.
+	DigestKey []byte
+}
+
+func (e OtherEntry) String() string { return e.OtherStack.String() }
+
+// Sent reports whether the content is what the other stack last sent.
+func (e OtherEntry) Sent(content map[string]any) bool {
+	return e.Digest == (&Recorded{State: &state.State{Key: e.DigestKey}}).Digest(content)
 }
 
 // On lists all of the entries for an object. A nil Others has none.
@@ -39,12 +61,23 @@ func (o *Others) On(id ObjectID) []OtherEntry {
 	return o.Entries[id]
 }
 
-// Protecting lists the entries that keep an object from being deleted: all but those that are leaving.
+// Protecting lists the entries that keep an object from being deleted or overwritten: all but those that are leaving.
 func (o *Others) Protecting(id ObjectID) []OtherEntry {
-	return list.Filter(o.On(id), func(c OtherEntry) bool { return c.Phase != state.Leaving })
+	return list.Filter(o.On(id), func(e OtherEntry) bool { return e.Phase != state.Leaving })
 }
 
-// Complete returns an error if a state that might record the object could not be read.
+// Misses reports whether some state in a namespace, which may be state.AnyNamespace, was not read. A nil Others misses none.
+func (o *Others) Misses(namespace string) bool {
+	if o == nil {
+		return false
+	}
+	if visible, listed := o.Visible[namespace]; listed {
+		return !visible
+	}
+	return o.Hidden || o.Damaged && namespace == state.AnyNamespace
+}
+
+// Complete returns an error if a state beside this stack's, which might record the object, could not be read.
 func (o *Others) Complete(id ObjectID) error {
 	if o == nil || o.Unreadable == nil {
 		return nil

@@ -73,6 +73,7 @@ const (
 	NeverAdopted
 	SomeoneElses
 	HeldElsewhere
+	MayBeHeldElsewhere
 	ClusterGone
 	OutlivesRollback
 	Borrowed
@@ -95,6 +96,8 @@ func (r KeepReason) String() string {
 	switch r.Cause {
 	case StillWanted, HeldElsewhere:
 		return "kept: " + r.By + " has it"
+	case MayBeHeldElsewhere:
+		return "kept: a stack whose state cannot be read may have it"
 	case Retained:
 		if r.By != "" {
 			return "kept: it is retained by " + r.By

@@ -9,6 +9,9 @@ import (
 
 // Mode is how a run departs from a plain apply. The pipeline sets it once for each command, so that no stage knows which one is running.
 type Mode struct {
+	// Command has the words of the command, for a message that suggests running it with a flag.
+	Command []string
+
 	// AsApplied works from what was last applied: late values come from the state, no resource counts as changed,
 	// and no hook or Job runs again.
 	AsApplied bool
@@ -61,7 +64,7 @@ type Request struct {
 	Wait, FailFast            bool
 	AllowDataLoss, AllowEmpty bool
 	Recreate, NoPreflight     bool
-	NoHooks                   bool
+	NoHooks, TakeOver         bool
 
 	// Stored is set for a plan that comes from the history.
 	Stored Stored

@@ -1,4 +1,4 @@
-// Package namespaces merges the copies of a Namespace that several resources declare. It sends no request.
+// Package namespaces merges the copies of a Namespace that several resources or stacks declare. It sends no request.
 package namespaces
 
 import (
@@ -6,13 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
-	"github.com/alchemy/alchemy/internal/k8s/managers"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
@@ -26,11 +23,18 @@ type Merger struct {
 type sharedNamespace struct {
 	// owners are in the plan's order.
 	owners []*namespaceOwner
-	// dropDue means that a owner has left or changed its copy, so that labels may have to go.
+	// dropDue means that an owner has left or changed its copy, so that labels may have to go.
 	dropDue bool
 	// rechecker sends the Namespace, if no resource would otherwise.
 	rechecker string
+	// sent has the paths of the labels and annotations that the stack has given it, before this run or in it.
+	// unrecorded means that there may be more, since an earlier release did not record them.
+	sent       []string
+	unrecorded bool
 }
+
+// ReadOthers returns the other stacks' records of an object.
+type ReadOthers func(model.ObjectID) (*model.Others, error)
 
 // namespaceOwner is one resource's part in a Namespace.
 type namespaceOwner struct {
@@ -52,6 +56,7 @@ type Input struct {
 	Recorded  *model.Recorded
 	Resources []*model.DesiredResource
 	Live      model.Live
+	Others    ReadOthers
 	// Render returns the objects of a resource that is unchanged, and so was not rendered.
 	Render func(*model.DesiredResource) ([]*model.DesiredObject, error)
 	// Recheck has an unchanged resource send one of those objects, and adds it to Live.
@@ -92,19 +97,21 @@ func (s *Merger) Merge(in Input) error {
 	}
 	for _, d := range in.Resources {
 		for _, o := range namespacesOf(d) {
-			s.byID[o.ID].mergeInto(d, o, in.Live[o.ID])
+			if err := s.byID[o.ID].mergeInto(d, o, in.Live[o.ID], in.Others); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
 // MergeReplanned does the same for a resource that is resolved when it is applied.
-func (s *Merger) MergeReplanned(d *model.DesiredResource, live model.Live, recorded *model.Recorded) {
+func (s *Merger) MergeReplanned(d *model.DesiredResource, live model.Live, recorded *model.Recorded, others ReadOthers) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, copies := range list.GroupBy(namespacesOf(d), func(o *model.DesiredObject) model.ObjectID { return o.ID }) {
 		if s.byID[id] == nil {
-			s.byID[id] = &sharedNamespace{}
+			s.byID[id] = recordedNamespace(recorded, id)
 		}
 		shared := s.byID[id]
 		shared.add(d, copies)
@@ -112,9 +119,12 @@ func (s *Merger) MergeReplanned(d *model.DesiredResource, live model.Live, recor
 			entry := recorded.EntryBy(d.ID, id)
 			shared.dropDue = shared.dropDue || (d.Scope == model.Whole && entry != nil && entry.Digest != o.Digest)
 			o.Recheck = o.Recheck || shared.rechecker == d.ID
-			shared.mergeInto(d, o, live[id])
+			if err := shared.mergeInto(d, o, live[id], others); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // namespaceIDs lists the Namespaces that the resource makes, or may still make.
@@ -128,8 +138,16 @@ func namespaceIDs(d *model.DesiredResource) []model.ObjectID {
 	return ids
 }
 
-func newSharedNamespace(in Input, id model.ObjectID, byResource map[string]*model.DesiredResource) *sharedNamespace {
+func recordedNamespace(recorded *model.Recorded, id model.ObjectID) *sharedNamespace {
 	shared := &sharedNamespace{}
+	for _, entry := range recorded.EntriesFor(id) {
+		shared.sent, shared.unrecorded = list.Union(shared.sent, entry.Metadata), shared.unrecorded || entry.Metadata == nil
+	}
+	return shared
+}
+
+func newSharedNamespace(in Input, id model.ObjectID, byResource map[string]*model.DesiredResource) *sharedNamespace {
+	shared := recordedNamespace(in.Recorded, id)
 	for _, recorded := range in.Recorded.EntriesFor(id) {
 		d := byResource[recorded.Resource]
 		switch {
@@ -170,8 +188,11 @@ func (n *sharedNamespace) add(d *model.DesiredResource, copies []*model.DesiredO
 	if len(copies) > 0 && !slices.ContainsFunc(copies, func(o *model.DesiredObject) bool { return o.Body.HasPlaceholders() }) {
 		owner.metadata = map[string]any{}
 		for _, o := range copies {
-			owner.metadata = fields.Overlay(owner.metadata, labelsAndAnnotations(o.Body.Content(), nil))
+			owner.metadata = fields.Overlay(owner.metadata, labelsAndAnnotations(o.Body.Content(), all))
 		}
+	}
+	for _, o := range copies {
+		n.sent = list.Union(n.sent, pathsIn(labelsAndAnnotations(o.Body.Content(), all)))
 	}
 	if d.Scope == model.Whole && len(owner.metadata) > 0 {
 		owner.newDigest = copies[0].Digest
@@ -184,8 +205,8 @@ func (n *sharedNamespace) add(d *model.DesiredResource, copies []*model.DesiredO
 }
 
 // mergeInto gives one copy the metadata of all. Live labels are dropped only when that is due and every owner is known,
-// since they may be those of a owner outside --only, or of another stack.
-func (n *sharedNamespace) mergeInto(d *model.DesiredResource, o *model.DesiredObject, live *kube.Object) {
+// since they may be those of an owner outside --only.
+func (n *sharedNamespace) mergeInto(d *model.DesiredResource, o *model.DesiredObject, live *kube.Object, others ReadOthers) (err error) {
 	unknown := list.Filter(n.owners, func(m *namespaceOwner) bool { return m.metadata == nil && m.resource != d.ID })
 	waits := slices.ContainsFunc(unknown, func(m *namespaceOwner) bool { return m.comesLater })
 	d.Tentative = d.Tentative || waits
@@ -195,10 +216,12 @@ func (n *sharedNamespace) mergeInto(d *model.DesiredResource, o *model.DesiredOb
 	case n.dropDue:
 		o.Labels = model.LabelsDropping
 	}
+	o.Metadata = n.metadataOf(o, len(unknown) == 0)
 	merged := map[string]any{}
-	if o.Labels != model.LabelsDropping && model.Exists(live) {
-		owners := managers.Of(live)
-		merged = labelsAndAnnotations(live.Object, &owners)
+	if model.Exists(live) {
+		if merged, err = n.liveMetadata(o, live, others); err != nil {
+			return o.Wrap(err)
+		}
 	}
 	merged = fields.Overlay(merged, object.Field[map[string]any](o.Body.Content(), "metadata"))
 	o.Carries = map[string]string{}
@@ -211,19 +234,19 @@ func (n *sharedNamespace) mergeInto(d *model.DesiredResource, o *model.DesiredOb
 	content := maps.Clone(o.Body.Content())
 	content["metadata"] = merged
 	o.Body = o.Body.WithContent(content)
+	return nil
 }
 
-// labelsAndAnnotations picks those from a body's metadata: all, or with owners the ones that Alchemy applied.
-func labelsAndAnnotations(body map[string]any, owners *managers.Shares) map[string]any {
-	picked := map[string]any{}
-	for _, section := range []string{"labels", "annotations"} {
-		entries := maps.Clone(object.Field[map[string]any](body, "metadata", section))
-		maps.DeleteFunc(entries, func(name string, _ any) bool {
-			return owners != nil && !owners.WeOwn(fieldpath.MakePathOrDie("metadata", section, name))
-		})
-		if len(entries) > 0 {
-			picked[section] = entries
+// metadataOf says what the state is to record of the labels and annotations that the stack sends.
+func (n *sharedNamespace) metadataOf(o *model.DesiredObject, allOwnersKnown bool) (m model.NamespaceMetadata) {
+	if !n.unrecorded {
+		m.Ever = union(n.sent, nil)
+	}
+	if m.Applied = m.Ever; o.Labels == model.LabelsDropping || n.unrecorded && allOwnersKnown {
+		m.Applied = union(pathsIn(labelsAndAnnotations(o.Body.Content(), all)), nil)
+		for _, owner := range n.owners {
+			m.Applied = union(m.Applied, pathsIn(owner.metadata))
 		}
 	}
-	return picked
+	return m
 }

@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// AwaitRelease holds an adoption, saved at the given time, back while another stack's run may still delete the object.
+// AwaitRelease delays an adoption, which was saved at the given time, while another stack's run may still delete the object.
 // It reports whether that run has stopped renewing its lock: it may then be dead, or only paused with a delete on its way.
 func (r *Reader) AwaitRelease(ctx context.Context, o *model.DesiredObject, saved time.Time, limit time.Duration) (stalled bool, err error) {
 	var leaver model.OtherEntry
@@ -24,9 +26,9 @@ func (r *Reader) AwaitRelease(ctx context.Context, o *model.DesiredObject, saved
 			return true, err
 		}
 		for _, leaver = range leaving {
-			running, err := r.isRunning(ctx, state.Name(leaver.Stack, leaver.Stage))
+			running, err := r.isRunning(ctx, leaver.OtherStack)
 			if running || err != nil {
-				r.out.Progress(o.Resource, "waiting for %s to let go of %s", leaver, o.ID.Key)
+				r.out.Progress(o.Resource, "waiting for %s to give up %s", leaver, o.ID.Key)
 				return false, err
 			}
 		}
@@ -47,19 +49,22 @@ type run struct {
 }
 
 // isRunning shares one watch of the lock among all objects, so that its expiry is waited for once.
-func (r *Reader) isRunning(ctx context.Context, name string) (bool, error) {
+func (r *Reader) isRunning(ctx context.Context, stack model.OtherStack) (bool, error) {
 	asked := time.Now()
 	r.watching.Lock()
 	defer r.watching.Unlock()
-	if r.runs[name] == nil {
-		r.runs[name] = &run{}
+	if r.runs[stack] == nil {
+		r.runs[stack] = &run{}
 	}
-	other := r.runs[name]
+	other := r.runs[stack]
 	if other.checked.After(asked) {
 		return other.running, nil
 	}
 	started := time.Now()
-	running, err := r.store.Running(ctx, name, &other.lease)
+	running, err := r.store.Running(ctx, stack.StateNamespace, state.Name(stack.Stack, stack.Stage), &other.lease)
+	if apierrors.IsForbidden(err) {
+		err = nil // a run that cannot be watched counts as stalled, so its delete is fenced off
+	}
 	if err == nil {
 		other.checked, other.running = started, running
 	}

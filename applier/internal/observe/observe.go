@@ -42,6 +42,10 @@ func (o Observer) ReadLive(ctx context.Context, objects []model.LiveRead) []*kub
 
 // Answer returns what is known, together with the answers to the questions.
 func (o Observer) Answer(ctx context.Context, q model.Questions, known model.Observed) (model.Observed, error) {
+	for _, entry := range q.Find {
+		o.Neighbours.Include(model.IDOf(&entry))
+		o.Neighbours.IncludeStates(entry.SharedWith)
+	}
 	err := parallel.Do(
 		func() error {
 			found, err := o.Find(ctx, q.Find)

@@ -43,8 +43,7 @@ func (r *Resolver) Again(ctx context.Context, planned *model.ResourceChange, cur
 	for _, o := range list.Filter(planned.Left, func(o model.LeftObject) bool { return o.UnusedCopy }) {
 		leaveCopy(d, o.ID, o.Note)
 	}
-	r.namespaces.MergeReplanned(d, live, r.Recorded)
-	return d, live, nil
+	return d, live, r.namespaces.MergeReplanned(d, live, r.Recorded, r.readOthers(ctx))
 }
 
 // desireWhenServed gives an operator that an earlier resource started the retry time to install the resource's kinds.

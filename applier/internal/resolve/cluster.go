@@ -101,7 +101,7 @@ func (r *Resolver) secretFieldsOf(ctx context.Context, id model.ObjectID, live *
 	if len(entries) > 0 || id.Is(object.Secret) || !model.ManagedByAlchemy(live) {
 		return paths, nil
 	}
-	others, err := r.Others(ctx)
+	others, err := r.Others(ctx, id)
 	for _, other := range others.On(id) {
 		paths = list.Union(paths, other.Masked)
 	}

@@ -12,18 +12,20 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/render"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
 
-// findRelease settles whether a chart's release exists already: in the state, under any id, or as Helm's own.
+// findRelease settles whether a chart's release exists already: in the state, under any id, in another stack's, or as Helm's own.
 func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *render.Input) error {
 	record := r.resolver.recordOfRelease(d)
 	if record == nil {
-		return r.findHelmRelease(ctx, d, in)
+		return r.findOthersRelease(ctx, d, in)
 	}
 	last := record.Release
 	in.Entries = list.Filter(record.Objects, func(entry *state.Entry) bool { return !entry.Old })
@@ -54,6 +56,25 @@ func (r *Resolver) recordOfRelease(d *model.Resource) *state.Resource {
 		if record := r.Recorded.Resources[id]; isRelease(record) {
 			return record
 		}
+	}
+	return nil
+}
+
+func (r *renderer) findOthersRelease(ctx context.Context, d *model.Resource, in *render.Input) error {
+	var others *model.Others
+	err := parallel.Do(
+		func() error { return r.findHelmRelease(ctx, d, in) },
+		func() (err error) {
+			others, err = r.resolver.Others(ctx, model.ObjectID{Cluster: d.Cluster.Label, Key: object.NamespaceKey(d.Spec.Namespace)})
+			return err
+		},
+	)
+	if err != nil {
+		return err
+	}
+	if last := others.Releases[model.ReleaseID{Cluster: d.Cluster.Label, Identity: d.Spec.Identity}]; last != nil {
+		// It keeps its revision, as when it is renamed, so that an unchanged chart renders equal copies.
+		in.Release.IsUpgrade, in.Release.Revision = true, max(1, last.Revision)
 	}
 	return nil
 }

@@ -32,13 +32,17 @@ type Resolver struct {
 	Secrets  *secrets.Source
 	// ReadLive reads objects. Their UIDs and addresses are late values of the resources that follow.
 	ReadLive func(context.Context, []model.LiveRead) []*kube.Read
-	// Others reads the other stacks' records.
-	Others func(context.Context) (*model.Others, error)
+	// Others reads the other stacks' records, so that they cover the given objects.
+	Others func(context.Context, ...model.ObjectID) (*model.Others, error)
 	Out    *report.Reporter
 
 	namespaces namespaces.Merger
 	// secretFields has the secret paths of each object that the run has rendered, for the charts that look it up.
 	secretFields sync.Map
+}
+
+func (r *Resolver) readOthers(ctx context.Context) namespaces.ReadOthers {
+	return func(id model.ObjectID) (*model.Others, error) { return r.Others(ctx, id) }
 }
 
 // Resolve settles what each selected resource makes, and returns that with what is there now.

@@ -150,7 +150,7 @@ func (s *survey) explainPending(ctx context.Context, d *resolved) error {
 func (s *survey) namespaceInput(ctx context.Context, resources []*model.DesiredResource) namespaces.Input {
 	r := s.resolver
 	return namespaces.Input{
-		Request: r.Request, Recorded: r.Recorded, Resources: resources, Live: s.live,
+		Request: r.Request, Recorded: r.Recorded, Resources: resources, Live: s.live, Others: r.readOthers(ctx),
 		Render: func(d *model.DesiredResource) ([]*model.DesiredObject, error) {
 			rendered := r.renderAsApplied(ctx, d.Resource)
 			return rendered.Objects, rendered.renderErr

@@ -21,7 +21,7 @@ import (
 
 // isLegacy tells the managers that write whole objects, and whose place Alchemy takes.
 func isLegacy(m metav1.ManagedFieldsEntry) bool {
-	return m.Subresource == "" && slices.Contains([]string{"helm", "kubectl-client-side-apply", "kubectl-create", "before-first-apply"}, m.Manager)
+	return m.Subresource == "" && slices.Contains([]string{"helm", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "velero-server"}, m.Manager)
 }
 
 // DropLegacyManagers ends Helm's and kubectl's share in the fields just applied, and in

@@ -85,6 +85,9 @@ func (f *Fleet) Home(ctx context.Context, connected func(*Member)) (*Member, *st
 	if err := <-verified; err != nil {
 		return nil, nil, nil, err
 	}
+	if record != nil {
+		f.rehome(ctx, home, record)
+	}
 	return home, store, record, err
 }
 

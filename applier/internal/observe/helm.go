@@ -1,0 +1,40 @@
+package observe
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/alchemy/alchemy/applier/internal/clusters"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/source/chart"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// takenBackByHelm reports whether the Helm release that an object names has had a revision since the stack got the object.
+// The annotation alone does not show that, since an object that was adopted from Helm keeps it.
+func takenBackByHelm(ctx context.Context, c *clusters.Cluster, entry *state.Entry, live *kube.Object) (bool, error) {
+	release := model.HelmReleaseOf(live)
+	if release.Name == "" {
+		return false, nil
+	}
+	type answer struct {
+		records []*kube.Object
+		err     error
+	}
+	listed := clusters.Once(c, release, func() (a answer) {
+		a.records, a.err = c.Client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(release.Namespace), chart.HelmRecords(release.Name), kube.Metadata)
+		return a
+	})
+	since := entry.HeldSince
+	if since.IsZero() {
+		since = model.LastWrite(live, kube.FieldManager)
+	}
+	if apierrors.IsForbidden(listed.err) {
+		wrote := model.LastWrite(live, "helm")
+		return !wrote.IsZero() && !wrote.Before(since), nil
+	}
+	return slices.ContainsFunc(listed.records, func(record *kube.Object) bool { return !record.GetCreationTimestamp().Time.Before(since) }), listed.err
+}
