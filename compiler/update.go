@@ -125,7 +125,7 @@ func matchesAny(glob string, ids []string) bool {
 
 // compareStages gives each changed stage's objects, and the values that lost their effect.
 func (o Options) compareStages(ctx context.Context, before, after survey) (stages []Comparison, err error) {
-	values := valueEffects{env: chart.Environment{KubeVersion: o.KubeVersion}}
+	values, warn := valueEffects{env: chart.Environment{KubeVersion: o.KubeVersion, APIs: chart.TemplateAPIs(o.APIVersions)}}, eachOnce(o.Warn)
 	for i, stage := range after {
 		old, now := *before[i].Plan, *stage.Plan
 		var notes []string
@@ -139,11 +139,18 @@ func (o Options) compareStages(ctx context.Context, before, after survey) (stage
 		if len(notes) == 0 && maps.Equal(fingerprints(&old), fingerprints(&now)) {
 			continue
 		}
+		lost := values.lost(ctx, &old, stage.Result)
 		comparison, _, err := o.compare(ctx, &old, &now)
 		if err != nil {
+			// A new chart's schema often refuses some old values. The others are still worth knowing.
+			for _, id := range slices.Sorted(maps.Keys(lost)) {
+				for _, message := range lost[id] {
+					warn(id + ": " + message)
+				}
+			}
 			return stages, err
 		}
-		comparison.Notes, comparison.Warnings = append(comparison.Notes, notes...), values.lost(ctx, &old, stage.Result)
+		comparison.Notes, comparison.Warnings = append(comparison.Notes, notes...), lost
 		stages = append(stages, comparison)
 	}
 	return stages, ctx.Err()
