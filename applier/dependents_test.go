@@ -63,7 +63,7 @@ func TestWhatStaysIsReleasedFromItsOwner(t *testing.T) {
 	w.apply(manifest("c", configMap("c")), manifest("kept", pvc("kept"), "retain: true"), anchor)
 	w.own(pvc("kept"), configMap("c"))
 	w.own(configMap("anchor"), configMap("c"))
-	w.contains(summary(w.apply(anchor).Changes), "released first: ", "PersistentVolumeClaim NS/kept", "ConfigMap NS/anchor")
+	w.contains(summary(w.apply(anchor).Changes), "it is first removed as an owner of ", "PersistentVolumeClaim NS/kept", "ConfigMap NS/anchor")
 	w.inOrder("PATCH persistentvolumeclaims/kept", "DELETE configmaps/c")
 	w.equal("owners", w.live(pvc("kept"), ".metadata.ownerReferences")+w.live(configMap("anchor"), ".metadata.ownerReferences"), "")
 }
@@ -142,7 +142,9 @@ func TestACRDLosesNoFieldThatOthersHaveSet(t *testing.T) {
 	w.apply(manifest("crd", crdWithFields("a: {type: string}, b: {type: string}, c: {type: string, default: x}")), ours)
 	w.create("someone", doc("NS.test/v1", "Widget", "theirs", "spec: {b: x}"))
 	w.apply(manifest("crd", crdWithFields("b: {type: string}")), ours)
-	w.refusesDataLoss(of(manifest("crd", crdWithFields("d: {type: string}")), ours), "would remove spec.b of Widget NS/theirs (")
+	narrow := of(manifest("crd", crdWithFields("d: {type: string}")), ours)
+	w.contains(summary(w.plan(narrow...)), "this removes spec.b of Widget NS/theirs")
+	w.refusesDataLoss(narrow, "would remove spec.b of Widget NS/theirs (")
 }
 
 func TestWhatAChartFoundInTheClusterIsLeftAsItWas(t *testing.T) {

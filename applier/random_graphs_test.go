@@ -66,7 +66,7 @@ func resourcesOf(nodes []*node, after bool) []string {
 		if after && n.changes {
 			document = strings.Replace(document, "first", "second", 1)
 		}
-		if n.recorded && !(after && n.leaves) {
+		if n.recorded && (!after || !n.leaves) {
 			resources = append(resources, manifest(n.id, document, fmt.Sprintf("retain: %t, protect: %t", n.retained, n.protected)))
 		}
 	}

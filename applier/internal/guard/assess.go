@@ -172,13 +172,12 @@ func (a *assessment) weighDependents() {
 }
 
 func (a *assessment) weighFields() {
-	var lost []string
 	for _, f := range a.effects.Fields {
 		if id := a.IDOf(f.Instance); a.guard.Recorded.Entry(id) == nil && !a.guard.Wanted.Has(id) {
-			lost = list.AppendOnce(lost, fmt.Sprintf("%s of %s", strings.Join(f.Paths, " and "), id.Key))
+			a.fields = list.AppendOnce(a.fields, fmt.Sprintf("%s of %s", strings.Join(f.Paths, " and "), id.Key))
 		}
 	}
-	a.addLoss("would remove", lost)
+	a.addLoss("would remove", a.fields)
 }
 
 // weighUnseen refuses only for the kinds that commonly own PVCs, so that a Role with no access to PVCs can delete the rest.

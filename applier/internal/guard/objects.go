@@ -41,7 +41,7 @@ func (g Guard) checkObjects(ctx context.Context, changes *model.ChangeSet, index
 			q = questionOf(keep.ForRecreate(o.DesiredObject, o.Live), c, index(), time.Time{})
 		}
 		v, err := g.assess(ctx, q)
-		if o.Cascade = v.cascade; len(v.survivors) > 0 {
+		if o.Cascade = v.cascade; v.note() != "" {
 			o.Note = strings.TrimPrefix(o.Note+"; "+v.note(), "; ")
 		}
 		return result{cmp.Or(g.refuseProtected(q), v.refusal(q, g.Request.AllowDataLoss)), err}

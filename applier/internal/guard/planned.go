@@ -62,7 +62,8 @@ func (g Guard) deletes(m *model.Removal) bool {
 
 // stays reports whether an object is meant to outlive the run.
 func (p *Planned) stays(id model.ObjectID, live *kube.Object) bool {
-	return !(p.recreated[id] && p.run.Deletes(live)) && (p.rules.Wanted.Has(id) || p.guards(id, live))
+	isReplaced := p.recreated[id] && p.run.Deletes(live)
+	return !isReplaced && (p.rules.Wanted.Has(id) || p.guards(id, live))
 }
 
 // guards reports whether an object is protected, retained or shown as kept. live may be nil.

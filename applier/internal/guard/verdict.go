@@ -25,6 +25,8 @@ type verdict struct {
 
 	// cascade is what goes with it that the plan does not show already.
 	cascade []*kube.Object
+	// fields are those that others' instances of a CRD lose.
+	fields []string
 	// survivors lose their owner references first.
 	survivors []cascade.Survivor
 	// overridden are the objects that would stay, and that --allow-data-loss deletes with their Namespace or CRD.
@@ -66,12 +68,15 @@ func (v verdict) refusal(q question, allowDataLoss bool) *refusal {
 	return &refusal{subject: q.ID.Cluster + message, prefix: q.resource + ": ", message: message}
 }
 
-// note tells the plan's reader of the survivors.
+// note tells the plan's reader what the list of deleted objects does not.
 func (v verdict) note() string {
-	if len(v.survivors) == 0 {
-		return ""
+	switch {
+	case len(v.fields) > 0:
+		return "this removes " + abridged(v.fields)
+	case len(v.survivors) > 0:
+		return "it is first removed as an owner of " + abridged(list.Map(v.survivors, func(s cascade.Survivor) string { return nameOf(s.Object) }))
 	}
-	return "what it owns and is to stay is released first: " + abridged(list.Map(v.survivors, func(s cascade.Survivor) string { return nameOf(s.Object) }))
+	return ""
 }
 
 func (v *verdict) addLoss(verb string, what []string) {
