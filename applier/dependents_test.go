@@ -58,6 +58,19 @@ func TestAPVCThatGainsAnOwnerAfterThePlanIsSafe(t *testing.T) {
 	w.noDeletes()
 }
 
+func TestEachDeleteOfAChainAsksAgain(t *testing.T) {
+	w := bareWorld(t)
+	w.apply(manifest("last", configMap("last")), manifest("first", configMap("first"), "dependsOn: [last]"), anchor)
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if describe(r) == "DELETE configmaps/first" {
+			w.create("operator", pvc("data, "+w.ownedBy(configMap("last"))))
+		}
+		return testcluster.Fault{}
+	})
+	w.fails(of(anchor), "deleting ConfigMap NS/last would also delete PersistentVolumeClaim NS/data")
+	w.present(configMap("last"))
+}
+
 func TestWhatStaysIsReleasedFromItsOwner(t *testing.T) {
 	w := bareWorld(t)
 	w.apply(manifest("c", configMap("c")), manifest("kept", pvc("kept"), "retain: true"), anchor)
@@ -292,7 +305,7 @@ func TestDestroyCostsInProportionToItsCharts(t *testing.T) {
 		for _, r := range w.proxy.Requests() {
 			lists += strings.Count(r.Path, "/persistentvolumeclaims")
 		}
-		w.atMost("lists of PVCs", lists, 7)
+		w.atMost("lists of PVCs", lists, 25) // how many deletes share one depends on timing
 		return len(w.proxy.Requests()), w.proxy.Bytes()
 	}
 	fewRequests, fewBytes := cost(5)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -59,7 +60,8 @@ type assessment struct {
 func (g Guard) assess(ctx context.Context, q question) (_ verdict, err error) {
 	a := &assessment{question: q, guard: g, bound: map[types.UID]string{}}
 	if q.Next == nil {
-		if a.others, err = g.Neighbours.Since(ctx, q.Since); err != nil {
+		// A delete has just read them, after its announcement.
+		if a.others, err = g.Neighbours.Since(ctx, time.Time{}); err != nil {
 			return verdict{}, err
 		}
 	}

@@ -56,11 +56,9 @@ const exactTries = 10
 
 // deleteAtVersion sends a delete that passes only if the object is still as it was judged. If not, it reads and judges it again.
 func (g Guard) deleteAtVersion(ctx context.Context, d Deletion) (Outcome, error) {
-	planned, since := d.Live, d.Announced
-	// These commonly own PVCs, and their controllers may have just made one. Other deletes share the read that follows their announcement.
-	if d.ID.IsCustom() || d.ID.Is(object.StatefulSet) {
-		since = time.Now()
-	}
+	// Deletes that start together share their reads. A namespace's pods are too many to list for each link of a chain,
+	// so those reads only have to follow the announcement.
+	planned, started, announced := d.Live, time.Now(), d.Announced
 	stale := planned == nil || d.ID.CanLoseData() || d.Purpose != keep.Remove
 	for try := 1; ; try++ {
 		var err error
@@ -72,7 +70,7 @@ func (g Guard) deleteAtVersion(ctx context.Context, d Deletion) (Outcome, error)
 		if d.Live == nil || (d.Purpose != keep.Remove && d.Live.GetUID() != planned.GetUID()) {
 			return Outcome{}, err
 		}
-		if kept, err := g.judge(ctx, d, since); err != nil || kept.Applies() {
+		if kept, err := g.judge(ctx, d, started, announced); err != nil || kept.Applies() {
 			return Outcome{Kept: kept}, err
 		}
 		if model.IsTerminating(d.Live) {
@@ -100,7 +98,7 @@ func propagationOf(d Deletion) metav1.DeletionPropagation {
 }
 
 // judge also releases the objects that the delete would take and that are to stay.
-func (g Guard) judge(ctx context.Context, d Deletion, since time.Time) (model.KeepReason, error) {
+func (g Guard) judge(ctx context.Context, d Deletion, started, announced time.Time) (model.KeepReason, error) {
 	others, err := g.Neighbours.Since(ctx, d.Announced)
 	if err != nil {
 		return model.KeepReason{}, err
@@ -108,7 +106,7 @@ func (g Guard) judge(ctx context.Context, d Deletion, since time.Time) (model.Ke
 	if kept := g.Reason(d.Candidate, others); kept.Applies() {
 		return kept, nil
 	}
-	q := questionOf(d.Candidate, d.Cluster, d.Planned, since)
+	q := questionOf(d.Candidate, d.Cluster, d.Planned, started)
 	if refused := g.refuseProtected(q); refused != nil {
 		return model.KeepReason{}, refused
 	}
@@ -119,7 +117,7 @@ func (g Guard) judge(ctx context.Context, d Deletion, since time.Time) (model.Ke
 		return model.KeepReason{}, nil
 	}
 	if d.Purpose == keep.Remove && isUsedByPods(d.ID) {
-		users, err := g.Cascade.Users(ctx, d.Planned.run, d.Cluster, d.ID, since)
+		users, err := g.Cascade.Users(ctx, d.Planned.run, d.Cluster, d.ID, announced)
 		if err != nil {
 			return model.KeepReason{}, err
 		}
