@@ -199,9 +199,9 @@ func TestRequestCounts(t *testing.T) {
 		}
 		return resources
 	}
-	count := func() int { // renewals depend on time, and nothing else does
+	count := func() int { // renewals depend on time, and so does how many deletes share a list of PVCs
 		return len(slices.DeleteFunc(w.proxy.Requests(), func(r testcluster.Request) bool {
-			return r.Method == http.MethodPut && strings.Contains(r.Path, "/leases/")
+			return r.Method == http.MethodPut && strings.Contains(r.Path, "/leases/") || strings.HasSuffix(r.Path, "/persistentvolumeclaims")
 		}))
 	}
 	w.apply(stack("one")...)
@@ -212,7 +212,7 @@ func TestRequestCounts(t *testing.T) {
 	w.equal("one image changed, with a list of the other states", count(), 19)
 	w.equal("its writes", w.writes(), of("PATCH deployments/w0"))
 	w.destroy()
-	w.equal("destroy, with a list and a delete for each of 2 revisions", count(), 107)
+	w.equal("destroy, with a list and a delete for each of 2 revisions, and twice 7 lists for what uses the ServiceAccounts", count(), 121)
 }
 
 func TestNoWaiting(t *testing.T) {
