@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -51,6 +53,23 @@ func (f *deployedFlags) command(words ...string) string {
 	if f.cluster.sandbox {
 		words = append(words, "--sandbox")
 	}
+	return spell(words)
+}
+
+// suggestAgain is suggest, except that going ahead with --take-over repeats the user's own command,
+// since leaving out a flag such as --set or --only would make other changes than those that were refused.
+func (s *session) suggestAgain(suggest func(words ...string) string) func(words ...string) string {
+	return func(words ...string) string {
+		isAutomaticRollback := s.options.RollbackOnFailure && words[0] == "rollback"
+		if slices.Contains(words, "--take-over") && !isAutomaticRollback {
+			return spell(slices.Concat(os.Args[1:], []string{"--take-over"}))
+		}
+		return suggest(words...)
+	}
+}
+
+// spell quotes the words of a command for a shell.
+func spell(words []string) string {
 	line := "alchemy"
 	for _, word := range words {
 		if !plainWord.MatchString(word) {

@@ -114,7 +114,7 @@ func (s *session) applierOptions(ctx context.Context, deployed deployedFlags, ac
 	o.Kubeconfig, o.Context, o.Sandbox, o.RetryTimeout = cluster.kubeconfig, cluster.context, cluster.sandbox, cluster.retryTimeout
 	o.As, o.AsGroups = cluster.as, cluster.asGroups.Value()
 	o.Only, o.Rotate, o.Verbose = s.only.Value(), s.rotate.Value(), cluster.verbose
-	o.Suggest, o.Version = deployed.suggester(ctx), ownVersion()
+	o.Suggest, o.Version = s.suggestAgain(deployed.suggester(ctx)), ownVersion()
 	o.Events = func(e applier.Event) {
 		if e.Type == applier.EventCluster {
 			if slices.Contains(s.clusters, e.Message) {
