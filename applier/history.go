@@ -105,7 +105,9 @@ func (a *Applier) inReadOnlySession(ctx context.Context, stack schema.Stack, wor
 	})
 }
 
-func (s *session) revisions() revision.Store { return history.StoreOf(s.home.Client, s.request.Stack) }
+func (s *session) revisions() history.Store {
+	return history.Store{Store: history.StoreOf(s.home.Client, s.request.Stack), Keys: history.Keyring{Clusters: s.clusters, Known: s.recorded.History.Keys}}
+}
 
 func revisionOf(entry *state.Revision, header *revision.Revision, err error) Revision {
 	r := Revision{
@@ -138,4 +140,11 @@ func (p *pipeline) recorder(j *journal.Journal) execute.Recorder {
 	return history.NewRecorder(in, j)
 }
 
-func (s *session) removeRevisions(ctx context.Context) { history.RemoveAll(ctx, s.revisions(), s.out) }
+// removeRevisions keeps the keys unless the stack is destroyed: a state that was moved still needs them.
+func (s *session) removeRevisions(ctx context.Context) {
+	store := s.revisions()
+	if !s.request.DeleteState {
+		store.Keys.Known = nil
+	}
+	history.RemoveAll(ctx, store, s.out)
+}

@@ -48,6 +48,9 @@ func planRollback(ctx context.Context, s *session, o RollbackOptions) (*pipeline
 	if err != nil {
 		return nil, fmt.Errorf("%w\n`%s` lists the others", err, s.request.Suggest("history"))
 	}
+	if err := restored.CheckReadable(s.recorded, s.request.Only); err != nil {
+		return nil, err
+	}
 	s.useStoredPlan(restored)
 	s.request.Mode = rollbackMode(target.Number, o.RerunJobs)
 	s.request.Refresh = s.request.Refresh || restored.Plan.Refresh

@@ -19,6 +19,8 @@ type History struct {
 	Revisions []Revision `json:"revisions,omitempty"`
 	// SecretParams names the params that have ever reached a Secret's data.
 	SecretParams []string `json:"secretParams,omitempty"`
+	// Keys are those that the kept revisions are encrypted with, the newest last.
+	Keys []HistoryKey `json:"keys,omitempty"`
 	// Repository is where the last revision's files came from.
 	Repository Repository `json:"repository,omitzero"`
 }
@@ -28,6 +30,13 @@ type Repository struct {
 	// Origin is the host and the path of its remote.
 	Origin string `json:"origin"`
 	Commit string `json:"commit,omitempty"`
+}
+
+// HistoryKey locates the Secret with the key for the revision data that may hold values of one namespace's Secrets.
+type HistoryKey struct {
+	Cluster   Cluster `json:"cluster"`
+	Namespace string  `json:"namespace"`
+	Name      string  `json:"name"`
 }
 
 // Revision is the index's entry for one run that wrote.
@@ -44,6 +53,8 @@ type Revision struct {
 	Plan string `json:"plan"`
 	// Blobs has those that it needs, its own first. It is empty if the revision could not be stored.
 	Blobs []string `json:"packs,omitempty"`
+	// Keys names those of History.Keys that it needs.
+	Keys []string `json:"keys,omitempty"`
 	// Images are the built ones, by resource. They are here because they are known only after the blobs are written.
 	Images map[string]Image `json:"images,omitempty"`
 	// SecretSwitches names the charts that have Render.SecretSwitches.
@@ -65,6 +76,16 @@ type DataRef struct {
 	Resource Stored `json:"resource"`
 	// Chart is its chart's files, which change less often than its values.
 	Chart Stored `json:"chart,omitzero"`
+	// Keys names the keys that both are encrypted with, if any, separated by spaces.
+	Keys string `json:"keys,omitempty"`
+}
+
+// KeyNames lists the keys that are needed to read the data. The reference may be nil.
+func (f *DataRef) KeyNames() []string {
+	if f == nil {
+		return nil
+	}
+	return strings.Fields(f.Keys)
 }
 
 // Stored is one thing in a blob.

@@ -222,7 +222,7 @@ func (r *run) finish(ctx context.Context) error {
 	}
 	if !r.env.Request.DeleteState {
 		r.env.Journal.ClearLeaving()
-		r.revision = r.env.History.End(r.status(ctx))
+		r.revision = r.env.History.End(ctx, r.status(ctx))
 		err := r.env.Journal.Save(ctx)
 		if err == nil {
 			r.env.History.Tidy(ctx)

@@ -14,7 +14,7 @@ type Recorder interface {
 	// Store may write while the objects are applied.
 	Store(context.Context)
 	// End edits the journal for the last save, and Tidy follows that. End returns the revision's number.
-	End(state.Status) int
+	End(context.Context, state.Status) int
 	Tidy(context.Context)
 	// Wait returns once nothing is running in the background, however far the run came.
 	Wait()
@@ -25,9 +25,9 @@ var NoRevision Recorder = noRevision{}
 
 type noRevision struct{}
 
-func (noRevision) Prepare(context.Context) {}
-func (noRevision) Wait()                   {}
-func (noRevision) Begin()                  {}
-func (noRevision) Store(context.Context)   {}
-func (noRevision) End(state.Status) int    { return 0 }
-func (noRevision) Tidy(context.Context)    {}
+func (noRevision) Prepare(context.Context)               {}
+func (noRevision) Wait()                                 {}
+func (noRevision) Begin()                                {}
+func (noRevision) Store(context.Context)                 {}
+func (noRevision) End(context.Context, state.Status) int { return 0 }
+func (noRevision) Tidy(context.Context)                  {}

@@ -47,7 +47,7 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 		r := &model.ResourceChange{Resource: model.Resource{ID: spec.ID, Spec: after[spec.ID], Scope: model.Unchanged}}
 		changes.Resources = append(changes.Resources, r)
 		if isUnknown(spec.ID) {
-			r.Note("its form is not known in one of the two revisions")
+			r.Note("one of the two revisions does not have it, or its key cannot be read")
 		} else if isCompared(spec.ID) {
 			c.resource(r, before[spec.ID])
 		}

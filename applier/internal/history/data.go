@@ -27,13 +27,23 @@ type revisionData struct {
 	// own names the revision's own blob. blobs has it and the other new ones.
 	own   string
 	blobs map[string]*revision.Blob
+	// keys are by Namespace. toSeal has the content that write encrypts.
+	keys   map[model.ObjectID]sealingKey
+	toSeal []sealing
 }
 
-// storedResource is one resource of the revision. It has either content, a form that is carried over, or neither if it is unknown.
+// sealing is one resource or chart that goes into a blob encrypted.
+type sealing struct {
+	blob, digest string
+	content      revision.Blob
+	keys         []revision.Key
+}
+
+// storedResource is one resource of the revision. It has either content, a reference that is carried over, or neither if it is unknown.
 type storedResource struct {
 	revision.Entry
 	content *content
-	// applied means that the state's record will stand for this form.
+	// applied means that the state's record will refer to it.
 	applied bool
 }
 
@@ -42,6 +52,8 @@ type content struct {
 	files               []schema.File
 	digest, chartDigest string
 	large               bool
+	// namespaces are those whose keys it is encrypted with.
+	namespaces []model.ObjectID
 }
 
 // newRevisionData lists what the stack will be: after --only, the resources outside it stay as they were applied.
@@ -53,10 +65,10 @@ func newRevisionData(in Input) *revisionData {
 		switch {
 		case r.Scope != model.Unselected:
 			e := revision.Entry{ID: r.ID, Kind: r.Spec.Kind, Cluster: r.Cluster.Label}
-			p.entries = append(p.entries, storedResource{e, contentOf(in.Recorded, r.Spec), !r.Writes() || r.Proceeds()})
+			p.entries = append(p.entries, storedResource{e, contentOf(in, r, e.Cluster), !r.Writes() || r.Proceeds()})
 		case r.Record.AppliedDataRef() == nil && in.Values.SameAsApplied(r.Spec):
 			e := revision.Entry{ID: r.ID, Kind: r.Spec.Kind, Cluster: r.Record.Cluster}
-			p.entries = append(p.entries, storedResource{e, contentOf(in.Recorded, r.Spec), true})
+			p.entries = append(p.entries, storedResource{e, contentOf(in, r, e.Cluster), true})
 		case r.Record != nil:
 			p.entries = append(p.entries, carried(r.ID, r.Record))
 		}
@@ -73,9 +85,9 @@ func carried(id string, record *state.Resource) storedResource {
 	return storedResource{Entry: revision.Entry{ID: id, Kind: record.Kind, Cluster: record.Cluster, DataRef: record.AppliedDataRef()}}
 }
 
-func contentOf(recorded *model.Recorded, spec *schema.Resource) *content {
-	c := &content{}
-	c.bare, c.files = revision.Bare(spec)
+func contentOf(in Input, r *model.ResourceChange, clusterLabel string) *content {
+	recorded, c := in.Recorded, &content{namespaces: secretNamespaces(in, r, clusterLabel)}
+	c.bare, c.files = revision.Bare(r.Spec)
 	encoded, _ := json.Marshal(c.bare) // a plan survives a trip through JSON
 	c.digest, c.large = recorded.DigestOf(encoded), len(encoded) >= ownBlobSize
 	var parts [][]byte
@@ -88,7 +100,30 @@ func contentOf(recorded *model.Recorded, spec *schema.Resource) *content {
 	return c
 }
 
-// place gives each entry its form. It relies on no blob that is missing or edited, so a damaged history heals.
+// readKeys finds the keys that the revision needs.
+func (p *revisionData) readKeys(ctx context.Context) {
+	needed := map[model.ObjectID]bool{}
+	for _, e := range list.Filter(p.entries, func(e storedResource) bool { return e.content != nil }) {
+		for _, namespace := range e.content.namespaces {
+			needed[namespace] = true
+		}
+	}
+	p.keys = p.in.keyring().forSealing(ctx, slices.Collect(maps.Keys(needed)), p.in.Recorded.Stack, p.in.Recorded.Stage)
+}
+
+func (p *revisionData) newKeys() []sealingKey {
+	return list.Filter(slices.Collect(maps.Values(p.keys)), func(k sealingKey) bool { return k.isNew })
+}
+
+// keyNames lists the keys that the revision needs.
+func (p *revisionData) keyNames() (names []string) {
+	for _, e := range p.entries {
+		names = append(names, e.DataRef.KeyNames()...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// place says where each entry is stored. It relies on no blob that is missing or edited, so a damaged history heals.
 func (p *revisionData) place(number int, listing revision.Listing) {
 	stored := listing.Holdings()
 	refs := slices.Clone(p.in.Reusable)
@@ -101,19 +136,7 @@ func (p *revisionData) place(number int, listing revision.Listing) {
 		}
 	}
 	p.own = revision.NewName(number)
-	p.blobs[p.own] = &revision.Blob{Resources: map[string]*schema.Resource{}}
-	store := func(digest string, alone bool, blob revision.Blob) state.Stored {
-		switch {
-		case stored[digest] != "":
-		case alone:
-			stored[digest] = revision.NewName(number)
-			p.blobs[stored[digest]] = &blob
-		default:
-			stored[digest] = p.own
-			maps.Copy(p.blobs[p.own].Resources, blob.Resources)
-		}
-		return state.Stored{Blob: stored[digest], Digest: digest}
-	}
+	p.blobs[p.own] = newBlob()
 	for n := range p.entries {
 		e, c := &p.entries[n], p.entries[n].content
 		if c == nil {
@@ -122,11 +145,47 @@ func (p *revisionData) place(number int, listing revision.Listing) {
 			}
 			continue
 		}
-		e.DataRef = &state.DataRef{Resource: store(c.digest, c.large, revision.Blob{Resources: map[string]*schema.Resource{c.digest: c.bare}})}
+		keys := list.Map(c.namespaces, func(namespace model.ObjectID) sealingKey { return p.keys[namespace] })
+		slices.SortFunc(keys, func(a, b sealingKey) int { return cmp.Compare(a.Name, b.Name) })
+		e.DataRef = &state.DataRef{Keys: strings.Join(list.Map(keys, func(k sealingKey) string { return k.Name }), " ")}
+		store := func(digest string, alone bool, content func(digest string) revision.Blob) state.Stored {
+			if len(keys) > 0 { // the same content under other keys is other data
+				digest = p.in.Recorded.DigestOf([]byte(digest), []byte(e.DataRef.Keys))
+			}
+			if stored[digest] == "" {
+				if stored[digest] = p.own; alone {
+					stored[digest] = revision.NewName(number)
+				}
+				p.add(sealing{stored[digest], digest, content(digest), list.Map(keys, func(k sealingKey) revision.Key { return k.key })})
+			}
+			return state.Stored{Blob: stored[digest], Digest: digest}
+		}
+		e.DataRef.Resource = store(c.digest, c.large, func(digest string) revision.Blob {
+			return revision.Blob{Resources: map[string]*schema.Resource{digest: c.bare}}
+		})
 		if c.chartDigest != "" {
-			e.DataRef.Chart = store(c.chartDigest, true, revision.Blob{Charts: map[string][]schema.File{c.chartDigest: c.files}})
+			e.DataRef.Chart = store(c.chartDigest, true, func(digest string) revision.Blob {
+				return revision.Blob{Charts: map[string][]schema.File{digest: c.files}}
+			})
 		}
 	}
+}
+
+func newBlob() *revision.Blob {
+	return &revision.Blob{Resources: map[string]*schema.Resource{}, Charts: map[string][]schema.File{}, Sealed: map[string][]byte{}}
+}
+
+// add puts content in its blob. If it has keys, that is left to write, which runs beside the apply.
+func (p *revisionData) add(s sealing) {
+	if p.blobs[s.blob] == nil {
+		p.blobs[s.blob] = newBlob()
+	}
+	if len(s.keys) > 0 {
+		p.toSeal = append(p.toSeal, s)
+		return
+	}
+	maps.Copy(p.blobs[s.blob].Resources, s.content.Resources)
+	maps.Copy(p.blobs[s.blob].Charts, s.content.Charts)
 }
 
 // names lists the blobs that the revision needs, its own first.
@@ -157,10 +216,17 @@ func (p *revisionData) write(ctx context.Context, store revision.Store, origin r
 		header.Resources, header.Clusters[e.Cluster] = append(header.Resources, e.Entry), p.in.Clusters.Record(e.Cluster)
 	}
 	p.blobs[p.own].Revision = header
+	for _, s := range p.toSeal {
+		sealed, err := revision.Seal(s.content, s.keys)
+		if err != nil {
+			return err
+		}
+		p.blobs[s.blob].Sealed[s.digest] = sealed
+	}
 	return cmp.Or(parallel.Map(slices.Collect(maps.Keys(p.blobs)), func(name string) error {
 		holds, blob := "", p.blobs[name]
 		if name != p.own {
-			holds = slices.AppendSeq(slices.Collect(maps.Keys(blob.Charts)), maps.Keys(blob.Resources))[0]
+			holds = slices.Concat(slices.Collect(maps.Keys(blob.Charts)), slices.Collect(maps.Keys(blob.Resources)), slices.Collect(maps.Keys(blob.Sealed)))[0]
 		}
 		return store.Write(ctx, name, holds, *blob)
 	})...)

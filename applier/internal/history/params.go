@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -74,8 +76,16 @@ func secretData(body map[string]any) []string {
 		decoded, _ := base64.StdEncoding.DecodeString(encoded)
 		texts = append(texts, encoded, string(decoded))
 	}
+	// A value may be encoded once more, as a password is in a .dockerconfigjson.
+	for _, word := range base64Word.FindAllString(strings.Join(texts, "\n"), -1) {
+		if decoded, err := base64.StdEncoding.DecodeString(word); err == nil && utf8.Valid(decoded) {
+			texts = append(texts, string(decoded))
+		}
+	}
 	return texts
 }
+
+var base64Word = regexp.MustCompile(`[A-Za-z0-9+/]{6,}={0,2}`)
 
 // longText is the length from which a text is not found within another by chance.
 const longText = 6

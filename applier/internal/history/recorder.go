@@ -3,16 +3,20 @@ package history
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/state"
@@ -32,15 +36,17 @@ type Input struct {
 	// Home is the cluster that holds the state.
 	Home   *kube.Client
 	Origin revision.Origin
-	// Reusable has forms, beyond the state's, that are stored already.
+	// Reusable has resources, beyond the state's, that are stored already.
 	Reusable []*state.DataRef
 	Out      *report.Reporter
 }
 
+func (in Input) keyring() Keyring { return Keyring{in.Clusters, in.Recorded.History.Keys} }
+
 // retryLimit keeps a history that cannot be written from holding a run up for long.
 const retryLimit = 10 * time.Second
 
-// impatient takes a refusal for an answer, and never queues behind the run's own requests.
+// impatient does not retry a 403, and never queues behind the run's own requests.
 func impatient(home *kube.Client) *kube.Client {
 	return home.NoRetryOnForbidden().SkipQueue().Within(retryLimit)
 }
@@ -91,7 +97,10 @@ func (r *Recorder) Prepare(ctx context.Context) {
 			r.in.Out.Warn("", "the revision will not say who ran it: %v", err)
 		}
 	})
-	r.work.Go(func() { r.revisionData = newRevisionData(r.in) })
+	r.work.Go(func() {
+		r.revisionData = newRevisionData(r.in)
+		r.revisionData.readKeys(ctx)
+	})
 	r.commit = sync.OnceValues(func() (string, bool) {
 		if r.in.Request.RestoredRevision != 0 {
 			return r.in.Origin.Commit, r.in.Origin.Dirty
@@ -118,7 +127,7 @@ func (r *Recorder) Begin() {
 	r.journal.SetHistory(r.index)
 }
 
-// enter adds the revision to the index, and returns the forms that the run's resources will have.
+// enter adds the revision to the index, and returns where the run's resources will be stored.
 func (r *Recorder) enter() map[string]*state.DataRef {
 	r.index.Last++
 	r.index.Revisions = slices.Clone(r.index.Revisions)
@@ -128,7 +137,8 @@ func (r *Recorder) enter() map[string]*state.DataRef {
 	}
 	r.revisionData.place(entry.Number, r.listing)
 	r.index.SecretParams = list.Union(r.index.SecretParams, secretParams(r.in))
-	entry.Images = r.images()
+	entry.Images, entry.Keys = r.images(), r.revisionData.keyNames()
+	r.index.Keys = slices.Concat(r.index.Keys, list.Map(r.revisionData.newKeys(), func(k sealingKey) state.HistoryKey { return k.HistoryKey }))
 	if r.failure == nil {
 		entry.Blobs = r.revisionData.names()
 	}
@@ -197,8 +207,9 @@ func (r *Recorder) remove(ctx context.Context, blobs revision.Listing) {
 }
 
 // End enters the result, for the run's last save. It returns the revision's number, or 0 if none is kept.
-func (r *Recorder) End(status state.Status) int {
+func (r *Recorder) End(ctx context.Context, status state.Status) int {
 	r.work.Wait()
+	defer r.settleKeys(context.WithoutCancel(ctx))
 	if r.index.Keep == 0 {
 		return 0
 	}
@@ -214,19 +225,49 @@ func (r *Recorder) End(status state.Status) int {
 	return r.index.Last
 }
 
+// settleKeys creates the revision's new keys, now that their namespaces exist, and removes those that nothing needs.
+func (r *Recorder) settleKeys(ctx context.Context) {
+	keyring := r.in.keyring()
+	if r.revisionData != nil {
+		parallel.All(r.revisionData.newKeys(), func(k sealingKey) {
+			// If the namespace is missing, the run has failed before it applied anything there.
+			if err := keyring.create(ctx, k, r.in.Recorded.Stack, r.in.Recorded.Stage); err != nil && !apierrors.IsNotFound(err) {
+				r.in.Out.Warn("", "the resources with Secrets in %s cannot be rolled back to this revision, since its key was not stored there: %v", k.Namespace, err)
+			}
+		})
+	}
+	var used []string
+	for _, entry := range r.index.Revisions {
+		used = append(used, entry.Keys...)
+	}
+	for _, ref := range r.journal.DataRefs() {
+		used = append(used, ref.KeyNames()...)
+	}
+	isUsed := list.GroupBy(r.index.Keys, func(ref state.HistoryKey) bool { return slices.Contains(used, ref.Name) })
+	if len(isUsed[false]) == 0 {
+		return
+	}
+	if err := keyring.Remove(ctx, isUsed[false]); err != nil {
+		r.in.Out.Warn("", "the keys of old revisions were not removed, and the next apply tries again: %v", err)
+		return
+	}
+	r.index.Keys = isUsed[true]
+	r.journal.SetHistory(r.index)
+}
+
 // Wait returns once the background work has ended, so that no event follows the run.
 func (r *Recorder) Wait() { r.work.Wait() }
 
 // Tidy removes, after the last save, what was kept only in case the run failed.
 func (r *Recorder) Tidy(ctx context.Context) { r.remove(context.WithoutCancel(ctx), r.takeUnused()) }
 
-// RemoveAll is a finished destroy's. What it cannot remove stays, with a warning.
-func RemoveAll(ctx context.Context, store revision.Store, out *report.Reporter) {
+// RemoveAll removes the revisions and their keys at the end of a destroy. What it cannot remove stays, with a warning.
+func RemoveAll(ctx context.Context, store Store, out *report.Reporter) {
 	listing, err := store.List(ctx)
 	if err == nil {
 		err = store.Remove(ctx, listing)
 	}
-	if err != nil {
+	if err = errors.Join(err, store.Keys.Remove(ctx, store.Keys.Known)); err != nil {
 		out.Warn("", "the stack's revisions were not removed: %v", err)
 	}
 }

@@ -3,7 +3,9 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/late"
@@ -15,6 +17,12 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
+// Store is a stack's blobs, and the keys to read them with.
+type Store struct {
+	revision.Store
+	Keys Keyring
+}
+
 // Restored is a plan that comes from the history.
 type Restored struct {
 	Plan   *schema.Plan
@@ -22,10 +30,12 @@ type Restored struct {
 	// Revision is the one that the plan's settings come from, and DataRefs are the stored resources that it has.
 	Revision *revision.Revision
 	DataRefs []*state.DataRef
+	// locked says, for each resource that is unknown because its key is unavailable, why that is.
+	locked map[string]error
 }
 
 // Restore returns the plan that applies a revision again. stack says where the state is today.
-func Restore(ctx context.Context, store revision.Store, entry *state.Revision, stack schema.Stack) (*Restored, error) {
+func Restore(ctx context.Context, store Store, entry *state.Revision, stack schema.Stack) (*Restored, error) {
 	header, err := store.Revision(ctx, entry)
 	var restored *Restored
 	if err == nil {
@@ -41,16 +51,16 @@ func Restore(ctx context.Context, store revision.Store, entry *state.Revision, s
 
 // LastApplied returns the plan of what each resource was last applied as. For one that
 // is not stored it takes what files has, which may be nil. It returns nil if none is stored.
-func LastApplied(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan) (*Restored, error) {
+func LastApplied(ctx context.Context, store Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan) (*Restored, error) {
 	return fromRecords(ctx, store, recorded, stack, files, (*state.Resource).AppliedDataRef)
 }
 
 // LastSent is LastApplied with the resources too that a run has left half applied or half deleted.
-func LastSent(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack) (*Restored, error) {
+func LastSent(ctx context.Context, store Store, recorded *model.Recorded, stack schema.Stack) (*Restored, error) {
 	return fromRecords(ctx, store, recorded, stack, nil, func(record *state.Resource) *state.DataRef { return record.DataRef })
 }
 
-func fromRecords(ctx context.Context, store revision.Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan, refOf func(*state.Resource) *state.DataRef) (*Restored, error) {
+func fromRecords(ctx context.Context, store Store, recorded *model.Recorded, stack schema.Stack, files *schema.Plan, refOf func(*state.Resource) *state.DataRef) (*Restored, error) {
 	latest := recorded.History.Latest()
 	if latest == nil {
 		return nil, nil
@@ -80,12 +90,12 @@ func fromRecords(ctx context.Context, store revision.Store, recorded *model.Reco
 	return restored, nil
 }
 
-func restore(ctx context.Context, store revision.Store, header *revision.Revision, images map[string]state.Image, source string) (*Restored, error) {
+func restore(ctx context.Context, store Store, header *revision.Revision, images map[string]state.Image, source string) (*Restored, error) {
 	r := &Restored{
 		Plan: new(header.Plan), Revision: header, DataRefs: list.Map(header.Resources, func(e revision.Entry) *state.DataRef { return e.DataRef }),
 		Stored: model.Stored{Clusters: map[string]state.Cluster{}, Images: images, Unknown: map[string]bool{}},
 	}
-	resources, err := store.Resources(ctx, r.DataRefs, source)
+	resources, err := r.readResources(ctx, store, source)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +108,41 @@ func restore(ctx context.Context, store revision.Store, header *revision.Revisio
 		r.Plan.Resources, r.Stored.Clusters[e.ID] = append(r.Plan.Resources, *spec), header.Clusters[e.Cluster]
 	}
 	return r, nil
+}
+
+// readResources gives nil for a resource whose key is gone, or may not be read.
+func (r *Restored) readResources(ctx context.Context, store Store, source string) ([]*schema.Resource, error) {
+	keys, failures := store.Keys.read(ctx, slices.Concat(list.Map(r.DataRefs, (*state.DataRef).KeyNames)...))
+	readable := slices.Clone(r.DataRefs)
+	r.locked = map[string]error{}
+	for n, e := range r.Revision.Resources {
+		for _, name := range e.DataRef.KeyNames() {
+			if err := failures[name]; isUnavailable(err) {
+				readable[n], r.locked[e.ID] = nil, err
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return store.Resources(ctx, readable, keys, source)
+}
+
+// CheckReadable fails if a rollback would have to change a resource whose key is unavailable. only has the patterns of --only.
+func (r *Restored) CheckReadable(recorded *model.Recorded, only []string) error {
+	var errs []error
+	for _, e := range r.Revision.Resources {
+		named := slices.ContainsFunc(only, func(pattern string) bool { matches, _ := path.Match(pattern, e.ID); return matches })
+		if r.locked[e.ID] == nil || (len(only) > 0 && !named) {
+			continue
+		}
+		if applied := recorded.Resources[e.ID].AppliedDataRef(); applied == nil || *applied != *e.DataRef {
+			errs = append(errs, fmt.Errorf("%s cannot be rolled back: %w", e.ID, r.locked[e.ID]))
+		}
+	}
+	if len(errs) > 0 {
+		errs = append(errs, errors.New("apply the files of that revision, or roll the other resources back with --only"))
+	}
+	return errors.Join(errs...)
 }
 
 // fillFrom takes the unknown resources from the files. One that was never applied is there only for --only to name.

@@ -100,6 +100,8 @@ type Release struct {
 	Event     HookEvent
 	// DeleteHooks means that it has hooks for an uninstall.
 	DeleteHooks bool
+	// SecretNamespaces has the namespace of each Secret that it renders, the hooks of every event included.
+	SecretNamespaces []string
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key
 	Notes       string

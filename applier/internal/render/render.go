@@ -4,11 +4,13 @@ package render
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
@@ -151,6 +153,11 @@ func (r *renderer) finish(ctx context.Context) (*Rendering, error) {
 	rendering := &Rendering{
 		Objects: final.objects, Warnings: final.warnings, Release: r.base.release, Same: same != nil,
 		Kept: r.keptByLookup(ctx), DeleteHooks: final.deleteHooks, MissedLookup: final.missed,
+	}
+	for _, body := range slices.Concat(final.otherHooks, list.Map(final.objects, func(o *model.DesiredObject) map[string]any { return o.Body.Content() })) {
+		if key := object.KeyOf(body); key.Is(object.Secret) {
+			rendering.Release.SecretNamespaces = list.AppendOnce(rendering.Release.SecretNamespaces, key.Namespace)
+		}
 	}
 	record := r.record(r.base, r.first)
 	if same != nil {

@@ -90,7 +90,7 @@ func (s *side) takeWrites() (order []string) {
 		var sent metav1.PartialObjectMetadata
 		_ = json.Unmarshal(r.Body, &sent) // only Helm's own records are not JSON
 		resource, namespace, name := schema.GroupResource{Group: path[1], Resource: path[4]}, path[3], cmp.Or(path[5], sent.Name, sent.GenerateName)
-		if namespace == stateNamespace || name == "" || isHelmsRecord(name) {
+		if namespace == stateNamespace || name == "" || isToolsRecord(name) {
 			continue
 		}
 		s.written[resource] = path[2]
@@ -108,7 +108,9 @@ func (s *side) takeWrites() (order []string) {
 	return order
 }
 
-func isHelmsRecord(name string) bool { return strings.HasPrefix(name, "sh.helm.release.") }
+func isToolsRecord(name string) bool {
+	return strings.HasPrefix(name, "sh.helm.release.") || strings.HasPrefix(name, "alchemy.")
+}
 
 func nameOf(o metav1.Object) string {
 	if o.GetGenerateName() != "" {
@@ -140,7 +142,7 @@ func (s *side) eachObject(visit func(schema.GroupVersionResource, *unstructured.
 			servers := slices.ContainsFunc(o.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
 				return m.Subresource == "" && (m.Manager == "kube-apiserver" || m.Manager == "api-priority-and-fairness-config-producer-v1")
 			})
-			if !servers && o.GetNamespace() != stateNamespace && !isHelmsRecord(o.GetName()) && o.GetDeletionTimestamp() == nil {
+			if !servers && o.GetNamespace() != stateNamespace && !isToolsRecord(o.GetName()) && o.GetDeletionTimestamp() == nil {
 				visit(resource.WithVersion(version), &o)
 			}
 		}

@@ -19,15 +19,17 @@ import (
 )
 
 // Version is the format of the blobs that this release writes.
-const Version = 1
+const Version = 2
 
-// Blob is one stored document. It holds no secret's value: a plan has only late values and ciphertext.
+// Blob is one stored document. It never holds the value of a ${secret.NAME}: a plan has only late values and ciphertext.
 type Blob struct {
 	Version  int       `json:"version"`
 	Revision *Revision `json:"revision,omitempty"`
 	// Resources and Charts are by digest. A resource has no positions, and its chart no files.
 	Resources map[string]*schema.Resource `json:"resources,omitempty"`
 	Charts    map[string][]schema.File    `json:"charts,omitempty"`
+	// Sealed has, by digest, the resources and charts that may hold a value of a Secret in another namespace. Format 1 has none.
+	Sealed map[string][]byte `json:"sealed,omitempty"`
 }
 
 // Revision is what one run set out to deploy, and where that came from.
@@ -70,6 +72,10 @@ func decode(secrets ...*kube.Object) (*Blob, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
+	return parse(text)
+}
+
+func parse(text []byte) (*Blob, error) {
 	var blob Blob
 	unknown, err := kubejson.UnmarshalStrict(text, &blob) // this decoder keeps whole numbers as int64
 	switch {

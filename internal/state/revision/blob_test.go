@@ -56,6 +56,21 @@ func TestABlobOpensAsItWasWritten(t *testing.T) {
 	}
 }
 
+func TestSealedDataOpensOnlyWithAllOfItsKeys(t *testing.T) {
+	secret := &kube.Object{}
+	text, err := os.ReadFile("testdata/v2/sealed.yaml")
+	must(t, errors.Join(err, yaml.Unmarshal(text, secret)))
+	blob, err := decode(secret)
+	must(t, err)
+	opened, err := blob.open("3d", []Key{Key("one"), Key("two")})
+	if must(t, err); opened.Resources["3d"].ID != "web" {
+		t.Errorf("it opens as %+v", opened)
+	}
+	if _, err := blob.open("3d", []Key{Key("one")}); err == nil {
+		t.Error("one key opened it")
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -73,7 +88,7 @@ func leavesOf(t *testing.T, secrets ...*kube.Object) map[string]any {
 
 func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 	for text, words := range map[string]string{
-		`{"version":2,"charts":7}`:                       "it has format 2",
+		`{"version":3,"charts":7}`:                       "it has format 3",
 		`{"version":1,"resources":{"a":{"later":true}}}`: "a newer release wrote it",
 		`{}`:                       "it is damaged",
 		`{"version":1,"charts":7}`: "it is damaged",

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,8 +39,9 @@ func at(r *schema.Resource, source schema.Position) *schema.Resource {
 	return &moved
 }
 
-// Resources reads stored resources, in the order of refs. A nil ref gives nil. source is their position in messages.
-func (s Store) Resources(ctx context.Context, refs []*state.DataRef, source string) ([]*schema.Resource, error) {
+// Resources reads stored resources, in the order of refs. A nil ref gives nil. keys has those that the refs name.
+// source is their position in messages.
+func (s Store) Resources(ctx context.Context, refs []*state.DataRef, keys map[string]Key, source string) ([]*schema.Resource, error) {
 	var names []string
 	for _, ref := range refs {
 		for _, part := range ref.Parts() {
@@ -50,30 +52,39 @@ func (s Store) Resources(ctx context.Context, refs []*state.DataRef, source stri
 	if err != nil {
 		return nil, err
 	}
-	lacks := func(part state.Stored) error {
-		return lost{fmt.Errorf("reading Secret %s/%s: it is damaged: it lacks %s", s.secrets.Namespace, s.part(part.Blob, 0).Name, part.Digest)}
-	}
 	resources := make([]*schema.Resource, len(refs))
 	for n, ref := range refs {
 		if ref == nil {
 			continue
 		}
-		bare := blobs[ref.Resource.Blob].Resources[ref.Resource.Digest]
-		if bare == nil {
-			return nil, lacks(ref.Resource)
-		}
-		resources[n] = at(bare, schema.Position{File: source})
-		if bare.Chart == nil {
-			continue
-		}
-		if blob := blobs[ref.Chart.Blob]; blob != nil {
-			resources[n].Chart.Files = blob.Charts[ref.Chart.Digest]
-		}
-		if len(resources[n].Chart.Files) == 0 {
-			return nil, lacks(ref.Chart)
+		if resources[n], err = s.resource(blobs, ref, keys, source); err != nil {
+			return nil, lost{err}
 		}
 	}
 	return resources, nil
+}
+
+func (s Store) resource(blobs map[string]*Blob, ref *state.DataRef, all map[string]Key, source string) (*schema.Resource, error) {
+	var keys []Key
+	for _, name := range ref.KeyNames() {
+		keys = append(keys, all[name])
+	}
+	failed := func(part state.Stored, err error) error {
+		return fmt.Errorf("reading Secret %s/%s: %w", s.secrets.Namespace, s.part(part.Blob, 0).Name, cmp.Or(err, errors.New("it is damaged: it lacks "+part.Digest)))
+	}
+	blob, err := blobs[ref.Resource.Blob].open(ref.Resource.Digest, keys)
+	if err != nil || blob.Resources[ref.Resource.Digest] == nil {
+		return nil, failed(ref.Resource, err)
+	}
+	resource := at(blob.Resources[ref.Resource.Digest], schema.Position{File: source})
+	if resource.Chart == nil {
+		return resource, nil
+	}
+	if blob, err = cmp.Or(blobs[ref.Chart.Blob], &Blob{}).open(ref.Chart.Digest, keys); err != nil || len(blob.Charts[ref.Chart.Digest]) == 0 {
+		return nil, failed(ref.Chart, err)
+	}
+	resource.Chart.Files = blob.Charts[ref.Chart.Digest]
+	return resource, nil
 }
 
 // Revision reads what a revision's own blob says of it.

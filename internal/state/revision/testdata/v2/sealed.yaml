@@ -1,0 +1,7 @@
+apiVersion: v1
+data:
+  pack: H4sIAAAAAAAE/wTAS2+CMAAA4Pt+Rq9bYpGAk8QDr4GCKz6AlVspBQWKY1Bexv++7wkG9tfdHw3Q1h+gY6RmGdCeQM6ABhD1sgu19RBtvGnC2fZskp8AVW2awPZQ2pwNpkytFq6t8f45pM2GR0Kfy7nlJvaV9zReiItjRIxwObgO/VVlJYZVjU6e2T5wvoQGrfa4QC6Xav14Gen1aghLfOsDmgtX2FKynXrCWSr36qiUdZ1It6DqxEo5qkF4WjUd/CJorzoGTosVZf4Nbkc5gpaVU1FGksMV18/9c7jY/bjbgdfr7T8AAP//lnrelPEAAAA=
+kind: Secret
+metadata:
+  name: alchemy.shop.default.r1-sealed-0
+type: alchemy/revision
