@@ -166,3 +166,29 @@ func TestChartsWithDifferentCopiesOfACRD(t *testing.T) {
 	w.destroy()
 	w.absent(crd("v1"))
 }
+
+func TestATakeoverNeedsHelmsRecord(t *testing.T) {
+	w := newWorld(t)
+	w.create("helm", configMap("c, annotations: {meta.helm.sh/release-name: app}"))
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if strings.Contains(r.Query.Get("labelSelector"), "owner=helm") {
+			return testcluster.Fault{Status: http.StatusForbidden}
+		}
+		return testcluster.Fault{}
+	})
+	w.chart(configMap("c"))
+	w.fails(of(theChart), "Helm's release", "`list` on Secrets in NS")
+	w.equal("writes", w.allWrites(), []string{})
+	w.chart(configMap("new"))
+	w.apply(theChart)
+}
+
+func TestAKustomizationDoesNotApplyDeleteHooks(t *testing.T) {
+	w := newWorld(t)
+	w.file("k/charts/app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
+	w.file("k/charts/app/values.yaml", "{}")
+	w.file("k/charts/app/templates/all.yaml", joinDocuments(of(configMap(hook("setup", "pre-install", "")), configMap(hook("wipe", "pre-delete", "")))))
+	w.file("k/kustomization.yaml", "helmCharts: [{name: app, releaseName: app}]")
+	w.apply("set: {kind: ManifestSet, path: k}")
+	w.equal("writes", w.writes(), of("PATCH configmaps/setup"))
+}

@@ -22,6 +22,8 @@ func (p preflight) decide() {
 	skippable := false
 	for _, o := range r.Objects {
 		switch err, webhook := o.DryRunErr, p.obstacles.webhookBehind(o.DryRunErr); {
+		case takesOverUnseenRelease(r, o):
+			errs = append(errs, o.Wrap(fmt.Errorf("it belongs to Helm's release, and a takeover needs `list` on Secrets in %s to read Helm's record", r.Spec.Namespace)))
 		case o.Refused != nil:
 			errs = append(errs, o.Wrap(o.Refused))
 		case err == nil, p.quotaIsFreed(o):
@@ -45,6 +47,11 @@ func (p preflight) decide() {
 	}
 	existsUntried := slices.ContainsFunc(r.Objects, func(o *model.ObjectChange) bool { return o.Unverified && o.Action != model.Create })
 	r.Tentative = r.Tentative || (r.Refused == nil && r.Unverified() && (risky || existsUntried))
+}
+
+// takesOverUnseenRelease reports whether an upgrade of Helm's release would be rendered as an install, and run the wrong hooks.
+func takesOverUnseenRelease(r *model.ResourceChange, o *model.ObjectChange) bool {
+	return r.Release != nil && r.Release.HelmHidden && !r.Release.IsUpgrade && o.Adopts && o.Live.GetAnnotations()["meta.helm.sh/release-name"] == r.Spec.Chart.ReleaseName
 }
 
 // isDenial reports whether validation, a webhook or an admission policy looked at the object and refused it.

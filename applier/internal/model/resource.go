@@ -102,6 +102,8 @@ type Release struct {
 	DeleteHooks bool
 	// SecretNamespaces has the namespace of each Secret that it renders, the hooks of every event included.
 	SecretNamespaces []string
+	// HelmHidden means that the user may not list Helm's records, so that it is rendered as an install.
+	HelmHidden bool
 	// HelmObjects are the objects of the release that Helm installed, if there is one.
 	HelmObjects []object.Key
 	Notes       string

@@ -83,7 +83,7 @@ func (r *renderer) findHelmRelease(ctx context.Context, d *model.Resource, in *r
 	in.Entries = d.Entries() // of a first install that did not finish
 	records, err := r.cluster.cluster.CachedList(ctx, kube.Secrets.In(d.Spec.Namespace), d.HelmSelector())
 	if apierrors.IsForbidden(err) {
-		d.Warn("cannot tell whether Helm has this release: you may not list Secrets in %s", d.Spec.Namespace)
+		in.Release.HelmHidden = true
 		return nil
 	}
 	if err != nil {

@@ -74,9 +74,10 @@ func (r rewriter) render(ctx context.Context, entry types.HelmChart, home string
 	if apis := r.options.Charts.APIVersions; len(apis) > 0 {
 		env.APIs = chart.TemplateAPIs(apis)
 	}
-	if entry.SkipTests {
-		env.AlsoHooks = slices.DeleteFunc(env.AlsoHooks, func(event string) bool { return event == chart.Test })
-	}
+	// As ordinary objects, delete hooks would clean up what has just been applied.
+	env.AlsoHooks = slices.DeleteFunc(env.AlsoHooks, func(event string) bool {
+		return event == chart.PreDelete || event == chart.PostDelete || (event == chart.Test && entry.SkipTests)
+	})
 	if r.options.Charts.Generated == Repeat {
 		env.Funcs = chart.Repeatable()
 	}
@@ -90,7 +91,7 @@ func (r rewriter) render(ctx context.Context, entry types.HelmChart, home string
 		return nil, err
 	}
 	if len(release.DeleteHooks) > 0 {
-		r.warn(fmt.Sprintf("the chart %s has delete hooks, which kustomize outputs as ordinary objects, so they run when they are applied: %s; set skipHooks to leave them out",
+		r.warn(fmt.Sprintf("the chart %s has delete hooks, which a kustomization cannot run at a delete: %s; make it a HelmChart resource to run them",
 			entry.Name, strings.Join(release.DeleteHooks, ", ")))
 	}
 	for _, o := range release.Objects {
