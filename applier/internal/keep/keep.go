@@ -98,7 +98,7 @@ type rule func(facts) model.KeepReason
 // rules lists the reasons not to delete that count for each purpose. Being wanted is no reason
 // where the object is made again at once. Nor does its own resource's retain stop a rerun: a Job holds no data.
 var rules = map[Purpose][]rule{
-	Remove:   {stillWanted, retained, builtIn, holdsState, borrowed, outlivesRollback, keepPolicy, notOurs},
+	Remove:   {stillWanted, retained, stillRead, builtIn, holdsState, borrowed, outlivesRollback, keepPolicy, notOurs},
 	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Recreate: {retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},
 	Swap:     {retained, retainedByAnother, keepPolicy, heldElsewhere},
@@ -133,6 +133,14 @@ func stillWanted(f facts) model.KeepReason {
 	}
 	if owner := f.Wanted.OwnerOfUID(f.Entry.UID); owner != "" {
 		return model.KeepReason{Cause: model.StillWanted, By: owner}
+	}
+	return model.KeepReason{}
+}
+
+// stillRead keeps an object that the stack no longer manages, and now reads as an Existing.
+func stillRead(f facts) model.KeepReason {
+	if reader := f.Wanted.Reader(f.ID); reader != "" {
+		return model.KeepReason{Cause: model.Retained, By: reader}
 	}
 	return model.KeepReason{}
 }

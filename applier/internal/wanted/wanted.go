@@ -22,6 +22,7 @@ type Index struct {
 	owners      map[model.ObjectID][]Owner
 	byResource  map[string][]model.ObjectID
 	byUID       map[types.UID]string
+	readers     map[model.ObjectID]string
 	writes      map[model.ObjectID]Write
 	definitions map[model.KindID]model.ObjectID
 	uncertain   bool
@@ -52,6 +53,7 @@ func New(recorded *model.Recorded, desired *model.Desired, live model.Live) *Ind
 	x := &Index{
 		recorded: recorded, owners: map[model.ObjectID][]Owner{}, byResource: map[string][]model.ObjectID{},
 		byUID: map[types.UID]string{}, writes: map[model.ObjectID]Write{}, definitions: map[model.KindID]model.ObjectID{},
+		readers: map[model.ObjectID]string{},
 	}
 	for _, r := range desired.Resources {
 		x.add(r, live)
@@ -83,6 +85,13 @@ func (x *Index) Replace(r *model.DesiredResource, live model.Live) error {
 func (x *Index) add(r *model.DesiredResource, live model.Live) {
 	x.uncertain = x.uncertain || r.Pending || (r.Release != nil && r.Release.MayChange)
 	x.byResource[r.ID] = r.Wants()
+	if e := r.Spec.Existing; e != nil {
+		key := object.KeyOf(map[string]any{"apiVersion": e.APIVersion, "kind": e.Kind, "metadata": map[string]any{"name": e.Name}})
+		// Its kind may have no namespace.
+		for _, key.Namespace = range []string{"", r.Spec.Namespace} {
+			x.readers[model.ObjectID{Cluster: r.Cluster.Label, Key: key}] = r.ID
+		}
+	}
 	known := ownersOf(r)
 	for _, id := range x.byResource[r.ID] {
 		owner := known[id]
@@ -144,6 +153,13 @@ func (x *Index) Owners(id model.ObjectID) []Owner {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return x.owners[id]
+}
+
+// Reader names an Existing that stands for the object, or is "".
+func (x *Index) Reader(id model.ObjectID) string {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.readers[id]
 }
 
 // Has reports whether any resource wants the object.
