@@ -32,7 +32,7 @@ func (b *background) awaitFields(ctx context.Context, r *model.ResourceChange) e
 		// All that use a field share one wait, and so get the same value.
 		wait, _ := b.fields.LoadOrStore(part, sync.OnceValue(func() error {
 			return kube.Poll(ctx, b.Request.WaitTimeout, func() (bool, error) {
-				err := b.fieldReader().Read(ctx, source, []schema.Part{part}, time.Now())
+				err := b.fieldReader().Read(ctx, source, []schema.Part{part}, nil, time.Now())
 				if err == nil && !b.Values.Known(part) {
 					b.Out.Progress(r.ID, "waiting for %s of %s", part.Text, key)
 				}

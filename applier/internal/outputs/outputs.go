@@ -16,6 +16,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/rollout/health"
 	"github.com/alchemy/alchemy/internal/secret/mask"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -79,7 +80,8 @@ func (r Reader) Get(ctx context.Context, source *schema.Resource, since time.Tim
 }
 
 // Read sets the values of those parts that the source's object has by now.
-func (r Reader) Read(ctx context.Context, source *schema.Resource, parts []schema.Part, since time.Time) error {
+// pending is the body that the run may yet send for it, or nil. A field that this would restore stays unknown.
+func (r Reader) Read(ctx context.Context, source *schema.Resource, parts []schema.Part, pending map[string]any, since time.Time) error {
 	live, err := r.Get(ctx, source, since)
 	if live == nil {
 		return err
@@ -92,7 +94,7 @@ func (r Reader) Read(ctx context.Context, source *schema.Resource, parts []schem
 		if found && part.IsSecret() {
 			r.Masker.Add(text)
 		}
-		if found {
+		if sent, declared, _ := valueOf(&kube.Object{Object: pending}, part.Text); found && (!declared || sent == text) {
 			r.Values.Set(part, text)
 		}
 	}
@@ -121,8 +123,7 @@ func valueOf(live *kube.Object, path string) (text string, found bool, err error
 		text = fmt.Sprint(value)
 	}
 	if pattern[0].Name == "status" {
-		observed := object.Field[int64](live.Object, "status", "observedGeneration")
-		return text, text != "" && (observed == 0 || observed >= live.GetGeneration()), nil
+		return text, text != "" && !health.IsStale(live.Object), nil
 	}
 	if !isEncoded {
 		return text, true, nil

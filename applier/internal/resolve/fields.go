@@ -31,7 +31,11 @@ func (r *Resolver) readFields(ctx context.Context, s *survey, sources, users []*
 		if d.Pending || slices.ContainsFunc(d.Objects, changes) || d.Spec.Existing != nil && d.FollowsChange {
 			return nil
 		}
-		return reader.Read(ctx, source.Spec, used[source.ID], time.Time{})
+		var pending map[string]any
+		if len(d.Objects) > 0 && !r.Request.AsApplied {
+			pending = d.Objects[0].Body.Content()
+		}
+		return reader.Read(ctx, source.Spec, used[source.ID], pending, time.Time{})
 	})
 }
 

@@ -74,9 +74,7 @@ func (rules Rules) Check(body map[string]any) (Result, bool) {
 }
 
 func (r Rule) check(body map[string]any) Result {
-	observed, reported := observedGeneration(object.Field[map[string]any](body, "status"))
-	// A workload's controller always reports it, so there its absence means that the controller has not run.
-	if (reported || object.KeyOf(body).Is(object.Revisioned...)) && observed != generationOf(body) {
+	if IsStale(body) {
 		return Result{NotYet, NotObserved}
 	}
 	if r.failed != nil {
@@ -92,6 +90,13 @@ func (r Rule) check(body map[string]any) Result {
 		return Result{NotYet, "waiting for " + r.ready.String()}
 	}
 	return Result{State: Ready}
+}
+
+// IsStale reports whether the object's status describes an earlier spec.
+func IsStale(body map[string]any) bool {
+	observed, reported := observedGeneration(object.Field[map[string]any](body, "status"))
+	// A workload's controller always reports it, so there its absence means that the controller has not run.
+	return (reported || object.KeyOf(body).Is(object.Revisioned...)) && observed != generationOf(body)
 }
 
 func generationOf(body map[string]any) int64 {
