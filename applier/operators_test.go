@@ -65,6 +65,10 @@ func TestIgnoredFieldsKeepTheirLiveValues(t *testing.T) {
 	_, err := w.applier().Drift(w.Context(), w.stack(ignoringStack("two", "app: other")...), applier.DriftOptions{Revert: true})
 	w.must(err)
 	check("drift --revert", `{"app":"other","hash":"abc"}`)
+	w.editAs("someone", service("api", ""), "spec: {selector: {app: wrong}}")
+	_, err = w.applier().Drift(w.Context(), w.stack(ignoringStack("two", "app: other")...), applier.DriftOptions{Revert: true})
+	w.must(err)
+	check("reverting another's edit of the selector", `{"app":"other","hash":"abc"}`)
 	w.rollback(1)
 	check("a rollback to before the rules", `{"app":"api","hash":"abc"}`)
 
@@ -124,4 +128,44 @@ func TestAManifestsOutputIsReadAfterItsOwnChange(t *testing.T) {
 		w.apply(source(value, "outputs: {v: data.v}"), manifest("user", configMap("user", "data: {v: '${source.v}'}")))
 		w.equal("value", w.live(configMap("user"), ".data.v"), value)
 	}
+	w.edit(configMap("source"), "data: {v: edited}")
+	w.options.Refresh = true
+	w.apply(source("two", "outputs: {v: data.v}"), manifest("user", configMap("user", "data: {v: '${source.v}'}")))
+	w.equal("after the source is restored", w.live(configMap("user"), ".data.v"), "two")
+}
+
+func TestAnObjectThatBecomesAnExistingIsKept(t *testing.T) {
+	w := newWorld(t)
+	w.apply(manifest("ours", configMap("handed")), anchor)
+	w.apply("theirs: {kind: Existing, object: {apiVersion: v1, kind: ConfigMap, name: handed}}", anchor)
+	w.destroy()
+	w.present(configMap("handed"))
+}
+
+func TestIgnoredAnnotationsDoNotStopARotation(t *testing.T) {
+	w := newWorld(t)
+	w.top += "\nignore: [{fields: [spec.template.metadata.annotations, stringData.password]}]"
+	const login = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: first-password}}"
+	stack := of(manifest("login", login, "outputs: {password: data.password}"), "api: {kind: Deployment, image: one, env: {P: '${login.password}'}}")
+	w.apply(stack...)
+	before := w.live(deployment(""), ".spec.template.metadata.annotations")
+	w.editAs("rotator", login, "stringData: {password: second-password}")
+	w.options.Refresh = true
+	w.apply(stack...)
+	w.equal("password", w.live(login, ".data.password"), "c2Vjb25kLXBhc3N3b3Jk")
+	w.equal("the pods rolled", w.live(deployment(""), ".spec.template.metadata.annotations") != before, true)
+}
+
+func TestAManagerKeepsAPortsFieldAndAnAlternative(t *testing.T) {
+	w := newWorld(t)
+	w.top += ignoreRules
+	stack := of(manifest("service", service("other", "ports: [{port: 80, targetPort: 8080}]")), "api: {kind: Deployment, image: one, env: {A: x}}")
+	w.apply(stack...)
+	w.editAs("rollouts", service("other", ""), "spec: {ports: [{port: 80, targetPort: 9090}]}")
+	w.editAs("rollouts", deployment(""), "spec: {template: {spec: {containers: [{name: api, env: [{name: A, value: null, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}]}}}")
+	w.noDrift()
+	w.options.Force = true
+	w.apply(stack...)
+	w.equal("port", w.live(service("other", ""), ".spec.ports[0].targetPort"), "9090")
+	w.contains(w.live(deployment(""), ".spec.template.spec.containers[0].env"), "valueFrom")
 }

@@ -43,8 +43,8 @@ func (d describer) fieldChanges(o *model.ObjectChange) (changes []FieldChange) {
 		if path := r.secret.Path(change.Path); path != change.Path {
 			shown = FieldChange{Path: path, Before: r.show(mask.Hidden), After: r.show(mask.Hidden)}
 		}
-		// Alchemy's other managers are those of an undo and of a handover.
-		if manager := others.At(change.Path); !strings.HasPrefix(manager, kube.FieldManager) {
+		// Alchemy's other managers are those of an undo and of a handover. An ignored one owns all of an atomic list, but keeps its part.
+		if manager := others.At(change.Path); !strings.HasPrefix(manager, kube.FieldManager) && !o.Ignore.HasManager(manager) {
 			shown.Manager = manager
 		}
 		if len(changes) == 0 || changes[len(changes)-1].Path != shown.Path {

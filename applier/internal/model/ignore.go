@@ -28,3 +28,6 @@ func (i *Ignore) Keeps(path string) bool {
 	}
 	return i != nil && (slices.Contains(i.Kept, path) || slices.ContainsFunc(i.Fields, covers))
 }
+
+// HasManager reports whether what that field manager has set stays. The rules may be nil.
+func (i *Ignore) HasManager(name string) bool { return i != nil && slices.Contains(i.Managers, name) }

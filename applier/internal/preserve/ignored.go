@@ -2,17 +2,19 @@ package preserve
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/managers"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/manifest"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
@@ -34,6 +36,9 @@ func (in Input) ignoreRules(o *model.DesiredObject) (*model.Ignore, error) {
 			if err != nil {
 				return nil, err
 			}
+			if o.ID.Is(object.Secret) && pattern[0].Name == "stringData" {
+				pattern[0].Name = "data" // where the body and the live object have it
+			}
 			rules.Fields = append(rules.Fields, pattern)
 		}
 		if rule.Manager != "" {
@@ -51,11 +56,12 @@ func (in Input) ignoreRules(o *model.DesiredObject) (*model.Ignore, error) {
 // Ignored returns a copy of body with the live value of each ignored field, and the paths at which that differs.
 func Ignored(body map[string]any, live *kube.Object, rules *model.Ignore) (merged map[string]any, kept []string) {
 	m := merger{rules: rules, byManager: map[string]any{}}
+	defaulted := fields.Overlay(live.Object, body) // an item's key may include a default, as a port's protocol is
 	for _, share := range managers.Of(live) {
 		named := slices.Contains(rules.Managers, share.Manager)
 		share.Fields.Leaves().Iterate(func(owned fieldpath.Path) {
 			value, path := fields.Follow(live.Object, owned)
-			switch _, own := fields.Follow(body, owned); {
+			switch _, own := fields.Follow(defaulted, owned); {
 			case path == "" || share.Subresource == "status":
 			case share.IsOurs():
 				m.sent = append(m.sent, path)
@@ -67,8 +73,22 @@ func Ignored(body map[string]any, live *kube.Object, rules *model.Ignore) (merge
 			}
 		})
 	}
-	merged = m.merge("", body, live.Object, rules.Fields).(map[string]any)
+	merged = m.merge("", body, withChecksums(live.Object, body), rules.Fields).(map[string]any)
 	return merged, m.kept
+}
+
+// checksums are the pod annotations by which a workload rolls when its secrets or files change.
+var checksums = []string{"checksum/env", "checksum/files"}
+
+// withChecksums takes the body's checksums to be live. A rule for all of the pods' annotations would otherwise leave them with an old password.
+func withChecksums(live, body map[string]any) map[string]any {
+	for _, name := range checksums {
+		if sum := object.At(body, "spec", "template", "metadata", "annotations", name); sum != nil {
+			metadata := map[string]any{"annotations": map[string]any{name: sum}}
+			live = fields.Overlay(live, map[string]any{"spec": map[string]any{"template": map[string]any{"metadata": metadata}}})
+		}
+	}
+	return live
 }
 
 // merger walks a body beside its live object.
@@ -79,6 +99,8 @@ type merger struct {
 	// sent are the fields that Alchemy owns, and atomic the maps and lists that are owned as a whole.
 	sent, atomic []string
 	kept         []string
+	// restores means that a third party wrote the atomic value at hand last, so what the stack declares in it is not left to the manager.
+	restores bool
 }
 
 // merge returns the value to send at a path, or nil for none. patterns are what is left of those that match so far.
@@ -90,6 +112,7 @@ func (m *merger) merge(path string, ours, live any, patterns []fields.Pattern) a
 	case isTheirs && isScalar(theirs):
 		return m.keep(path, ours, theirs)
 	case ours != nil && !isScalar(live) && (isTheirs || slices.Contains(m.rules.Atomic.Shared, path)):
+		m.restores = !isTheirs && !slices.Contains(m.sent, path) && slices.Contains(m.atomic, path)
 		return m.mergeAtomic(path, ours, live)
 	}
 	if list, isList := ours.([]any); isList {
@@ -111,7 +134,30 @@ func (m *merger) merge(path string, ours, live any, patterns []fields.Pattern) a
 	if ours == nil && len(merged) == 0 {
 		return nil
 	}
+	m.keepAlternatives(path, merged, liveMap)
 	return merged
+}
+
+var holderName = regexp.MustCompile(`(\w*)(\[[^\]]*\])?$`)
+
+// keepAlternatives drops each field that a manager has replaced by one that excludes it, as valueFrom does value.
+func (m *merger) keepAlternatives(path string, merged, live map[string]any) {
+	if len(m.byManager) == 0 || sets.KeySet(live).IsSuperset(sets.KeySet(merged)) {
+		return
+	}
+	owned, theirs := slices.Collect(maps.Keys(m.byManager)), map[string]any{}
+	for key, value := range live {
+		if slices.ContainsFunc(owned, func(o string) bool { return fields.Under(o, fields.Child(path, key)) }) {
+			theirs[key] = value
+		}
+	}
+	for _, key := range fields.Excluded(holderName.FindStringSubmatch(path)[1], theirs, merged) {
+		if live[key] == nil {
+			delete(merged, key)
+			maps.Copy(merged, theirs)
+			m.kept = append(m.kept, fields.Child(path, key))
+		}
+	}
 }
 
 func (m *merger) mergeList(path string, ours, live []any, patterns []fields.Pattern) []any {
@@ -162,86 +208,10 @@ func (m *merger) declares(path string) bool {
 	return err == nil && pattern.Get(m.rules.Declared) != nil
 }
 
-// mergeAtomic is a three-way merge. Whatever differs from what the stack last declared is the manager's, and stays.
-func (m *merger) mergeAtomic(path string, ours, live any) any {
-	own, ownIsMap := ours.(map[string]any)
-	if liveMap, isMap := live.(map[string]any); isMap && (ownIsMap || ours == nil) || ownIsMap && live == nil {
-		merged := map[string]any{}
-		for _, key := range sets.List(sets.KeySet(own).Union(sets.KeySet(liveMap))) {
-			if value := m.mergeAtomic(fields.Child(path, key), own[key], liveMap[key]); value != nil {
-				merged[key] = value
-			}
-		}
-		if len(merged) == 0 && (ours == nil || live == nil) {
-			return nil
-		}
-		return merged
-	}
-	before, now, theirs := m.rules.Atomic.Declared[path], digestsOf(ours, m.rules), digestsOf(live, m.rules)
-	ownList, isList := ours.([]any)
-	liveList, _ := live.([]any)
-	switch {
-	case slices.Equal(theirs, before):
-		return ours
-	case !isList || slices.Equal(now, before) || m.rules.Atomic.Declared == nil:
-		if ours != nil && !slices.Equal(now, theirs) {
-			m.kept = append(m.kept, path)
-		}
-		return live
-	}
-	merged := []any{}
-	for n, item := range ownList {
-		if !slices.Contains(before, now[n]) || slices.Contains(theirs, now[n]) {
-			merged = append(merged, item)
-		}
-	}
-	for n, item := range liveList {
-		if !slices.Contains(before, theirs[n]) && !slices.Contains(now, theirs[n]) {
-			merged = append(merged, item)
-		}
-	}
-	return merged
-}
-
-func digestsOf(value any, rules *model.Ignore) []string {
-	if items, isList := value.([]any); isList || value == nil {
-		return list.Map(items, rules.Digest)
-	}
-	return []string{rules.Digest(value)}
-}
-
 func isScalar(value any) bool {
 	switch value.(type) {
 	case map[string]any, []any:
 		return false
 	}
 	return true
-}
-
-// Atomic is the record for an object that has just been applied. before is the live object that the plan saw, or nil.
-func Atomic(rules *model.Ignore, before, applied *kube.Object) (record state.Atomic) {
-	if rules == nil || len(rules.Managers) == 0 {
-		return record
-	}
-	record.Declared = map[string][]string{}
-	var note func(path string, value any)
-	note = func(path string, value any) {
-		children, isMap := value.(map[string]any)
-		for key, child := range children {
-			note(fields.Child(path, key), child)
-		}
-		if !isMap {
-			record.Declared[path] = digestsOf(value, rules)
-		}
-	}
-	for _, share := range slices.Concat(managers.Of(cmp.Or(before, applied)), managers.Of(applied)) {
-		share.Fields.Leaves().Iterate(func(owned fieldpath.Path) {
-			if value, path := fields.Follow(rules.Declared, owned); !isScalar(value) {
-				if note(path, value); slices.Contains(rules.Managers, share.Manager) || slices.Contains(rules.Atomic.Shared, path) {
-					record.Shared = list.AppendOnce(record.Shared, path)
-				}
-			}
-		})
-	}
-	return record
 }

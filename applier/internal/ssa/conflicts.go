@@ -1,43 +1,16 @@
 package ssa
 
 import (
-	"maps"
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/managers"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
-
-var handlers = []string{"exec", "httpGet", "tcpSocket", "grpc", "sleep"}
-
-// alternatives lists, by the field that holds them, the fields of which only one may be set.
-var alternatives = map[string][]string{
-	"env":           {"value", "valueFrom"},
-	"valueFrom":     {"configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"},
-	"livenessProbe": handlers, "readinessProbe": handlers, "startupProbe": handlers, "postStart": handlers, "preStop": handlers,
-	"spec": {"minAvailable", "maxUnavailable"},
-}
-
-// excluded names the live fields of holder that cannot stand beside the sent ones.
-func excluded(holder string, sent, live map[string]any) []string {
-	choices := alternatives[holder]
-	switch holder {
-	case "volumes": // every field but the name is a source
-		choices = list.Filter(slices.AppendSeq(slices.Collect(maps.Keys(live)), maps.Keys(sent)), func(name string) bool { return name != "name" })
-	case "strategy", "updateStrategy":
-		if sent["type"] != nil && sent["type"] != "RollingUpdate" && sent["rollingUpdate"] == nil && live["rollingUpdate"] != nil {
-			return []string{"rollingUpdate"}
-		}
-	}
-	if !slices.ContainsFunc(choices, func(name string) bool { return sent[name] != nil }) {
-		return nil
-	}
-	return list.Filter(choices, func(name string) bool { return sent[name] == nil && live[name] != nil })
-}
 
 // conflict is a live field that excludes a sent one, with the two maps that hold them. For a port, they are the two entries.
 type conflict struct {
@@ -50,7 +23,7 @@ var mergedByName = []string{"containers", "initContainers", "env", "volumes"}
 
 func conflicts(holder string, path fieldpath.Path, sent, live map[string]any) (found []conflict) {
 	child := func(elements ...fieldpath.PathElement) fieldpath.Path { return slices.Concat(path, elements) }
-	for _, name := range excluded(holder, sent, live) {
+	for _, name := range fields.Excluded(holder, sent, live) {
 		found = append(found, conflict{child(fieldpath.FieldNameElement(name)), sent, live})
 	}
 	for name := range sent {

@@ -19,8 +19,8 @@ var neverIgnored = []fields.Pattern{
 func parseIgnore(n *tree.Node, target schema.PatchTarget, report *tree.Report) schema.IgnoreRule {
 	rule := schema.IgnoreRule{Target: target, Manager: n.Get("manager").String()}
 	if rule.Manager == "" && len(n.Get("fields").Elements()) == 0 {
-report.Add(n, "the rule ignores nothing", "give it fields or a manager")
-}
+		report.Add(n, "the rule ignores nothing", "give it fields or a manager")
+	}
 	if rule.Manager == "alchemy" {
 		report.Add(n.Get("manager"), "alchemy is Alchemy's own field manager, so nothing would ever be updated", "name the other controller's")
 	}
