@@ -142,6 +142,16 @@ func TestAnObjectThatBecomesAnExistingIsKept(t *testing.T) {
 	w.present(configMap("handed"))
 }
 
+func TestComparingShowsWhereAnOutputNowComesFrom(t *testing.T) {
+	w := newWorld(t)
+	reading := func(name string) string {
+		return "theirs: {kind: Existing, object: {apiVersion: v1, kind: ConfigMap, name: " + name + "}, outputs: {v: data.v}}"
+	}
+	changes, err := applier.Compare(w.Context(), w.stack(reading("one"), manifest("ours", configMap("two")), anchor), w.stack(reading("two"), anchor))
+	w.must(err)
+	w.contains(asJSON(changes), "${theirs.v} is now data.v of ConfigMap NS/two, and was data.v of ConfigMap NS/one", `"kept":true`)
+}
+
 func TestIgnoredAnnotationsDoNotStopARotation(t *testing.T) {
 	w := newWorld(t)
 	w.top += "\nignore: [{fields: [spec.template.metadata.annotations, stringData.password]}]"

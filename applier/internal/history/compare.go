@@ -34,7 +34,7 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 		old, spec := before[id], after[id]
 		return !isUnknown(id) && (old == nil || spec == nil || spec.Fingerprint == "" || old.Fingerprint != spec.Fingerprint)
 	}
-	c := comparison{retained: model.RetainedBy(later.Plan)}
+	c := comparison{plan: later.Plan, retained: model.RetainedBy(later.Plan)}
 	var err error
 	if c.earlier, err = newSide(ctx, earlier.Plan, isCompared, masker); err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 	if c.later, err = newSide(ctx, later.Plan, isCompared, masker); err != nil {
 		return nil, err
 	}
-	changes := &model.ChangeSet{Notes: changedCiphertexts(earlier.Plan, later.Plan)}
+	changes := &model.ChangeSet{Notes: slices.Concat(changedCiphertexts(earlier.Plan, later.Plan), changedFields(earlier.Plan, later.Plan))}
 	for _, spec := range later.Plan.Resources {
 		r := &model.ResourceChange{Resource: model.Resource{ID: spec.ID, Spec: after[spec.ID], Scope: model.Unchanged}}
 		changes.Resources = append(changes.Resources, r)
@@ -121,6 +121,8 @@ func ciphertexts(plan *schema.Plan) map[string]string {
 type comparison struct {
 	earlier, later side
 	retained       model.Retention
+	// plan is the later one.
+	plan *schema.Plan
 }
 
 func (c comparison) resource(r *model.ResourceChange, old *schema.Resource) {
@@ -160,7 +162,7 @@ func (c comparison) removals(old *schema.Resource, objects []*model.DesiredObjec
 		switch {
 		case c.later.first[o.ID] != nil:
 			m.Kept = model.KeepReason{Cause: model.StillWanted, By: c.later.first[o.ID].Resource}
-		case old.Retain || model.HasKeepPolicy(live) || c.retained.Covers(old.ID, &state.Resource{Identity: old.Identity}, o.ID.Key):
+		case old.Retain || isExisting(c.plan, o.ID.Key) || model.HasKeepPolicy(live) || c.retained.Covers(old.ID, &state.Resource{Identity: old.Identity}, o.ID.Key):
 			m.Kept = model.KeepReason{Cause: model.Retained}
 		}
 		return m
