@@ -13,6 +13,7 @@ import (
 func commands(term *ui.Terminal) []*cli.Command {
 	return []*cli.Command{
 		newInitCommand(term),
+		newImportCommand(term),
 		newVetCommand(term),
 		newBuildCommand(term),
 		newGraphCommand(term),

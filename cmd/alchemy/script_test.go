@@ -36,9 +36,12 @@ func TestOffline(t *testing.T) {
 // TestCluster runs the scripts that need a cluster. They share one, and each has
 // a namespace of its own, which stands for $NS in its commands and its files.
 func TestCluster(t *testing.T) {
+	testscript.Run(t, withNamespaces(t, scriptParams("testdata/cluster")))
+}
+
+func withNamespaces(t *testing.T, params testscript.Params) testscript.Params {
 	cluster := testcluster.Shared(t)
 	sopstest.Install(t)
-	params := scriptParams("testdata/cluster")
 	params.Cmds["kube"] = kubeCommand(cluster)
 	params.Cmds["pods"] = podsCommand(cluster)
 	isolate := params.Setup
@@ -49,7 +52,7 @@ func TestCluster(t *testing.T) {
 		env.Setenv("KUBECONFIG", cluster.Kubeconfig)
 		return errors.Join(err, replaceInFiles(env.WorkDir, "$NS", namespace))
 	}
-	testscript.Run(t, params)
+	return params
 }
 
 // scriptParams sets up the scripts in a folder. UPDATE_GOLDEN=1 rewrites the files that they compare with.

@@ -23,11 +23,15 @@ import (
 // TestSources runs the scripts that fetch. Each has a server at $URL for its folder www: git under /git, and files elsewhere.
 // While the file www/down exists, the server fails every request. While www/cut exists, it ends each answer early.
 func TestSources(t *testing.T) {
+	testscript.Run(t, withSources(t, scriptParams("testdata/sources")))
+}
+
+func withSources(t *testing.T, params testscript.Params) testscript.Params {
 	git, err := exec.LookPath("git")
 	if err != nil {
 		t.Fatal(err)
 	}
-	params := scriptParams("testdata/sources")
+
 	params.Cmds["commit"], params.Cmds["publish"] = commit, publish
 	isolate := params.Setup
 	params.Setup = func(env *testscript.Env) error {
@@ -41,7 +45,7 @@ func TestSources(t *testing.T) {
 		}
 		return errors.Join(isolate(env), replaceInFiles(env.WorkDir, "$URL", server.URL), replaceInFiles(env.WorkDir, "$HOST", env.Getenv("HOST")))
 	}
-	testscript.Run(t, params)
+	return params
 }
 
 func sourceServer(git, dir string) http.HandlerFunc {
@@ -94,10 +98,10 @@ func publish(ts *testscript.TestScript, _ bool, args []string) {
 	}))
 	repo := filepath.Join(ts.Getenv("WORK"), "www", "charts")
 	ts.Check(errors.Join(archive.Close(), zipped.Close(), os.MkdirAll(repo, 0o700), os.WriteFile(filepath.Join(repo, version+".tgz"), packed.Bytes(), 0o600)))
-	index := []byte("entries:\n  app:\n")
+	index := []byte("apiVersion: v1\nentries:\n  app:\n")
 	archives, _ := filepath.Glob(filepath.Join(repo, "*.tgz"))
 	for _, name := range archives {
-		index = fmt.Appendf(index, "  - {version: %s, urls: [%[1]s.tgz]}\n", strings.TrimSuffix(filepath.Base(name), ".tgz"))
+		index = fmt.Appendf(index, "  - {name: app, version: %s, urls: [%[1]s.tgz]}\n", strings.TrimSuffix(filepath.Base(name), ".tgz"))
 	}
 	ts.Check(os.WriteFile(filepath.Join(repo, "index.yaml"), index, 0o600))
 }

@@ -2,11 +2,9 @@ package resolve
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
@@ -62,31 +60,12 @@ func (c *chartCluster) Lookup(ctx context.Context, kind kubeschema.GroupVersionK
 	return answer.(func() ([]render.Found, error))()
 }
 
-// read returns nil if there is no such object or kind, and an empty slice for an empty list.
 func (c *chartCluster) read(ctx context.Context, kind kubeschema.GroupVersionKind, namespace, name string) ([]*kube.Object, error) {
-	client := c.cluster.Client.NoRetryOnForbidden()
 	apis, err := c.cluster.Client.APIsSince(ctx, c.since)
 	if err != nil {
 		return nil, err
 	}
-	resource, served := apis.Resource(kind)
-	switch {
-	case !served && apis.Down(kind.Group):
-		return nil, fmt.Errorf("the API %s is down", kind.GroupVersion())
-	case !served || resource.Namespaced && namespace == "" && name != "":
-		return nil, nil
-	case name == "":
-		found, err := client.List(ctx, resource.In(namespace), "", kube.Whole)
-		if apierrors.IsNotFound(err) {
-			return nil, nil
-		}
-		return append([]*kube.Object{}, found...), err
-	}
-	one, err := client.Get(ctx, resource.In(namespace).Named(name), kube.Whole)
-	if one == nil {
-		return nil, err
-	}
-	return []*kube.Object{one}, nil
+	return c.cluster.Client.NoRetryOnForbidden().Lookup(ctx, apis, kind, namespace, name)
 }
 
 // secretFieldsOf lists the fields of a live object that this run, this stack or another stack marks as secret.

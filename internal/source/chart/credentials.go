@@ -18,16 +18,31 @@ import (
 	"github.com/alchemy/alchemy/internal/source/fetch"
 )
 
-// findLogin returns the first matching entry that `helm repo add` stored, or an empty one.
-func findLogin(matches func(*repo.Entry) bool) (repo.Entry, error) {
+// storedRepositories are the entries that `helm repo add` stored.
+func storedRepositories() ([]*repo.Entry, error) {
 	stored, err := repo.LoadFile(cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml")))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return repo.Entry{}, fmt.Errorf("cannot read Helm's repositories.yaml: %w", err)
+		return nil, fmt.Errorf("cannot read Helm's repositories.yaml: %w", err)
 	}
-	if i := slices.IndexFunc(stored.Repositories, func(e *repo.Entry) bool { return e != nil && matches(e) }); i >= 0 {
-		return *stored.Repositories[i], nil
+	return slices.DeleteFunc(stored.Repositories, func(e *repo.Entry) bool { return e == nil }), nil
+}
+
+// HelmRepositories lists the addresses that `helm repo add` stored.
+func HelmRepositories() (addresses []string, err error) {
+	entries, err := storedRepositories()
+	for _, entry := range entries {
+		addresses = append(addresses, strings.TrimRight(entry.URL, "/"))
 	}
-	return repo.Entry{}, nil
+	return addresses, err
+}
+
+// findLogin returns the first stored entry that matches, or an empty one.
+func findLogin(matches func(*repo.Entry) bool) (repo.Entry, error) {
+	entries, err := storedRepositories()
+	if i := slices.IndexFunc(entries, matches); i >= 0 {
+		return *entries[i], nil
+	}
+	return repo.Entry{}, err
 }
 
 // repositoryAddress takes an address, or the name that `helm repo add` gave one.

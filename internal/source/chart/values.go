@@ -8,6 +8,7 @@ import (
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/alchemy/alchemy/internal/source/manifest"
 	"github.com/alchemy/alchemy/internal/source/userfile"
@@ -30,6 +31,14 @@ func Values(files []string, inline map[string]any, edit Edit) (map[string]any, e
 		return nil, err
 	}
 	return merge(merged, inline), nil
+}
+
+// SetValue changes values as Helm's --set does, or its --set-string.
+func SetValue(values map[string]any, assignment string, asString bool) error {
+	if asString {
+		return strvals.ParseIntoString(assignment, values)
+	}
+	return strvals.ParseInto(assignment, values)
 }
 
 func readValues(file string, edit Edit) (map[string]any, error) {

@@ -37,6 +37,15 @@ func (o Options) fleet(stack schema.Stack) (*fleet.Fleet, error) {
 	})
 }
 
+// Connect reaches a cluster that need not have a stack, to read it.
+func Connect(ctx context.Context, connection schema.Connection, o Options) (*fleet.Member, error) {
+	clusters, err := o.fleet(schema.Stack{Cluster: connection})
+	if err != nil {
+		return nil, err
+	}
+	return clusters.Connect(ctx, connection)
+}
+
 // Inventory is what one stack has deployed.
 type Inventory struct {
 	// State has no Key.

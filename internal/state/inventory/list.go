@@ -29,11 +29,7 @@ type Summary struct {
 // List returns the stacks whose state is in a namespace of the usual location's cluster, or in any if that
 // is empty. A user who may not look everywhere gets those of the usual namespace.
 func List(ctx context.Context, usual schema.StateLocation, namespace string, o Options) ([]Summary, error) {
-	clusters, err := o.fleet(schema.Stack{Cluster: usual.Cluster})
-	if err != nil {
-		return nil, err
-	}
-	member, err := clusters.Connect(ctx, usual.Cluster)
+	member, err := Connect(ctx, usual.Cluster, o)
 	if err != nil {
 		return nil, err
 	}
