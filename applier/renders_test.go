@@ -1,6 +1,7 @@
 package applier_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"testing"
@@ -217,4 +218,32 @@ func TestTheTextAroundAPasswordDrifts(t *testing.T) {
 	repairs("none")
 	w.create("someone", configMap("source", "data: {v: theirs}"))
 	repairs("theirs")
+}
+
+func TestWhatIsDerivedFromAPasswordFollowsIt(t *testing.T) {
+	w := newWorld(t)
+	w.chart(`{{ $pw := randAlphaNum 16 }}`, secret("s", "stringData: {a: '{{ $pw }}', b: '{{ .Values.secret }}'}"),
+		configMap("c", "data: {url: '{{ $pw }}@{{ .Values.host }}', sum: '{{ sha256sum $pw }}'}"))
+	at := func(host string) string {
+		return "app: {kind: HelmChart, chart: ./chart, values: {secret: '${secret.PW}', host: " + host + "}}"
+	}
+	holds := func(host string) {
+		password := w.secretKey("s", "a")
+		w.equal("URL", w.live(configMap("c"), ".data.url"), password+"@"+host)
+		w.equal("digest", w.live(configMap("c"), ".data.sum"), fmt.Sprintf("%x", sha256.Sum256([]byte(password))))
+	}
+	w.setSecret("some-secret")
+	w.apply(at("old"))
+	w.apply(at("new"))
+	w.setSecret("")
+	w.rollback(1)
+	holds("old")
+
+	w.setSecret("some-secret")
+	w.apply(at("old"))
+	w.remove(secret("s"))
+	w.options.Refresh = true
+	w.apply(at("old"))
+	holds("old")
+	w.equal("a second refresh", w.plan(at("old")).Empty(), true)
 }

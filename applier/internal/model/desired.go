@@ -98,6 +98,8 @@ type DesiredObject struct {
 type Origins struct {
 	// Volatile fields hold a generated value or the time.
 	Volatile sets.Set[string]
+	// Preserved fields are not volatile, since their only generated text is a password that is kept.
+	Preserved sets.Set[string]
 	// Unknown fields depend on a late value that is not known.
 	Unknown sets.Set[string]
 	// UnknownIdentity means that its name, or whether it exists, depends on one.

@@ -67,7 +67,7 @@ func withLiveSecrets(o *model.DesiredObject, live *kube.Object, entry *state.Ent
 		unknown := o.Origins.Unknown.Has(path)
 		// A template may hide a dependence from two placeholders, as urlParse does. The last real render saw it.
 		// Generated values stay too, since a kept field may have been made from one.
-		if !unknown && !o.Origins.Volatile.Has(path) && (o.Index != model.FromChart || !wasSecret(path)) {
+		if !unknown && !o.Origins.Volatile.Has(path) && (o.Index != model.FromChart || !wasSecret(path) || o.Origins.Preserved.Has(path)) {
 			return leaf
 		}
 		if value := source.valueFor(path, leaf); value != nil {

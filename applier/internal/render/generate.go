@@ -62,6 +62,7 @@ func (r *renderer) generate(ctx context.Context, same bool) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.newPassword = slices.ContainsFunc(dependent, func(f *field) bool { return f.inSecret() && f.object.Hook == nil && f.Live == "" })
 	p, matches := r.base, r.match(dependent)
 	p.funcs = funcs.Options{Now: r.in.Now, Keep: map[string]string{}}
 	r.recordedPasswords = map[string]string{}

@@ -197,6 +197,7 @@ func (r *renderer) unmarkPreserved(ctx context.Context, out *output) {
 			shows := func(password string) bool { return passwords.Contains(fmt.Sprint(leaves[path]), password) }
 			if !strings.Contains(path, "metadata.") && slices.ContainsFunc(texts, shows) {
 				o.Origins.Volatile.Delete(path)
+				o.Origins.Preserved = o.Origins.Preserved.Union(sets.New(path))
 			}
 		}
 	}

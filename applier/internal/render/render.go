@@ -78,6 +78,8 @@ type Rendering struct {
 	// Kept are the recorded objects that the chart left out only because it found that they exist.
 	Kept        []object.Key
 	DeleteHooks []string
+	// NewPassword means that a Secret which holds a generated password has no live value for it.
+	NewPassword bool
 	// MissedLookup means that the chart looked for something that does not exist.
 	MissedLookup bool
 }
@@ -88,6 +90,8 @@ type renderer struct {
 	// base is the first pass. It is repeatable, and every other pass is a variation of it.
 	base  pass
 	first *output
+	// newPassword is Rendering.NewPassword.
+	newPassword bool
 	// recordedPasswords has, by ID, the live passwords that are still those of the last apply.
 	recordedPasswords map[string]string
 }
@@ -152,7 +156,7 @@ func (r *renderer) finish(ctx context.Context) (*Rendering, error) {
 
 	rendering := &Rendering{
 		Objects: final.objects, Warnings: final.warnings, Release: r.base.release, Same: same != nil,
-		Kept: r.keptByLookup(ctx), DeleteHooks: final.deleteHooks, MissedLookup: final.missed,
+		Kept: r.keptByLookup(ctx), DeleteHooks: final.deleteHooks, MissedLookup: final.missed, NewPassword: r.newPassword,
 	}
 	for _, body := range slices.Concat(final.otherHooks, list.Map(final.objects, func(o *model.DesiredObject) map[string]any { return o.Body.Content() })) {
 		if key := object.KeyOf(body); key.Is(object.Secret) {

@@ -66,6 +66,8 @@ func (r *renderer) isOutdated(d *resolved, rendering *render.Rendering) bool {
 		})
 	}
 	switch {
+	case rendering.NewPassword && r.resolver.Request.Refresh && !d.LacksSecrets:
+		return true // all that is derived from the password must follow it
 	case rendering.Same:
 		return false
 	case d.Recompare:
