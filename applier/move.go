@@ -151,7 +151,7 @@ func (m move) copyHistory(ctx context.Context, next *state.State, ids []string) 
 			needed[part.Blob] = true
 		}
 	}
-	return m.from.revisions().CopyTo(ctx, m.to.revisions(), needed)
+	return m.from.revisions().CopyTo(ctx, m.to.revisions().Store, needed)
 }
 
 // startHistory gives a stack that is split off its part of the latest revision. Drift checks and delete hooks need one.
