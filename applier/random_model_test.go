@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// model holds each step to docs/lifecycle.md. A run that fails may have done any part of its work,
+// model holds each step to docs/reference/lifecycle.md. A run that fails may have done any part of its work,
 // so the model keeps apart what is sure and what may be, and demands only what is sure.
 type model struct {
 	stacks map[target]*knowledge

@@ -12,8 +12,8 @@ import (
 //	random_files_test.go     the stack files, as values
 //	random_generator_test.go a seed to a list of steps, with no cluster
 //	random_runner_test.go    a step to what happened on a real API server
-//	random_model_test.go     what may happen, by docs/lifecycle.md
-//	random_revisions_test.go what a rollback goes back to, by docs/history.md
+//	random_model_test.go     what may happen, by docs/reference/lifecycle.md
+//	random_revisions_test.go what a rollback goes back to, by docs/guides/rollback.md
 //	random_sharing_test.go   what one stack may do to another's objects
 //
 // random_owners_test.go has a second kind of history, with restores, moves and two clusters.

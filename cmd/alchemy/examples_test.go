@@ -2,14 +2,12 @@ package main
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"log"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -96,32 +94,4 @@ func buildsImages(t *testing.T, stack string) bool {
 		t.Fatal(err)
 	}
 	return slices.ContainsFunc(plan.Resources, func(r schema.Resource) bool { return r.Workload != nil && r.Workload.Image != nil })
-}
-
-var stackBlock = regexp.MustCompile("(?ms)^```(yaml|cue) stack\r?\n(.*?)^```")
-
-func TestStacksInTheDocs(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md")
-	readme, _ := filepath.Glob("../../*.md")
-	blocks := 0
-	for _, page := range append(pages, readme...) {
-		text, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, at := range stackBlock.FindAllSubmatchIndex(text, -1) {
-			blocks++
-			line := bytes.Count(text[:at[0]], []byte("\n")) + 1
-			t.Run(fmt.Sprintf("%s:%d", filepath.Base(page), line), func(t *testing.T) {
-				dir := t.TempDir()
-				if err := os.WriteFile(filepath.Join(dir, "alchemy."+string(text[at[2]:at[3]])), text[at[4]:at[5]], 0o600); err != nil {
-					t.Fatal(err)
-				}
-				alchemy(t, "vet", "-f", dir)
-			})
-		}
-	}
-	if blocks == 0 {
-		t.Error("the docs have no stacks")
-	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// expected knows the differences that come by chance, and those that docs/migrating.md lists.
+// expected knows the differences that come by chance, and those that docs/internals/helm.md lists.
 type expected struct {
 	// random has "Kind name path" of each field that differs between two renders.
 	random map[string]bool

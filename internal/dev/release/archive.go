@@ -24,9 +24,9 @@ type member struct {
 	mode       fs.FileMode
 }
 
-// documents are the files beside the program: the README, and the manual and examples that it links to.
+// documents are the files beside the program: the README, and the changelog, manual and examples that it links to.
 func documents() (members []member, err error) {
-	for _, root := range []string{"LICENSE", "README.md", "docs", "examples"} {
+	for _, root := range []string{"LICENSE", "README.md", "CHANGELOG.md", "docs", "examples"} {
 		err = errors.Join(err, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() {
 				members = append(members, member{path, filepath.ToSlash(path), 0o644})

@@ -44,6 +44,7 @@ func TestRelease(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("LICENSE", []byte("terms"), 0o600))
 	must(t, os.WriteFile("README.md", []byte("words"), 0o600))
+	must(t, os.WriteFile("CHANGELOG.md", []byte("news"), 0o600))
 	must(t, os.CopyFS(".", fstest.MapFS{"docs/ci.md": {Data: []byte("page")}, "examples/shop/alchemy.yaml": {Data: []byte("stack")}}))
 	must(t, release("v1.2.3", "", "dist", compileSmall))
 
@@ -67,8 +68,8 @@ func TestRelease(t *testing.T) {
 		got = append(got, describe(t, file.Name, file.FileInfo(), content))
 	}
 	want := []string{
-		"alchemy 755 darwin/arm64 v1.2.3", "LICENSE 644 terms", "README.md 644 words", "docs/ci.md 644 page", "examples/shop/alchemy.yaml 644 stack",
-		"alchemy.exe 755 windows/amd64 v1.2.3", "LICENSE 644 terms", "README.md 644 words", "docs/ci.md 644 page", "examples/shop/alchemy.yaml 644 stack",
+		"alchemy 755 darwin/arm64 v1.2.3", "LICENSE 644 terms", "README.md 644 words", "CHANGELOG.md 644 news", "docs/ci.md 644 page", "examples/shop/alchemy.yaml 644 stack",
+		"alchemy.exe 755 windows/amd64 v1.2.3", "LICENSE 644 terms", "README.md 644 words", "CHANGELOG.md 644 news", "docs/ci.md 644 page", "examples/shop/alchemy.yaml 644 stack",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("the archives hold %q, want %q", got, want)
