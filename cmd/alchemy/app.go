@@ -2,46 +2,45 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 )
 
-// commands lists the commands in the order of the help page.
+// newRootCommand lists the commands in the order of the help page.
 // A command's ArgsUsage, such as "ID", "[ID]" or "[PATH...]", also sets how many arguments it takes.
-func commands(term *ui.Terminal) []*cli.Command {
-	return []*cli.Command{
-		newInitCommand(term),
-		newImportCommand(term),
-		newVetCommand(term),
-		newBuildCommand(term),
-		newGraphCommand(term),
-		newSchemaCommand(term),
-		newLockCommand(term),
-		newOutdatedCommand(term),
-		newUpdateCommand(term),
-		newDiffCommand(term),
-		newPlanCommand(term),
-		newApplyCommand(term),
-		overStages(newHistoryCommand, term),
-		newRollbackCommand(term),
-		overStages(newDriftCommand, term),
-		newDestroyCommand(term),
-		overStages(newStatusCommand, term),
-		newRolloutCommand(term),
-		newLogsCommand(term),
-		newTestCommand(term),
-		newOutputCommand(term),
-		newStateCommand(term),
-		newSandboxCommand(term),
-		newVersionCommand(term),
-		newCompletionCommand(term),
+// Its UsageText holds its examples, one on each line.
+func newRootCommand(term *ui.Terminal) *cli.Command {
+	return &cli.Command{
+		Name:        "alchemy",
+		Usage:       "Deploy stacks to Kubernetes",
+		Description: "`alchemy COMMAND --help` lists a command's flags.",
+		UsageText:   "alchemy init\nalchemy apply --sandbox",
+		Subcommands: slices.Concat(
+			category("Write and check a stack",
+				newInitCommand(term), newImportCommand(term), newVetCommand(term), newBuildCommand(term),
+				newDiffCommand(term), newGraphCommand(term), newSchemaCommand(term)),
+			category("Manage remote sources", newLockCommand(term), newOutdatedCommand(term), newUpdateCommand(term)),
+			category("Deploy", newPlanCommand(term), newApplyCommand(term), newRollbackCommand(term), newDestroyCommand(term)),
+			category("Operate a deployed stack",
+				overStages(newStatusCommand, term), newRolloutCommand(term), newLogsCommand(term), newTestCommand(term),
+				overStages(newDriftCommand, term), overStages(newHistoryCommand, term), newOutputCommand(term), newStateCommand(term)),
+			category("Other commands", newSandboxCommand(term), newVersionCommand(term), newCompletionCommand(term)),
+		),
 	}
 }
 
+func category(title string, commands ...*cli.Command) []*cli.Command {
+	for _, command := range commands {
+		command.Category = title
+	}
+	return commands
+}
+
 func run(ctx context.Context, term *ui.Terminal, words []string) error {
-	root := &cli.Command{Name: "alchemy", Subcommands: commands(term)}
+	root := newRootCommand(term)
 	if len(words) > 0 && words[0] == completeWord {
 		_, err := term.Write([]byte(complete(root, words[1:])))
 		return err
@@ -49,6 +48,10 @@ func run(ctx context.Context, term *ui.Terminal, words []string) error {
 	arranged, err := arrange(root, words)
 	if err != nil {
 		return err
+	}
+	if line := readCommandLine(root, arranged[1:]); slices.ContainsFunc(line.flags, flagUse.isHelp) {
+		term.Help(helpFor(line.path, line.command))
+		return nil
 	}
 	return runArranged(ctx, term, root, arranged)
 }
@@ -65,10 +68,6 @@ func runArranged(ctx context.Context, term *ui.Terminal, root *cli.Command, arra
 	})
 	app := &cli.App{
 		Name:                      root.Name,
-		HelpName:                  root.Name,
-		Usage:                     "deploy stacks to Kubernetes",
-		UsageText:                 "alchemy COMMAND [ARGUMENTS] [FLAGS]",
-		Description:               "Start with `alchemy init`. `alchemy COMMAND --help` lists a command's flags.",
 		Commands:                  root.Subcommands,
 		Metadata:                  map[string]any{wordsKey: arranged},
 		Writer:                    term,

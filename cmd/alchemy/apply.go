@@ -15,17 +15,19 @@ func newApplyCommand(term *ui.Terminal) *cli.Command {
 	p := &planner{session: newSession(term)}
 	var dryRun bool
 	return &cli.Command{
-		Name:    "apply",
-		Aliases: []string{"deploy"},
-		Usage:   "Make the cluster match the stack",
+		Name:        "apply",
+		Aliases:     []string{"deploy"},
+		Usage:       "Make the cluster match the stack",
+		Description: "It shows the plan and asks first. It waits for workloads only with --wait, or where a resource sets wait.",
+		UsageText:   "alchemy apply --sandbox\nalchemy apply --stage prod --yes --rollback-on-failure",
 		Flags: p.flags(
 			p.yesFlag(),
-			switchFlag("dry-run", &dryRun, "only show the changes, as plan does"),
-			&cli.StringFlag{Name: "expect", Destination: &p.options.Expect, Usage: "refuse changes other than those that plan gave this `DIGEST`"},
+			dryRunFlag(&dryRun),
+			&cli.StringFlag{Name: "expect", Destination: &p.options.Expect, Usage: "apply only the changes that plan gave this `DIGEST`; repeating a finished apply succeeds"},
 			p.timeoutFlag(),
-			switchFlag("fail-fast", &p.options.FailFast, "fail a wait as soon as its rollout is stuck, and not at --timeout"),
+			failFastFlag(&p.options.FailFast),
 			p.messageFlag(),
-			switchFlag("rollback-on-failure", &p.options.RollbackOnFailure, "wait as --wait does, and if anything fails, go back to the last deployed revision"),
+			switchFlag("rollback-on-failure", &p.options.RollbackOnFailure, "wait as --wait does, and if anything fails, roll back to the last deployed revision and exit 1"),
 		),
 		Action: func(c *cli.Context) error {
 			if dryRun {

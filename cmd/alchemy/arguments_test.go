@@ -60,7 +60,7 @@ func TestArrange(t *testing.T) {
 
 func TestAFlagTakesAValueInEveryCommandOrInNone(t *testing.T) {
 	valued := map[string]bool{}
-	walk(&cli.Command{Subcommands: commands(ui.New(nil, io.Discard, io.Discard))}, func(command *cli.Command) {
+	walk(newRootCommand(ui.New(nil, io.Discard, io.Discard)), func(command *cli.Command) {
 		for _, flag := range command.Flags {
 			for _, name := range flag.Names() {
 				if elsewhere, seen := valued[name]; seen && elsewhere != takesValue(flag) {

@@ -19,11 +19,12 @@ func newBuildCommand(term *ui.Terminal) *cli.Command {
 	output := newFormat("yaml", "json", "images")
 	return &cli.Command{
 		Name:        "build",
-		Usage:       "Print the objects in apply order, their images, or the plan as JSON",
-		Description: "The YAML is for kubectl. The JSON is for `alchemy apply --plan`. The folder of --out is for Argo CD or Flux.",
+		Usage:       "Print the rendered objects in apply order",
+		Description: "The YAML is for kubectl, -o json is a saved plan for `apply --plan`, and -o images lists the container images.",
+		UsageText:   "alchemy build --stage prod\nalchemy build --stages '*' --out rendered",
 		Flags: append(stack.flags(), stack.kubeVersionFlag(), stack.apiVersionsFlag(),
-			&cli.StringSliceFlag{Name: "only", Destination: &only, Usage: "build only the resource `ID`, which may be a glob, and what it depends on"},
-			&cli.StringFlag{Name: "out", Destination: &out, TakesFile: true, Usage: "write one file for each object, and a kustomization, to `DIR`"},
+			onlyFlag(&only),
+			&cli.StringFlag{Name: "out", Destination: &out, TakesFile: true, Usage: "write a file for each object and a kustomization to `DIR`, for Argo CD or Flux"},
 			stagesFlag(&stages), output.flag()),
 		Action: func(c *cli.Context) error {
 			options := stack.options(term)

@@ -19,13 +19,22 @@ const completeWord = "__complete"
 var completionScripts embed.FS
 
 func newCompletionCommand(term *ui.Terminal) *cli.Command {
-	completion := &cli.Command{Name: "completion", Usage: "Print the completion script for a shell"}
-	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
+	completion := &cli.Command{
+		Name: "completion", Usage: "Print the completion script for a shell",
+		Description: "Put the line for your shell in its startup file. In zsh, it goes after compinit.",
+	}
+	for _, shell := range []struct{ name, load string }{
+		{"bash", "source <(alchemy completion bash)"},
+		{"zsh", "source <(alchemy completion zsh)"},
+		{"fish", "alchemy completion fish | source"},
+		{"powershell", "alchemy completion powershell | Out-String | Invoke-Expression"},
+	} {
 		completion.Subcommands = append(completion.Subcommands, &cli.Command{
-			Name:  shell,
-			Usage: "Print the script for " + shell,
+			Name:      shell.name,
+			Usage:     "Print the script for " + shell.name,
+			UsageText: shell.load,
 			Action: func(*cli.Context) error {
-				script, err := completionScripts.ReadFile("completion/" + shell)
+				script, err := completionScripts.ReadFile("completion/" + shell.name)
 				if err != nil {
 					return err
 				}

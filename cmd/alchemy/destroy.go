@@ -14,11 +14,13 @@ func newDestroyCommand(term *ui.Terminal) *cli.Command {
 	var deployed deployedFlags
 	var dryRun bool
 	return &cli.Command{
-		Name:        "destroy",
-		Usage:       "Delete what the stack's state records",
-		Description: "That includes the stack's own PersistentVolumeClaims, and the data on them, unless they are retained.",
+		Name:  "destroy",
+		Usage: "Delete the objects that the stack's state records",
+		Description: "That includes the stack's own PersistentVolumeClaims and their data, unless they are retained. " +
+			"It works even if the stack's resources have errors.",
+		UsageText: "alchemy destroy --stage pr-42 --yes",
 		Flags: slices.Concat([]cli.Flag{
-			s.yesFlag(), switchFlag("dry-run", &dryRun, "only show what would be deleted"), s.dataLossFlag(), s.takeOverFlag(), s.detailFlag(),
+			s.yesFlag(), dryRunFlag(&dryRun), s.dataLossFlag(), s.takeOverFlag(), s.detailFlag(),
 			s.noHooksFlag(), s.timeoutFlag(),
 		}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {

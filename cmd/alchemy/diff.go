@@ -25,11 +25,12 @@ func newDiffCommand(term *ui.Terminal) *cli.Command {
 	s.output = newReviewFormat()
 	return &cli.Command{
 		Name:        "diff",
-		Usage:       "Show how the objects differ between a git revision and the working tree, with no cluster",
+		Usage:       "Compare the objects at a git revision with the working tree's, with no cluster",
 		Description: "REF defaults to HEAD. -f may also name a kustomization, manifests or a chart.",
+		UsageText:   "alchemy diff origin/main -o markdown --fail-on deletes,grants",
 		ArgsUsage:   "[REF]",
-		Flags: append(stack.flags(), stagesFlag(&stages), valuesFlag(&values), stack.kubeVersionFlag(), stack.apiVersionsFlag(), s.onlyFlag(), s.detailFlag(),
-			failOnFlag(&s.options.Refuse), switchFlag("exit-code", &exitOnChanges, "exit 2 if there are changes"), s.output.flag()),
+		Flags: append(stack.flags(), stagesFlag(&stages), valuesFlag(&values), stack.kubeVersionFlag(), stack.apiVersionsFlag(), onlyFlag(&s.only), s.detailFlag(),
+			failOnFlag(&s.options.Refuse), exitCodeFlag(&exitOnChanges), s.output.flag()),
 		Action: func(c *cli.Context) error {
 			if err := checkStagesFlag(c, stages); err != nil {
 				return err
@@ -65,7 +66,7 @@ func newDiffCommand(term *ui.Terminal) *cli.Command {
 
 // stagesFlag is --stages for a command with no cluster.
 func stagesFlag(patterns *string) cli.Flag {
-	return &cli.StringFlag{Name: "stages", Destination: patterns, Usage: "run over every stage that matches `PATTERN[,PATTERN...]`"}
+	return &cli.StringFlag{Name: "stages", Destination: patterns, Usage: "work on every stage that matches a comma-separated `LIST` of names or globs"}
 }
 
 func checkStagesFlag(c *cli.Context, patterns string) error {
@@ -105,7 +106,7 @@ func (s *session) showStages(all []*applier.Changes) {
 
 func failOnFlag(refuse *func(*applier.Changes) []string) cli.Flag {
 	return &cli.StringSliceFlag{
-		Name: "fail-on", Usage: "refuse changes that have any of the `LIST`: " + strings.Join(review.Consequences, ", "),
+		Name: "fail-on", Usage: "refuse changes with any consequence in the comma-separated `LIST`: " + strings.Join(review.Consequences, ", "),
 		Action: func(_ *cli.Context, values []string) error {
 			names := commaSeparated(values)
 			for _, name := range names {

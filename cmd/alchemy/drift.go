@@ -21,11 +21,12 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 	)
 	return &cli.Command{
 		Name:        "drift",
-		Usage:       "Report the objects that were deleted or changed out of band",
-		Description: "It compares with what was last applied, whatever the files say now. Exits 2 if any drift remains.",
+		Usage:       "Report the objects that were deleted or changed outside Alchemy",
+		Description: "It compares the cluster with the last apply, not with the files. It exits 2 if any drift remains.",
+		UsageText:   "alchemy drift --repair --revert",
 		Flags: slices.Concat([]cli.Flag{
-			s.onlyFlag(),
-			switchFlag("missing-only", &options.MissingOnly, "ignore fields"),
+			onlyFlag(&s.only),
+			switchFlag("missing-only", &options.MissingOnly, "report only the missing objects"),
 			switchFlag("repair", &options.Repair, "recreate the missing objects"),
 			switchFlag("revert", &options.Revert, "restore the changed fields"),
 			s.takeOverFlag(),

@@ -25,23 +25,26 @@ type stackFlags struct {
 func (f *stackFlags) flags() []cli.Flag {
 	return []cli.Flag{
 		f.fileFlag(),
-		&cli.StringFlag{Name: "stage", Destination: &f.stage, EnvVars: []string{"ALCHEMY_STAGE"}, Usage: "the `NAME` of the stage"},
-		&cli.StringSliceFlag{Name: "set", Destination: &f.set, KeepSpace: true, Usage: "override a param, as `K=V`"},
+		&cli.StringFlag{
+			Name: "stage", Destination: &f.stage, EnvVars: []string{"ALCHEMY_STAGE"}, DefaultText: "$ALCHEMY_STAGE, or else default",
+			Usage: "the `NAME` of the stage",
+		},
+		&cli.StringSliceFlag{Name: "set", Destination: &f.set, KeepSpace: true, Usage: "override a param, as `NAME=VALUE`; commas and spaces are part of the value"},
 	}
 }
 
 func (f *stackFlags) fileFlag() cli.Flag {
 	return &cli.StringFlag{
 		Name: "file", Aliases: []string{"f"}, Destination: &f.path, TakesFile: true,
-		Usage: "the `PATH` of a stack file, or of its folder", DefaultText: ".",
+		Usage: "the `PATH` of a stack file, or of a folder with alchemy.yaml, .yml, .json or a CUE package", DefaultText: "this folder",
 	}
 }
 
 // kubeVersionFlag is for the commands that have no cluster to ask.
 func (f *stackFlags) kubeVersionFlag() cli.Flag {
 	return &cli.StringFlag{
-		Name: "kube-version", Destination: &f.kubeVersion, DefaultText: "the client libraries'",
-		Usage: "the Kubernetes `RELEASE` to check and render for, such as 1.34",
+		Name: "kube-version", Destination: &f.kubeVersion, DefaultText: "that of the built-in client",
+		Usage: "the Kubernetes `VERSION` to validate and render for, such as 1.34",
 		Action: func(_ *cli.Context, release string) error {
 			_, err := kubeversion.Parse(release)
 			return err
@@ -50,7 +53,7 @@ func (f *stackFlags) kubeVersionFlag() cli.Flag {
 }
 
 func (f *stackFlags) apiVersionsFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "api-versions", Destination: &f.apiVersions, Usage: "tell charts that the cluster serves `GROUP/VERSION[/KIND][,...]`"}
+	return &cli.StringSliceFlag{Name: "api-versions", Destination: &f.apiVersions, Usage: "a `LIST` of GROUP/VERSION[/KIND] that charts see as served, as in helm template"}
 }
 
 // valuesFlag is for the commands whose -f may name a chart.
@@ -75,7 +78,7 @@ func (f *clusterFlags) flags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "kubeconfig", Destination: &f.kubeconfig, TakesFile: true, Usage: "the kubeconfig `FILE`, as in kubectl"},
 		&cli.StringFlag{
-			Name: "context", Destination: &f.context, Usage: "the `NAME` of the kubeconfig context, as in kubectl",
+			Name: "context", Destination: &f.context, Usage: "the `NAME` of the kubeconfig context; it must not contradict the stack's cluster",
 			Action: func(*cli.Context, string) error {
 				if f.sandbox {
 					return errors.New("--context and --sandbox name different clusters: use one of them")
@@ -83,11 +86,11 @@ func (f *clusterFlags) flags() []cli.Flag {
 				return nil
 			},
 		},
-		&cli.StringFlag{Name: "as", Destination: &f.as, Usage: "the `USER` to impersonate, as in kubectl"},
+		&cli.StringFlag{Name: "as", Destination: &f.as, Usage: "the `USER` to impersonate on every cluster, as in kubectl"},
 		&cli.StringSliceFlag{Name: "as-group", Destination: &f.asGroups, Usage: "a `GROUP` to impersonate, with --as"},
-		switchFlag("sandbox", &f.sandbox, "use the local sandbox for every connection, and start it if need be"),
-		timeoutFlag("retry-timeout", &f.retryTimeout, applier.DefaultRetryTimeout, "how long to retry a request that fails"),
-		switchFlag("verbose", &f.verbose, "print each phase and each request to standard error"),
+		switchFlag("sandbox", &f.sandbox, "use the local sandbox in place of every cluster, and start it if it is down"),
+		timeoutFlag("retry-timeout", &f.retryTimeout, applier.DefaultRetryTimeout, "retry a failing request"),
+		switchFlag("verbose", &f.verbose, "print each phase and each request to standard error, with no bodies or credentials"),
 	}
 }
 
@@ -102,9 +105,25 @@ type deployedFlags struct {
 
 func (f *deployedFlags) flags() []cli.Flag {
 	return slices.Concat(f.stack.flags(), []cli.Flag{
-		&cli.StringFlag{Name: "stack", Destination: &f.name, Usage: "the `NAME` of a deployed stack, in place of -f"},
-		&cli.StringFlag{Name: "state-namespace", Destination: &f.namespace, DefaultText: "default", Usage: "the `NAMESPACE` of its state, with --stack"},
+		&cli.StringFlag{Name: "stack", Destination: &f.name, Usage: "the `NAME` of a deployed stack in the kubeconfig's cluster, in place of -f"},
+		&cli.StringFlag{Name: "state-namespace", Destination: &f.namespace, DefaultText: "default", Usage: "with --stack, the `NAMESPACE` of its state"},
 	}, f.cluster.flags())
+}
+
+func onlyFlag(ids *cli.StringSlice) cli.Flag {
+	return &cli.StringSliceFlag{Name: "only", Destination: ids, Usage: "work on only the resource `ID`, which may be a glob, and what it depends on"}
+}
+
+func dryRunFlag(on *bool) cli.Flag {
+	return switchFlag("dry-run", on, "show the changes and make none")
+}
+
+func exitCodeFlag(on *bool) cli.Flag {
+	return switchFlag("exit-code", on, "exit 2 if there are changes or outdated sources")
+}
+
+func failFastFlag(on *bool) cli.Flag {
+	return switchFlag("fail-fast", on, "fail a wait as soon as a rollout is stuck, without waiting for --timeout")
 }
 
 // switchFlag is a flag that takes no value.
@@ -115,7 +134,8 @@ func switchFlag(name string, on *bool, usage string) cli.Flag {
 // timeoutFlag is a flag for a time limit.
 func timeoutFlag(name string, limit *time.Duration, byDefault time.Duration, usage string) cli.Flag {
 	return &cli.DurationFlag{
-		Name: name, Destination: limit, Value: byDefault, Usage: usage + ", as a `DURATION`",
+		Name: name, Destination: limit, Value: byDefault,
+		DefaultText: strings.Replace(byDefault.String(), "m0s", "m", 1), Usage: usage + " for at most `DURATION`",
 		Action: func(_ *cli.Context, given time.Duration) error {
 			if given < 0 {
 				return fmt.Errorf("--%s cannot be negative", name)

@@ -11,9 +11,11 @@ func newGraphCommand(term *ui.Terminal) *cli.Command {
 	var stack stackFlags
 	output := newFormat("mermaid", "dot", "json")
 	return &cli.Command{
-		Name:  "graph",
-		Usage: "Print the resources and the order between them",
-		Flags: append(stack.flags(), stack.kubeVersionFlag(), output.flag()),
+		Name:        "graph",
+		Usage:       "Print the dependency graph of the resources",
+		Description: "An arrow points from a resource to the ones that depend on it.",
+		UsageText:   "alchemy graph -o dot",
+		Flags:       append(stack.flags(), stack.kubeVersionFlag(), output.flag()),
 		Action: func(c *cli.Context) error {
 			plan, err := stack.inspect(c.Context, term)
 			if err != nil {

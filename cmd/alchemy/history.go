@@ -15,8 +15,9 @@ func newHistoryCommand(term *ui.Terminal) *cli.Command {
 	var deployed deployedFlags
 	return &cli.Command{
 		Name:      "history",
-		Usage:     "List the stack's revisions, or show one and how it differs from the one before",
 		ArgsUsage: "[N]",
+		Usage:     "List the stack's revisions, or show what revision N changed",
+		UsageText: "alchemy history 7 --stage prod",
 		Flags:     append(deployed.flags(), s.detailFlag(), s.output.flag()),
 		Action: func(c *cli.Context) error {
 			number, err := revisionArgument(c)

@@ -19,7 +19,7 @@ import (
 func newImportCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "import",
-		Usage:       "Write a stack for Helm's releases, or for a helmfile",
+		Usage:       "Write a stack for existing Helm releases or a helmfile",
 		Subcommands: []*cli.Command{newImportHelmCommand(term), newImportHelmfileCommand(term)},
 	}
 }
@@ -33,13 +33,15 @@ func newImportHelmCommand(term *ui.Terminal) *cli.Command {
 	)
 	target := importFlags{output: newReportFormat()}
 	return &cli.Command{
-		Name:      "helm",
-		Usage:     "Write a stack for the releases that Helm recorded in a cluster",
-		ArgsUsage: "[RELEASE...]",
+		Name:        "helm",
+		ArgsUsage:   "[RELEASE...]",
+		Usage:       "Write a stack for the Helm releases in a cluster",
+		Description: "It changes nothing in the cluster. It exits 1 if a release cannot be imported exactly, and still writes the others.",
+		UsageText:   "alchemy import helm -n monitoring --dir monitoring",
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Destination: &namespace, Usage: "the `NAMESPACE` of the releases"},
 			&cli.BoolFlag{Name: "all-namespaces", Aliases: []string{"A"}, Destination: &all, DisableDefaultText: true, Usage: "import from every namespace"},
-			&cli.StringSliceFlag{Name: "repo", Destination: &repositories, Usage: "the `URL` of a repository or a registry to find charts in, before Helm's own"},
+			&cli.StringSliceFlag{Name: "repo", Destination: &repositories, Usage: "the `URL` of a repository or registry to search for charts, before those that Helm knows"},
 		}, target.flags(), cluster.flags()),
 		Action: func(c *cli.Context) error {
 			if all == (namespace != "") {
@@ -63,8 +65,9 @@ func newImportHelmfileCommand(term *ui.Terminal) *cli.Command {
 	target := importFlags{output: newReportFormat()}
 	return &cli.Command{
 		Name:      "helmfile",
-		Usage:     "Write a stack for a helmfile, with a stage for each environment",
 		ArgsUsage: "PATH",
+		Usage:     "Write a stack for a helmfile, with a stage for each environment",
+		UsageText: "alchemy import helmfile helmfile.yaml --dir platform",
 		Flags: append(target.flags(), &cli.StringSliceFlag{
 			Name: "environment", Aliases: []string{"e"}, Destination: &environments, DefaultText: "all", Usage: "the `NAME` of an environment to import",
 		}),
@@ -85,7 +88,10 @@ type importFlags struct {
 }
 
 func (f *importFlags) flags() []cli.Flag {
-	return []cli.Flag{&cli.StringFlag{Name: "dir", Destination: &f.dir, Value: ".", TakesFile: true, Usage: "the `DIR` to write the stack into"}, f.output.flag()}
+	return []cli.Flag{
+		&cli.StringFlag{Name: "dir", Destination: &f.dir, Value: ".", DefaultText: "this folder", TakesFile: true, Usage: "the `DIR` to write the stack into"},
+		f.output.flag(),
+	}
 }
 
 func (f *importFlags) write(ctx context.Context, term *ui.Terminal, read func() (*importer.Import, error)) error {

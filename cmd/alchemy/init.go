@@ -13,10 +13,12 @@ func newInitCommand(term *ui.Terminal) *cli.Command {
 	var cue bool
 	output := newReportFormat()
 	return &cli.Command{
-		Name:      "init",
-		Usage:     "Write a small stack that works",
-		ArgsUsage: "[DIR]",
-		Flags:     []cli.Flag{switchFlag("cue", &cue, "write it in CUE, not in YAML"), output.flag()},
+		Name:        "init",
+		ArgsUsage:   "[DIR]",
+		Usage:       "Write a small stack to start from",
+		Description: "The stack is named after its folder. No file is overwritten.",
+		UsageText:   "alchemy init shop",
+		Flags:       []cli.Flag{switchFlag("cue", &cue, "write CUE instead of YAML"), output.flag()},
 		Action: func(c *cli.Context) error {
 			written, err := compiler.Init(cmp.Or(c.Args().First(), "."), cue)
 			if err != nil {

@@ -19,7 +19,8 @@ func newLockCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "lock",
 		Usage:       "Pin the remote sources of every stage in alchemy.lock",
-		Description: "It adds the missing entries and drops the unused ones. Only `alchemy update` moves a pin.",
+		Description: "It adds missing entries and drops unused ones. Only `alchemy update` moves a pin.",
+		UsageText:   "alchemy lock -f deploy",
 		Flags:       stack.everyStageFlags(),
 		Action: func(c *cli.Context) error {
 			changes, err := compiler.Lock(c.Context, stack.file(), stack.options(term))

@@ -20,12 +20,13 @@ func newLogsCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:        "logs",
-		Usage:       "Print the logs of a resource's pods, merged",
 		ArgsUsage:   "ID",
-		Description: "Where a resource has several workloads, ID/NAME picks one. With -o json, each line is one JSON object.",
+		Usage:       "Print the merged logs of a resource's pods",
+		Description: "Where a resource has several workloads, ID/NAME picks one.",
+		UsageText:   "alchemy logs web --follow --tail 20",
 		Flags: append(deployed.flags(), output.flag(),
-			switchFlag("follow", &options.Follow, "go on with new lines and new pods"),
-			switchFlag("previous", &options.Previous, "read each container's run before its last restart"),
+			switchFlag("follow", &options.Follow, "keep streaming new lines and new pods"),
+			switchFlag("previous", &options.Previous, "show each container's log from before its last restart"),
 			&cli.Int64Flag{Name: "tail", Destination: &tail, Base: 10, Value: -1, DefaultText: "all", Usage: "start with each container's last `N` lines"},
 		),
 		Action: func(c *cli.Context) error {

@@ -17,8 +17,9 @@ func newOutputCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:        "output",
-		Usage:       "Print the recorded outputs",
-		Description: "ID alone prints one resource's outputs. ID.OUTPUT prints one bare, for scripts.",
+		Usage:       "Print the outputs that the last apply recorded",
+		Description: "ID prints one resource's outputs. ID.OUTPUT prints only that value, for scripts.",
+		UsageText:   "alchemy output web.url",
 		ArgsUsage:   "[ID[.OUTPUT]]",
 		Flags:       append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {

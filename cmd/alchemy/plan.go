@@ -32,9 +32,11 @@ func newPlanCommand(term *ui.Terminal) *cli.Command {
 	p.output = newReviewFormat()
 	var exitOnChanges bool
 	return &cli.Command{
-		Name:  "plan",
-		Usage: "Show what apply would do, field by field",
-		Flags: p.flags(switchFlag("exit-code", &exitOnChanges, "exit 2 if there are changes")),
+		Name:        "plan",
+		Usage:       "Show what apply would do, field by field",
+		Description: "It changes nothing, and exits 1 if apply would refuse the changes or fail.",
+		UsageText:   "alchemy plan --stage prod --set tag=2.9",
+		Flags:       p.flags(exitCodeFlag(&exitOnChanges)),
 		Action: func(c *cli.Context) error {
 			differs, err := p.show(c)
 			if err == nil && exitOnChanges && differs {
@@ -48,8 +50,8 @@ func newPlanCommand(term *ui.Terminal) *cli.Command {
 // flags puts a command's own flags among the shared ones.
 func (p *planner) flags(own ...cli.Flag) []cli.Flag {
 	return slices.Concat(p.stack.flags(), p.stages.flags(), []cli.Flag{
-		&cli.StringFlag{Name: "plan", Destination: &p.planFile, TakesFile: true, Usage: "read the `FILE` that build -o json wrote, in place of -f"},
-		p.onlyFlag(),
+		&cli.StringFlag{Name: "plan", Destination: &p.planFile, TakesFile: true, Usage: "a saved plan: the `FILE` that build -o json wrote, in place of -f"},
+		onlyFlag(&p.only),
 		p.detailFlag(),
 		failOnFlag(&p.options.Refuse),
 	}, own, []cli.Flag{

@@ -19,13 +19,14 @@ func newRollbackCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "rollback",
 		Usage:       "Make the cluster match an earlier revision",
-		Description: "The default is the newest deployed revision before the latest one. With --stack it needs no checkout.",
+		Description: "N defaults to the newest deployed revision before the latest one. With --stack it needs no checkout.",
+		UsageText:   "alchemy rollback --stack shop --stage prod",
 		ArgsUsage:   "[N]",
 		Flags: slices.Concat([]cli.Flag{
 			s.yesFlag(),
-			switchFlag("dry-run", &dryRun, "only show the changes"),
+			dryRunFlag(&dryRun),
 			switchFlag("rerun-jobs", &options.RerunJobs, "apply the revision's Jobs too"),
-			s.messageFlag(), s.onlyFlag(), s.detailFlag(), s.timeoutFlag(),
+			s.messageFlag(), onlyFlag(&s.only), s.detailFlag(), s.timeoutFlag(),
 		}, s.changeFlags(), deployed.flags(), []cli.Flag{s.addressTimeoutFlag()}, s.flags()),
 		Action: func(c *cli.Context) error {
 			var err error

@@ -50,6 +50,7 @@ func newWorkloadCommand(term *ui.Terminal, name, usage string, action func(*cli.
 		Usage:       usage,
 		ArgsUsage:   "[ID]",
 		Description: "Where a resource has several workloads, ID/NAME picks one. A stack with one workload needs no ID.",
+		UsageText:   "alchemy rollout " + name + " web",
 		Flags:       slices.Concat(deployed.flags(), flags, []cli.Flag{output.flag()}),
 		Action: func(c *cli.Context) error {
 			s, err := selectMembers(c.Context, term, &deployed, c.Args().First())
@@ -70,7 +71,7 @@ func newUndoCommand(term *ui.Terminal) *cli.Command {
 	toRevision := &cli.Int64Flag{
 		Name: "to-revision", Destination: &number, Base: 10, DefaultText: "the one before the current", Usage: "the `NUMBER` of the revision, from rollout history",
 	}
-	return newWorkloadCommand(term, "undo", "Go back to the pods of an earlier revision", func(c *cli.Context, p pickedWorkload) error {
+	return newWorkloadCommand(term, "undo", "Roll one workload's pods back to an earlier revision", func(c *cli.Context, p pickedWorkload) error {
 		revision, err := p.Undo(c.Context, number)
 		if err != nil {
 			return err

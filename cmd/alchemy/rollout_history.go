@@ -10,7 +10,7 @@ import (
 )
 
 func newRolloutHistoryCommand(term *ui.Terminal) *cli.Command {
-	return newWorkloadCommand(term, "history", "List the revisions that are kept, with what changed in each", func(c *cli.Context, p pickedWorkload) error {
+	return newWorkloadCommand(term, "history", "List a workload's revisions, with what changed in each", func(c *cli.Context, p pickedWorkload) error {
 		revisions, err := p.History(c.Context)
 		if err != nil {
 			return err

@@ -20,11 +20,12 @@ func newRolloutStatusCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:      "status",
-		Usage:     "Watch until every rollout is done",
 		ArgsUsage: "[ID]",
+		Usage:     "Wait until every rollout is done",
+		UsageText: "alchemy rollout status web --fail-fast",
 		Flags: append(deployed.flags(), output.flag(),
-			timeoutFlag("timeout", &options.Timeout, watch.DefaultTimeout, "how long to watch"),
-			switchFlag("fail-fast", &options.FailFast, "exit as soon as a rollout is stuck"),
+			timeoutFlag("timeout", &options.Timeout, watch.DefaultTimeout, "wait for readiness or a hook"),
+			failFastFlag(&options.FailFast),
 		),
 		Action: func(c *cli.Context) error {
 			s, err := selectMembers(c.Context, term, &deployed, c.Args().First())

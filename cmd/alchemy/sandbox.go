@@ -32,8 +32,9 @@ func newSandboxUpCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:      "up",
-		Usage:     "Start the sandbox, and install its programs if need be",
 		ArgsUsage: "[NAME]",
+		Usage:     "Start the sandbox, and install its binaries if they are missing",
+		UsageText: "alchemy sandbox up",
 		Flags:     []cli.Flag{output.flag()},
 		Action: func(c *cli.Context) error {
 			name := sandboxName(c)
@@ -53,8 +54,9 @@ func newSandboxUpCommand(term *ui.Terminal) *cli.Command {
 func newSandboxDownCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:      "down",
-		Usage:     "Stop the sandbox and delete its data",
 		ArgsUsage: "[NAME]",
+		Usage:     "Stop the sandbox and delete its data",
+		UsageText: "alchemy sandbox down",
 		Action: func(c *cli.Context) error {
 			if err := sandbox.Down(sandboxName(c)); err != nil {
 				return err
@@ -68,11 +70,11 @@ func newSandboxDownCommand(term *ui.Terminal) *cli.Command {
 func newSandboxKubeconfigCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
-		Name:        "kubeconfig",
-		Usage:       "Print the path of the sandbox's kubeconfig",
-		Description: `For kubectl: export KUBECONFIG="$(alchemy sandbox kubeconfig)"`,
-		ArgsUsage:   "[NAME]",
-		Flags:       []cli.Flag{output.flag()},
+		Name:      "kubeconfig",
+		Usage:     "Print the path of the sandbox's kubeconfig",
+		UsageText: `export KUBECONFIG="$(alchemy sandbox kubeconfig)"`,
+		ArgsUsage: "[NAME]",
+		Flags:     []cli.Flag{output.flag()},
 		Action: func(c *cli.Context) error {
 			box, err := sandbox.Find(sandboxName(c))
 			if err != nil {

@@ -15,7 +15,8 @@ func newSchemaCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "schema",
 		Usage:       "Print the schema of a stack, in CUE or as JSON Schema for editors",
-		Description: "It has the kinds of the stack that -f names, or of the one in this folder.",
+		Description: "It includes your own kinds, from the stack that -f names or the one in this folder.",
+		UsageText:   "alchemy schema -o json > alchemy.schema.json",
 		Flags:       []cli.Flag{stack.fileFlag(), output.flag()},
 		Action: func(c *cli.Context) error {
 			text, err := compiler.Schema(c.Context, stack.file(), output.chosen)

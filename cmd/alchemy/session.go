@@ -30,9 +30,9 @@ func newSession(term *ui.Terminal) *session { return &session{term: term, output
 // flags are those of every command that uses the applier.
 func (s *session) flags() []cli.Flag {
 	return []cli.Flag{
-		timeoutFlag("lock-timeout", &s.options.LockTimeout, applier.DefaultLockTimeout, "how long to wait for another run's lock"),
+		timeoutFlag("lock-timeout", &s.options.LockTimeout, applier.DefaultLockTimeout, "wait for another run's lock"),
 		&cli.IntFlag{
-			Name: "parallel", Destination: &s.options.Parallel, Value: applier.DefaultParallel, Usage: "keep at most `N` requests in flight",
+			Name: "parallel", Destination: &s.options.Parallel, Value: applier.DefaultParallel, Usage: "send at most `N` requests at once to each cluster",
 			Action: func(_ *cli.Context, n int) error {
 				if n < 1 {
 					return errors.New("--parallel must be at least 1")
@@ -45,11 +45,11 @@ func (s *session) flags() []cli.Flag {
 }
 
 func (s *session) yesFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Destination: &s.yes, DisableDefaultText: true, Usage: "do not ask"}
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Destination: &s.yes, DisableDefaultText: true, Usage: "do not ask for confirmation; required to change anything without a terminal"}
 }
 
 func (s *session) detailFlag() cli.Flag {
-	return switchFlag("detail", &s.detail, "show every field and every created body, and fold nothing")
+	return switchFlag("detail", &s.detail, "show every changed field and every new object in full")
 }
 
 // view is how the command's report is shown, if not as JSON.
@@ -57,12 +57,8 @@ func (s *session) view() ui.View {
 	return ui.View{Detail: s.detail, Markdown: s.output.isMarkdown()}
 }
 
-func (s *session) onlyFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "only", Destination: &s.only, Usage: "touch only the resource `ID`, which may be a glob, and what it depends on"}
-}
-
 func (s *session) dataLossFlag() cli.Flag {
-	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "delete PersistentVolumeClaims, and others' objects in a Namespace or under a CRD")
+	return switchFlag("allow-data-loss", &s.options.AllowDataLoss, "allow changes that delete PersistentVolumeClaims, or others' objects in a Namespace or under a CRD")
 }
 
 func (s *session) takeOverFlag() cli.Flag {
@@ -70,7 +66,7 @@ func (s *session) takeOverFlag() cli.Flag {
 }
 
 func (s *session) noHooksFlag() cli.Flag {
-	return switchFlag("no-hooks", &s.options.NoHooks, "run none of the charts' hooks")
+	return switchFlag("no-hooks", &s.options.NoHooks, "do not run chart hooks")
 }
 
 // changeFlags say how changes are worked out, for an apply and a rollback alike.
@@ -78,7 +74,7 @@ func (s *session) changeFlags() []cli.Flag {
 	return []cli.Flag{
 		switchFlag("refresh", &s.options.Refresh, "also compare the unchanged resources with the cluster, and restore what differs"),
 		switchFlag("wait", &s.options.Wait, "wait until every resource is ready"),
-		switchFlag("recreate", &s.options.Recreate, "delete and create the objects whose immutable fields change"),
+		switchFlag("recreate", &s.options.Recreate, "delete and recreate the objects whose immutable fields change"),
 		s.dataLossFlag(),
 		s.takeOverFlag(),
 		switchFlag("allow-empty", &s.options.AllowEmpty, "continue when a stack, chart or ManifestSet that had objects now has none"),
@@ -92,11 +88,11 @@ func (s *session) messageFlag() cli.Flag {
 }
 
 func (s *session) timeoutFlag() cli.Flag {
-	return timeoutFlag("timeout", &s.options.WaitTimeout, applier.DefaultWaitTimeout, "how long to wait for a resource to be ready")
+	return timeoutFlag("timeout", &s.options.WaitTimeout, applier.DefaultWaitTimeout, "wait for readiness or a hook")
 }
 
 func (s *session) addressTimeoutFlag() cli.Flag {
-	return timeoutFlag("address-timeout", &s.options.AddressTimeout, applier.DefaultAddressTimeout, "how long to wait for a load balancer's address")
+	return timeoutFlag("address-timeout", &s.options.AddressTimeout, applier.DefaultAddressTimeout, "wait for a load balancer's address")
 }
 
 // use gives work an applier that shows its progress, and asks before it writes.

@@ -27,8 +27,8 @@ type stagesFlags struct {
 
 func (f *stagesFlags) flags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "stages", Destination: &f.patterns, Usage: "run over every stage that matches `PATTERN[,PATTERN...]`"},
-		&cli.IntFlag{Name: "parallel-stages", Destination: &f.parallel, Value: defaultParallelStages, Usage: "with --stages, work on at most `N` at once"},
+		stagesFlag(&f.patterns),
+		&cli.IntFlag{Name: "parallel-stages", Destination: &f.parallel, Value: defaultParallelStages, Usage: "with --stages, work on at most `N` stages at once"},
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 func newStateCommand(term *ui.Terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "state",
-		Usage:       "List the deployed stacks, show one's record, or move or forget resources",
+		Usage:       "List the deployed stacks, show a state, or move or forget resources",
 		Subcommands: []*cli.Command{newStateListCommand(term), newStateShowCommand(term), newStateMoveCommand(term), newStateForgetCommand(term)},
 	}
 }
@@ -29,10 +29,11 @@ func newStateListCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:  "list",
-		Usage: "List the stacks in a cluster",
-		Description: "The cluster is the one that holds the state of the stack in -f, or in this folder, or else the kubeconfig's.\n" +
+		Usage: "List the stacks in a cluster, each with its latest revision",
+		Description: "The cluster is the one with the state of the stack in -f or in this folder, or else the kubeconfig's. " +
 			"--stack and --state-namespace narrow the list.",
-		Flags: append(deployed.flags(), output.flag()),
+		UsageText: "alchemy state list --context prod",
+		Flags:     append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
 			usual, err := deployed.listedState(c.Context, term)
 			if err != nil {
@@ -71,9 +72,10 @@ func newStateShowCommand(term *ui.Terminal) *cli.Command {
 	var deployed deployedFlags
 	output := newReportFormat()
 	return &cli.Command{
-		Name:  "show",
-		Usage: "Show a stack's record, and its clusters' ids",
-		Flags: append(deployed.flags(), output.flag()),
+		Name:      "show",
+		Usage:     "Show a stack's state, and the ids of its clusters",
+		UsageText: "alchemy state show --stack shop",
+		Flags:     append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
 			stack, err := deployed.open(c.Context, term)
 			if err != nil {
@@ -95,11 +97,13 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 		old      bool
 	)
 	return &cli.Command{
-		Name:      "forget",
-		Usage:     "Remove a resource from the state, and leave its objects in the cluster",
-		ArgsUsage: "ID",
+		Name:        "forget",
+		ArgsUsage:   "ID",
+		Usage:       "Remove a resource from the state, and leave its objects in the cluster",
+		Description: "It refuses a protected resource.",
+		UsageText:   "alchemy state forget db",
 		Flags: slices.Concat(
-			[]cli.Flag{switchFlag("old", &old, "forget only its old generation, which a replacement left"), s.yesFlag()},
+			[]cli.Flag{switchFlag("old", &old, "forget only the old objects that a replacement left behind"), s.yesFlag()},
 			deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			stack, err := deployed.locate(c.Context, term)

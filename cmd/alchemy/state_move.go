@@ -20,13 +20,14 @@ func newStateMoveCommand(term *ui.Terminal) *cli.Command {
 	)
 	return &cli.Command{
 		Name:        "move",
-		Usage:       "Move another stack's records into this stack, and touch no object",
-		Description: "With no ID it moves everything, including the history, and removes the old state. After a kill, run it again.",
+		Usage:       "Move resources from another stack's state into this one, and change no object",
+		Description: "With no ID it moves everything, including the history, and removes the old state. If it is interrupted, run it again.",
+		UsageText:   "alchemy state move db --from-stack monolith",
 		ArgsUsage:   "[ID...]",
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "from-stack", Destination: &from.Stack, Usage: "the `NAME` of the stack that has the records"},
-			&cli.StringFlag{Name: "from-stage", Destination: &from.Stage, DefaultText: "this stack's", Usage: "its `STAGE`"},
-			&cli.StringFlag{Name: "from-state-namespace", Destination: &from.StateNamespace, DefaultText: "this stack's", Usage: "the `NAMESPACE` of its state"},
+			&cli.StringFlag{Name: "from-stack", Destination: &from.Stack, Usage: "the `NAME` of the stack to move from (required)"},
+			&cli.StringFlag{Name: "from-stage", Destination: &from.Stage, DefaultText: "this stack's", Usage: "the `STAGE` to move from"},
+			&cli.StringFlag{Name: "from-state-namespace", Destination: &from.StateNamespace, DefaultText: "this stack's", Usage: "the `NAMESPACE` of the state to move from"},
 			s.yesFlag(),
 		}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {

@@ -22,8 +22,9 @@ func newStatusCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:      "status",
-		Usage:     "Show each workload's pods, why a rollout is stuck, and what else is not ready",
 		ArgsUsage: "[ID]",
+		Usage:     "Show each workload's pods, why a rollout is stuck, and what else is not ready",
+		UsageText: "alchemy status --stage prod",
 		Flags:     append(deployed.flags(), output.flag()),
 		Action: func(c *cli.Context) error {
 			s, err := selectMembers(c.Context, term, &deployed, c.Args().First())

@@ -15,9 +15,10 @@ func newTestCommand(term *ui.Terminal) *cli.Command {
 	var deployed deployedFlags
 	return &cli.Command{
 		Name:        "test",
-		Usage:       "Run the test hooks of the deployed charts, and show their logs",
 		ArgsUsage:   "[ID]",
+		Usage:       "Run the test hooks of the deployed charts, and show their logs",
 		Description: "The hooks are those of each chart as it was last applied. They are deleted afterwards.",
+		UsageText:   "alchemy test postgres",
 		Flags:       slices.Concat([]cli.Flag{s.timeoutFlag()}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			stack, err := deployed.locate(c.Context, term)

@@ -17,9 +17,10 @@ func newOutdatedCommand(term *ui.Terminal) *cli.Command {
 	var exitIfOutdated bool
 	output := newReportFormat()
 	return &cli.Command{
-		Name:  "outdated",
-		Usage: "List each remote source with its current, newest allowed and latest version",
-		Flags: append(stack.everyStageFlags(), switchFlag("exit-code", &exitIfOutdated, "exit 2 if a source is outdated"), output.flag()),
+		Name:      "outdated",
+		Usage:     "List each remote source with its current, newest allowed and latest version",
+		UsageText: "alchemy outdated --exit-code",
+		Flags:     append(stack.everyStageFlags(), exitCodeFlag(&exitIfOutdated), output.flag()),
 		Action: func(c *cli.Context) error {
 			sources, err := compiler.Outdated(c.Context, stack.file(), stack.options(term))
 			switch {
@@ -50,8 +51,9 @@ func newUpdateCommand(term *ui.Terminal) *cli.Command {
 	s.output = newReviewFormat()
 	return &cli.Command{
 		Name:        "update",
-		Usage:       "Move the pins of remote sources to the newest allowed, and review the result",
-		Description: "An ID is a resource, or a glob. With none, every source is updated. It needs no cluster.",
+		Usage:       "Update remote sources to the newest allowed versions, and show what changes",
+		Description: "An ID is a resource or a glob. With none, every source is updated. It needs no cluster.",
+		UsageText:   "alchemy update postgres --latest",
 		ArgsUsage:   "[ID...]",
 		Flags: append(stack.everyStageFlags(), switchFlag("latest", &how.Latest, "also raise versions and version tags in the stack's YAML"),
 			stack.kubeVersionFlag(), stack.apiVersionsFlag(), s.detailFlag(), s.output.flag()),

@@ -17,9 +17,10 @@ var version string
 func newVersionCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
-		Name:  "version",
-		Usage: "Print Alchemy's version",
-		Flags: []cli.Flag{output.flag()},
+		Name:      "version",
+		Usage:     "Print Alchemy's version",
+		UsageText: "alchemy version",
+		Flags:     []cli.Flag{output.flag()},
 		Action: func(*cli.Context) error {
 			build := struct {
 				Version  string `json:"version"`

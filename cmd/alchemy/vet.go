@@ -29,12 +29,13 @@ func newVetCommand(term *ui.Terminal) *cli.Command {
 	output := newReportFormat()
 	return &cli.Command{
 		Name:  "vet",
-		Usage: "Check stacks and the objects that they make, with no cluster",
-		Description: "A PATH is a stack, or any file that belongs to one. Every stage is checked, unless --stage picks one.\n" +
+		Usage: "Validate stacks and the objects that they render",
+		Description: "A PATH is a stack, or any file that belongs to one. Every stage is checked unless --stage picks one. " +
 			"-f may also name a kustomization, manifests or a chart.",
+		UsageText: "alchemy vet --kube-version 1.34 --crds crds/",
 		ArgsUsage: "[PATH...]",
 		Flags: append(stack.flags(), stack.kubeVersionFlag(), stack.apiVersionsFlag(), valuesFlag(&values), &cli.StringSliceFlag{
-			Name: "crds", Destination: &crds, TakesFile: true, Usage: "check custom resources against the CRDs in the file or folder at `PATH` too",
+			Name: "crds", Destination: &crds, TakesFile: true, Usage: "also validate custom resources against the CRDs in the file or folder `PATH`",
 		}, switchFlag("staged", &staged, "also check the stacks of the files that git has staged, including deleted ones"),
 			switchFlag("unused-values", &unusedValues, "also report each chart value that affects no object"), output.flag()),
 		Action: func(c *cli.Context) error {

@@ -12,6 +12,15 @@ const (
 	narrowest = 60
 )
 
+// width is where text on the stream is wrapped.
+func (s stream) width() int {
+	if s.size == nil {
+		return widest
+	}
+	width, _ := s.size()
+	return min(max(width, narrowest), widest)
+}
+
 // dangerHeading is the heading of the block of what can hurt.
 const dangerHeading = "What can hurt"
 
@@ -46,14 +55,11 @@ func (t *Terminal) review(v View, fold func(review.Options) review.Review) {
 	if v.Aside {
 		to, draw = t.err, t.aside
 	}
-	o := review.Options{Width: widest, Detail: v.Detail}
+	o := review.Options{Width: to.width(), Detail: v.Detail}
 	if v.Markdown {
+		o.Width = widest
 		draw(func(p *page) { p.WriteString(markdown(fold(o), maxMarkdown/max(t.stageCount, 1))) })
 		return
-	}
-	if to.size != nil {
-		width, _ := to.size()
-		o.Width = min(max(width, narrowest), widest)
 	}
 	draw(func(p *page) { p.review(fold(o), o.Width) })
 }
