@@ -17,8 +17,14 @@ tasks:
       - golangci-lint run ./...
       - go vet ./...
 
+  docs:
+    desc: Regenerate docs/reference and docs/plan.svg
+    env: {UPDATE_GOLDEN: "1"}
+    cmds:
+      - go test -count=1 -run '^TestDocs(Commands|StackFile|PlanPicture)$' ./cmd/alchemy ./internal/dev/docs
+
   bench:
-    desc: Measure Alchemy beside kubectl and Helm (task bench -- -help lists the flags)
+    desc: Measure Alchemy beside kubectl, Helm and helmfile (task bench -- -help lists the flags)
     cmds:
       - go run ./internal/dev/bench {{.CLI_ARGS}}
 

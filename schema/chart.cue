@@ -1,57 +1,58 @@
 package schema
 
-// A Helm chart, rendered by the Helm library.
+// A Helm chart. Alchemy renders it with Helm's library and applies the objects itself.
 #HelmChart: {
 	#Common
 	kind: "HelmChart"
 
-	// A folder or .tgz (starting with . or /), an oci:// address, or a name in repo. With git, a path in that repository.
+	// A folder or `.tgz` that starts with `.` or `/`, an `oci://` address, a name in `repo`, or a path in `git`.
 	chart!: #Filled @input(dotted) @unless(git)
 
-	// The URL of a chart repository.
+	// The URL of a chart repository, or a name from `helm repo add`.
 	repo?: #Filled
 
-	// The version of a remote chart, or a range such as ^1.10. Default: any stable version.
+	// The version of a remote chart, or a range such as `^1.10`. Default: any stable version.
 	version?: #Text
 
 	// The address of a git repository that holds the chart.
 	git?: #Filled
 
-	// A branch, a tag or a commit of git. Default: the default branch.
+	// With `git`: a branch, tag or commit. Default: the default branch.
 	ref?: #Text | #OwnRefs
 
-	// The SHA-256 of a remote chart's archive. It is trusted in place of the repository's index.
+	// The only archive of a remote chart to accept, as `sha256:…`. It overrides the repository's index.
 	digest?: #Digest | #Ref
 
-	// Default: the id.
+	// The release name. Changing it replaces the resource. Default: the id.
 	releaseName?: #ReleaseName | #Ref @from(id)
 
-	// Default: the stack's namespace.
+	// The release namespace. Changing it replaces the resource. Default: the stack's.
 	namespace?: #Label | #Ref @from(namespace)
 
-	// Values files, merged in order.
+	// Values files, merged in order as Helm does.
 	valuesFiles?: [...#Filled | #ValuesFile] | #Ref @input()
 
-	// Merged over the values files. null removes a default of the chart.
+	// Values, merged over the files. `null` removes one of the chart's defaults.
 	values?: {...} | #Ref @late(all)
 
-	// Laid over the render, as in a kustomization.
+	// Patches for the rendered objects.
 	patches?: [...#Patch] | #Ref
 
-	// Whether the Namespace is one of the resource's objects, and is deleted with it.
+	// Whether to create the Namespace. It is deleted with the resource, unless it existed before.
 	createNamespace?: bool | #Ref @default(false)
 
-	// Whether the chart's crds folder is applied.
+	// Whether to apply the chart's `crds` folder. Unlike Helm, Alchemy also updates and deletes those CRDs.
 	includeCrds?: bool | #Ref @default(true)
 
-	// Whether hooks run. With "wait", the post- hooks run before the objects are awaited, not after.
+	// Whether hooks run. With `wait`, the `post-` hooks run before Alchemy waits for the objects, not after.
 	hooks?: bool | "wait" | #Ref @default(true)
 
-	// False lets a Secret's key have SOPS ciphertext as its value, for an application that decrypts it. Values files are still decrypted.
+	// `false` allows SOPS ciphertext as a Secret's value. Values files are still decrypted.
 	decrypt?: false | #Ref
 }
 
 #ValuesFile: {
+	// The file.
 	path!: #Filled
 
 	// Whether the file may be missing.

@@ -1,23 +1,23 @@
 package schema
 
-// A Deployment with its Service and ServiceAccount.
+// Creates a Deployment and a Service.
 #Deployment: {
 	#Workload
 	kind: "Deployment"
 
-	// The number of pods. It is sent on every apply, unless autoscale is set.
+	// The number of pods. It cannot be combined with `autoscale`.
 	replicas?: #Count | #Ref @default(1) @unless(autoscale)
 
-	// Makes a HorizontalPodAutoscaler, in place of replicas.
+	// Creates a HorizontalPodAutoscaler, which then sets the number of pods.
 	autoscale?: #Autoscale | #Ref
 
-	// The main port, named http and given as PORT. False makes a worker, with no Service.
+	// The main port, named `http` and set as the variable `PORT`. With `false` there is no Service.
 	port?: #MainPort | #Ref @default(8080)
 
-	// Further ports, by name.
+	// More ports, by name. The protocol is `TCP` unless you give `UDP` or `SCTP`.
 	ports?: {[#PortName]: #Port | #ProtocolPort | #Ref} | #Ref
 
-	// The labels that select the pods. Default: app.kubernetes.io/name: NAME.
+	// The pod selector, for adopting a Deployment that has another. Default: `app.kubernetes.io/name: NAME`.
 	selector?: #Texts | #Ref
 
 	// The Service's type.
@@ -26,16 +26,16 @@ package schema
 	// The Service's annotations.
 	serviceAnnotations?: #Texts | #Ref @late(all)
 
-	// When a pod may take traffic.
+	// Decides when a pod receives traffic.
 	readinessProbe?: #Probe | #Ref @late(all)
 
-	// When a container is restarted.
+	// Restarts the container when it fails.
 	livenessProbe?: #Probe | #Ref @late(all)
 
-	// When the other probes begin.
+	// Delays the other probes until it succeeds.
 	startupProbe?: #Probe | #Ref @late(all)
 
-	// How old pods are replaced.
+	// How old pods are replaced, as in a Kubernetes Deployment.
 	strategy?: #Strategy | #Ref
 
 	// How long a pod must be ready to count as available.
@@ -44,7 +44,7 @@ package schema
 	// How many old ReplicaSets are kept.
 	revisionHistoryLimit?: #Count | #Ref
 
-	// How long a rollout may make no progress.
+	// How long a rollout may make no progress before it fails.
 	progressDeadlineSeconds?: #Positive | #Ref
 }
 
@@ -59,13 +59,13 @@ package schema
 }
 
 #Autoscale: {
-	// The fewest pods.
+	// The minimum number of pods.
 	min?: #Positive | #Ref @default(1)
 
-	// The most pods.
+	// The maximum number of pods.
 	max!: #Positive | #Ref
 
-	// The target use of CPU, as a percentage of the request.
+	// The target CPU utilization, as a percentage of the request.
 	cpu?: #Positive | #Ref @default(80)
 }
 
@@ -77,7 +77,9 @@ package schema
 	} | #Ref
 }
 
+// A container probe, with Kubernetes' own fields and defaults.
 #Probe: {
+	// Sends an HTTP GET request.
 	httpGet?: {
 		path?:   string
 		port!:   int | string
@@ -86,14 +88,31 @@ package schema
 		httpHeaders?: [...{name!: string, value!: #Text}] | #Ref
 		protocol?: string
 	} | #Ref
+
+	// Opens a TCP connection.
 	tcpSocket?: {port!: int | string, host?: string} | #Ref
+
+	// Calls the gRPC health service.
 	grpc?: {port!: #Port | #Ref, service?: string, mode?: string} | #Ref
+
+	// Runs a command in the container.
 	exec?: {command!: [...#Text] | #Ref} | #Ref
 
-	initialDelaySeconds?:           #Count | #Ref
-	periodSeconds?:                 #Count | #Ref
-	timeoutSeconds?:                #Count | #Ref
-	successThreshold?:              #Count | #Ref
-	failureThreshold?:              #Count | #Ref
+	// The delay before the first probe.
+	initialDelaySeconds?: #Count | #Ref
+
+	// The time between probes.
+	periodSeconds?: #Count | #Ref
+
+	// The time limit of one probe.
+	timeoutSeconds?: #Count | #Ref
+
+	// Consecutive successes needed to pass.
+	successThreshold?: #Count | #Ref
+
+	// Consecutive failures needed to fail.
+	failureThreshold?: #Count | #Ref
+
+	// The grace period when a failure stops the container.
 	terminationGracePeriodSeconds?: #Count | #Ref
 }

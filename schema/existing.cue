@@ -8,16 +8,22 @@ package schema
 	// The object to read.
 	object!: #ObjectName | #Ref
 
-	// Fields of the live object, as late values. A Secret's are decoded, and are secrets.
+	// Output names and the field paths to read from the live object, such as `status.endpoint`. A Secret's values are decoded, and
+	// stay secret.
 	outputs?: #FieldOutputs | #Ref
 }
 
 #ObjectName: {
+	// Its API version.
 	apiVersion!: #Filled
-	kind!:       #Filled
-	name!:       #Filled
 
-	// Default: the stack's namespace.
+	// Its kind.
+	kind!: #Filled
+
+	// Its name.
+	name!: #Filled
+
+	// Its namespace. Default: the stack's.
 	namespace?: #Label | #Ref
 }
 

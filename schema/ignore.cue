@@ -1,13 +1,13 @@
 package schema
 
-// Leaves fields to another controller. They are sent when their object is created, and after that keep their live values.
+// Leaves fields to another controller. They are set when the object is created, and then keep their live values.
 #IgnoreRule: {
-	// The objects, as for a patch. Default: all of the resource's objects.
+	// The objects that it covers. Default: all.
 	target?: #PatchTarget | #Ref
 
-	// Paths as plan prints them, such as spec.template.spec.containers[web].image. A * matches any key or item.
+	// Field paths as `plan` prints them, such as `spec.template.spec.containers[web].image`. `*` matches any key or item.
 	fields?: [...#Filled] | #Ref
 
-	// A field manager. Whatever it has set is ignored.
+	// A field manager. Every field that it has set is ignored.
 	manager?: #Filled
 }

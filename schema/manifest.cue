@@ -1,17 +1,18 @@
 package schema
 
-// One object, sent as written.
+// One object, applied as written.
 #Manifest: {
 	#Common
 	kind: "Manifest"
 
-	// The object. A namespaced one that names no namespace gets the stack's.
+	// The object. If it is namespaced and names no namespace, it gets the stack's.
 	manifest!: #Object | #Ref @late(all)
 
-	// False lets a Secret's key have SOPS ciphertext as its value, for an application that decrypts it.
+	// `false` allows SOPS ciphertext as a Secret's value, for an application that decrypts it.
 	decrypt?: false | #Ref
 
-	// Fields of the live object, as late values. A Secret's are decoded, and are secrets.
+	// Output names and the field paths to read from the live object, such as `status.endpoint`. A Secret's values are decoded, and
+	// stay secret.
 	outputs?: #FieldOutputs | #Ref
 }
 
@@ -26,47 +27,63 @@ package schema
 	...
 }
 
-// Every object in a file, a folder or a kustomization.
+// Every object in a file, a folder or a kustomization. References in those files are not expanded.
 #ManifestSet: {
 	#Common
 	kind: "ManifestSet"
 
-	// A file, a folder of .yaml, .yml and .json files, or a folder with a kustomization. With git, a path in that repository.
+	// A file, a kustomization's folder, or a folder of `.yaml`, `.yml` and `.json` files at any depth. With `git`, a path in that
+	// repository.
 	path?: #Filled @input() @unless(git)
 
-	// The https:// or http:// address of a file, in place of path.
+	// The HTTP or HTTPS address of one file, in place of `path`.
 	url?: #Filled
 
 	// The address of a git repository.
 	git?: #Filled
 
-	// A branch, a tag or a commit of git. Default: the default branch.
+	// With `git`: a branch, tag or commit. Default: the default branch.
 	ref?: #Text | #OwnRefs
 
-	// For the objects that name none. Default: the stack's namespace.
+	// The namespace for objects that name none. Default: the stack's.
 	namespace?: #Label | #Ref @from(namespace)
 
-	// Laid over the objects, as in a kustomization.
+	// Patches for the objects.
 	patches?: [...#Patch] | #Ref
 
-	// Whether SOPS files are decrypted. Default: all but custom resources, which an operator may decrypt.
+	// Whether SOPS files are decrypted. Default: all but custom resources.
 	decrypt?: bool | #Ref
 }
 
+// A patch, as in a kustomization. One that matches no object is an error.
 #Patch: {
 	// The objects to patch. Default: the one that the patch names.
 	target?: #PatchTarget | #Ref
 
-	// A strategic merge patch or a JSON patch, as text or written out.
+	// A strategic merge patch or a JSON patch, as a string or inline.
 	patch!: string | {...} | [...]
 }
 
+// Selects objects, as in a kustomization. An object must match every field that is set.
 #PatchTarget: {
-	group?:              string
-	version?:            string
-	kind?:               string
-	name?:               string
-	namespace?:          string
-	labelSelector?:      string
+	// The API group.
+	group?: string
+
+	// The API version.
+	version?: string
+
+	// The kind.
+	kind?: string
+
+	// The name, or a regular expression.
+	name?: string
+
+	// The namespace, or a regular expression.
+	namespace?: string
+
+	// A label selector, such as `app=web`.
+	labelSelector?: string
+
+	// A selector for annotations.
 	annotationSelector?: string
 }

@@ -1,7 +1,7 @@
 package schema
 
-// The outputs of another stack, as late values. It makes nothing.
-// Its cluster is the one that holds that stack's state, and by default this one's.
+// Reads the outputs of another stack, and creates nothing. Its `cluster` is the one with that stack's state, and defaults to
+// the one with this stack's.
 #OtherStack: {
 	#Common
 	kind: "Stack"
@@ -9,9 +9,9 @@ package schema
 	// The other stack's name.
 	stack!: #Label | #Ref
 
-	// Default: this stack's stage.
+	// Its stage. Default: this stack's.
 	stage?: #Label | #Ref
 
-	// The namespace of its state. Default: that of this stack's.
+	// The namespace of its state. Default: this stack's.
 	stateNamespace?: #Label | #Ref
 }

@@ -20,37 +20,37 @@ package schema
 	HelmChart: ["releaseName", "namespace", "chartVersion"]
 }
 
-// The fields of every resource.
+// Every resource has these fields and a `kind`, which is one of those below or one of your own.
 #Common: {
-	// A connection other than the stack's.
+	// Another cluster. It inherits no field of the stack's `cluster`.
 	cluster?: #Connection | #Ref @from(cluster)
 
-	// Ids that come first, where no reference says so.
+	// Ids of resources to apply first. A reference has the same effect, and a disabled id is ignored.
 	dependsOn?: [...string] | #Ref
 
-	// False is the same as leaving the resource out.
+	// `false` is the same as leaving the resource out.
 	enabled?: bool | #Ref @default(true)
 
-	// Whether dependents wait until the resource is ready.
+	// Whether to wait until the resource is ready before applying its dependents.
 	wait?: bool | #Wait | #Ref @default(false)
 
-	// When its objects count as ready. These rules come before the stack's.
+	// Readiness rules, which take precedence over the stack's.
 	health?: [...#HealthRule] | #Ref
 
-	// Fields that other controllers manage, besides those that the stack ignores.
+	// Fields to leave to other controllers, in addition to the stack's.
 	ignore?: [...#IgnoreRule] | #Ref
 
-	// Whether its objects stay in the cluster when it is removed.
+	// Never delete its objects. They stay in the cluster when the resource is removed.
 	retain?: bool | #Ref @default(false)
 
-	// Whether a run that would delete or recreate its objects is refused.
+	// Refuse any run that would delete or recreate its objects, even `destroy`. To lift it, remove the field and apply.
 	protect?: bool | #Ref @default(false)
 
-	// The policy rules that are waived for it.
+	// Names of policy rules that do not apply to it.
 	exempt?: [...#Filled] | #Ref
 }
 
 #Wait: {
-	// The condition that the resource's custom resources must show.
+	// The status condition that its custom resources must also report.
 	condition!: #Filled
 }

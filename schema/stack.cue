@@ -8,39 +8,39 @@ package schema
 //	@late(x)    late values may go here: all of them, the public ones, or none
 //	@input()    the value names local files that the stack reads; with (dotted), only if it starts with a dot
 
-// The top level of a stack.
+// The top level of a stack file. Fields that start with `x-` are ignored, so they can hold YAML anchors.
 #Settings: {
-	// With the stage, it names the state.
+	// The stack's name. Together with the stage, it names the state.
 	name!: #Label | #Ref
 
-	// Where resources go that name no namespace.
+	// The namespace for resources that name none. The kubeconfig's namespace is never used.
 	namespace?: #Label | #Ref @default("default")
 
-	// The default connection. Without it, the current kubeconfig context.
+	// The cluster for resources that name none. Default: the current context.
 	cluster?: #Connection | #Ref
 
-	// Where the state Secret lives.
+	// Where the state Secret is stored.
 	state?: #State | #Ref
 
-	// YAML, JSON or dotenv files, encrypted with SOPS or not. Each key is a ${secret.KEY}, and a later file wins.
+	// YAML, JSON or dotenv files, optionally encrypted with SOPS. Each key becomes `${secret.KEY}`, and a later file wins.
 	secrets?: [...#Filled] | #Ref
 
-	// How many revisions are kept to roll back to. Default: 10. With 0, none is.
+	// How many revisions to keep for rollbacks, from 0 to 1000. Default: `10`.
 	history?: int & >=0 & <=1000 | #Ref
 
-	// Makes --refresh the default: plan and apply also compare the unchanged resources with the cluster.
+	// Makes `--refresh` the default. Default: `false`.
 	refresh?: bool | #Ref
 
-	// When objects count as ready, for every resource.
+	// Readiness rules for every resource.
 	health?: [...#HealthRule] | #Ref
 
-	// Fields that other controllers manage, for every resource.
+	// Fields to leave to other controllers, in every resource.
 	ignore?: [...#IgnoreRule] | #Ref
 
-	// Named values, with their defaults. A stage or --set overrides them.
+	// Named values with their defaults, used as `${params.NAME}`. A stage or `--set` overrides them.
 	params?: [#Word]: _
 
-	// Overrides by stage name, or by a pattern such as pr-*.
+	// Overrides by stage name or by a pattern such as `pr-*`. `default: false` makes `--stage` required.
 	stages?: {
 		// False makes --stage required.
 		default?: #Stage | null | false | error("must be false, or a map of overrides")
@@ -48,23 +48,23 @@ package schema
 		[#OtherStage]: #Stage | null
 	}
 
-	// YAML or JSON files, or globs, with more resources, params, outputs and overrides.
+	// YAML or JSON files, or globs, with more resources, params, outputs and stage overrides.
 	include?: [...#Filled]
 
-	// CUE packages that define kinds: folders, or import paths.
+	// CUE packages that define your own kinds, as folders or import paths.
 	kinds?: [...#Filled]
 
-	// CUE packages whose rules every object must meet: folders, or import paths.
+	// CUE packages with rules that every object must meet, as folders or import paths.
 	policies?: [...#Filled]
 
-	// Values for other stacks and for scripts, recorded with the state.
+	// Values to record in the state, for scripts and other stacks.
 	outputs?: [#Word]: _
 
-	// The resources, by id.
+	// The resources by id. An id is a letter, then letters, digits, `-` or `_`. `params`, `secret` and `stack` are reserved.
 	resources!: [#Id]: _
 }
 
-// The top level of a file that a stack includes.
+// The top level of a file that `include` names.
 #Included: {
 	// More resources.
 	resources?: [#Id]: _
@@ -78,7 +78,7 @@ package schema
 	// Overrides of this file's own resources and params.
 	stages?: [#StagePattern]: {params?: {...} | null, resources?: {...} | null} | null
 
-	// Further files, relative to this one.
+	// More files, relative to this one.
 	include?: [...#Filled]
 }
 
@@ -90,51 +90,51 @@ package schema
 	cluster?: #Connection | #Ref @from(cluster)
 }
 
-// A stage is a merge patch over the stack: null removes a field.
+// A stage is a merge patch over the stack: maps merge, a list replaces a list, and `null` removes a field.
 #Stage: {
-	// The stage that this one is laid over.
+	// Another stage whose overrides apply first.
 	extends?: #Filled
 
-	// With --stages: the stages, or patterns, that are applied and ready before this one starts.
+	// With `--stages`: the stages or patterns that must be applied and ready before this one starts.
 	after?: [...#Filled]
 
-	// Other values for the stack's params.
+	// Overrides params.
 	params?: {...} | null
 
-	// Another default namespace.
+	// Replaces `namespace`.
 	namespace?: string | null
 
-	// Merged over the stack's cluster.
+	// Merged over `cluster`.
 	cluster?: {...} | string | null
 
-	// Merged over the stack's state.
+	// Merged over `state`.
 	state?: {...} | string | null
 
-	// In place of the stack's secrets.
+	// Replaces `secrets`.
 	secrets?: [...] | string | null
 
-	// Another number of revisions to keep.
+	// Replaces `history`.
 	history?: int | string | null
 
-	// Whether --refresh is the default in this stage.
+	// Replaces `refresh`.
 	refresh?: bool | string | null
 
-	// In place of the stack's health rules.
+	// Replaces `health`.
 	health?: [...] | string | null
 
-	// In place of the stack's ignore rules.
+	// Replaces `ignore`.
 	ignore?: [...] | string | null
 
-	// Merged over the stack's resources.
+	// Merged over `resources`. An entry with a `kind` may add a resource.
 	resources?: {...} | null
 }
 
-// A connection is a kubeconfig context, a sandbox or an EKS cluster.
+// How to reach a cluster: a kubeconfig context, a sandbox or EKS. Use only one of the three.
 #Connection: {
-	// A context of the kubeconfig. Default: the current one.
+	// A kubeconfig context. Default: the current one.
 	context?: #Filled
 
-	// The kubeconfig file. Default: KUBECONFIG, then ~/.kube/config.
+	// The kubeconfig file. Default: as in kubectl.
 	kubeconfig?: #Filled @input()
 
 	// The name of a local sandbox.
@@ -143,10 +143,10 @@ package schema
 	// An Amazon EKS cluster.
 	eks?: #EKS | #Ref
 
-	// Where built images go, such as ghcr.io/acme.
+	// The registry that built images are pushed to, such as `ghcr.io/acme`. Required for builds, except on EKS.
 	registry?: #Filled
 
-	// The UID of the kube-system Namespace. Any other cluster is refused.
+	// The UID of the cluster's `kube-system` Namespace. Any other cluster is refused.
 	id?: #Filled
 }
 
@@ -154,9 +154,9 @@ package schema
 	// The cluster's name.
 	name!: #Filled
 
-	// Default: the AWS SDK's.
+	// The AWS region. Default: the AWS SDK's.
 	region?: #Filled
 
-	// A profile of the AWS configuration.
+	// A profile in the AWS configuration.
 	profile?: #Filled
 }

@@ -1,64 +1,65 @@
 package schema
 
-// The fields that a Deployment and a Job share.
+// Both kinds run a pod with one container, and create a ServiceAccount for it.
 #Workload: {
 	#Common
 
-	// The name of the workload and of its container. Default: the id.
+	// The name of the workload, its container and its ServiceAccount. Default: the id.
 	name?: #Label | #Ref @from(id)
 
-	// Default: the stack's namespace.
+	// The namespace of its objects. Default: the stack's.
 	namespace?: #Label | #Ref @from(namespace)
 
-	// An image that is already built. Give one of image, context and main.
+	// An existing image. Set exactly one of `image`, `context` and `main`.
 	image?: #Filled @late(all)
 
 	// A folder to build with docker, podman or buildah.
 	context?: #Filled @input()
 
-	// With context: the Dockerfile, if it is not the context's own.
+	// With `context`: the Dockerfile. Default: the context's.
 	dockerfile?: #Filled @input()
 
-	// With context: the build's arguments.
+	// With `context`: the build arguments.
 	buildArgs?: #Texts | #Ref
 
-	// A Go package, or a JavaScript or TypeScript file, to build with no Docker.
+	// A Go package, or a JavaScript or TypeScript file, to build without Docker.
 	main?: #Filled @input()
 
-	// With main: the image to build on. scratch means none.
+	// With `main`: the base image, or `scratch`. Default: by language.
 	baseImage?: #Filled
 
 	// The platform of a built image.
 	platform?: #Platform | #Ref @default("linux/amd64")
 
-	// The container's entry point.
+	// The container's entry point. It cannot hold a secret: put that in `env`, and write `$(NAME)`.
 	command?: [...#Text] | #Ref @late(public)
 
-	// The container's arguments.
+	// The container's arguments. They cannot hold a secret either.
 	args?: [...#Text] | #Ref @late(public)
 
 	// The container's requests and limits.
 	resources?: #Requirements | #Ref @late(public)
 
-	// A path in the container to a local file, or to a ${secret.NAME}. A change to either rolls the pods.
+	// Read-only files, from a path in the container to a local file or a `${secret.NAME}`. At most 1 MiB in all. A change rolls the
+	// pods.
 	files?: {[#MountPath]: #Filled} | #Ref @input() @late(all)
 
-	// Names of Secrets that hold registry credentials.
+	// Names of Secrets with registry credentials.
 	imagePullSecrets?: [...#Filled] | #Ref
 
-	// Environment variables. One that holds ${secret.NAME} goes through a Secret.
+	// Environment variables. A value with a secret is stored in the Secret `NAME-env`, and changing it rolls the pods.
 	env?: {[#EnvName]: #Text | #EnvSource} | #Ref @late(all)
 
-	// Put on every object and on the pods, but never in the selector.
+	// Labels for every object and the pods. They are not added to the selector.
 	labels?: #Texts | #Ref @late(all)
 
 	// A strategic merge patch over the generated pod template.
 	podTemplate?: #PodTemplate | #Ref @late(all)
 
-	// Laid over the resource's objects, as in a kustomization, for what has no field.
+	// Patches for the generated objects, for anything that has no field here. They cannot rename or delete an object.
 	patches?: [...#Patch] | #Ref
 
-	// Cloud permissions for the pods. It needs an EKS cluster.
+	// AWS permissions for the pods. It needs an EKS cluster.
 	identity?: #Identity | #Ref
 }
 
@@ -69,15 +70,15 @@ package schema
 #EnvName: =~"^[ -<>-~]+$" | error("must be printable ASCII with no =")
 
 #EnvSource: {
-	// As in a container: secretKeyRef, configMapKeyRef, fieldRef or resourceFieldRef.
+	// As in a container: `secretKeyRef`, `configMapKeyRef`, `fieldRef` or `resourceFieldRef`.
 	valueFrom!: {...} | #Ref
 }
 
 #Requirements: {
-	// What the scheduler sets aside, such as cpu: 100m.
+	// What the scheduler reserves, such as `cpu: 100m`.
 	requests?: {[string]: string | number} | #Ref
 
-	// The most that the container may use, such as memory: 256Mi.
+	// The most that the container may use, such as `memory: 256Mi`.
 	limits?: {[string]: string | number} | #Ref
 
 	// The pod's resource claims that the container uses.
@@ -93,7 +94,7 @@ package schema
 }
 
 #Identity: {
-	// The IAM policies of the pods' role.
+	// The ARNs of the IAM policies for the pods' role.
 	managedPolicyArns!: [...#PolicyARN | #Ref] | #Ref
 }
 
