@@ -171,7 +171,7 @@ const everyKind = "namespace: shop\n" + head + `
 
 func TestEveryKind(t *testing.T) {
 	b := build(t, everyKind)
-	equal(t, len(b.plan.Resources), len(shape.Load().KindNames)-1) // a Stack makes no objects, and has its own test
+	equal(t, len(b.plan.Resources), len(shape.Load().KindNames)-2) // a Stack and an Existing declare no objects, and have their own tests
 	var identities []string
 	for _, r := range b.plan.Resources {
 		identities = append(identities, r.Identity)
