@@ -48,6 +48,17 @@ func (b *bench) apply(ctx context.Context) error {
 		if deployers[tool], err = b.deployer(ctx, s, tool); err != nil {
 			return err
 		}
+	}
+	return b.compete(ctx, s, b.tools, deployers, warmUp, products, func(delay time.Duration, turns map[string][][]sample) error {
+		return b.reportApply(size, delay, turns)
+	})
+}
+
+// compete gives each tool its turns with the products, and reports them for each delay.
+func (b *bench) compete(ctx context.Context, s *server, tools []string, deployers map[string]deployer, warmUp, products []product,
+	report func(delay time.Duration, turns map[string][][]sample) error,
+) error {
+	for _, tool := range tools {
 		// This fills the discovery caches of kubectl and Helm, as daily use would.
 		if _, err := s.turn(ctx, tool, deployers[tool], warmUp); err != nil {
 			return err
@@ -57,8 +68,8 @@ func (b *bench) apply(ctx context.Context) error {
 		s.relay.setDelay(delay)
 		turns := map[string][][]sample{}
 		for round := range b.rounds {
-			for i := range b.tools {
-				tool := b.tools[(round+i)%len(b.tools)] // Rotate the order, so that no tool always goes first.
+			for i := range tools {
+				tool := tools[(round+i)%len(tools)] // Rotate the order, so that no tool always goes first.
 				progress(fmt.Sprintf("%s, round %d of %d: %s", delay, round+1, b.rounds, tool))
 				costs, err := s.turn(ctx, tool, deployers[tool], products)
 				if err != nil {
@@ -67,7 +78,7 @@ func (b *bench) apply(ctx context.Context) error {
 				turns[tool] = append(turns[tool], costs)
 			}
 		}
-		if err := b.reportApply(size, delay, turns); err != nil {
+		if err := report(delay, turns); err != nil {
 			return err
 		}
 	}

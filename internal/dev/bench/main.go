@@ -1,4 +1,4 @@
-// Command bench measures the whole alchemy program beside kubectl and Helm. Run it from the top of the checkout.
+// Command bench measures the whole alchemy binary beside kubectl, Helm and helmfile. Run it from the top of the checkout.
 package main
 
 import (
@@ -19,8 +19,9 @@ var (
 	suites = map[string]func(*bench, context.Context) error{
 		"apply": (*bench).apply, "scale": (*bench).scale, "build": (*bench).build, "deletes": (*bench).deletes,
 		"chart": (*bench).chart, "install": (*bench).install, "vet": (*bench).vet, "stages": (*bench).stages, "serve": (*bench).serve,
+		"helmfile": (*bench).helmfile, "sources": (*bench).sources, "diff": (*bench).diff,
 	}
-	measuredSuites = []string{"apply", "scale", "build", "chart", "install", "vet", "stages", "deletes"}
+	measuredSuites = []string{"apply", "scale", "build", "chart", "install", "vet", "stages", "deletes", "helmfile", "sources", "diff"}
 	allTools       = []string{"alchemy", "kubectl", "helm", "floor"}
 )
 
@@ -82,7 +83,7 @@ func parseFlags(args []string) (*bench, error) {
 	toolList := flags.String("tools", strings.Join(allTools, ","), "who takes part in the apply suite")
 	delayList := flags.String("delay", "0ms,25ms", "the times to add to each round trip")
 	flags.IntVar(&b.rounds, "rounds", 5, "how often to measure each case")
-	flags.IntVar(&b.size, "size", 0, "resources for apply and serve (100) and build (1000), objects for scale (1000), templates for chart (300), stages for stages (24), charts for deletes (30)")
+	flags.IntVar(&b.size, "size", 0, "resources for apply and serve (100) and build (1000), objects for scale (1000), templates for chart (300) and sources (50), stages for stages (24), charts for deletes and helmfile (30)")
 	flags.StringVar(&b.alchemy, "alchemy", "", "the alchemy program to measure (default: build ./cmd/alchemy)")
 	flags.StringVar(&b.chartPath, "chart", "", "the chart for the chart and install suites (default: a generated one)")
 	flags.StringVar(&b.valuesPath, "values", "", "a values file for the install suite's chart")

@@ -39,7 +39,7 @@ func median[T ~int | ~int64](values []T) T {
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
-// measure runs a program, away from the user's kubeconfig and caches, and returns its standard output too.
+// measure runs a program, away from the user's kubeconfig, git settings and caches, and returns its standard output too.
 //
 // Linux counts a parent's peak memory into its child's. This process grows with the objects that it checks,
 // so a fresh copy of it starts the program and holds the stopwatch.
@@ -51,7 +51,8 @@ func (b *bench) measure(ctx context.Context, program string, args ...string) (sa
 	report := filepath.Join(b.dir, "stopwatch")
 	cmd := exec.CommandContext(ctx, self, append([]string{stopwatchArgument, report, program}, args...)...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+b.kubeconfig(), "ALCHEMY_STAGE=default", "KUBECACHEDIR="+filepath.Join(b.dir, "cache"),
-		"HELM_CONFIG_HOME="+b.dir, "HELM_CACHE_HOME="+b.dir, "HELM_DATA_HOME="+b.dir)
+		"HELM_CONFIG_HOME="+b.dir, "HELM_CACHE_HOME="+b.dir, "HELM_DATA_HOME="+b.dir, "XDG_CACHE_HOME="+filepath.Join(b.dir, "cache"),
+		"GIT_CONFIG_GLOBAL="+os.DevNull)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 5 * time.Second
 	var stdout, stderr bytes.Buffer

@@ -17,9 +17,10 @@ var peers = map[string]struct {
 	program, condaPackage string
 	version               []string
 }{
-	"kubectl": {conda.Program, "kubectl", "kubernetes-client=1.34.3", []string{"version", "--client"}},
-	"helm":    {conda.Program, "helm", "kubernetes-helm=3.19.0", []string{"version", "--short"}},
-	"helm4":   {conda.Pinned, "helm", "kubernetes-helm=4.2.0", []string{"version", "--short"}},
+	"kubectl":  {conda.Program, "kubectl", "kubernetes-client=1.34.3", []string{"version", "--client"}},
+	"helm":     {conda.Program, "helm", "kubernetes-helm=3.19.0", []string{"version", "--short"}},
+	"helm4":    {conda.Pinned, "helm", "kubernetes-helm=4.2.0", []string{"version", "--short"}},
+	"helmfile": {conda.Pinned, "helmfile", "helmfile=1.5.2", []string{"--version"}},
 }
 
 func (b *bench) findAlchemy(ctx context.Context) (string, error) {

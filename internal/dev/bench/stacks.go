@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,6 +29,17 @@ func (b *bench) write(folder string, files map[string]string) (string, error) {
 		}
 	}
 	return dir, nil
+}
+
+// commit makes a folder a git repository, with all its files on the branch main.
+func (b *bench) commit(ctx context.Context, dir string) error {
+	git := []string{"-C", dir, "-c", "user.name=bench", "-c", "user.email=bench@example.test"}
+	for _, step := range [][]string{{"init", "-b", "main"}, {"add", "-A"}, {"commit", "-m", "bench"}} {
+		if _, _, err := b.measure(ctx, "git", slices.Concat(git, step)...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // product is the same objects in the form that each tool takes.
