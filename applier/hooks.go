@@ -53,11 +53,11 @@ func (p *pipeline) addDeleteHooks(ctx context.Context, planned *model.ChangeSet)
 // oneOffHooks plans the hooks of a delete or a test. observed has the other stacks' records.
 func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookEvent, observed model.Observed) (*model.ResourceChange, error) {
 	s := p.session
-	source, err := p.planWithChart(ctx, id)
+	source, deployed, err := p.planWithChart(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	hooks, live, err := s.newPipeline(source.Plan, source == p.lastSent).resolver.OneOffHooks(ctx, source.Plan, source.Stored, id, event)
+	hooks, live, err := s.newPipeline(source.Plan, deployed).resolver.OneOffHooks(ctx, source.Plan, source.Stored, id, event)
 	if err != nil {
 		return nil, err
 	}
@@ -69,23 +69,22 @@ func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookE
 }
 
 // planWithChart finds the chart as it was last sent. If no revision has it, a destroy takes the same release from the stack's files.
-func (p *pipeline) planWithChart(ctx context.Context, id string) (*history.Restored, error) {
+func (p *pipeline) planWithChart(ctx context.Context, id string) (source *history.Restored, deployed bool, err error) {
 	s := p.session
 	record := s.recorded.Resources[id]
-	if p.lastSent == nil && record.DataRef != nil {
-		var err error
-		if p.lastSent, err = history.LastSent(ctx, s.revisions(), s.recorded, s.request.Stack); err != nil {
-			return nil, err
+	if record.DataRef != nil {
+		if source, err = p.lastSent(ctx); err != nil {
+			return nil, false, err
 		}
 	}
 	isRelease := func(spec schema.Resource) bool { return spec.ID == id && spec.Identity == record.Identity }
 	switch {
-	case p.lastSent != nil && !p.lastSent.Stored.Unknown[id]:
-		return p.lastSent, nil
+	case source != nil && !source.Stored.Unknown[id]:
+		return source, true, nil
 	case s.files != nil && slices.ContainsFunc(s.files.Resources, isRelease):
-		return &history.Restored{Plan: s.files, Stored: model.Stored{Clusters: map[string]state.Cluster{id: s.recorded.Clusters[record.Cluster]}}}, nil
+		return &history.Restored{Plan: s.files, Stored: model.Stored{Clusters: map[string]state.Cluster{id: s.recorded.Clusters[record.Cluster]}}}, false, nil
 	}
-	return nil, errChartNotStored
+	return nil, false, errChartNotStored
 }
 
 func listHooks(r *model.ResourceChange) (notes []string) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/alchemy/alchemy/applier/internal/advise"
 	"github.com/alchemy/alchemy/applier/internal/cascade"
@@ -35,8 +36,8 @@ type pipeline struct {
 	plan     *schema.Plan
 	desired  *model.Desired
 	changes  *model.ChangeSet
-	// lastSent is read when a chart's delete or test hooks are first needed.
-	lastSent *history.Restored
+	// lastSent reads the history once, when a chart is first needed as it was deployed. It gives nil if there is none.
+	lastSent func(context.Context) (*history.Restored, error)
 }
 
 // plan works out the changes: resolve, check, diff, owners, guard, advise. A destroy's plan is empty.
@@ -171,12 +172,27 @@ func (s *session) newPipeline(plan *schema.Plan, deployed bool) *pipeline {
 	source := secrets.NewSource(plan, secrets.Options{Environment: s.options.Secret, EnvironmentWins: s.request.RestoredRevision != 0, Deployed: deployed})
 	others := neighbours.New(s.store, s.clusters, s.home, s.out)
 	observer := observe.Observer{Recorded: s.recorded, Clusters: s.clusters, Neighbours: others, Out: s.out}
+	var (
+		once     sync.Once
+		restored *history.Restored
+		err      error
+	)
+	lastSent := func(ctx context.Context) (*history.Restored, error) {
+		once.Do(func() { restored, err = history.LastSent(ctx, s.revisions(), s.recorded, s.request.Stack) })
+		return restored, err
+	}
 	return &pipeline{
-		session: s, plan: plan, observer: observer,
+		session: s, plan: plan, observer: observer, lastSent: lastSent,
 		resolver: &resolve.Resolver{
 			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
 			Secrets: source, ReadLive: observer.ReadLive, Out: s.out,
 			Others: others.About,
+			LastSent: func(ctx context.Context) (*schema.Plan, error) {
+				if restored, err := lastSent(ctx); restored == nil {
+					return nil, err
+				}
+				return restored.Plan, nil
+			},
 		},
 		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Cascade: &cascade.Reader{}, Out: s.out},
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -61,6 +62,7 @@ func TestUpgradingAlchemyChangesNothing(t *testing.T) {
 				w.showsNoChange(plan)
 
 				if param := directive(archive, "first revision"); param != "" {
+					w.ignoresAChartsReadme(stage)
 					w.rollsBackToRecordedRevisions(plan, objects, param)
 				} else {
 					w.rollsBackToItsFirstRevision(plan, objects)
@@ -93,6 +95,20 @@ func (w *world) showsNoChange(plan *schema.Plan) {
 	w.must(err)
 	w.equal("drift", report.Objects, []string{})
 	w.equal("unapplied", report.Unapplied, []string{})
+}
+
+// ignoresAChartsReadme needs a release that stored its charts. It leaves the state as that release wrote it.
+func (w *world) ignoresAChartsReadme(stage string) {
+	charts, _ := filepath.Glob(filepath.Join(w.dir, "*", "Chart.yaml"))
+	for _, chart := range charts {
+		w.file(filepath.Base(filepath.Dir(chart))+"/README.md", "edited")
+	}
+	plan, err := compiler.Compile(w.Context(), w.dir, compiler.Options{Stage: stage})
+	w.must(err)
+	changes, err := w.applier().Plan(w.Context(), plan)
+	if w.must(err); !changes.Empty() {
+		w.Errorf("an edit to a README is a change:\n%s", summary(changes))
+	}
 }
 
 // rollsBackToItsFirstRevision is for a release that kept no history. A forced apply records the first revision.
@@ -188,6 +204,12 @@ func (w *world) restore(archive *txtar.Archive) (restored []*unstructured.Unstru
 			w.must(errors.Join(err, zip.Close()))
 			data[key] = base64.StdEncoding.EncodeToString(compressed.Bytes())
 		}
+		// The Secret must look like the one that the release wrote, and not like a backup of it.
+		managers := o.GetManagedFields()
+		for n := range managers {
+			managers[n].Time = &metav1.Time{Time: time.Now().Add(time.Hour)}
+		}
+		o.SetManagedFields(managers)
 		w.restoreObject(o)
 	}
 	return restored

@@ -27,6 +27,15 @@ func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *rende
 	if record == nil {
 		return r.findOthersRelease(ctx, d, in)
 	}
+	if record == d.Record && record.LastRender() == nil && record.AppliedDataRef() != nil && record.Fingerprint != d.Fingerprint && !r.asApplied {
+		rendered, err := r.resolver.renderFromHistory(ctx, *d)
+		if err != nil {
+			return err
+		}
+		record = new(*record)
+		record.Release = new(*record.Release)
+		record.Release.Render, d.Record = rendered, record
+	}
 	last := record.Release
 	in.Entries = list.Filter(record.Objects, func(entry *state.Entry) bool { return !entry.Old })
 	in.SameInputs = record.IsApplied() && (d.Scope != model.Whole || record.Fingerprint == d.Fingerprint && !d.Outdated)
@@ -43,6 +52,24 @@ func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *rende
 		in.Release = model.Release{IsUpgrade: true, Revision: max(1, last.Revision) + 1}
 	}
 	return nil
+}
+
+// renderFromHistory repeats a chart's last render, which a state of format 2 has no record of. It returns nil if that cannot be done.
+func (r *Resolver) renderFromHistory(ctx context.Context, d model.Resource) (*state.Render, error) {
+	plan, err := r.LastSent(ctx)
+	if plan == nil {
+		return nil, err
+	}
+	for _, spec := range plan.Resources {
+		// With other late values, it would be a render that was never deployed.
+		if spec.ID == d.ID && spec.Chart != nil && r.Values.Fingerprint(&spec) == d.Record.Fingerprint {
+			d.Spec, d.Fingerprint = &spec, d.Record.Fingerprint
+			if last := r.renderAsApplied(ctx, d); !last.Pending {
+				return last.Release.Render, nil
+			}
+		}
+	}
+	return nil, nil
 }
 
 func (r *Resolver) recordOfRelease(d *model.Resource) *state.Resource {

@@ -34,7 +34,9 @@ type Resolver struct {
 	ReadLive func(context.Context, []model.LiveRead) []*kube.Read
 	// Others reads the other stacks' records, so that they cover the given objects.
 	Others func(context.Context, ...model.ObjectID) (*model.Others, error)
-	Out    *report.Reporter
+	// LastSent reads the resources from the history, as they were last sent. The plan is nil if none is stored.
+	LastSent func(context.Context) (*schema.Plan, error)
+	Out      *report.Reporter
 
 	namespaces namespaces.Merger
 	// secretFields has the secret paths of each object that the run has rendered, for the charts that look it up.
