@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/source/fetch"
@@ -83,6 +84,8 @@ func editOf(use fetch.Use, spec *tree.Node, to string) Edit {
 	switch _, isFound := e.applyTo(string(text)); {
 	case use.Fixed:
 		e.Manual = "its digest must change too"
+	case field.Via == "" && !utf8.Valid(text):
+		e.Manual = "the file is not UTF-8"
 	case field.Via != "" || !isFound && userfile.IsYAMLOrJSON(e.Position.File):
 		e.Manual = "it comes from a param or an expression"
 	case !userfile.IsYAMLOrJSON(e.Position.File):
@@ -96,9 +99,12 @@ func editOf(use fetch.Use, spec *tree.Node, to string) Edit {
 // scalarStart matches what may come between a YAML node's position and its text.
 var scalarStart = regexp.MustCompile(`^(?:[&!]\S+\s+)*["']?`)
 
+// lineWithEnd ends a line where YAML does.
+var lineWithEnd = regexp.MustCompile(`[^\r\n]*(?:\r\n?|\n|$)`)
+
 // applyTo changes only the version's own bytes. It fails unless the scalar is at the position, as it was read.
 func (e Edit) applyTo(text string) (edited string, ok bool) {
-	lines := strings.SplitAfter(text, "\n")
+	lines := lineWithEnd.FindAllString(text, -1)
 	if e.Position.Line < 1 || e.Position.Line > len(lines) || e.Position.Column < 1 || !strings.HasSuffix(e.written, e.From) {
 		return "", false
 	}

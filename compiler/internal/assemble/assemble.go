@@ -59,6 +59,7 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	result := Result{Written: map[string]Written{}}
 	result.Plan, result.Diagnostics = c.run(ctx)
 	result.addSecretFiles(s)
+	hideCredentials(result.Plan, s, o.Sources.Fetcher.Uses())
 	for _, id := range c.ids {
 		r := c.resources[id]
 		result.Warnings = append(result.Warnings, r.report.Warnings...)

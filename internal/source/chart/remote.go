@@ -83,7 +83,8 @@ func (r remote) store(f fetch.Fetcher) store {
 // fetch returns the chart's archive, through the cache.
 func (r remote) fetch(ctx context.Context, f fetch.Fetcher) ([]byte, error) {
 	return f.File(ctx, fetch.File{
-		Source: r.source(), Exact: r.isExact(), Trusted: r.digest,
+		Source: r.source(), Address: r.repository, Exact: r.isExact(), Trusted: r.digest,
+		Allows: func(version string) bool { return version == r.version || selects(r.version, version) },
 		Download: func(ctx context.Context, pin lockfile.Pin) ([]byte, string, error) {
 			archive, version, err := r.store(f).download(ctx, r.name, cmp.Or(pin.Version, r.version), pin.Digest == "")
 			if err == nil && pin.Digest == "" {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/alchemy/alchemy/internal/source/lockfile"
 	"github.com/alchemy/alchemy/internal/source/userfile"
@@ -58,12 +59,25 @@ func (c *cache) write(section, digest string, data []byte) {
 	}
 }
 
-func (c *cache) blob(digest string) (data []byte, found bool) {
-	data, found = c.read("sha256", digest)
-	return data, found && Digest(data) == digest
+// blob finds content only if that address and version once gave it. Otherwise a version that was edited,
+// beside a digest that was not, would give the old content with a warm cache, and an error with a cold one.
+func (c *cache) blob(source lockfile.Source, pin lockfile.Pin) (data []byte, found bool) {
+	if _, found = c.read("origins", origin(source, pin)); !found {
+		return nil, false
+	}
+	data, found = c.read("sha256", pin.Digest)
+	return data, found && Digest(data) == pin.Digest
 }
 
-func (c *cache) putBlob(digest string, data []byte) { c.write("sha256", digest, data) }
+func (c *cache) putBlob(source lockfile.Source, pin lockfile.Pin, data []byte) {
+	c.write("sha256", pin.Digest, data)
+	c.write("origins", origin(source, pin), nil)
+}
+
+// origin leaves out the range, since several may select one version.
+func origin(source lockfile.Source, pin lockfile.Pin) string {
+	return Digest(fmt.Appendf(nil, "%q", []string{source.URL, source.Query, source.Repo, source.Chart, pin.Version, pin.Digest}))
+}
 
 // lastDownload is what an exact version resolved to, so that one with no pin needs no network either.
 func (c *cache) lastDownload(source lockfile.Source) (pin lockfile.Pin) {
@@ -109,7 +123,8 @@ func (c *cache) checkout(commit string, fill func(dir string) error) (string, er
 // workFolder is in the cache if that is writable, so that a rename can publish it. close removes it.
 func (c *cache) workFolder() (dir string, err error) {
 	if c.dir != "" && os.MkdirAll(filepath.Join(c.dir, "git"), 0o700) == nil {
-		dir, _ = os.MkdirTemp(filepath.Join(c.dir, "git"), ".partial-")
+		c.removeAbandoned()
+		dir, _ = os.MkdirTemp(filepath.Join(c.dir, "git"), partial)
 	}
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "alchemy-git-"); err != nil {
@@ -120,6 +135,18 @@ func (c *cache) workFolder() (dir string, err error) {
 	defer c.mu.Unlock()
 	c.temporary = append(c.temporary, dir)
 	return dir, nil
+}
+
+const partial = ".partial-"
+
+// removeAbandoned removes the work folders of processes that were killed. No command uses one for a day.
+func (c *cache) removeAbandoned() {
+	entries, _ := os.ReadDir(filepath.Join(c.dir, "git"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), partial) && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.RemoveAll(c.path("git", entry.Name()))
+		}
+	}
 }
 
 // isIntact reads the files' contents only if their sizes or times have changed, as after a copy of the cache.

@@ -56,6 +56,9 @@ type Use struct {
 	Err error
 	// Newest asks the source what it has now.
 	Newest func(context.Context) (Newest, error)
+
+	// address may hold credentials.
+	address string
 }
 
 // Newest is what a source has now. Versions are in the form of Pin.Short, or are tags.

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -11,6 +12,10 @@ import (
 // File is a remote source that is one file: a chart's archive, or a URL's content.
 type File struct {
 	Source lockfile.Source
+	// Address is as the user wrote it, with any credentials.
+	Address string
+	// Allows reports whether the stack takes a version. It is nil for a source that has no versions.
+	Allows func(version string) bool
 	// Exact means that the source names one version, and so needs no pin.
 	Exact bool
 	// Trusted is a digest that the user wrote. It takes the place of a pin.
@@ -49,16 +54,22 @@ func (f Fetcher) File(ctx context.Context, file File) ([]byte, error) {
 		}
 		return got, nil
 	})
-	f.record(Use{Source: file.Source, Pin: got.pin, Exact: file.Exact, Fixed: file.Trusted != "" || lockfile.IsDigest(file.Source.Range), Err: err, Newest: file.Newest})
+	f.record(Use{
+		Source: file.Source, Pin: got.pin, Exact: file.Exact, Fixed: file.Trusted != "" || lockfile.IsDigest(file.Source.Range),
+		Err: err, Newest: file.Newest, address: file.Address,
+	})
 	return got.data, err
 }
 
 func (f Fetcher) cachedOrDownloaded(ctx context.Context, file File, pin lockfile.Pin) (download, error) {
+	if pin.Version != "" && file.Allows != nil && !file.Allows(pin.Version) {
+		return download{}, errChanged(fmt.Sprintf("%s pins the version %s, which the stack does not allow", lockfile.Name, pin.Version))
+	}
 	known := pin
 	if pin.Digest == "" && !f.options.Refresh {
 		known = f.cache.lastDownload(file.Source)
 	}
-	if data, found := f.cache.blob(known.Digest); found {
+	if data, found := f.cache.blob(file.Source, known); found {
 		return download{data, known}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -75,7 +86,7 @@ func (f Fetcher) cachedOrDownloaded(ctx context.Context, file File, pin lockfile
 	case pin.Digest != "" && got.Digest != pin.Digest:
 		return download{}, errChanged(fmt.Sprintf("it has the digest %s, but %s pins %s", got.Digest, lockfile.Name, pin.Digest))
 	}
-	f.cache.putBlob(got.Digest, data)
+	f.cache.putBlob(file.Source, cmp.Or(pin, got), data)
 	// An archive that one stack trusts by its digest must not reach another by its name.
 	if file.Exact && pin.Digest == "" {
 		f.cache.setLastDownload(file.Source, got)

@@ -53,7 +53,7 @@ func (f Fetcher) Git(ctx context.Context, r Repository) (userfile.Root, error) {
 		return userfile.Root{}, err
 	}
 	source := lockfile.Source{Git: WithoutCredentials(r.Address), Ref: r.Ref}
-	use := Use{Source: source, Pin: f.options.Pins[source]}
+	use := Use{Source: source, Pin: f.options.Pins[source], address: r.Address}
 	use.Newest = func(ctx context.Context) (Newest, error) { return f.newestCommit(ctx, address, r.Ref, use.Pin) }
 	if commit := strings.ToLower(r.Ref); lockfile.IsCommit(commit) {
 		use.Pin, use.Exact, use.Fixed = lockfile.Pin{Commit: commit}, true, true

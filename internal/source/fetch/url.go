@@ -7,9 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/alchemy/alchemy/internal/source/lockfile"
 	"github.com/alchemy/alchemy/internal/source/userfile"
@@ -33,7 +31,7 @@ func (f Fetcher) URL(ctx context.Context, address string) ([]byte, error) {
 		data, err := Do(http.DefaultClient, request, userfile.MaxSize)
 		return data, "", err
 	}
-	return f.File(ctx, File{Source: source, Download: get, Newest: func(ctx context.Context) (Newest, error) {
+	return f.File(ctx, File{Source: source, Address: address, Download: get, Newest: func(ctx context.Context) (Newest, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		data, _, err := get(ctx, lockfile.Pin{})
@@ -81,32 +79,4 @@ func Do(client *http.Client, request *http.Request, limit int64) ([]byte, error)
 // ErrTooLarge is the error for a download of more than limit bytes.
 func ErrTooLarge(limit int64) error {
 	return fmt.Errorf("the download is %w of %d MiB", userfile.ErrLimit, limit>>20)
-}
-
-var (
-	// userInfo matches what comes between :// and @. An SSH user name with no password is no credential.
-	userInfo = regexp.MustCompile(`(?i)(\b(?:https?|oci)://)([^/\s"]*)@|(://)([^/\s"@:]*:[^/\s"]*)@`)
-	query    = regexp.MustCompile(`(://[^\s"'?]*\?)([^\s"']*)`)
-)
-
-// WithoutCredentials drops the parts of an address that may hold a password or a token.
-func WithoutCredentials(address string) string {
-	address, _, _ = strings.Cut(address, "?")
-	return userInfo.ReplaceAllString(address, "$1$3")
-}
-
-// Redact writes stars over the credentials and the query of every address in a text, unless they are references.
-// Everything else keeps its column.
-func Redact(text string) string {
-	for _, pattern := range []*regexp.Regexp{userInfo, query} {
-		text = pattern.ReplaceAllStringFunc(text, func(match string) string {
-			parts := append(pattern.FindStringSubmatch(match), "", "")
-			start, secret := parts[1]+parts[3], parts[2]+parts[4]
-			if strings.Contains(secret, "${") {
-				return match
-			}
-			return start + strings.Repeat("*", utf8.RuneCountInString(secret)) + match[len(start)+len(secret):]
-		})
-	}
-	return text
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -128,10 +129,10 @@ func parse(text []byte) ([]entry, error) {
 	switch err := decoder.Decode(&file); {
 	case file.Version > formatVersion:
 		return nil, fmt.Errorf("the lock file has format version %d, and this release reads up to %d: upgrade Alchemy", file.Version, formatVersion)
-	case file.Version < 1:
-		return nil, errors.New("not a lock file, since it is not YAML with a format version: restore it, or delete it and run `alchemy lock`")
-	case err != nil:
+	case err != nil && !errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("not a valid lock file: %w", err)
+	case file.Version < 1:
+		return nil, errors.New("not a lock file, since it has no format version: restore it, or delete it and run `alchemy lock`")
 	}
 	seen := map[entry]Pin{}
 	for _, e := range file.Sources {

@@ -57,6 +57,7 @@ func TestInvalidFiles(t *testing.T) {
 	entry := "- {git: a, commit: " + strings.Repeat("b", 40) + "}\n"
 	for text, want := range map[string]string{
 		"version: 1\nsources:\n<<<<<<< HEAD\n": "alchemy.lock:3: the lock file has a merge conflict",
+		"version: 1\n\tsources: []":            "found a tab character",
 		"version: 2\nnew: true":                "upgrade Alchemy",
 		"":                                     "not a lock file",
 		"version: 1\nsources: [{git: a, comit: b}]":                            "field comit not found",
