@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/alchemy/alchemy/compiler/internal/layout"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
@@ -21,6 +22,8 @@ type Exported struct {
 	Objects []ExportedObject
 	// Selected has the ids of the resources that Options.Only selects. It is nil if there is no Only.
 	Selected map[string]bool
+	// ManifestFolders are the real paths of the folders in which the stack takes every manifest.
+	ManifestFolders []string
 }
 
 // ExportedObject is one object. Its Body is nil if Options.Only leaves it out.
@@ -33,6 +36,13 @@ type ExportedObject struct {
 // Export compiles and renders a stack. It refuses an object whose content is secret, is not known yet, or differs between builds.
 func Export(ctx context.Context, path string, o Options) (*Exported, error) {
 	o.sources.Charts.Generated = kustomize.Refuse
+	var mu sync.Mutex
+	var folders []string
+	o.sources.Listed = func(folder string) {
+		mu.Lock()
+		defer mu.Unlock()
+		folders = append(folders, folder)
+	}
 	plan, err := Compile(ctx, path, o)
 	if err != nil {
 		return nil, err
@@ -54,7 +64,7 @@ func Export(ctx context.Context, path string, o Options) (*Exported, error) {
 			}
 		}
 	}
-	result, isLeftOut, seen := &Exported{Stack: plan.Stack}, isOutside(&l, selected), map[object.Key]bool{}
+	result, isLeftOut, seen := &Exported{Stack: plan.Stack, ManifestFolders: folders}, isOutside(&l, selected), map[object.Key]bool{}
 	if len(o.Only) > 0 {
 		result.Selected = selected
 	}

@@ -82,6 +82,6 @@ func (r *resource) manifestReader(ctx context.Context, root userfile.Root, encry
 		Encrypted: encrypted, Scope: r.decryptScope(), Charts: r.sources.Charts, Warn: warn, Deprecated: r.sources.Deprecated,
 	}
 	reader := options.Reader(ctx)
-	reader.Skip = r.sources.IsStackFile
+	reader.Skip, reader.Listed = r.sources.IsStackFile, r.sources.Listed
 	return reader
 }

@@ -16,6 +16,8 @@ type Sources struct {
 	Root userfile.Root
 	// IsStackFile recognises the files that a folder of manifests leaves out.
 	IsStackFile func(path string) bool
+	// Listed is as in manifest.Reader, and is called from several goroutines.
+	Listed func(folder string)
 	// Raised has the text to use in place of a version or a ref, by its position, so that an update can be tried before any file is edited.
 	Raised map[schema.Position]string
 	Charts kustomize.Charts

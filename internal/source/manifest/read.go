@@ -18,6 +18,8 @@ type Reader struct {
 	Root userfile.Root
 	// Skip reports whether an entry of a folder is left out, as the stack's own files are.
 	Skip func(path string) bool
+	// Listed, unless it is nil, gets the real path of each folder whose entries are all read.
+	Listed func(folder string)
 	// Edit may replace the values of a file's documents before they become objects, as SOPS files need.
 	Edit func(name string, data []byte, documents []Document) (changed bool, err error)
 	// Kustomize builds the kustomization in a file.
@@ -85,6 +87,9 @@ func (r Reader) list(folder string, seen map[string]bool) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, userfile.CannotRead(r.Root.Name(folder), err)
+	}
+	if r.Listed != nil {
+		r.Listed(resolved)
 	}
 	var paths []string
 	for _, entry := range entries {

@@ -83,8 +83,13 @@ func Prepare(dir string, exported *compiler.Exported) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if earlier.stack != "" && earlier.stack != exported.Name {
+	switch reader := readThrough(dir, exported.ManifestFolders); {
+	case earlier.stack != "" && earlier.stack != exported.Name:
 		return nil, fmt.Errorf("%s holds the objects of the stack %s: use another folder, or empty this one", dir, earlier.stack)
+	case earlier.stack != "" && earlier.stage != exported.Stage:
+		return nil, fmt.Errorf("%s holds the objects of the stage %s, not of %s: give --stage %[2]s, use another folder, or empty this one", dir, earlier.stage, exported.Stage)
+	case reader != "":
+		return nil, fmt.Errorf("the stack takes every manifest in %s, so it would read back what is written to %s: use a folder outside it", reader, dir)
 	}
 	f, wasListed, isListed := &Folder{dir: dir, files: map[string][]byte{}}, map[string]bool{}, map[string]bool{}
 	for _, e := range earlier.entries {
@@ -120,6 +125,18 @@ func Prepare(dir string, exported *compiler.Exported) (*Folder, error) {
 	}
 	f.index = append(f.index, '\n')
 	return f, nil
+}
+
+// readThrough is the folder of manifests that dir is, or would be, a part of. It is "" if there is none.
+func readThrough(dir string, listed []string) string {
+	start := userfile.Resolve(dir)
+	for dir = start; !slices.Contains(listed, dir); dir = filepath.Dir(dir) {
+		// A folder above that exists, and was not listed, is hidden or is behind a kustomization.
+		if _, err := os.Stat(dir); err == nil && dir != start || strings.HasPrefix(filepath.Base(dir), ".") || dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+	return dir
 }
 
 func (f *Folder) add(name string, body map[string]any) error {
