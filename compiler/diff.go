@@ -10,8 +10,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/alchemy/alchemy/compiler/internal/assemble"
 	"github.com/alchemy/alchemy/compiler/internal/gitbase"
 	"github.com/alchemy/alchemy/compiler/internal/policy"
+	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/internal/source/kustomize"
 	"github.com/alchemy/alchemy/internal/source/lockfile"
@@ -46,6 +48,9 @@ func Diff(ctx context.Context, path string, o Options, d DiffOptions) ([]Compari
 }
 
 func diff(ctx context.Context, base *gitbase.Base, fetcher fetch.Fetcher, path string, o Options, patterns []string) (comparisons []Comparison, err error) {
+	if err := base.LendIgnored(ctx, o.Values); err != nil {
+		return nil, err
+	}
 	old, now, err := openSides(base, fetcher, path, o)
 	if err != nil {
 		return nil, err
@@ -55,24 +60,30 @@ func diff(ctx context.Context, base *gitbase.Base, fetcher fetch.Fetcher, path s
 		return nil, err
 	}
 	var violations Errors
+	values := o.valueEffects()
 	for _, stage := range stages {
-		var before *schema.Plan
-		compiled := make(chan error)
-		go func() {
-			var err error
-			before, _, err = old.compile(ctx, stage)
-			compiled <- inBase(err)
-		}()
-		after, s, err := now.compile(ctx, stage)
-		if err = cmp.Or(err, <-compiled); err != nil {
+		s, err := now.read(ctx, stage)
+		if err = cmp.Or(err, base.LendIgnored(ctx, inputPaths(s, ""))); err != nil {
 			return nil, err
 		}
+		before, traced, err := compileSides(ctx, old, now, s, stage)
+		if err != nil {
+			return nil, err
+		}
+		after := traced.Plan
 		keepUnchangedImages(ctx, base, before, after)
 		comparison, objects, err := o.compare(ctx, before, after)
 		if err != nil {
 			return nil, err
 		}
 		comparison.Notes = unpinnedNotes(slices.Concat(old.options.sources.Fetcher.Uses(), now.options.sources.Fetcher.Uses()), old.pins)
+		for _, path := range base.Lent {
+			comparison.Notes = append(comparison.Notes, "git ignores "+path+", so both sides read it from the working tree")
+		}
+		if before != nil && after != nil {
+			// A new version may come from Renovate, or from an edit to CUE, and so with no review by update.
+			comparison.Warnings = values.lost(ctx, before, traced, func(id string) bool { return !maps.Equal(old.pinsOf(id), now.pinsOf(id)) })
+		}
 		comparisons = append(comparisons, comparison)
 		if after != nil {
 			rules := policy.Read(ctx, s)
@@ -87,6 +98,22 @@ func diff(ctx context.Context, base *gitbase.Base, fetcher fetch.Fetcher, path s
 		return comparisons, cmp.Or(ctx.Err(), withinRoot(violations, base.Work))
 	}
 	return comparisons, ctx.Err()
+}
+
+// compileSides compiles a stage of both sides at once. s is the working tree's.
+func compileSides(ctx context.Context, old, now *side, s *settings.Settings, stage string) (*schema.Plan, assemble.Result, error) {
+	var before assemble.Result
+	compiled := make(chan error)
+	go func() {
+		read, err := old.read(ctx, stage)
+		if err == nil {
+			before, err = old.assemble(ctx, read)
+		}
+		compiled <- inBase(err)
+	}()
+	after, err := now.assemble(ctx, s)
+	err = cmp.Or(err, <-compiled)
+	return before.Plan, after, err
 }
 
 // openSides gives the base the working tree's pins where it has none, so that adding a lock file is no change.
@@ -105,6 +132,8 @@ func openSides(base *gitbase.Base, fetcher fetch.Fetcher, path string, o Options
 		_, oldErr := os.Lstat(inRevision)
 		if oldErr == nil {
 			old.options.Values = append(old.options.Values, inRevision)
+		} else if o.Warn != nil {
+			o.Warn(base.Ref + " has no " + file + ", so that side is rendered without it")
 		}
 		// A file that only the base has was deleted.
 		if _, err := os.Lstat(file); err != nil && oldErr == nil {

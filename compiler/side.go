@@ -15,7 +15,6 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/internal/source/lockfile"
 	"github.com/alchemy/alchemy/internal/source/userfile"
-	"github.com/alchemy/alchemy/schema"
 )
 
 // side is one revision of a stack in a diff. It reads nothing outside options.sources.Root.
@@ -59,10 +58,10 @@ func (s *side) stages(ctx context.Context, pattern string) []string {
 	return names
 }
 
-// compile returns a nil plan if the revision lacks the stack or the stage.
-func (s *side) compile(ctx context.Context, stage string) (*schema.Plan, *settings.Settings, error) {
+// read returns nil if the revision lacks the stack or the stage.
+func (s *side) read(ctx context.Context, stage string) (*settings.Settings, error) {
 	if s.src == nil || !s.hasEveryStage && len(s.stages(ctx, stage)) == 0 {
-		return nil, nil, nil
+		return nil, nil
 	}
 	root, set := s.options.sources.Root, s.options.Set
 	read, err := settings.Read(ctx, s.src, settings.Stage{Name: stage}, set)
@@ -78,11 +77,30 @@ func (s *side) compile(ctx context.Context, stage string) (*schema.Plan, *settin
 		err = checkSettings(read, root)
 	}
 	if err != nil {
-		return nil, nil, withinRoot(exported(err), root)
+		return nil, withinRoot(exported(err), root)
 	}
-	result := assemble.Plan(ctx, read, s.options.assembly(read, false))
+	return read, nil
+}
+
+// assemble gives no plan for nil.
+func (s *side) assemble(ctx context.Context, read *settings.Settings) (assemble.Result, error) {
+	if read == nil {
+		return assemble.Result{}, nil
+	}
+	result := assemble.Plan(ctx, read, s.options.assembly(read, !s.isBase))
 	s.options.warn(result.Warnings)
-	return result.Plan, read, withinRoot(failure(ctx, result.Diagnostics), root)
+	return result, withinRoot(failure(ctx, result.Diagnostics), s.options.sources.Root)
+}
+
+// pinsOf has what a resource's remote sources have resolved to.
+func (s *side) pinsOf(resource string) map[lockfile.Pin]bool {
+	pins := map[lockfile.Pin]bool{}
+	for _, use := range s.options.sources.Fetcher.Uses() {
+		if use.Resource == resource {
+			pins[use.Pin] = true
+		}
+	}
+	return pins
 }
 
 // checkStackFiles checks what is read before the stack's own fields are known.

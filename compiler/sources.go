@@ -51,21 +51,28 @@ func (o Options) assembly(s *settings.Settings, tracing bool) assemble.Options {
 
 // stackFiles are the stack's file, the files that it includes, its secrets files, and its charts and their values files.
 func stackFiles(s *settings.Settings) (files []os.FileInfo) {
-	paths := slices.Concat(s.Files.Own, s.Files.Included())
-	for _, file := range s.Root.Get("secrets").Elements() {
-		paths = append(paths, userfile.Path(s.Stack.Dir, file.Text))
-	}
-	for _, r := range s.Root.Get("resources").Entries() {
-		if r.Value.Get("kind").String() == "HelmChart" {
-			for _, name := range s.Paths(r.Value) {
-				paths = append(paths, userfile.Path(s.Stack.Dir, name))
-			}
-		}
-	}
-	for _, path := range paths {
+	for _, path := range slices.Concat(s.Files.Own, s.Files.Included(), inputPaths(s, "HelmChart")) {
 		if info, err := os.Stat(path); err == nil {
 			files = append(files, info)
 		}
 	}
 	return files
+}
+
+// inputPaths are those of the secrets files, and those that the resources of a kind name. An empty kind means any.
+func inputPaths(s *settings.Settings, kind string) (paths []string) {
+	if s == nil {
+		return nil
+	}
+	for _, file := range s.Root.Get("secrets").Elements() {
+		paths = append(paths, userfile.Path(s.Stack.Dir, file.Text))
+	}
+	for _, r := range s.Root.Get("resources").Entries() {
+		if kind == "" || r.Value.Get("kind").String() == kind {
+			for _, name := range s.Paths(r.Value) {
+				paths = append(paths, userfile.Path(s.Stack.Dir, name))
+			}
+		}
+	}
+	return paths
 }

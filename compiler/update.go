@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/source"
-	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -125,7 +124,7 @@ func matchesAny(glob string, ids []string) bool {
 
 // compareStages gives each changed stage's objects, and the values that lost their effect.
 func (o Options) compareStages(ctx context.Context, before, after survey) (stages []Comparison, err error) {
-	values, warn := valueEffects{env: chart.Environment{KubeVersion: o.KubeVersion, APIs: chart.TemplateAPIs(o.APIVersions)}}, eachOnce(o.Warn)
+	values, warn := o.valueEffects(), eachOnce(o.Warn)
 	for i, stage := range after {
 		old, now := *before[i].Plan, *stage.Plan
 		var notes []string
@@ -139,7 +138,7 @@ func (o Options) compareStages(ctx context.Context, before, after survey) (stage
 		if len(notes) == 0 && maps.Equal(fingerprints(&old), fingerprints(&now)) {
 			continue
 		}
-		lost := values.lost(ctx, &old, stage.Result)
+		lost := values.lost(ctx, &old, stage.Result, func(string) bool { return true })
 		comparison, _, err := o.compare(ctx, &old, &now)
 		if err != nil {
 			// A new chart's schema often refuses some old values. The others are still worth knowing.

@@ -34,6 +34,10 @@ type writtenValue struct {
 	path string
 }
 
+func (o Options) valueEffects() valueEffects {
+	return valueEffects{env: chart.Environment{KubeVersion: o.KubeVersion, APIs: chart.TemplateAPIs(o.APIVersions)}}
+}
+
 func (v *valueEffects) test(ctx context.Context, r *schema.Resource, paths []effect.Path) (testedValues, error) {
 	env := v.env
 	env.Namespace = r.Namespace
@@ -85,25 +89,38 @@ func (v *valueEffects) unusedEverywhere() []tree.Diagnostic {
 }
 
 // lost lists, by resource, the values that had an effect on a stage's old chart and have none on its new one.
-func (v *valueEffects) lost(ctx context.Context, before *schema.Plan, after assemble.Result) map[string][]string {
+// It tests the resources that isUpdated accepts.
+func (v *valueEffects) lost(ctx context.Context, before *schema.Plan, after assemble.Result, isUpdated func(id string) bool) map[string][]string {
 	lost, tracer := map[string][]string{}, trace.New(after)
 	for _, r := range after.Plan.Resources {
 		i := slices.IndexFunc(before.Resources, func(old schema.Resource) bool { return old.ID == r.ID && old.Chart != nil })
-		if i < 0 || r.Chart == nil || reflect.DeepEqual(r.Chart.Files, before.Resources[i].Chart.Files) {
+		if i < 0 || r.Chart == nil || !isUpdated(r.ID) || reflect.DeepEqual(r.Chart.Files, before.Resources[i].Chart.Files) {
 			continue
 		}
-		now, old := v.all(ctx, &r), &before.Resources[i]
-		had := effect.Leaves(old.Chart.Values)
+		// The old chart gets the new values, so that a feature which the user has just switched off is not blamed on the chart.
+		old, had := r, effect.Leaves(before.Resources[i].Chart.Values)
+		old.Chart = new(*r.Chart)
+		old.Chart.Files = before.Resources[i].Chart.Files
+		now := v.all(ctx, &r)
+		kept := slices.DeleteFunc(effect.Leaves(r.Chart.Values), func(path effect.Path) bool { return !containsPath(had, path) })
 		suspects := slices.DeleteFunc(slices.Clone(now.unused), func(path effect.Path) bool { return !containsPath(had, path) })
-		then, err := v.test(ctx, old, suspects)
-		for _, path := range suspects {
-			if err != nil || containsPath(then.unused, path) {
-				continue
-			}
+		then, err := v.test(ctx, &old, suspects)
+		if err != nil || now.chart == nil {
+			continue
+		}
+		for _, path := range without(suspects, then.unused) {
 			lost[r.ID] = append(lost[r.ID], fmt.Sprintf("the value %s (%s) no longer has any effect: %s", path, tracer.ValueKey(r.ID, path), adviceFor(now.chart, path)))
+		}
+		lists := now.chart.ListsWithUnusedItems(ctx, without(kept, suspects))
+		for _, path := range then.chart.ListsWithUsedItems(ctx, lists) {
+			lost[r.ID] = append(lost[r.ID], fmt.Sprintf("the items of %s (%s) no longer have any effect: the chart at most tests whether it is set", path, tracer.ValueKey(r.ID, path)))
 		}
 	}
 	return lost
+}
+
+func without(paths, dropped []effect.Path) []effect.Path {
+	return slices.DeleteFunc(slices.Clone(paths), func(path effect.Path) bool { return containsPath(dropped, path) })
 }
 
 func containsPath(paths []effect.Path, path effect.Path) bool {

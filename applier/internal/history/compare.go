@@ -3,20 +3,15 @@ package history
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
-	kuberuntime "k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/applier/internal/normalize"
+	"github.com/alchemy/alchemy/applier/internal/preserve"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
-	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
-	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -36,10 +31,7 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 	}
 	c := comparison{plan: later.Plan, retained: model.RetainedBy(later.Plan)}
 	var err error
-	if c.earlier, err = newSide(ctx, earlier.Plan, isCompared, masker); err != nil {
-		return nil, err
-	}
-	if c.later, err = newSide(ctx, later.Plan, isCompared, masker); err != nil {
+	if c.earlier, c.later, err = newSides(ctx, earlier.Plan, later.Plan, isCompared, masker); err != nil {
 		return nil, err
 	}
 	changes := &model.ChangeSet{Notes: slices.Concat(changedCiphertexts(earlier.Plan, later.Plan), changedFields(earlier.Plan, later.Plan))}
@@ -68,31 +60,6 @@ func byID(plan *schema.Plan) map[string]*schema.Resource {
 		specs[spec.ID] = &plan.Resources[n]
 	}
 	return specs
-}
-
-// side is one plan's objects. An object may move between resources, or be shared, so it is also found by its id alone.
-type side struct {
-	byResource map[string][]*model.DesiredObject
-	first      map[model.ObjectID]*model.DesiredObject
-}
-
-// newSide renders only the charts that are compared.
-func newSide(ctx context.Context, plan *schema.Plan, isCompared func(id string) bool, masker *mask.Masker) (side, error) {
-	s := side{map[string][]*model.DesiredObject{}, map[model.ObjectID]*model.DesiredObject{}}
-	for _, spec := range plan.Resources {
-		if !isCompared(spec.ID) {
-			spec.Chart = nil
-		}
-		objects, err := objectsOf(ctx, &spec, plan.Cluster, masker)
-		if err != nil {
-			return s, fmt.Errorf("%s: %w", spec.ID, err)
-		}
-		s.byResource[spec.ID] = objects
-		for _, o := range objects {
-			s.first[o.ID] = cmp.Or(s.first[o.ID], o)
-		}
-	}
-	return s, nil
 }
 
 // changedCiphertexts names the encrypted files that differ, since no object here shows a secret's value.
@@ -141,7 +108,8 @@ func (c comparison) resource(r *model.ResourceChange, old *schema.Resource) {
 		change := &model.ObjectChange{DesiredObject: o, Action: model.Create}
 		if was != nil {
 			change.Live = &kube.Object{Object: was.Body.Content()}
-			change.Action, change.Differences = model.Update, fields.Compare(change.Live.Object, o.Body.Content())
+			change.DesiredObject = withIgnoredFields(r, o, change.Live)
+			change.Action, change.Differences = model.Update, fields.Compare(change.Live.Object, change.Body.Content())
 			if before, after := change.Live.GetAPIVersion(), o.Body.Content()["apiVersion"]; before != after {
 				change.Differences = append(change.Differences, fields.Difference{Path: "apiVersion", Before: before, After: after})
 			}
@@ -155,6 +123,24 @@ func (c comparison) resource(r *model.ResourceChange, old *schema.Resource) {
 	}
 }
 
+// withIgnoredFields gives an object the earlier values of the fields that the stack ignores, as an apply would.
+func withIgnoredFields(r *model.ResourceChange, o *model.DesiredObject, earlier *kube.Object) *model.DesiredObject {
+	if len(r.Spec.Ignore) == 0 {
+		return o
+	}
+	preserved, notes, err := preserve.Objects(preserve.Input{
+		Resource: &model.DesiredResource{Resource: r.Resource, Objects: []*model.DesiredObject{o}},
+		Live:     model.Live{o.ID: earlier}, Recorded: model.NewRecorded(&state.State{}, model.ObjectID{}),
+	})
+	if err != nil {
+		return o // the compiler has checked the rules
+	}
+	for _, note := range notes {
+		r.Note("%s", note)
+	}
+	return preserved[0]
+}
+
 func (c comparison) removals(old *schema.Resource, objects []*model.DesiredObject) []*model.Removal {
 	return list.Map(objects, func(o *model.DesiredObject) *model.Removal {
 		live := &kube.Object{Object: o.Body.Content()}
@@ -164,38 +150,11 @@ func (c comparison) removals(old *schema.Resource, objects []*model.DesiredObjec
 			m.Kept = model.KeepReason{Cause: model.StillWanted, By: c.later.first[o.ID].Resource}
 		case old.Retain || isExisting(c.plan, o.ID.Key) || model.HasKeepPolicy(live) || c.retained.Covers(old.ID, &state.Resource{Identity: old.Identity}, o.ID.Key):
 			m.Kept = model.KeepReason{Cause: model.Retained}
+		default:
+			if inside := c.later.within(o); inside != nil {
+				m.Kept = model.KeepReason{Cause: model.Needed, By: inside.ID.String()}
+			}
 		}
 		return m
 	})
-}
-
-// objectsOf gives the objects as they would be sent. One on the stack's own cluster has no cluster in its id.
-func objectsOf(ctx context.Context, spec *schema.Resource, home schema.Connection, masker *mask.Masker) ([]*model.DesiredObject, error) {
-	objects := slices.Clone(spec.Objects)
-	if spec.Chart != nil {
-		rendered, err := chart.RenderOffline(ctx, *spec.Chart, chart.Environment{Namespace: spec.Namespace, IsUpgrade: true, Funcs: chart.Repeatable()})
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, list.Map(rendered.Objects, func(o chart.Object) schema.Object { return o.Object })...)
-	}
-	cluster, connection := "", spec.Cluster
-	if connection.Registry, connection.ID = home.Registry, home.ID; connection != home {
-		connection.Registry, connection.ID = "", ""
-		cluster = fmt.Sprintf("%q", connection)
-	}
-	return list.Map(objects, func(o schema.Object) *model.DesiredObject {
-		body := kuberuntime.DeepCopyJSON(o.Body)
-		if namespaced, known := object.BuiltinScope(object.KeyOf(body).GroupKind()); known {
-			object.Place(body, namespaced, spec.Namespace)
-		}
-		_, _ = normalize.Object(body) // a body that cannot be normalized is compared as it is
-		if object.KeyOf(body).Is(object.Secret) {
-			masker.AddSecret(body)
-		}
-		return &model.DesiredObject{
-			ID: model.ObjectID{Cluster: cluster, Key: object.KeyOf(body)}, Resource: spec.ID,
-			Version: (&kube.Object{Object: body}).GroupVersionKind().Version, Body: model.NewBody(body, nil),
-		}
-	}), nil
 }

@@ -93,3 +93,15 @@ func TestNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestListItems(t *testing.T) {
+	c, paths := newChart(t, "", `a: "{{ if .Values.truth }}a{{ end }}{{ len .Values.count }}{{ if has "y" .Values.second }}b{{ end }}`+
+		`{{ range .Values.flags }}{{ .set }}{{ end }}{{ if .Release.IsUpgrade }}{{ .Values.upgrade }}{{ end }}"`,
+		`{truth: [{name: a}], count: [a], second: [x, "y"], flags: [{set: true}], upgrade: [a], empty: [], text: a}`)
+	if got := fmt.Sprint(c.ListsWithUnusedItems(t.Context(), paths)); got != "[truth]" {
+		t.Errorf("unused: got %s", got)
+	}
+	if got := fmt.Sprint(c.ListsWithUsedItems(t.Context(), paths)); got != "[count flags second]" {
+		t.Errorf("used: got %s", got)
+	}
+}

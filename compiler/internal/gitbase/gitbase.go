@@ -2,6 +2,7 @@
 package gitbase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ type Base struct {
 	Ref string
 	// Work is the working tree, and Files the revision.
 	Work, Files userfile.Root
+	// Lent has the paths of the files that LendIgnored has added to the revision.
+	Lent []string
 
 	commit, temporary string
 }
@@ -95,6 +98,33 @@ func (b *Base) Path(path string) (string, error) {
 	}
 	inside, err := filepath.Rel(b.Work.Dir, userfile.Resolve(path))
 	return filepath.Join(b.Files.Dir, inside), err
+}
+
+// LendIgnored copies to the revision those of the working tree's files that git ignores, as it does a private secrets file.
+// No revision has such a file, so its absence there is no difference.
+func (b *Base) LendIgnored(ctx context.Context, paths []string) error {
+	for _, path := range paths {
+		to, err := b.Path(path)
+		if err != nil || b.Files.Check(to) != nil {
+			continue // whatever reads it reports that
+		}
+		info, err := os.Stat(path)
+		if _, missing := os.Lstat(to); missing == nil || err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if _, err := b.git(ctx, "check-ignore", "--quiet", "--", userfile.Resolve(path)); err != nil {
+			continue
+		}
+		data, err := userfile.Read(path)
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(to), 0o700), os.WriteFile(to, data, 0o600)); err != nil {
+			return err
+		}
+		b.Lent = append(b.Lent, path)
+	}
+	return nil
 }
 
 // WithRef rewrites the revision's paths in a text as REF:PATH.
