@@ -40,7 +40,7 @@ func dangers(c *applier.Changes, detail bool) (found []Danger) {
 }
 
 // Consequences are the lines of "What can hurt" that Refusals takes. The others fail a command by themselves.
-var Consequences = []string{"warning", "grants", "restarts", "downtime", "recreates", "removes", "deletes"}
+var Consequences = []string{"warning", "grants", "overwrites", "restarts", "downtime", "recreates", "removes", "deletes"}
 
 // Refusals has a reason for each of those consequences that the changes have.
 func Refusals(changes *applier.Changes, consequences []string) (reasons []string) {
