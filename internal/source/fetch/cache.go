@@ -152,12 +152,20 @@ func (c *cache) removeAbandoned() {
 // isIntact reads the files' contents only if their sizes or times have changed, as after a copy of the cache.
 func isIntact(entry string) bool {
 	sums, err := os.ReadFile(filepath.Join(entry, checkoutSums))
-	stats, contents, _ := strings.Cut(string(sums), " ")
-	matches := func(recorded string, ofContents bool) bool {
-		sum, err := sumTree(filepath.Join(entry, checkoutFiles), ofContents)
-		return err == nil && sum == recorded
+	recordedStats, recordedContents, _ := strings.Cut(string(sums), " ")
+	stats, statsErr := sumTree(filepath.Join(entry, checkoutFiles), false)
+	if err != nil || statsErr != nil {
+		return false
 	}
-	return err == nil && (matches(stats, false) || matches(contents, true))
+	if stats == recordedStats {
+		return true
+	}
+	if contents, err := sumTree(filepath.Join(entry, checkoutFiles), true); err != nil || contents != recordedContents {
+		return false
+	}
+	// With the new times recorded, the next command need not read the contents again.
+	_ = userfile.Write(filepath.Join(entry, checkoutSums), []byte(stats+" "+recordedContents), 0o600)
+	return true
 }
 
 // sumTree hashes the names and sizes of the files in a folder, and either their contents or their times.
