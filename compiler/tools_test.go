@@ -2,6 +2,7 @@ package compiler_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -95,6 +96,17 @@ func TestSchemasJudgeStacksAsWritten(t *testing.T) {
 			t.Errorf("CUE: %v for\n%s", err, stack)
 		}
 	}
+}
+
+func TestTheJSONSchemaDescribesFieldsForEditors(t *testing.T) {
+	text, _ := compiler.Schema(t.Context(), "", "json")
+	var document struct {
+		Definitions map[string]struct {
+			Properties map[string]struct{ Description string }
+		}
+	}
+	equal(t, json.Unmarshal(text, &document), nil)
+	equal(t, document.Definitions["Deployment"].Properties["serviceType"].Description, "The Service's type.")
 }
 
 func TestOwners(t *testing.T) {

@@ -79,7 +79,8 @@ func (s *Schema) LacksOutput(kind string, spec *tree.Node, output string) bool {
 // Load reads the schema, once.
 var Load = sync.OnceValue(func() *Schema {
 	// The tests would catch an embedded file that does not parse.
-	file, _ := parser.ParseFile("schema.cue", strings.NewReplacer(orReference, "", orOwnRefs, "").Replace(string(join(written))))
+	text := strings.NewReplacer(orReference, "", orOwnRefs, "").Replace(string(join(written)))
+	file, _ := parser.ParseFile("schema.cue", text, parser.ParseComments)
 	root, read := evaluator().BuildFile(file), namesRead(file)
 	definition := func(name string) cue.Value { return root.LookupPath(cue.MakePath(cue.Def(name))) }
 	s := &Schema{
