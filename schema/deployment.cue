@@ -5,7 +5,7 @@ package schema
 	#Workload
 	kind: "Deployment"
 
-	// The number of pods. It cannot be combined with `autoscale`.
+	// The number of pods, which is sent on every apply. It cannot be combined with `autoscale`.
 	replicas?: #Count | #Ref @default(1) @unless(autoscale)
 
 	// Creates a HorizontalPodAutoscaler, which then sets the number of pods.

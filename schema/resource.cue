@@ -12,9 +12,15 @@ package schema
 
 // What each kind offers as ${id.output}. A Stack offers whatever that stack does, and a Manifest or an Existing also its outputs.
 #Outputs: {
+	// `host` is `NAME.NAMESPACE.svc`, and `internalUrl` is `http://HOST:PORT`.
 	Deployment: ["name", "namespace", "serviceName", "serviceAccountName", "port", "host", "internalUrl", "url", "image"]
+
+	// `name` is without the hash.
 	Job: ["name", "namespace", "serviceAccountName", "image"]
+
+	// Put `digest` in a pod annotation to roll the pods when the object changes.
 	Manifest: ["apiVersion", "kind", "name", "namespace", "uid", "digest"]
+
 	ManifestSet: ["namespace"]
 	Existing: []
 	HelmChart: ["releaseName", "namespace", "chartVersion"]

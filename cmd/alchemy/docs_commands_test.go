@@ -24,7 +24,7 @@ func TestDocsCommands(t *testing.T) {
 	for _, group := range flagGroups {
 		page += "\n### " + group.title + "\n" + docs.Header("flag", "commands", "description")
 		for _, name := range group.names {
-			page += docs.Row("`"+p.flags[name].Name+"`", p.whoTakes(name), sentence(p.flags[name].Text))
+			page += docs.Row("`"+p.flags[name].Name+"`", p.whoTakes(name), flagSentence(p.flags[name]))
 		}
 	}
 	page += "\n## Exit codes\n" + docs.Header("code", "meaning") +
@@ -58,13 +58,13 @@ func (p commandsPage) command(name string, command *cli.Command) (text string) {
 	for _, flag := range command.Flags {
 		key, entry := flag.Names()[0], flagHelp(flag)
 		if formats := choices(flag); formats != nil {
-			entry.Text = "the output format: text (the default) or json, unless the command's section lists others"
+			entry.Text = "the output format: `text` (the default) or `json`, unless the command's section lists others"
 			if !slices.Equal(formats, newReportFormat().choices) {
-				own += "- `-o`: " + docs.CodeList(formats) + ".\n"
+				own += "- `-o FORMAT`: `" + formats[0] + "` (the default), " + docs.CodeList(formats[1:]) + ".\n"
 			}
 		}
 		if slices.Contains(ownFlags(command), flag) {
-			own += "- `" + entry.Name + "`: " + sentence(entry.Text) + "\n"
+			own += "- `" + entry.Name + "`: " + flagSentence(entry) + "\n"
 			continue
 		}
 		if other, seen := p.flags[key]; seen && other != entry {
@@ -99,7 +99,13 @@ func (p commandsPage) whoTakes(flag string) string {
 }
 
 // codeInHelp matches what is code already, a flag, a variable, or an argument's name.
-var codeInHelp = regexp.MustCompile("`[^`]*`|\\B--?[a-z][a-z-]*|\\$[A-Z_]+|\\b(ID|N|REF|PATH|FILE|DIR|LIST|NAME|DURATION)\\b([./=][A-Z]+)?")
+var codeInHelp = regexp.MustCompile("`[^`]*`|\\B(-o (json|images)|--?[a-z][a-z-]*)|\\$[A-Z_]+|\\b(ID|N|REF|PATH)\\b([./][A-Z]+)?")
+
+// flagSentence also marks the name of the flag's value as code.
+func flagSentence(flag ui.HelpEntry) string {
+	value := flag.Name[strings.LastIndex(flag.Name, " ")+1:]
+	return sentence(strings.Replace(flag.Text, " "+value, " `"+value+"`", 1))
+}
 
 // sentence turns help text into Markdown.
 func sentence(text string) string {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,5 +52,7 @@ func TestDocsPlanPicture(t *testing.T) {
 	if err := plan.Wait(); err != nil || !strings.Contains(string(printed), "What can hurt") {
 		t.Fatalf("plan: %v\n%s%s", err, printed, &problems)
 	}
-	docs.CheckFile(t, "../../docs/plan.svg", docs.SVG("The plan for an upgrade of examples/shop", "$ alchemy plan --sandbox\n"+string(printed)))
+	// The last line is cropped, since the digest covers the cluster's id, which is new in each sandbox.
+	shown := regexp.MustCompile(`.*Digest:.*`).ReplaceAllString(string(printed), "")
+	docs.CheckFile(t, "../../docs/plan.svg", docs.SVG("The plan for an upgrade of examples/shop", "$ alchemy plan --sandbox\n"+shown))
 }

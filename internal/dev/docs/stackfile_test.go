@@ -119,7 +119,7 @@ func (p stackPage) describe(e ast.Expr, path string, nested *string) string {
 		return "`" + strings.Trim(e.Value, `"`) + "`"
 	case *ast.ListLit:
 		if item := e.Elts[0].(*ast.Ellipsis).Type; item != nil {
-			return "list of " + p.describe(item, path+"[]", nested)
+			return "list of " + grouped(p.describe(item, path+"[]", nested))
 		}
 		return "list"
 	case *ast.StructLit:
@@ -143,7 +143,7 @@ func (p stackPage) describeStruct(fields []*ast.Field, path string, nested *stri
 	var names []string
 	for _, f := range fields {
 		if _, isPattern := f.Label.(*ast.ListLit); isPattern {
-			return strings.TrimSuffix("map of "+p.describe(f.Value, path+".*", nested), " of any")
+			return strings.TrimSuffix("map of "+grouped(p.describe(f.Value, path+".*", nested)), " of any")
 		}
 		names = append(names, nameOf(f))
 	}
@@ -157,19 +157,24 @@ func (p stackPage) describeStruct(fields []*ast.Field, path string, nested *stri
 	return "map"
 }
 
+func grouped(types string) string {
+	if strings.Contains(types, " or ") {
+		return "(" + types + ")"
+	}
+	return types
+}
+
 func (p stackPage) outputs(kind string) string {
-	var names []string
 	for _, f := range p.fields("#Outputs") {
+		var names []string
 		for _, name := range f.Value.(*ast.ListLit).Elts {
-			if nameOf(f) == kind {
-				names = append(names, strings.Trim(name.(*ast.BasicLit).Value, `"`))
-			}
+			names = append(names, strings.Trim(name.(*ast.BasicLit).Value, `"`))
+		}
+		if nameOf(f) == kind && names != nil {
+			return "\n" + strings.TrimSpace("Outputs: "+CodeList(names)+". "+comment(f)) + "\n"
 		}
 	}
-	if names == nil {
-		return ""
-	}
-	return "\nOutputs: " + CodeList(names) + ".\n"
+	return ""
 }
 
 func fieldsOf(declarations []ast.Decl) (fields []*ast.Field) {
