@@ -55,7 +55,7 @@ type RevisionDetail struct {
 func (a *Applier) History(ctx context.Context, stack schema.Stack) (revisions []Revision, err error) {
 	err = a.inReadOnlySession(ctx, stack, func(s *session) error {
 		revisions = parallel.Map(s.recorded.History.Revisions, func(entry state.Revision) Revision {
-			header, err := s.revisions().Revision(ctx, &entry)
+			header, err := s.revisions().Header(ctx, &entry)
 			return revisionOf(&entry, header, err)
 		})
 		return context.Cause(ctx)
@@ -140,11 +140,6 @@ func (p *pipeline) recorder(j *journal.Journal) execute.Recorder {
 	return history.NewRecorder(in, j)
 }
 
-// removeRevisions keeps the keys unless the stack is destroyed: a state that was moved still needs them.
-func (s *session) removeRevisions(ctx context.Context) {
-	store := s.revisions()
-	if !s.request.DeleteState {
-		store.Keys.Known = nil
-	}
-	history.RemoveAll(ctx, store, s.out)
+func (s *session) removeRevisions(ctx context.Context) error {
+	return history.RemoveAll(ctx, s.revisions(), s.recorded.History, s.out)
 }

@@ -83,6 +83,8 @@ func (p *pipeline) planWithChart(ctx context.Context, id string) (source *histor
 		return source, true, nil
 	case s.files != nil && slices.ContainsFunc(s.files.Resources, isRelease):
 		return &history.Restored{Plan: s.files, Stored: model.Stored{Clusters: map[string]state.Cluster{id: s.recorded.Clusters[record.Cluster]}}}, false, nil
+	case source != nil && source.Locked(id) != nil:
+		return nil, false, source.Locked(id)
 	}
 	return nil, false, errChartNotStored
 }

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
+	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/state"
-	"github.com/alchemy/alchemy/internal/state/revision"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -130,53 +129,19 @@ func (m move) remaining(ctx context.Context, named []string) (ids []string, err 
 	return ids, nil
 }
 
-// copyHistory copies the revision data that the new state refers to.
+// copyHistory stores again, for the new state, the revision data that came with the records.
 func (m move) copyHistory(ctx context.Context, next *state.State, ids []string) error {
 	if m.from.recorded.History.Last == 0 {
 		return nil
 	}
-	if !m.everything && next.History.Last == 0 {
-		if err := m.startHistory(ctx, next, ids); err != nil {
-			return err
-		}
+	transfer := history.Transfer{
+		From: m.from.revisions(), To: m.to.revisions(), Source: m.from.recorded, Target: m.to.recorded,
+		StateNamespace: m.to.request.Stack.State.Namespace, IDs: ids, Split: !m.everything,
 	}
-	needed := map[string]bool{}
-	for _, r := range next.History.Revisions {
-		for _, name := range r.Blobs {
-			needed[name] = true
-		}
+	if err := transfer.Into(ctx, next); err != nil {
+		return fmt.Errorf("moving the revisions: %w", err)
 	}
-	for _, id := range ids {
-		for _, part := range next.Resources[id].DataRef.Parts() {
-			needed[part.Blob] = true
-		}
-	}
-	return m.from.revisions().CopyTo(ctx, m.to.revisions().Store, needed)
-}
-
-// startHistory gives a stack that is split off its part of the latest revision. Drift checks and delete hooks need one.
-func (m move) startHistory(ctx context.Context, next *state.State, ids []string) error {
-	index := m.from.recorded.History
-	if index.Latest() == nil || len(index.Latest().Blobs) == 0 {
-		return nil
-	}
-	first := *index.Latest()
-	header, err := m.from.revisions().Revision(ctx, &first)
-	if err != nil {
-		return fmt.Errorf("revision %d cannot be read; an apply that writes records a new one: %w", first.Number, err)
-	}
-	header.Resources = list.Filter(header.Resources, func(e revision.Entry) bool { return slices.Contains(ids, e.ID) })
-	header.Changes, header.Message = nil, "moved from stack "+m.from.recorded.Stack
-	blobs := map[string]bool{}
-	for _, e := range header.Resources {
-		for _, part := range e.DataRef.Parts() {
-			blobs[part.Blob] = true
-		}
-	}
-	first.Number, first.Plan, first.RollbackTo, first.RolledBack = 1, "", 0, false
-	first.Blobs = append([]string{revision.NewName(1)}, slices.Sorted(maps.Keys(blobs))...)
-	next.History = state.History{Keep: index.Keep, Last: 1, Revisions: []state.Revision{first}, SecretParams: index.SecretParams}
-	return m.to.revisions().Write(ctx, first.Blobs[0], "", revision.Blob{Revision: header})
+	return nil
 }
 
 func (m move) giveUp(ctx context.Context, source *journal.Journal, ids []string) error {

@@ -87,7 +87,11 @@ func (p *pipeline) shown() *Changes {
 	switch restored := s.request.RestoredRevision; {
 	case restored != 0:
 		c.RollbackTo = restored
-		if unknown := slices.Sorted(maps.Keys(s.request.Stored.Unknown)); len(unknown) > 0 {
+		// A resource whose key is unavailable is as the revision has it, or the rollback would be refused.
+		unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(s.request.Stored.Unknown)), func(id string) bool {
+			return len(s.request.Only) == 0 && s.restored.Locked(id) != nil
+		})
+		if len(unknown) > 0 {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("revision %d does not have the applied form of these, so they are left alone: %s", restored, strings.Join(unknown, ", ")))
 		}
 	case s.request.Deploys && !c.Empty():

@@ -68,6 +68,11 @@ func (s *State) Rehome(found Cluster) {
 	if !before.Same(found) {
 		s.FormerHomes = append(slices.DeleteFunc(s.FormerHomes, func(c Cluster) bool { return c.Same(before) || c.Same(found) }), before)
 	}
+	for n, key := range s.History.Keys {
+		if key.Cluster.Same(before) {
+			s.History.Keys[n].Cluster = found
+		}
+	}
 	label := s.labelOf(before)
 	if label == "" {
 		return

@@ -35,7 +35,7 @@ type Env struct {
 	Replan func(context.Context, *model.ResourceChange) (*model.ResourceChange, error)
 	// History records the run as a revision, if it is one. RemoveRevisions is a finished destroy's.
 	History         Recorder
-	RemoveRevisions func(context.Context)
+	RemoveRevisions func(context.Context) error
 	// Find looks for recorded objects.
 	Find func(context.Context, []state.Entry) (map[model.ObjectID]model.Found, error)
 	Out  *report.Reporter

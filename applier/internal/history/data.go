@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
@@ -22,8 +24,9 @@ const ownBlobSize = 64 << 10
 
 // revisionData works out what a revision holds, and which of that is not stored yet.
 type revisionData struct {
-	in      Input
-	entries []storedResource
+	recorded *model.Recorded
+	entries  []storedResource
+	params   params
 	// own names the revision's own blob. blobs has it and the other new ones.
 	own   string
 	blobs map[string]*revision.Blob
@@ -58,19 +61,23 @@ type content struct {
 
 // newRevisionData lists what the stack will be: after --only, the resources outside it stay as they were applied.
 func newRevisionData(in Input) *revisionData {
-	p := &revisionData{in: in, blobs: map[string]*revision.Blob{}}
+	p := &revisionData{recorded: in.Recorded}
+	contentOf := func(r *model.ResourceChange, clusterLabel string) *content {
+		return newContent(in.Recorded, r.Spec, secretNamespaces(in, r, clusterLabel))
+	}
 	planned := map[string]bool{}
 	for _, r := range in.Changes.Resources {
 		planned[r.ID] = true
 		switch {
 		case r.Scope != model.Unselected:
 			e := revision.Entry{ID: r.ID, Kind: r.Spec.Kind, Cluster: r.Cluster.Label}
-			p.entries = append(p.entries, storedResource{e, contentOf(in, r, e.Cluster), !r.Writes() || r.Proceeds()})
+			p.entries = append(p.entries, storedResource{e, contentOf(r, e.Cluster), !r.Writes() || r.Proceeds()})
 		case r.Record.AppliedDataRef() == nil && in.Values.SameAsApplied(r.Spec):
 			e := revision.Entry{ID: r.ID, Kind: r.Spec.Kind, Cluster: r.Record.Cluster}
-			p.entries = append(p.entries, storedResource{e, contentOf(in, r, e.Cluster), true})
+			p.entries = append(p.entries, storedResource{e, contentOf(r, e.Cluster), true})
 		case r.Record != nil:
 			p.entries = append(p.entries, carried(r.ID, r.Record))
+			p.params.protect(in.Plan.Params, r.Spec, secretNamespaces(in, r, r.Record.Cluster))
 		}
 	}
 	for _, id := range in.Recorded.IDs() {
@@ -78,16 +85,27 @@ func newRevisionData(in Input) *revisionData {
 			p.entries = append(p.entries, carried(id, in.Recorded.Resources[id]))
 		}
 	}
+	p.protectParams(in.Plan.Params)
 	return p
+}
+
+func (p *revisionData) contents() []*content {
+	return list.Filter(list.Map(p.entries, func(e storedResource) *content { return e.content }), func(c *content) bool { return c != nil })
+}
+
+func (p *revisionData) protectParams(values map[string]json.RawMessage) {
+	for _, c := range p.contents() {
+		p.params.protect(values, c.bare, c.namespaces)
+	}
 }
 
 func carried(id string, record *state.Resource) storedResource {
 	return storedResource{Entry: revision.Entry{ID: id, Kind: record.Kind, Cluster: record.Cluster, DataRef: record.AppliedDataRef()}}
 }
 
-func contentOf(in Input, r *model.ResourceChange, clusterLabel string) *content {
-	recorded, c := in.Recorded, &content{namespaces: secretNamespaces(in, r, clusterLabel)}
-	c.bare, c.files = revision.Bare(r.Spec)
+func newContent(recorded *model.Recorded, spec *schema.Resource, namespaces []model.ObjectID) *content {
+	c := &content{namespaces: namespaces}
+	c.bare, c.files = revision.Bare(spec)
 	encoded, _ := json.Marshal(c.bare) // a plan survives a trip through JSON
 	c.digest, c.large = recorded.DigestOf(encoded), len(encoded) >= ownBlobSize
 	var parts [][]byte
@@ -100,34 +118,37 @@ func contentOf(in Input, r *model.ResourceChange, clusterLabel string) *content 
 	return c
 }
 
-// readKeys finds the keys that the revision needs.
-func (p *revisionData) readKeys(ctx context.Context) {
-	needed := map[model.ObjectID]bool{}
-	for _, e := range list.Filter(p.entries, func(e storedResource) bool { return e.content != nil }) {
-		for _, namespace := range e.content.namespaces {
-			needed[namespace] = true
-		}
+// namespaces lists those whose keys the revision needs.
+func (p *revisionData) namespaces() []model.ObjectID {
+	needed := sets.New(p.params.namespaces...)
+	for _, c := range p.contents() {
+		needed.Insert(c.namespaces...)
 	}
-	p.keys = p.in.keyring().forSealing(ctx, slices.Collect(maps.Keys(needed)), p.in.Recorded.Stack, p.in.Recorded.Stage)
+	return needed.UnsortedList()
 }
 
-func (p *revisionData) newKeys() []sealingKey {
-	return list.Filter(slices.Collect(maps.Values(p.keys)), func(k sealingKey) bool { return k.isNew })
+// keysOf returns the keys of some namespaces, in the order in which they are used.
+func (p *revisionData) keysOf(namespaces []model.ObjectID) (names []string, keys []revision.Key) {
+	found := list.Map(namespaces, func(namespace model.ObjectID) sealingKey { return p.keys[namespace] })
+	slices.SortFunc(found, func(a, b sealingKey) int { return cmp.Compare(a.Name, b.Name) })
+	return list.Map(found, func(k sealingKey) string { return k.Name }), list.Map(found, func(k sealingKey) revision.Key { return k.key })
 }
 
 // keyNames lists the keys that the revision needs.
-func (p *revisionData) keyNames() (names []string) {
+func (p *revisionData) keyNames() []string {
+	names, _ := p.keysOf(p.params.namespaces)
 	for _, e := range p.entries {
 		names = append(names, e.DataRef.KeyNames()...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// place says where each entry is stored. It relies on no blob that is missing or edited, so a damaged history heals.
-func (p *revisionData) place(number int, listing revision.Listing) {
-	stored := listing.Holdings()
-	refs := slices.Clone(p.in.Reusable)
-	for _, record := range p.in.Recorded.Resources {
+// reuse returns the blob of each digest that is stored already, and forgets the carried references that are not.
+// It relies on no blob that is missing or edited, so a damaged history heals.
+func (p *revisionData) reuse(listing revision.Listing, reusable []*state.DataRef) (stored map[string]string) {
+	stored = listing.Holdings()
+	refs := slices.Clone(reusable)
+	for _, record := range p.recorded.Resources {
 		refs = append(refs, record.DataRef)
 	}
 	for _, ref := range refs {
@@ -135,28 +156,33 @@ func (p *revisionData) place(number int, listing revision.Listing) {
 			stored[part.Digest] = part.Blob
 		}
 	}
-	p.own = revision.NewName(number)
-	p.blobs[p.own] = newBlob()
+	for n, e := range p.entries {
+		if slices.ContainsFunc(e.DataRef.Parts(), func(part state.Stored) bool { return !listing.Sound(part.Blob) }) {
+			p.entries[n].DataRef = nil
+		}
+	}
+	return stored
+}
+
+// place says where each entry's content is stored, and adds what is new to stored.
+func (p *revisionData) place(number int, stored map[string]string) {
+	p.own, p.blobs = revision.NewName(number), map[string]*revision.Blob{}
 	for n := range p.entries {
 		e, c := &p.entries[n], p.entries[n].content
 		if c == nil {
-			if slices.ContainsFunc(e.DataRef.Parts(), func(part state.Stored) bool { return !listing.Sound(part.Blob) }) {
-				e.DataRef = nil
-			}
 			continue
 		}
-		keys := list.Map(c.namespaces, func(namespace model.ObjectID) sealingKey { return p.keys[namespace] })
-		slices.SortFunc(keys, func(a, b sealingKey) int { return cmp.Compare(a.Name, b.Name) })
-		e.DataRef = &state.DataRef{Keys: strings.Join(list.Map(keys, func(k sealingKey) string { return k.Name }), " ")}
+		names, keys := p.keysOf(c.namespaces)
+		e.DataRef = &state.DataRef{Keys: strings.Join(names, " ")}
 		store := func(digest string, alone bool, content func(digest string) revision.Blob) state.Stored {
 			if len(keys) > 0 { // the same content under other keys is other data
-				digest = p.in.Recorded.DigestOf([]byte(digest), []byte(e.DataRef.Keys))
+				digest = p.recorded.DigestOf([]byte(digest), []byte(e.DataRef.Keys))
 			}
 			if stored[digest] == "" {
 				if stored[digest] = p.own; alone {
 					stored[digest] = revision.NewName(number)
 				}
-				p.add(sealing{stored[digest], digest, content(digest), list.Map(keys, func(k sealingKey) revision.Key { return k.key })})
+				p.add(sealing{stored[digest], digest, content(digest), keys})
 			}
 			return state.Stored{Blob: stored[digest], Digest: digest}
 		}
@@ -171,21 +197,22 @@ func (p *revisionData) place(number int, listing revision.Listing) {
 	}
 }
 
-func newBlob() *revision.Blob {
-	return &revision.Blob{Resources: map[string]*schema.Resource{}, Charts: map[string][]schema.File{}, Sealed: map[string][]byte{}}
+// blob returns the new blob of that name.
+func (p *revisionData) blob(name string) *revision.Blob {
+	if p.blobs[name] == nil {
+		p.blobs[name] = &revision.Blob{Resources: map[string]*schema.Resource{}, Charts: map[string][]schema.File{}, Sealed: map[string][]byte{}}
+	}
+	return p.blobs[name]
 }
 
 // add puts content in its blob. If it has keys, that is left to write, which runs beside the apply.
 func (p *revisionData) add(s sealing) {
-	if p.blobs[s.blob] == nil {
-		p.blobs[s.blob] = newBlob()
-	}
 	if len(s.keys) > 0 {
 		p.toSeal = append(p.toSeal, s)
 		return
 	}
-	maps.Copy(p.blobs[s.blob].Resources, s.content.Resources)
-	maps.Copy(p.blobs[s.blob].Charts, s.content.Charts)
+	maps.Copy(p.blob(s.blob).Resources, s.content.Resources)
+	maps.Copy(p.blob(s.blob).Charts, s.content.Charts)
 }
 
 // names lists the blobs that the revision needs, its own first.
@@ -208,20 +235,21 @@ func (p *revisionData) appliedDataRefs() map[string]*state.DataRef {
 	return refs
 }
 
-func (p *revisionData) write(ctx context.Context, store revision.Store, origin revision.Origin, secretParams []string) error {
-	header := &revision.Revision{Origin: origin, Plan: *p.in.Plan, Changes: countChanges(p.in.Changes), Clusters: map[string]state.Cluster{}}
-	header.Plan.Resources, header.Plan.Params = nil, maskParams(p.in.Plan.Params, secretParams, &p.in.Out.Masker)
-	header.Plan.Policies = nil // a rollback is exempt
-	for _, e := range p.entries {
-		header.Resources, header.Clusters[e.Cluster] = append(header.Resources, e.Entry), p.in.Clusters.Record(e.Cluster)
-	}
-	p.blobs[p.own].Revision = header
+// describe gives the revision's own blob its header, with the entries as they were placed.
+func (p *revisionData) describe(header revision.Revision) error {
+	header.Resources = list.Map(p.entries, func(e storedResource) revision.Entry { return e.Entry })
+	p.blob(p.own).Revision = &header
+	names, keys := p.keysOf(p.params.namespaces)
+	return header.SealParams(p.params.names, names, keys)
+}
+
+func (p *revisionData) write(ctx context.Context, store revision.Store) error {
 	for _, s := range p.toSeal {
 		sealed, err := revision.Seal(s.content, s.keys)
 		if err != nil {
 			return err
 		}
-		p.blobs[s.blob].Sealed[s.digest] = sealed
+		p.blob(s.blob).Sealed[s.digest] = sealed
 	}
 	return cmp.Or(parallel.Map(slices.Collect(maps.Keys(p.blobs)), func(name string) error {
 		holds, blob := "", p.blobs[name]

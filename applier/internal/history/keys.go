@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"sync"
 
@@ -30,9 +32,11 @@ type Keyring struct {
 
 var errKeyGone = errors.New("it is gone")
 
+func isGone(err error) bool { return errors.Is(err, errKeyGone) || errors.Is(err, cluster.ErrGone) }
+
 // isUnavailable reports whether reading a key again cannot help.
 func isUnavailable(err error) bool {
-	return errors.Is(err, errKeyGone) || errors.Is(err, cluster.ErrGone) || errors.Is(err, cluster.ErrUnreachable) || apierrors.IsForbidden(err)
+	return isGone(err) || errors.Is(err, cluster.ErrUnreachable) || apierrors.IsForbidden(err)
 }
 
 func (k Keyring) find(name string) (state.HistoryKey, bool) {
@@ -60,7 +64,7 @@ func (k Keyring) read(ctx context.Context, names []string) (keys map[string]revi
 		mu.Lock()
 		defer mu.Unlock()
 		if keys[name] = key; err != nil {
-			failures[name] = fmt.Errorf("reading its key, the Secret %s/%s: %w", ref.Namespace, name, err)
+			failures[name] = fmt.Errorf("reading its key, the Secret %s: %w", path.Join(ref.Namespace, name), err)
 		}
 	})
 	return keys, failures
@@ -102,16 +106,24 @@ type sealingKey struct {
 	isNew bool
 }
 
+func newOf(keys map[model.ObjectID]sealingKey) []sealingKey {
+	return list.Filter(slices.Collect(maps.Values(keys)), func(k sealingKey) bool { return k.isNew })
+}
+
+func refsOf(keys []sealingKey) []state.HistoryKey {
+	return list.Map(keys, func(k sealingKey) state.HistoryKey { return k.HistoryKey })
+}
+
 // forSealing returns the newest key of each Namespace, or a new one if that cannot be read.
-func (k Keyring) forSealing(ctx context.Context, namespaces []model.ObjectID, stack, stage string) map[model.ObjectID]sealingKey {
+func (k Keyring) forSealing(ctx context.Context, namespaces []model.ObjectID, newName func(model.ObjectID) string) map[model.ObjectID]sealingKey {
 	chosen := parallel.Map(namespaces, func(namespace model.ObjectID) sealingKey {
 		if known := list.Filter(k.Known, func(ref state.HistoryKey) bool { return k.namespaceOf(ref) == namespace }); len(known) > 0 {
 			if key, err := k.readOne(ctx, known[len(known)-1]); err == nil {
 				return sealingKey{HistoryKey: known[len(known)-1], key: key}
 			}
 		}
-		name, key := revision.NewKey(stack, stage)
-		return sealingKey{state.HistoryKey{Cluster: k.Clusters.Record(namespace.Cluster), Namespace: namespace.Name, Name: name}, key, true}
+		ref := state.HistoryKey{Cluster: k.Clusters.Record(namespace.Cluster), Namespace: namespace.Name, Name: newName(namespace)}
+		return sealingKey{ref, revision.NewKey(), true}
 	})
 	byNamespace := map[model.ObjectID]sealingKey{}
 	for n, namespace := range namespaces {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,11 +13,15 @@ import (
 	"unicode/utf8"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // secretParams names the params whose values are found in a Secret's data, as they are or hashed. The state
@@ -45,16 +50,48 @@ func secretParams(in Input) (names []string) {
 	hashes := bcryptHashes(data)
 	isSecret := func(text string) bool {
 		// Only a chart's template can salt a hash, and each try takes some 50 ms.
-		return isIn(data, text) || hasDigestIn(data, text) || (slices.Contains(chartValues, text) && isHashedIn(hashes, text))
+		return isEscapedIn(data, text) || hasDigestIn(data, text) || (slices.Contains(chartValues, text) && isHashedIn(hashes, text))
 	}
 	for name, value := range in.Plan.Params {
-		var decoded map[string]any
-		_ = utiljson.Unmarshal(fmt.Appendf(nil, `{"value":%s}`, value), &decoded) // it is JSON
-		if !slices.Contains(in.Recorded.History.SecretParams, name) && slices.ContainsFunc(textsOf(decoded), isSecret) {
+		if !slices.Contains(in.Recorded.History.SecretParams, name) && slices.ContainsFunc(textsOfParam(value), isSecret) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// params are those of a revision that an encrypted chart uses. Its templates can put one into a Secret
+// in a form that secretParams does not recognise, so they are encrypted with the keys of those namespaces too.
+type params struct {
+	names      []string
+	namespaces []model.ObjectID
+}
+
+// protect adds the params that a resource with Secrets in those namespaces uses.
+func (p *params) protect(values map[string]json.RawMessage, spec *schema.Resource, namespaces []model.ObjectID) {
+	if spec.Chart == nil || len(namespaces) == 0 {
+		return
+	}
+	inputs := append(textsOf(spec.Chart.Values), fmt.Sprint(spec.Chart.Patches))
+	for name, value := range values {
+		if slices.ContainsFunc(textsOfParam(value), func(text string) bool { return isIn(inputs, text) }) {
+			p.names, p.namespaces = list.AppendOnce(p.names, name), sets.New(p.namespaces...).Insert(namespaces...).UnsortedList()
+		}
+	}
+}
+
+func textsOfParam(value json.RawMessage) []string {
+	var decoded map[string]any
+	_ = utiljson.Unmarshal(fmt.Appendf(nil, `{"value":%s}`, value), &decoded) // it is JSON
+	return textsOf(decoded)
+}
+
+// isEscapedIn also finds a text as it is written in a URL or in JSON.
+func isEscapedIn(data []string, text string) bool {
+	inJSON, _ := json.Marshal(text) // a string always encodes
+	quoted := strconv.Quote(text)
+	forms := []string{text, url.QueryEscape(text), string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1]}
+	return slices.ContainsFunc(slices.Compact(forms), func(form string) bool { return isIn(data, form) })
 }
 
 func textsOf(body map[string]any) (texts []string) {

@@ -3,7 +3,9 @@ package history
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -70,6 +72,8 @@ type Recorder struct {
 	commit       func() (string, bool)
 	index        state.History
 	revisionData *revisionData
+	// newKeys are still to be created.
+	newKeys []sealingKey
 	// failure is why the revision is not stored.
 	failure error
 }
@@ -99,7 +103,9 @@ func (r *Recorder) Prepare(ctx context.Context) {
 	})
 	r.work.Go(func() {
 		r.revisionData = newRevisionData(r.in)
-		r.revisionData.readKeys(ctx)
+		r.revisionData.keys = r.in.keyring().forSealing(ctx, r.revisionData.namespaces(), func(model.ObjectID) string {
+			return revision.KeyName(r.in.Recorded.Stack, r.in.Recorded.Stage, rand.Text())
+		})
 	})
 	r.commit = sync.OnceValues(func() (string, bool) {
 		if r.in.Request.RestoredRevision != 0 {
@@ -135,10 +141,11 @@ func (r *Recorder) enter() map[string]*state.DataRef {
 	if restored := r.in.Request.RestoredRevision; restored != 0 {
 		entry.RollbackTo, r.index.Latest().RolledBack = restored, r.index.Latest().Number != restored
 	}
-	r.revisionData.place(entry.Number, r.listing)
+	r.revisionData.place(entry.Number, r.revisionData.reuse(r.listing, r.in.Reusable))
 	r.index.SecretParams = list.Union(r.index.SecretParams, secretParams(r.in))
 	entry.Images, entry.Keys = r.images(), r.revisionData.keyNames()
-	r.index.Keys = slices.Concat(r.index.Keys, list.Map(r.revisionData.newKeys(), func(k sealingKey) state.HistoryKey { return k.HistoryKey }))
+	r.newKeys = newOf(r.revisionData.keys)
+	r.index.Keys = slices.Concat(r.index.Keys, refsOf(r.newKeys))
 	if r.failure == nil {
 		entry.Blobs = r.revisionData.names()
 	}
@@ -173,12 +180,39 @@ func (r *Recorder) Store(ctx context.Context) {
 	if r.index.Keep == 0 || r.failure != nil {
 		return
 	}
+	// A killed run never gets to End, which creates the keys whose namespace is not ready for them yet.
 	r.work.Go(func() {
-		origin := r.in.Origin
-		origin.Commit, origin.Dirty = r.commit()
-		origin.Message = r.in.Out.Masker.Text(origin.Message)
-		r.failure = r.revisionData.write(ctx, r.store, origin, r.index.SecretParams)
+		failures := parallel.Map(r.newKeys, func(k sealingKey) error { return r.createKey(ctx, k) })
+		var left []sealingKey
+		for n, err := range failures {
+			if err != nil {
+				left = append(left, r.newKeys[n])
+			}
+		}
+		r.newKeys = left
 	})
+	r.work.Go(func() {
+		if r.failure = r.revisionData.describe(r.header()); r.failure == nil {
+			r.failure = r.revisionData.write(ctx, r.store)
+		}
+	})
+}
+
+func (r *Recorder) createKey(ctx context.Context, key sealingKey) error {
+	return r.in.keyring().create(ctx, key, r.in.Recorded.Stack, r.in.Recorded.Stage)
+}
+
+// header is what the revision says of itself.
+func (r *Recorder) header() revision.Revision {
+	header := revision.Revision{Origin: r.in.Origin, Plan: *r.in.Plan, Changes: countChanges(r.in.Changes), Clusters: map[string]state.Cluster{}}
+	header.Commit, header.Dirty = r.commit()
+	header.Message = r.in.Out.Masker.Text(header.Message)
+	header.Plan.Resources, header.Plan.Params = nil, maskParams(r.in.Plan.Params, r.index.SecretParams, &r.in.Out.Masker)
+	header.Plan.Policies = nil // a rollback is exempt
+	for _, e := range r.revisionData.entries {
+		header.Clusters[e.Cluster] = r.in.Clusters.Record(e.Cluster)
+	}
+	return header
 }
 
 // takeUnused takes from the listing the blobs that the state no longer refers to.
@@ -225,17 +259,29 @@ func (r *Recorder) End(ctx context.Context, status state.Status) int {
 	return r.index.Last
 }
 
-// settleKeys creates the revision's new keys, now that their namespaces exist, and removes those that nothing needs.
-func (r *Recorder) settleKeys(ctx context.Context) {
-	keyring := r.in.keyring()
-	if r.revisionData != nil {
-		parallel.All(r.revisionData.newKeys(), func(k sealingKey) {
-			// If the namespace is missing, the run has failed before it applied anything there.
-			if err := keyring.create(ctx, k, r.in.Recorded.Stack, r.in.Recorded.Stage); err != nil && !apierrors.IsNotFound(err) {
-				r.in.Out.Warn("", "the resources with Secrets in %s cannot be rolled back to this revision, since its key was not stored there: %v", k.Namespace, err)
-			}
-		})
+// keysOfNewNamespaces lists the keys that were read from a terminating Namespace, which the run has since created again.
+func (r *Recorder) keysOfNewNamespaces() (keys []sealingKey) {
+	if r.revisionData == nil {
+		return nil
 	}
+	for _, resource := range r.in.Changes.Resources {
+		for _, o := range resource.Objects {
+			if key, isUsed := r.revisionData.keys[o.ID]; isUsed && !key.isNew && (o.Action == model.Create || o.Action == model.Recreate) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// settleKeys creates the rest of the new keys, now that their namespaces exist, and removes those that nothing needs.
+func (r *Recorder) settleKeys(ctx context.Context) {
+	parallel.All(slices.Concat(r.newKeys, r.keysOfNewNamespaces()), func(k sealingKey) {
+		// If the namespace is missing, the run has failed before it applied anything there.
+		if err := r.createKey(ctx, k); err != nil && !apierrors.IsNotFound(err) {
+			r.in.Out.Warn("", "the resources with Secrets in %s cannot be rolled back to this revision, since its key was not stored there: %v", k.Namespace, err)
+		}
+	})
 	var used []string
 	for _, entry := range r.index.Revisions {
 		used = append(used, entry.Keys...)
@@ -247,7 +293,7 @@ func (r *Recorder) settleKeys(ctx context.Context) {
 	if len(isUsed[false]) == 0 {
 		return
 	}
-	if err := keyring.Remove(ctx, isUsed[false]); err != nil {
+	if err := r.in.keyring().Remove(ctx, isUsed[false]); err != nil {
 		r.in.Out.Warn("", "the keys of old revisions were not removed, and the next apply tries again: %v", err)
 		return
 	}
@@ -261,13 +307,18 @@ func (r *Recorder) Wait() { r.work.Wait() }
 // Tidy removes, after the last save, what was kept only in case the run failed.
 func (r *Recorder) Tidy(ctx context.Context) { r.remove(context.WithoutCancel(ctx), r.takeUnused()) }
 
-// RemoveAll removes the revisions and their keys at the end of a destroy. What it cannot remove stays, with a warning.
-func RemoveAll(ctx context.Context, store Store, out *report.Reporter) {
+// RemoveAll removes the revisions and their keys, before the state that names them goes.
+// Revisions may hold Secrets' values, so it is an error if one stays. A key alone is of no use to anyone.
+func RemoveAll(ctx context.Context, store Store, index state.History, out *report.Reporter) error {
 	listing, err := store.List(ctx)
-	if err == nil {
-		err = store.Remove(ctx, listing)
+	if apierrors.IsForbidden(err) && !slices.ContainsFunc(index.Revisions, func(r state.Revision) bool { return len(r.Blobs) > 0 }) {
+		err = nil // nor could any be stored
 	}
-	if err = errors.Join(err, store.Keys.Remove(ctx, store.Keys.Known)); err != nil {
-		out.Warn("", "the stack's revisions were not removed: %v", err)
+	if err = errors.Join(err, store.Remove(ctx, listing)); err != nil {
+		return fmt.Errorf("the stack's revisions were not removed, so its state stays until you run the command again: %w", err)
 	}
+	if err := store.Keys.Remove(ctx, store.Keys.Known); err != nil {
+		out.Warn("", "the keys of the stack's revisions were not removed: %v", err)
+	}
+	return nil
 }

@@ -23,6 +23,32 @@ type Store struct {
 	Keys Keyring
 }
 
+// Header reads what a revision says of itself.
+func (s Store) Header(ctx context.Context, entry *state.Revision) (*revision.Revision, error) {
+	header, err := s.Revision(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	return header, s.openParams(ctx, header)
+}
+
+// openParams decrypts a revision's params. They stay masked if a key is unavailable.
+func (s Store) openParams(ctx context.Context, header *revision.Revision) error {
+	if header.SealedParams == nil {
+		return nil
+	}
+	keys, failures := s.Keys.read(ctx, header.SealedParams.Keys)
+	for _, err := range failures {
+		if !isUnavailable(err) {
+			return err
+		}
+	}
+	if len(failures) > 0 {
+		return nil
+	}
+	return header.OpenParams(keys)
+}
+
 // Restored is a plan that comes from the history.
 type Restored struct {
 	Plan   *schema.Plan
@@ -36,7 +62,7 @@ type Restored struct {
 
 // Restore returns the plan that applies a revision again. stack says where the state is today.
 func Restore(ctx context.Context, store Store, entry *state.Revision, stack schema.Stack) (*Restored, error) {
-	header, err := store.Revision(ctx, entry)
+	header, err := store.Header(ctx, entry)
 	var restored *Restored
 	if err == nil {
 		restored, err = restore(ctx, store, header, entry.Images, fmt.Sprint("revision ", entry.Number))
@@ -144,6 +170,9 @@ func (r *Restored) CheckReadable(recorded *model.Recorded, only []string) error 
 	}
 	return errors.Join(errs...)
 }
+
+// Locked is why a resource's key is unavailable, or nil.
+func (r *Restored) Locked(id string) error { return r.locked[id] }
 
 // fillFrom takes the unknown resources from the files. One that was never applied is there only for --only to name.
 func (r *Restored) fillFrom(files *schema.Plan) {

@@ -52,6 +52,18 @@ func secretNamespaces(in Input, r *model.ResourceChange, clusterLabel string) (n
 	return namespaces
 }
 
+// mayHoldSecretIn tells without a render whether a stored resource may hold the value of a Secret in that namespace. Its record may be nil.
+func mayHoldSecretIn(namespace string, spec *schema.Resource, record *state.Resource) bool {
+	if spec.Chart != nil {
+		return spec.Namespace == namespace || record != nil && slices.ContainsFunc(record.Objects, func(entry *state.Entry) bool {
+			return entry.Is(object.Secret) && entry.Namespace == namespace
+		})
+	}
+	return slices.ContainsFunc(spec.Objects, func(o schema.Object) bool {
+		return hasPlainSecretValue(o) && cmp.Or(object.KeyOf(o.Body).Namespace, spec.Namespace) == namespace
+	})
+}
+
 // namespaceOf is zero if the key's cluster is not one of the stack's.
 func (k Keyring) namespaceOf(ref state.HistoryKey) model.ObjectID {
 	labels := k.Clusters.LabelsOf(ref.Cluster)

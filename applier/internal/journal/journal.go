@@ -149,10 +149,12 @@ func (j *Journal) Save(ctx context.Context) error {
 func (j *Journal) Writes() int { return int(j.writes.Load()) }
 
 // SaveOrRemove is a destroy's last write: it deletes the state if that records nothing more, after its revisions.
-func (j *Journal) SaveOrRemove(ctx context.Context, removeRevisions func(context.Context)) error {
+func (j *Journal) SaveOrRemove(ctx context.Context, removeRevisions func(context.Context) error) error {
 	if s := j.State(); len(s.Resources) == 0 {
 		if s.History.Last > 0 {
-			removeRevisions(context.WithoutCancel(ctx))
+			if err := removeRevisions(context.WithoutCancel(ctx)); err != nil {
+				return errors.Join(err, j.Save(ctx))
+			}
 		}
 		return j.store.Remove(context.WithoutCancel(ctx), s)
 	}

@@ -37,6 +37,8 @@ type Revision struct {
 	Origin
 	// Plan is the plan without its resources, and with its secret params masked.
 	Plan schema.Plan `json:"plan"`
+	// SealedParams has those that are masked in Plan until they are decrypted.
+	SealedParams *SealedParams `json:"sealedParams,omitempty"`
 	// Changes counts the resources by action.
 	Changes   map[string]int           `json:"changes,omitempty"`
 	Clusters  map[string]state.Cluster `json:"clusters"`

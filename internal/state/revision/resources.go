@@ -65,10 +65,7 @@ func (s Store) Resources(ctx context.Context, refs []*state.DataRef, keys map[st
 }
 
 func (s Store) resource(blobs map[string]*Blob, ref *state.DataRef, all map[string]Key, source string) (*schema.Resource, error) {
-	var keys []Key
-	for _, name := range ref.KeyNames() {
-		keys = append(keys, all[name])
-	}
+	keys := pick(all, ref.KeyNames())
 	failed := func(part state.Stored, err error) error {
 		return fmt.Errorf("reading Secret %s/%s: %w", s.secrets.Namespace, s.part(part.Blob, 0).Name, cmp.Or(err, errors.New("it is damaged: it lacks "+part.Digest)))
 	}

@@ -26,9 +26,12 @@ type Key []byte
 
 const keyType, keyField = "alchemy/revision-key", "key"
 
-// NewKey returns a key, and a name for its Secret that no other run chooses.
-func NewKey(stack, stage string) (name string, key Key) {
-	return state.Name(stack, stage) + ".key-" + strings.ToLower(rand.Text()[:8]), Key(rand.Text())
+// NewKey returns a random key.
+func NewKey() Key { return Key(rand.Text()) }
+
+// KeyName names a key's Secret, after a random text or a digest.
+func KeyName(stack, stage, unique string) string {
+	return state.Name(stack, stage) + ".key-" + strings.ToLower(unique[:8])
 }
 
 // ReadKey returns nil if the key is missing.
@@ -74,7 +77,7 @@ func cipherOf(keys []Key) (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-// Seal encrypts a blob that has one resource or chart, for another blob's Sealed.
+// Seal encrypts a blob that has one resource or chart, or some params, to be stored within another blob.
 func Seal(content Blob, keys []Key) ([]byte, error) {
 	aead, err := cipherOf(keys)
 	if err != nil {
@@ -94,11 +97,15 @@ func (b *Blob) open(digest string, keys []Key) (*Blob, error) {
 	if b.Sealed[digest] == nil {
 		return b, nil
 	}
+	return unseal(b.Sealed[digest], keys)
+}
+
+func unseal(sealed []byte, keys []Key) (*Blob, error) {
 	aead, err := cipherOf(keys)
 	if err != nil {
 		return nil, err
 	}
-	compressed, err := aead.Open(nil, nil, b.Sealed[digest], nil)
+	compressed, err := aead.Open(nil, nil, sealed, nil)
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged, or its key was changed: %w", err)
 	}

@@ -132,7 +132,8 @@ type Listing map[string][]*kube.Object
 
 // List finds which blobs exist, and reads none.
 func (s Store) List(ctx context.Context) (Listing, error) {
-	selector := fmt.Sprintf("%s,%s=%s,%s=%s", blobLabel, stackLabel, s.stack, stageLabel, s.stage)
+	// A key here is that of a stack with the same name, whose state is in another namespace.
+	selector := fmt.Sprintf("%s,%s!=%s,%s=%s,%s=%s", blobLabel, blobLabel, keyField, stackLabel, s.stack, stageLabel, s.stage)
 	secrets, err := s.client.List(ctx, s.secrets, selector, kube.Metadata)
 	listing := Listing{}
 	for _, secret := range secrets {
