@@ -117,7 +117,7 @@ func (r *scriptRun) do(ctx context.Context, a *applier.Applier, verb string, pla
 		_, err := a.Destroy(ctx, plan)
 		return err
 	case "test":
-		results, err := a.Test(ctx, plan.Stack, "")
+		results, err := a.Test(ctx, plan, "")
 		for _, result := range results {
 			r.print("test:", result.Resource, result.ObjectRef, "passed:", result.Passed)
 		}

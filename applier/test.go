@@ -24,8 +24,9 @@ type TestResult struct {
 
 // Test runs the test hooks of the stack's charts, as they were last applied, or of the one with that id.
 // A chart's tests stop at its first failure, which is in the results and is no error.
-func (a *Applier) Test(ctx context.Context, stack schema.Stack, id string) (results []TestResult, err error) {
-	plan := &schema.Plan{Stack: stack}
+// Of the plan, it uses only the Stack, and the policies, which the hooks must meet.
+func (a *Applier) Test(ctx context.Context, files *schema.Plan, id string) (results []TestResult, err error) {
+	plan := &schema.Plan{Stack: files.Stack, CheckPolicies: files.CheckPolicies}
 	err = a.inSession(ctx, a.options.request(plan, applyMode), func(s *session) error {
 		p := s.newPipeline(plan, false)
 		p.guard.Wanted = wanted.New(s.recorded, &model.Desired{}, nil)

@@ -131,6 +131,26 @@ func addPolicies(ctx context.Context, s *settings.Settings, plan *schema.Plan, o
 	return failure(ctx, diags)
 }
 
+// Policies returns a check of the stack's policies that works even if its resources do not compile.
+// It is for the hooks of a destroy or a test, and reads nothing until there is one to check.
+func Policies(path string, o Options) schema.PolicyCheck {
+	return func(ctx context.Context, subjects []schema.PolicySubject) ([]schema.Violation, error) {
+		src, err := source.Open(path)
+		if err != nil {
+			return nil, exported(err)
+		}
+		s, err := settings.Read(ctx, src.ForSettings(), settings.Stage{Name: o.Stage}, o.Set)
+		if err != nil {
+			return nil, exported(err)
+		}
+		rules := policy.Read(ctx, s)
+		if len(rules.Diagnostics) > 0 || len(rules.Policies) == 0 {
+			return nil, failure(ctx, rules.Diagnostics)
+		}
+		return policy.Checker(rules.Policies)(ctx, subjects)
+	}
+}
+
 // Locate returns the stack's name, its stage and where its state is, even if its resources do not compile.
 func Locate(ctx context.Context, path string, o Options) (schema.Stack, error) {
 	src, err := source.Open(path)

@@ -51,15 +51,26 @@ func offerStackFlag(err error) error {
 	return err
 }
 
-// planToDestroy is the located stack. If its resources compile it has them too, so that what they retain is known.
-func (f *deployedFlags) planToDestroy(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
+// planForHooks is the located stack, with the policies of its files.
+func (f *deployedFlags) planForHooks(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
 	stack, err := f.locate(ctx, term)
+	plan := &schema.Plan{Stack: stack}
+	if f.name == "" {
+		plan.CheckPolicies = compiler.Policies(f.stack.file(), f.stack.options(term))
+	}
+	return plan, err
+}
+
+// planToDestroy is planForHooks. If the stack's resources compile it has them too, so that what they retain is known.
+func (f *deployedFlags) planToDestroy(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
+	located, err := f.planForHooks(ctx, term)
 	if err == nil && f.name == "" {
 		if plan, err := f.stack.inspect(ctx, term); err == nil {
+			plan.CheckPolicies = located.CheckPolicies
 			return plan, nil
 		}
 	}
-	return &schema.Plan{Stack: stack}, err
+	return located, err
 }
 
 // open reads the deployed stack's state.

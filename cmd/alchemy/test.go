@@ -21,12 +21,12 @@ func newTestCommand(term *ui.Terminal) *cli.Command {
 		UsageText:   "alchemy test postgres",
 		Flags:       slices.Concat([]cli.Flag{s.timeoutFlag()}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
-			stack, err := deployed.locate(c.Context, term)
+			plan, err := deployed.planForHooks(c.Context, term)
 			if err != nil {
 				return err
 			}
 			var results []applier.TestResult
-			s.use(c.Context, deployed, "", func(a *applier.Applier) { results, err = a.Test(c.Context, stack, c.Args().First()) })
+			s.use(c.Context, deployed, "", func(a *applier.Applier) { results, err = a.Test(c.Context, plan, c.Args().First()) })
 			switch {
 			case err != nil && len(results) == 0:
 			case s.output.isJSON():
