@@ -71,3 +71,17 @@ func TestRotatingAChartThatKeepsItsOwnPassword(t *testing.T) {
 	w.apply(chartWithHost("two"))
 	w.equal("rotated", w.secretKey("s", "password") != password, true)
 }
+
+func TestASecretWithAGeneratedPasswordIsNotRecreated(t *testing.T) {
+	w := newWorld(t)
+	w.options.Recreate = true
+	w.chart(secret("s", "immutable: true", "stringData: {host: '{{ .Values.host }}', password: '{{ randAlphaNum 16 }}'}"))
+	w.apply(chartWithHost("one"))
+	password := w.secretKey("s", "password")
+	w.fails(of(chartWithHost("two")), "could lose its generated password", "--rotate app")
+	w.noDeletes()
+	w.options.Rotate = of("app")
+	w.apply(chartWithHost("two"))
+	w.equal("the host", w.secretKey("s", "host"), "two")
+	w.equal("the same password", w.secretKey("s", "password") == password, false)
+}

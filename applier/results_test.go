@@ -192,3 +192,21 @@ func TestAKustomizationDoesNotApplyDeleteHooks(t *testing.T) {
 	w.apply("set: {kind: ManifestSet, path: k}")
 	w.equal("writes", w.writes(), of("PATCH configmaps/setup"))
 }
+
+func TestAHookThatIsRefusedCleansUpThoseBeforeIt(t *testing.T) {
+	w := newWorld(t)
+	account := doc("v1", "ServiceAccount", hook("admin", "pre-install", "helm.sh/hook-delete-policy: hook-succeeded"))
+	w.chart(account, job(hook("migrate", "pre-install", ""), "migrate"))
+	w.failOn("PATCH jobs/migrate", http.StatusUnprocessableEntity)
+	w.fails(of(theChart), "not today")
+	w.inOrder("PATCH serviceaccounts/admin", "DELETE serviceaccounts/admin")
+}
+
+func TestAHookJobIsNeverSkippedForItsName(t *testing.T) {
+	w := newWorld(t)
+	theirs := manifest("theirs", job("migrate", "migrate"))
+	w.apply(theirs)
+	w.chart(configMap("c"), job(hook("migrate", "pre-install", ""), "migrate"))
+	w.fails(of(theirs, theChart), "this hook cannot run", "--no-hooks")
+	w.absent(configMap("c"))
+}

@@ -186,3 +186,14 @@ func TestCiphertextByAnotherWay(t *testing.T) {
 		}
 	}
 }
+
+func TestCiphertextThatIsCutFromItsFile(t *testing.T) {
+	const ciphertext = "ENC[AES256_GCM,data:abc=,iv:def=,tag:ghi=,type:str]"
+	for _, fields := range []string{
+		`kind: Deployment, image: web, env: {PW: "` + ciphertext + `"}`,
+		`kind: Manifest, manifest: {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {url: "db://app:` + ciphertext + `@db"}}`,
+		`kind: Manifest, manifest: {apiVersion: example.com/v1, kind: Database, metadata: {name: s}, spec: {password: "` + ciphertext + `"}}`,
+	} {
+		refused(t, head+"  s: {"+fields+"}", compiler.Options{}, "is SOPS ciphertext")
+	}
+}

@@ -47,7 +47,7 @@ package schema
 	// Whether hooks run. With `wait`, the `post-` hooks run before Alchemy waits for the objects, not after.
 	hooks?: bool | "wait" | #Ref @default(true)
 
-	// `false` allows SOPS ciphertext as a Secret's value. Values files are still decrypted.
+	// `false` allows SOPS ciphertext as a value. Values files are still decrypted.
 	decrypt?: false | #Ref
 }
 

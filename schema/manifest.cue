@@ -8,7 +8,7 @@ package schema
 	// The object. If it is namespaced and names no namespace, it gets the stack's.
 	manifest!: #Object | #Ref @late(all)
 
-	// `false` allows SOPS ciphertext as a Secret's value, for an application that decrypts it.
+	// `false` allows SOPS ciphertext as a value, for an application that decrypts it.
 	decrypt?: false | #Ref
 
 	// Output names and the field paths to read from the live object, such as `status.endpoint`. A Secret's values are decoded, and

@@ -113,7 +113,7 @@ type Resource struct {
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	// Encrypted are the SOPS files among its values files and manifests.
 	Encrypted []SecretFile `json:"encrypted,omitempty"`
-	// AllowCiphertext lets a key of one of its Secrets have SOPS ciphertext as its value.
+	// AllowCiphertext lets its objects have SOPS ciphertext as a value.
 	AllowCiphertext bool `json:"allowCiphertext,omitempty"`
 }
 

@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/keep"
@@ -27,6 +29,10 @@ func classify(in Input, desired *model.DesiredResource, ask *model.Questions) *m
 			ask.Others = in.Observed.Others == nil
 		}
 		if recorded := permanentOwner(in, change); recorded != "" {
+			// Any other hook is there to exist, as this object does.
+			if o.ID.RunsOnce() {
+				r.Refused = cmp.Or(r.Refused, o.Wrap(fmt.Errorf("this hook cannot run, since %s has an object of that name: rename one of them, or pass --no-hooks", recorded)))
+			}
 			r.Warn("the hook %s is left out: it would overwrite the object that %s has", o.ID.Key, recorded)
 			r.HooksLeftOut = append(r.HooksLeftOut, o.ID)
 			continue

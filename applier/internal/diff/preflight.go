@@ -170,6 +170,11 @@ func (p preflight) recreate(o *model.ObjectChange, problem string, immutable []s
 		p.ask.Others = p.Observed.Others == nil
 	}
 	o.Refused = p.rules().RefuseRecreate(o, problem, immutable, p.Observed.Others)
+	// Between the delete and the create, the password would be only in this process.
+	if o.HoldsPassword && !p.resource.Release.Rotates {
+		o.Refused = fmt.Errorf("%s, and recreating it could lose its generated password: pass --recreate --rotate %s to generate a new one, "+
+			"or set the live one in the chart's values first", problem, o.Resource)
+	}
 	if o.Refused == nil {
 		o.Action = model.Recreate
 	}

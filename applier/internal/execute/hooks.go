@@ -37,7 +37,7 @@ func (h *hookRunner) run(ctx context.Context, phase model.HookPhase) error {
 	}
 	for n, o := range hooks {
 		if err := h.writer.writeInKindOrder(ctx, []write{h.writeOf(h.refreshed(o))}); err != nil {
-			return err
+			return errors.Join(err, h.cleanUp(ctx, hooks[:n], model.DeleteOnSuccess))
 		}
 		delete(h.cleanedUp, o.ID)
 		if !o.ID.RunsOnce() || r.Cluster.Sandbox {

@@ -65,7 +65,7 @@ type DesiredObject struct {
 	Generated []state.Generated
 	// Ignore is nil if no rule targets it. Digest does not cover the live values that Body has by those rules.
 	Ignore *Ignore
-	// HoldsPassword marks a hook Secret whose live values the chart needs.
+	// HoldsPassword marks a chart's Secret whose live values the chart needs.
 	HoldsPassword bool
 	// Digest is of the body as its resource made it.
 	Digest string

@@ -148,9 +148,9 @@ func (r *renderer) finish(ctx context.Context) (*Rendering, error) {
 	r.markVolatile(ctx, final, same)
 	r.digest(final)
 	for _, o := range final.objects {
-		if o.Hook != nil && o.ID.Is(object.Secret) {
+		if o.ID.Is(object.Secret) {
 			o.HoldsPassword = len(o.Generated) > 0 || final.found[o.ID.Key]
-			o.Disposable = o.HoldsPassword
+			o.Disposable = o.Disposable || o.Hook != nil && o.HoldsPassword
 		}
 	}
 

@@ -68,7 +68,7 @@ func (r *Resolver) checkValues(d *model.DesiredResource, live model.Live) error 
 	mayBeNew := d.Scope == model.Whole && !d.Spec.AllowCiphertext && r.Request.RestoredRevision == 0
 	for _, o := range d.Objects {
 		if mayBeNew && (o.Index == model.FromChart || len(d.Spec.Objects[o.Index].LateValues) > 0) {
-			if err := sops.RefuseInSecret(o.Body.Content()); err != nil {
+			if err := sops.RefuseCiphertext(o.Body.Content()); err != nil {
 				return d.Wrap(err)
 			}
 		}

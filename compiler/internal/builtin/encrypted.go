@@ -21,13 +21,13 @@ func (r *resource) decryptScope() sops.Scope {
 	return sops.NoKinds
 }
 
-// checkCiphertext refuses the Secrets that are written with ciphertext. The applier checks late values and charts.
+// checkCiphertext refuses the objects that are written with ciphertext. The applier checks late values and charts.
 func (r *resource) checkCiphertext() {
 	if r.plan.AllowCiphertext = r.spec.Get("decrypt").False(); r.plan.AllowCiphertext {
 		return
 	}
 	for _, o := range r.plan.Objects {
-		if err := sops.RefuseInSecret(o.Body); err != nil {
+		if err := sops.RefuseCiphertext(o.Body); err != nil {
 			r.fail(r.id, &manifest.Error{Position: o.Source, Err: err})
 		}
 	}

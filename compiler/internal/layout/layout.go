@@ -110,7 +110,7 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 		if m.Resource.AllowCiphertext {
 			continue
 		}
-		if err := sops.RefuseInSecret(m.Body); err != nil {
+		if err := sops.RefuseCiphertext(m.Body); err != nil {
 			l.Diagnostics = append(l.Diagnostics, m.Diagnostic(err.Error()))
 		} else if warning := sops.Warning(m.Body); warning != "" && o.Warn != nil {
 			o.Warn(m.Resource.ID + ": " + warning)

@@ -18,7 +18,12 @@ import (
 
 const valuePattern = `ENC\[AES256_GCM,data:[^,\s]*,iv:[^,\s]+,tag:[^,\s]+,type:(\w+)\]`
 
-var wholeValue = regexp.MustCompile(`\A` + valuePattern + `\z`)
+var (
+	wholeValue = regexp.MustCompile(`\A` + valuePattern + `\z`)
+	anyValue   = regexp.MustCompile(valuePattern)
+	// fileMetadata is in the text of a whole encrypted file, in any format.
+	fileMetadata = regexp.MustCompile(`lastmodified\W`)
+)
 
 const valueStart = "ENC[AES256_GCM,data:"
 
@@ -105,13 +110,25 @@ func IsFalse(file schema.SecretFile, pointer string) (is bool) {
 // falseValue has five bytes, in base64.
 var falseValue = regexp.MustCompile(`data:[^,=]{7}=,.*type:bool`)
 
-// RefuseInSecret fails for a Secret that has ciphertext as the whole value of a key, where it would replace a password.
-func RefuseInSecret(body map[string]any) error {
+// RefuseCiphertext fails for an object with an encrypted value that has been cut from its file, so that nothing can decrypt it.
+// It also fails for a Secret that has ciphertext as the whole value of a key, where it would replace a password.
+func RefuseCiphertext(body map[string]any) error {
+	key := object.KeyOf(body)
+	// A CRD's descriptions may have examples.
+	if key.Is(object.CRD) || IsEncrypted(body) && !key.Is(object.Secret) || !holdsCiphertext(body) {
+		return nil
+	}
 	values := object.SecretValues(body)
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if TypeOf(strings.TrimSpace(values[key])) != "" {
+	if values == nil {
+		values = map[string]string{}
+		for path, leaf := range fields.Leaves(body) {
+			values[path], _ = leaf.(string)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if anyValue.MatchString(values[name]) && !fileMetadata.MatchString(values[name]) {
 			return fmt.Errorf("%s: the value of %s is SOPS ciphertext, which would be sent as it is: keep it in the whole file that sops wrote, "+
-				"as a ManifestSet, a values file or a secrets file; or set decrypt: false if the application decrypts it", object.KeyOf(body), key)
+				"as a ManifestSet, a values file or a secrets file; or set decrypt: false if the application decrypts it", key, name)
 		}
 	}
 	return nil
