@@ -179,3 +179,41 @@ func TestAManagerKeepsAPortsFieldAndAnAlternative(t *testing.T) {
 	w.equal("port", w.live(service("other", ""), ".spec.ports[0].targetPort"), "9090")
 	w.contains(w.live(deployment(""), ".spec.template.spec.containers[0].env"), "valueFrom")
 }
+
+const theirSettings = "theirs: {kind: Existing, object: {apiVersion: v1, kind: ConfigMap, name: theirs}, outputs: {v: data.v, frozen: immutable}}"
+
+func TestAChartGetsABooleanOutputAsABoolean(t *testing.T) {
+	w := newWorld(t)
+	w.create("operator", configMap("theirs", "immutable: false"))
+	w.chart(configMap("c", "data: {v: '{{ if .Values.frozen }}frozen{{ else }}open{{ end }}'}"))
+	w.apply(theirSettings, "app: {kind: HelmChart, chart: ./chart, values: {frozen: '${theirs.frozen}'}}")
+	w.equal("the value", w.live(configMap("c"), ".data.v"), "open")
+}
+
+func TestAWaitForAnOutputSaysWhatIsMissing(t *testing.T) {
+	w := newWorld(t)
+	w.options.WaitTimeout = time.Millisecond
+	stack := of(theirSettings, manifest("c", configMap("c", "data: {v: '${theirs.v}'}")))
+	w.fails(stack, "data.v of ConfigMap NS/theirs, which does not exist")
+	w.create("operator", configMap("theirs"))
+	w.fails(stack, "data.v of ConfigMap NS/theirs, which has none")
+}
+
+func TestANewLateValueHidesNoDrift(t *testing.T) {
+	w := newWorld(t)
+	w.create("operator", configMap("theirs", "data: {v: one}"))
+	w.secrets["PW"] = "first-password"
+	w.chart(configMap("chart", "data: {pw: '{{ .Values.pw }}', own: x}"))
+	stack := of(theirSettings, manifest("c", configMap("c", "data: {v: '${theirs.v}', own: x}")), "app: {kind: HelmChart, chart: ./chart, values: {pw: '${secret.PW}'}}")
+	w.apply(stack...)
+	w.edit(configMap("theirs"), "data: {v: two}")
+	w.secrets["PW"] = "second-password"
+	report, err := w.applier().Drift(t.Context(), w.stack(stack...), applier.DriftOptions{})
+	w.must(err)
+	w.equal("drift", []int{len(report.Objects), len(report.Unchecked), len(report.Unapplied)}, []int{0, 0, 2})
+
+	w.edit(configMap("c"), "data: {own: edited}")
+	w.edit(configMap("chart"), "data: {own: edited}")
+	w.contains(w.drift(applier.DriftOptions{Revert: true}, stack...), "ConfigMap c data.own=", "ConfigMap chart data.own=")
+	w.equal("the data", of(w.live(configMap("c"), ".data"), w.live(configMap("chart"), ".data")), of(`{"own":"x","v":"one"}`, `{"own":"x","pw":"first-password"}`))
+}

@@ -152,5 +152,22 @@ func vetStage(ctx context.Context, s *settings.Settings, o Options, apis []strin
 			diags = append(diags, t.ObjectDiagnostic(m, p))
 		}
 	}
-	return diags, append(notes, result.Notes...), err
+	return append(diags, checkExisting(result.Plan, o)...), append(notes, result.Notes...), err
+}
+
+// checkExisting reports each Existing whose kind Kubernetes does not have. An apply would wait for it in vain.
+func checkExisting(plan *schema.Plan, o Options) (diags []tree.Diagnostic) {
+	for _, r := range plan.Resources {
+		if r.Existing == nil {
+			continue
+		}
+		typeOnly := schema.Object{Body: map[string]any{"apiVersion": r.Existing.APIVersion, "kind": r.Existing.Kind}}
+		problems, _, _ := check.Objects([]schema.Object{typeOnly}, o.KubeVersion) // the caller reports a bad version
+		for _, p := range problems {
+			if len(p.Path) == 1 && typeOnly.Body[p.Path[0]] != nil {
+				diags = append(diags, tree.Diagnostic{At: r.Source, Path: tree.Path{"resources", r.ID, "object", p.Path[0]}, Message: p.Message})
+			}
+		}
+	}
+	return diags
 }

@@ -170,9 +170,12 @@ func Unchecked(in Input) []string {
 	})
 }
 
-// Unapplied names the resources of which the files have something that is not applied, and the unchecked ones.
+// Unapplied names the resources of which the files have something that is not applied, those with new late values, and the unchecked ones.
 func Unapplied(in Input, files *schema.Plan, sameAsApplied func(*schema.Resource) bool) (ids []string) {
 	unchecked := Unchecked(in)
+	for _, r := range list.Filter(in.Desired.Resources, func(r *model.DesiredResource) bool { return r.NewValues }) {
+		unchecked = list.Union(unchecked, []string{r.ID})
+	}
 	if files == nil {
 		return unchecked
 	}

@@ -41,7 +41,11 @@ func (b *background) awaitFields(ctx context.Context, r *model.ResourceChange) e
 		}))
 		err := wait.(func() error)()
 		if errors.Is(err, kube.ErrTimeout) {
-			return fmt.Errorf("it needs %s of %s, which has none after %s (--timeout)", part.Text, key, b.Request.WaitTimeout)
+			problem := "has none"
+			if live, err := b.fieldReader().Get(ctx, source, time.Time{}); live == nil && err == nil {
+				problem = "does not exist"
+			}
+			return fmt.Errorf("it needs %s of %s, which %s after %s (--timeout)", part.Text, key, problem, b.Request.WaitTimeout)
 		}
 		return err
 	})

@@ -84,10 +84,21 @@ func (v *Values) Fill(body map[string]any, lateValues []schema.LateValue, how Fi
 	return filled, missing, nil
 }
 
-// typed is an encrypted number or boolean. An unknown number is 1, and the other placeholder is any other value.
+// ChartValues is Fill for a chart's values. A whole value from a boolean field stays a boolean, since a template takes the text "false" for true.
+func (v *Values) ChartValues(chart *schema.Chart, how Filling) (filled map[string]any, missing []string, err error) {
+	lateValues := slices.Clone(chart.LateValues)
+	for n, lateValue := range lateValues {
+		if _, isBoolean := v.booleans.Load(lateValue.Parts[0]); isBoolean && len(lateValue.Parts) == 1 {
+			lateValues[n].Type = schema.LateBool
+		}
+	}
+	return v.Fill(chart.Values, lateValues, how)
+}
+
+// typed is an encrypted number, or a boolean. An unknown number is 1, and the other placeholder is any other value.
 func (v *Values) typed(lateValue schema.LateValue, how Filling) any {
 	text := v.Get(lateValue.Parts[0])
-	other := how.ForSecrets != "" || text == "" && how.Placeholder == otherPlaceholder
+	other := how.ForSecrets != "" && lateValue.Parts[0].IsSecret() || text == "" && how.Placeholder == otherPlaceholder
 	if lateValue.Type == schema.LateBool {
 		// A boolean decides what a chart makes, so its placeholder is the right value.
 		part := lateValue.Parts[0]

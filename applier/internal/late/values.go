@@ -21,6 +21,7 @@ type Values struct {
 	resources map[string]*schema.Resource
 
 	known       sync.Map // schema.Part, as keyOf makes it, to string
+	booleans    sync.Map // of the parts that are fields with a boolean value
 	sandboxed   sync.Map // of resource ids
 	unavailable sync.Map // a secret's name to why it cannot be had
 }
@@ -65,6 +66,28 @@ func (v *Values) Get(part schema.Part) string {
 	value, _ := v.known.Load(keyOf(part))
 	text, _ := value.(string)
 	return text
+}
+
+// SetBoolean notes that a field's value is true or false, and not that text.
+func (v *Values) SetBoolean(part schema.Part) { v.booleans.Store(part, true) }
+
+// IsExternal reports whether a part's value can change with no run of the stack, which keeps no record of it.
+func IsExternal(part schema.Part) bool {
+	return part.IsSecret() || part.IsField() || part.Kind == schema.PartOutput || part.Kind == schema.PartDigest
+}
+
+// WithoutExternal returns a copy in which those values are unknown.
+func (v *Values) WithoutExternal() *Values {
+	without := &Values{recorded: v.recorded, resources: v.resources}
+	for part, value := range v.known.Range {
+		if !IsExternal(part.(schema.Part)) {
+			without.known.Store(part, value)
+		}
+	}
+	for id := range v.sandboxed.Range {
+		without.sandboxed.Store(id, true)
+	}
+	return without
 }
 
 // UseFallbackAddresses is for a resource on a cluster that hands out no addresses.

@@ -43,6 +43,8 @@ type Resource struct {
 	Secrets []string
 	// LacksSecrets means that a secret that it needs cannot be had, so what it will change is not known.
 	LacksSecrets bool
+	// NewValues means that its late values have changed since it was applied, so drift leaves out the fields that depend on them.
+	NewValues bool
 	// Imported has the name and the value of each output that it has read from another stack, or takes from a live object.
 	Imported []string
 

@@ -95,10 +95,19 @@ func (r Reader) Read(ctx context.Context, source *schema.Resource, parts []schem
 			r.Masker.Add(text)
 		}
 		if sent, declared, _ := valueOf(&kube.Object{Object: pending}, part.Text); found && (!declared || sent == text) {
+			if isBoolean(live, part) {
+				r.Values.SetBoolean(part)
+			}
 			r.Values.Set(part, text)
 		}
 	}
 	return nil
+}
+
+func isBoolean(live *kube.Object, part schema.Part) bool {
+	pattern, _ := fields.ParsePattern(part.Text) // valueOf has parsed it
+	_, is := pattern.Get(live.Object).(bool)
+	return is && !part.IsSecret()
 }
 
 // valueOf finds nothing in a status that is empty, or that describes an earlier spec.

@@ -72,7 +72,7 @@ func (r *renderer) isBaseline(ctx context.Context, p pass, out *output) bool {
 	}
 	// A field with generated text in it cannot be compared, so it counts as the same only if the inputs are.
 	if len(out.usage.Generated) > 0 || out.usage.Clock {
-		values, _, _ := r.in.Values.Fill(r.in.Spec.Chart.Values, r.in.Spec.Chart.LateValues, late.Real) // the first pass did this too
+		values, _, _ := r.in.Values.ChartValues(r.in.Spec.Chart, late.Real) // the first pass did this too
 		version, _ := json.Marshal(helm.ChartVersion)
 		sameValues := len(values)+len(helm.Values) == 0 || r.in.Recorded.Digest(values) == r.in.Recorded.Digest(helm.Values)
 		if !sameValues || string(version) != string(r.in.Spec.Outputs["chartVersion"].Value) {

@@ -95,7 +95,7 @@ func (r *renderer) rerun(ctx context.Context, p pass) (*output, error) {
 // runChart adds the chart's objects. Each counts as having placeholders if any of the values is one.
 func (r *renderer) runChart(ctx context.Context, p pass, out *output) error {
 	spec := r.in.Spec
-	values, missing, err := r.in.Values.Fill(spec.Chart.Values, spec.Chart.LateValues, p.filling)
+	values, missing, err := r.in.Values.ChartValues(spec.Chart, p.filling)
 	if out.missing, out.pending = missing, len(missing) > 0 && !r.in.WithPlaceholders; err != nil || out.pending {
 		return err
 	}

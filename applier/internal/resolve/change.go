@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/late"
+	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/lookups"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/object"
@@ -26,6 +27,8 @@ func (r *Resolver) detectChange(ctx context.Context, d *model.Resource) error {
 	case r.Request.AsApplied:
 		if r.isApplied(d) {
 			d.Scope = model.Partial
+		} else if r.comparesWithoutValues(d) {
+			d.Scope, d.NewValues, d.LacksSecrets = model.Partial, true, true
 		}
 	case d.Changed() || r.Request.Forces(d.ID):
 		d.Scope = model.Whole
@@ -54,6 +57,14 @@ func (r *Resolver) isApplied(d *model.Resource) bool {
 		return false
 	}
 	return !d.Changed() || d.Fingerprint == "" || d.Fingerprint == d.Record.StoredFingerprint || d.Record.Fingerprint == r.withLiveSecrets(d)
+}
+
+// comparesWithoutValues reports whether only late values have changed since the resource was applied, and its other fields can still be compared.
+func (r *Resolver) comparesWithoutValues(d *model.Resource) bool {
+	external := list.Filter(late.Parts(d.Spec), late.IsExternal)
+	// A template may branch on any value, and the state records that only of secrets.
+	mayBranch := func(part schema.Part) bool { return d.Spec.Chart != nil && !part.IsSecret() }
+	return r.Values.SameAsApplied(d.Spec) && !d.Replaces() && len(external) > 0 && !slices.ContainsFunc(external, mayBranch)
 }
 
 // keepsLiveSecrets reports whether the run goes ahead with the live values in place of the resource's secrets.

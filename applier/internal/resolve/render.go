@@ -135,6 +135,9 @@ func (r *renderer) renderAs(ctx context.Context, resource model.Resource) (*reso
 func (r *renderer) input(ctx context.Context, d *model.Resource) (render.Input, error) {
 	resolver := r.resolver
 	in := render.Input{Spec: d.Spec, ClusterLabel: d.Cluster.Label, Values: resolver.Values, Recorded: resolver.Recorded, Masker: &resolver.Out.Masker}
+	if d.NewValues {
+		in.Values = in.Values.WithoutExternal()
+	}
 	if d.Spec.Chart == nil {
 		return in, nil
 	}

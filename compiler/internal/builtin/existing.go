@@ -3,8 +3,10 @@ package builtin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -50,6 +52,11 @@ func (r *resource) addFieldOutputs(key object.Key, declared schema.Object) {
 			r.report.Add(f.Value, "an output is one value, so its path cannot have a *", "")
 		case isMapOrList(written) || len(pattern) == 1 && slices.Contains([]string{"metadata", "spec", "status", "data"}, pattern[0].Name):
 			r.report.Add(f.Value, path+" is a map or a list, and an output is one value", "name a field within it")
+		case key.Is(object.Secret, object.ConfigMap) && !slices.Contains(configFields, pattern[0].Name):
+			r.report.Add(f.Value, "a "+key.Kind+" has no field "+pattern[0].Name, fmt.Sprintf("for a key, write data[%q]", path))
+		case key.Is(object.Secret, object.ConfigMap) && pattern[0].Name != "metadata" && len(pattern) > 2:
+			field, name, _ := strings.Cut(path, ".")
+			r.report.Add(f.Value, "a "+key.Kind+"'s values are text, with no fields", fmt.Sprintf("for a key with a dot in it, write %s[%q]", field, name))
 		}
 		part := schema.Part{Kind: schema.PartField, Resource: r.plan.ID, Text: path}
 		holdsSecret := func(v schema.LateValue) bool {
@@ -61,6 +68,9 @@ func (r *resource) addFieldOutputs(key object.Key, declared schema.Object) {
 		r.outputs[name] = r.lateOutput(name, part)
 	}
 }
+
+// configFields are the top-level fields of a Secret and of a ConfigMap.
+var configFields = []string{"apiVersion", "kind", "metadata", "data", "stringData", "binaryData", "type", "immutable"}
 
 func isMapOrList(value any) bool {
 	switch value.(type) {

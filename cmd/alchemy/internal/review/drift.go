@@ -28,7 +28,7 @@ func Drift(report *applier.DriftReport, o Options) Review {
 		r.Totals = append(r.Totals, prose(0, noteLabel, "changes await `alchemy apply`: "+joinWithin(report.Unapplied, 200))...)
 	}
 	if len(report.Unchecked) > 0 {
-		r.Totals = append(r.Totals, prose(0, noteLabel, "checked for existence only, because no revision has them as they were applied: "+joinWithin(report.Unchecked, 200))...)
+		r.Totals = append(r.Totals, prose(0, noteLabel, "checked for existence only, because what was last applied cannot be rendered again: "+joinWithin(report.Unchecked, 200))...)
 	}
 	return r
 }
