@@ -7,6 +7,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/cascade"
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/lookups"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
@@ -118,7 +119,7 @@ func (g Guard) keepPasswords(ctx context.Context, changes *model.ChangeSet, plan
 	byResource := list.GroupBy(planned.removals, func(m *model.Removal) string { return m.Resource })
 	for _, v := range list.Filter(verdicts, func(v *removalVerdict) bool { return v.ID.Is(object.Secret) && !planned.run.DeletesHolderOf(v.ID) }) {
 		m := v.removals[0]
-		if removed[m.Resource] == nil || (len(m.Entry.Generated) == 0 && m.Entry.Provenance != state.Unrecorded) || g.Protector(v.ID) != "" {
+		if removed[m.Resource] == nil || !mayHoldGenerated(removed[m.Resource], m.Entry) || g.Protector(v.ID) != "" {
 			continue
 		}
 		pvcs, complete, err := g.Cascade.PVCs(ctx, planned.run, v.Cluster, v.ID.Namespace)
@@ -139,6 +140,12 @@ func (g Guard) keepPasswords(ctx context.Context, changes *model.ChangeSet, plan
 	return changed, nil
 }
 
+// mayHoldGenerated also counts a Secret that its chart looks up. Such a chart generates nothing once the Secret exists.
+func mayHoldGenerated(chart *state.Resource, secret state.Entry) bool {
+	render := chart.LastRender()
+	return len(secret.Generated) > 0 || secret.Provenance == state.Unrecorded || render != nil && lookups.Finds(render, secret.Key)
+}
+
 // release is a chart that is removed.
 type release struct {
 	record   *state.Resource
@@ -147,7 +154,7 @@ type release struct {
 
 // has reports whether the chart made a PVC: itself, through a StatefulSet, or through an operator that passes on its label.
 func (r release) has(id model.ObjectID, pvc *kube.Object) bool {
-	labelled := r.record.Identity == "release "+id.Namespace+"/"+pvc.GetLabels()["app.kubernetes.io/instance"]
+	labelled := r.record.Identity == model.HelmRelease{Namespace: id.Namespace, Name: pvc.GetLabels()["app.kubernetes.io/instance"]}.Identity()
 	return labelled || slices.ContainsFunc(r.record.Objects, func(entry *state.Entry) bool {
 		return model.IDOf(entry) == id || (entry.Is(object.StatefulSet) && model.MayBeOf(id.Key, entry.Key))
 	})

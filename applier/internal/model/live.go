@@ -51,6 +51,9 @@ func IsOurs(entry *state.Entry, live *kube.Object) bool {
 // HelmRelease names a release of Helm's.
 type HelmRelease struct{ Namespace, Name string }
 
+// Identity is that of a HelmChart which installs the same release.
+func (r HelmRelease) Identity() string { return "release " + r.Namespace + "/" + r.Name }
+
 // HelmReleaseOf is the release that an object's annotations name. It is zero if there is none, or no object.
 func HelmReleaseOf(live *kube.Object) HelmRelease {
 	if live == nil {
