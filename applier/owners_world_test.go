@@ -53,11 +53,9 @@ func (w *world) restoreBackup(objects []unstructured.Unstructured, stripped bool
 		o.SetUID("")
 		o.SetResourceVersion("")
 		o.SetManagedFields(nil)
-		created, err := api.Create(w.Context(), &o, metav1.CreateOptions{FieldManager: "velero-server"})
+		_, err := api.Create(w.Context(), &o, metav1.CreateOptions{FieldManager: "velero-server"})
 		if w.must(err); !stripped {
-			created.SetManagedFields(managers)
-			_, err = api.Update(w.Context(), created, metav1.UpdateOptions{FieldManager: "velero-server"})
-			w.must(err)
+			w.must(a.patch(idOf(&o), asJSON(map[string]any{"metadata": map[string]any{"managedFields": managers}})))
 		}
 	}
 }
@@ -69,4 +67,12 @@ func (w *world) restricted() {
 	w.create("admin", doc(rbac+"/v1", "RoleBinding", w.name, "roleRef: {apiGroup: "+rbac+", kind: Role, name: "+w.name+"}, subjects: [{kind: User, name: NS}]"))
 	w.proxy = w.cluster.User(w.T, w.ns).Proxy(w.T)
 	w.options.Kubeconfig = w.proxy.Kubeconfig
+}
+
+// whole reads the object that the document names. It is nil if there is none.
+func (w *world) whole(document string) *unstructured.Unstructured {
+	_, o := w.api(document)
+	found, err := admin{cluster: w.cluster}.get(objectID{o.GetKind(), w.ns, o.GetName()})
+	w.must(err)
+	return found
 }

@@ -16,7 +16,8 @@ import (
 //	random_revisions_test.go what a rollback goes back to, by docs/guides/rollback.md
 //	random_sharing_test.go   what one stack may do to another's objects
 //
-// random_owners_test.go has a second kind of history, with restores, moves and two clusters.
+// random_owners_test.go has a second kind of history, with restores, moves and two clusters,
+// and random_disks_test.go a third, in which those follow a kill during a disk's growth.
 //
 // A new operation is a verb in the generator, a case in the runner's perform, and its rules in the model.
 var (

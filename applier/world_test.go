@@ -281,7 +281,7 @@ func (w *world) api(document string) (dynamic.ResourceInterface, *unstructured.U
 }
 
 func (w *world) resource(resource kubeschema.GroupVersionResource, kind, namespace string) dynamic.ResourceInterface {
-	global := []string{"Namespace", "PersistentVolume", "ClusterRole", "CustomResourceDefinition", "APIService", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"}
+	global := []string{"Namespace", "PersistentVolume", "StorageClass", "ClusterRole", "CustomResourceDefinition", "APIService", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"}
 	if slices.Contains(global, kind) {
 		return w.cluster.Dynamic.Resource(resource)
 	}
