@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
@@ -325,4 +326,90 @@ func TestAnApplyThatDeletesNothingAsksAboutNoDelete(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAPasswordThatItsChartLooksUpStaysAfterAnUpgrade(t *testing.T) {
+	w := bareWorld(t)
+	w.chart(`{{ $p := dig "data" "p" "" (lookup "v1" "Secret" .Release.Namespace "password") }}{{ if not $p }}{{ $p = randAlphaNum 20 | b64enc }}{{ end }}`,
+		secret("password", "data: {p: '{{ $p }}'}"), configMap("c", "data: {v: '{{ .Values.v }}'}"), statefulSet("db", "replicas: 1"))
+	w.apply(theChart)
+	w.create("controller", pvc("data-db-0"))
+	w.apply("app: {kind: HelmChart, chart: ./chart, values: {v: two}}")
+	w.destroy()
+	w.present(secret("password"))
+}
+
+func TestAPasswordStaysAfterAMoveToAnotherDigestKey(t *testing.T) {
+	w := bareWorld(t)
+	other := w.neighbour("other")
+	w.chart(secret("password", "stringData: {p: '{{ randAlphaNum 20 }}'}"), statefulSet("db", "replicas: 1"))
+	w.apply(theChart)
+	w.create("controller", pvc("data-db-0"))
+	other.apply(anchor)
+	_, err := other.applier().Move(t.Context(), other.stack().Stack, applier.MoveOptions{Stack: w.name})
+	w.must(err)
+	other.destroy()
+	w.present(secret("password"))
+}
+
+func TestNoFlagTakesWhatAnotherStackProtects(t *testing.T) {
+	scaled := func(replicas string) string {
+		return manifest("db", statefulSet("db", "replicas: "+replicas+", persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"))
+	}
+	for name, c := range map[string]struct{ before, after, theirs, owner string }{
+		"with a Namespace":  {before: moreNamespace, after: withValue("x", "x"), theirs: pvc("data, namespace: NS-more")},
+		"with a scale-down": {before: scaled("2"), after: scaled("1"), theirs: pvc("data-db-1")},
+		"with its owner":    {before: withValue("owner", "x"), after: withValue("x", "x"), theirs: configMap("theirs"), owner: configMap("owner")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := bareWorld(t)
+			w.apply(c.before)
+			w.neighbour("other").apply(manifest("data", c.theirs, "protect: true"))
+			if c.owner != "" {
+				w.own(c.theirs, c.owner)
+			}
+			w.options.AllowDataLoss, w.options.TakeOver = true, true
+			w.fails(of(c.after), "data of stack other is protected")
+			w.equal("writes", w.allWrites(), []string{})
+		})
+	}
+}
+
+func TestWhatAnotherStackRetainsSurvives(t *testing.T) {
+	w := bareWorld(t)
+	w.apply(moreNamespace, withValue("owner", "x"))
+	w.neighbour("other").apply(manifest("a", configMap("owned"), "retain: true"), manifest("b", configMap("inside, namespace: NS-more"), "retain: true"))
+	w.own(configMap("owned"), configMap("owner"))
+	w.destroy()
+	w.present(namespace("NS-more"))
+	w.equal("its owners", w.live(configMap("owned"), ".metadata.ownerReferences"), "")
+}
+
+func TestAScaleDownThatDropsTheRetentionPolicyTakesNoPVC(t *testing.T) {
+	w := bareWorld(t)
+	w.apply(manifest("db", statefulSet("db", "replicas: 2, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")))
+	w.create("controller", pvc("data-db-1"))
+	w.apply(manifest("db", statefulSet("db", "replicas: 1")))
+	w.equal("the policy", w.live(statefulSet("db", "replicas: 1"), ".spec.persistentVolumeClaimRetentionPolicy.whenScaled"), "Retain")
+}
+
+func TestAnObjectThatHoldsItsReplacementsQuotaGoesFirst(t *testing.T) {
+	w := newWorld(t)
+	named := func(name string) string { return manifest("s", service(name, "ports: [{port: 80}]")) }
+	quota := doc("v1", "ResourceQuota", "q", "spec: {hard: {services: 1}}")
+	counted := func(hard string) {
+		w.eventually("the quota is counted", func() bool { return w.live(quota, ".status.used.services}/{.status.hard.services") == "1/"+hard })
+	}
+	w.apply(named("old"))
+	w.create("admin", quota)
+	counted("1")
+	w.contains(summary(w.plan(named("new"))), "the server refuses it beside Service NS/old, which is deleted first")
+	w.apply(named("new"))
+	w.equal("recorded", w.recorded(), of("s: Service new"))
+
+	w.edit(quota, "spec: {hard: {services: 0}}")
+	counted("0")
+	w.options.RetryTimeout = time.Second
+	w.fails(of(named("newer")), "exceeded quota")
+	w.noDeletes()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/owners"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -65,7 +66,10 @@ func (p *pipeline) oneOffHooks(ctx context.Context, id string, event model.HookE
 		return nil, err
 	}
 	observed.Live = live
-	return diff.OneOffHooks(diff.Input{Request: s.request, Recorded: s.recorded, Wanted: p.guard.Wanted, Observed: observed}, hooks), nil
+	for _, o := range hooks.Objects {
+		p.observer.Neighbours.Include(o.ID)
+	}
+	return owners.CheckHooks(p.ownersInput(ctx), diff.OneOffHooks(diff.Input{Request: s.request, Recorded: s.recorded, Wanted: p.guard.Wanted, Observed: observed}, hooks))
 }
 
 // planWithChart finds the chart as it was last sent. If no revision has it, a destroy takes the same release from the stack's files.

@@ -151,5 +151,8 @@ func (m move) giveUp(ctx context.Context, source *journal.Journal, ids []string)
 	if m.everything {
 		return source.SaveOrRemove(ctx, m.from.removeRevisions)
 	}
+	index := m.from.recorded.History
+	index.MarkMoved(ids)
+	source.SetHistory(index)
 	return source.Save(ctx)
 }

@@ -10,8 +10,12 @@ import (
 
 // checkOwners refuses the changes that need --take-over.
 func (p *pipeline) checkOwners(ctx context.Context, changes *model.ChangeSet) (*model.ChangeSet, error) {
+	return owners.Check(p.ownersInput(ctx), changes)
+}
+
+func (p *pipeline) ownersInput(ctx context.Context) owners.Input {
 	s := p.session
-	return owners.Check(owners.Input{
+	return owners.Input{
 		Request: s.request, Recorded: s.recorded,
 		Others: func() (*model.Others, error) { return p.observer.Neighbours.About(ctx) },
 		ForeignRepository: func() (last, current string) {
@@ -25,5 +29,5 @@ func (p *pipeline) checkOwners(ctx context.Context, changes *model.ChangeSet) (*
 			}
 			return recorded.Origin, local.Origin
 		},
-	}, changes)
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
@@ -130,6 +132,11 @@ func TestAStateBelongsToOneRepository(t *testing.T) {
 	other.fails(of(withValue("b", "x")), "git.example.com/team/payments", "git.example.com/team/search", "ConfigMap NS/a", "`alchemy apply --take-over`")
 	other.refused(other.tryDestroy(), "`alchemy destroy --take-over`")
 
+	other.options.Only = of("b")
+	other.apply(withValue("b", "x"))
+	other.options.Only = nil
+	other.fails(of(withValue("b", "x")), "--take-over")
+
 	git(other, "remote", "set-url", "origin", "git@git.example.com:team/payments")
 	other.equal("refusals by another address", other.plan(withValue("b", "x")).Refusals, []string{})
 	git(other, "remote", "set-url", "origin", "git@git.example.com:fork/payments")
@@ -219,4 +226,114 @@ func TestForgetRespectsProtect(t *testing.T) {
 	_, err := w.applier().Forget(t.Context(), w.stack().Stack, "x", false)
 	w.refused(err, "x is protected")
 	w.equal("recorded", w.recorded(), of("x: ConfigMap x"))
+}
+
+func TestAFailedAdoptionDoesNotLockTheOwnerOut(t *testing.T) {
+	w := newOwnersWorld(t)
+	w.apply(withValue("x", "one"))
+	w.neighbour("other").fails(of(anchor, withValue("x", "'${anchor.uid}'")), "--take-over")
+	w.apply(withValue("x", "two"))
+}
+
+func TestADeleteHookDoesNotOverwriteAnotherStack(t *testing.T) {
+	w := newOwnersWorld(t)
+	w.neighbour("other").apply(withValue("x", "theirs"))
+	w.chart(configMap("c"), configMap("x, annotations: {helm.sh/hook: pre-delete}", "data: {v: hook}"))
+	w.apply(theChart)
+	w.refused(w.tryDestroy(), "ConfigMap NS/x", "`alchemy destroy --take-over`", "--no-hooks")
+	w.equal("writes", w.allWrites(), []string{})
+	w.options.TakeOver = true
+	w.destroy()
+	w.equal("the value", w.live(configMap("x"), ".data.v"), "hook")
+}
+
+func TestAReleaseThatLivesOnKeepsItsHooksAndCRDs(t *testing.T) {
+	once := secret("once, annotations: {helm.sh/hook: pre-install}")
+	for name, takeOver := range map[string]func(w *world){
+		"in another stack": func(w *world) {
+			other := w.neighbour("other")
+			other.dir = w.dir
+			other.apply(theChart)
+		},
+		"in Helm": func(w *world) {
+			w.edit(configMap("c"), w.expand("metadata: {annotations: {meta.helm.sh/release-name: app, meta.helm.sh/release-namespace: NS}}"))
+			w.create("helm", secret("app.v1, labels: {owner: helm, name: app}"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newOwnersWorld(t)
+			w.chart(configMap("c", "data: {v: x}"), once)
+			w.file("chart/crds/widget.yaml", joinDocuments(of(crd("v1"))))
+			w.apply(theChart)
+			takeOver(w)
+			w.destroy()
+			w.present(once, crd("v1"))
+			w.remove(crd("v1"))
+		})
+	}
+}
+
+func TestAStateInTheObjectsClusterCounts(t *testing.T) {
+	t.Parallel()
+	clusters := twoClusters(t)
+	local, hub := clusters[0], clusters[1]
+	local.name = "local"
+	remote := func(value string) string {
+		return manifest("x", configMap("x", "data: {v: "+value+"}"), "cluster: {context: first}")
+	}
+	local.apply(withValue("x", "one"))
+	hub.fails(of(remote("two")), "stack local, with its state in NS of the objects' cluster", "--take-over")
+	hub.apply(remote("one"))
+	hub.destroy()
+	hub.contains(hub.said(), "kept: stack local has it")
+	local.present(configMap("x"))
+}
+
+func TestARollbackLeavesWhatWasMovedSince(t *testing.T) {
+	for name, ids := range map[string][]string{"a split": of("db"), "a merge": nil} {
+		t.Run(name, func(t *testing.T) {
+			w := newOwnersWorld(t)
+			other := w.neighbour("other")
+			w.apply(withValue("db", "one"), withValue("rest", "one"))
+			w.apply(withValue("db", "two"), withValue("rest", "two"))
+			other.apply(withValue("own", "one"))
+			_, err := other.applier().Move(t.Context(), other.stack().Stack, applier.MoveOptions{Stack: w.name, IDs: ids})
+			w.must(err)
+			if ids != nil {
+				w.rollback(1)
+				w.equal("recorded", w.recorded(), of("rest: ConfigMap rest"))
+				other.apply(withValue("own", "two"), withValue("db", "two"))
+			} else {
+				other.rollback(3)
+			}
+			w.equal("the moved object", w.live(configMap("db"), ".data.v"), "two")
+			other.rollback(1)
+			other.noDeletes()
+			w.equal("values", w.live(configMap("rest"), ".data.v")+w.live(configMap("own"), ".data.v"), "oneone")
+		})
+	}
+}
+
+func TestAFieldThatIsDroppedAfterARestoreGoes(t *testing.T) {
+	w := newOwnersWorld(t)
+	w.secrets["PW"] = "the-password"
+	web := func(container string) string { return manifest("web", deployment(container)) }
+	keys := func(data string) string { return manifest("c", configMap("c", "data: {"+data+"}")) }
+	const env = "env: [{name: PW, value: '${secret.PW}'}"
+	w.apply(keys("a: x, b: x, c: x"), web(env+", {name: DEBUG, value: x}], readinessProbe: {httpGet: {port: 80}}"))
+	w.edit(configMap("c"), "data: {theirs: x}")
+	for _, o := range append(w.backup("NS"), *w.whole(deployment(""))) {
+		api := admin{cluster: w.cluster}.api(o.GetKind(), w.ns)
+		w.must(api.Delete(t.Context(), o.GetName(), metav1.DeleteOptions{}))
+		o.SetResourceVersion("")
+		o.SetManagedFields(nil)
+		_, err := api.Create(t.Context(), &o, metav1.CreateOptions{FieldManager: "some-backup-tool"})
+		w.must(err)
+	}
+
+	w.contains(summary(w.apply(keys("a: x, c: x"), web(env+", {name: DEBUG, value: x}], readinessProbe: {httpGet: {port: 80}}")).Changes), `data.b: "x" -> `)
+	w.equal("the keys", w.live(configMap("c"), ".data"), `{"a":"x","c":"x","theirs":"x"}`)
+	w.contains(summary(w.apply(keys("a: x"), web(env+"]")).Changes), "env[DEBUG]", "readinessProbe")
+	w.equal("the keys", w.live(configMap("c"), ".data"), `{"a":"x","theirs":"x"}`)
+	w.equal("the container", w.live(deployment(""), "..env[*].name}{..readinessProbe"), "PW")
 }

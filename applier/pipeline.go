@@ -121,7 +121,7 @@ func (p *pipeline) checkPolicies(ctx context.Context, r *model.DesiredResource) 
 func (p *pipeline) diff(ctx context.Context, desired *model.Desired, live model.Live, replan *diff.Replan) (*model.ChangeSet, error) {
 	in := diff.Input{
 		Request: p.session.request, Recorded: p.session.recorded, Desired: desired,
-		Wanted: p.guard.Wanted, Observed: model.Observed{Live: live}, Replan: replan,
+		Wanted: p.guard.Wanted, Observed: model.Observed{Live: p.session.reclaimFields(ctx, desired, live)}, Replan: replan,
 	}
 	for _, r := range desired.Resources {
 		for _, o := range r.Objects {

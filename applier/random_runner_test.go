@@ -54,7 +54,8 @@ type outcome struct {
 	struck bool
 	// sent has the objects that the run tried to write, and applied and deleted those for which it heard of a success.
 	sent, applied, deleted set
-	// orphaned has the Namespace or the CRD, if the run said that a chart had found it, or that it holds what stays.
+	// orphaned has the Namespace or the CRD, if the run said that a chart had found it, or that it holds what stays,
+	// and the hooks that it left to the same release in another stack.
 	orphaned    set
 	writes      []string
 	placeholder string
@@ -136,6 +137,9 @@ func (r *runner) take(s step) outcome {
 	o.orphaned = set{}
 	for name, kind := range map[string]string{theNamespace: "Namespace", theCRD: "CustomResourceDefinition"} {
 		o.orphaned[name] = regexp.MustCompile(kind + ` \S+ kept: (deleting it would take|it existed before)`).MatchString(r.said())
+	}
+	for _, hook := range regexp.MustCompile(`/(\S+) kept: the same release in another stack`).FindAllStringSubmatch(r.said(), -1) {
+		o.orphaned[hook[1]] = true
 	}
 	if o.struck {
 		r.must(r.admin.expireLease(r.ns, s.target.stack, s.target.stage))

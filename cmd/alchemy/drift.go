@@ -29,6 +29,7 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 			switchFlag("missing-only", &options.MissingOnly, "report only the missing objects"),
 			switchFlag("repair", &options.Repair, "recreate the missing objects"),
 			switchFlag("revert", &options.Revert, "restore the changed fields"),
+			s.dataLossFlag(),
 			s.takeOverFlag(),
 			s.yesFlag(),
 			s.detailFlag(),

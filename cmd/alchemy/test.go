@@ -19,7 +19,7 @@ func newTestCommand(term *ui.Terminal) *cli.Command {
 		Usage:       "Run the test hooks of the deployed charts, and show their logs",
 		Description: "The hooks are those of each chart as it was last applied. They are deleted afterwards.",
 		UsageText:   "alchemy test postgres",
-		Flags:       slices.Concat([]cli.Flag{s.timeoutFlag()}, deployed.flags(), s.flags()),
+		Flags:       slices.Concat([]cli.Flag{s.timeoutFlag(), s.takeOverFlag()}, deployed.flags(), s.flags()),
 		Action: func(c *cli.Context) error {
 			plan, err := deployed.planForHooks(c.Context, term)
 			if err != nil {

@@ -59,6 +59,8 @@ type Revision struct {
 	Images map[string]Image `json:"images,omitempty"`
 	// SecretSwitches names the charts that have Render.SecretSwitches.
 	SecretSwitches []string `json:"secretSwitches,omitempty"`
+	// Moved names the resources that have since been moved to or from another state. A rollback to it leaves them alone.
+	Moved []string `json:"moved,omitempty"`
 }
 
 // Status is how a revision's run ended.

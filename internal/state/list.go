@@ -44,6 +44,11 @@ func (s *Store) Others(namespace string) *Others {
 	return &Others{lister{client: s.client, skip: isOwn}, namespace}
 }
 
+// In returns the store of the same name in another cluster.
+func (s *Store) In(client *kube.Client) *Store {
+	return NewStore(client, s.Namespace(), s.stack, s.stage)
+}
+
 // fewChanged is how many changed states are fetched one by one. More are fetched by one list of all.
 const fewChanged = 2
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+
+	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
 // Receive adds copies of another state's records, and with history its revisions too. Both states are in one cluster.
@@ -17,8 +19,11 @@ func (s *State) Receive(from *State, ids []string, history bool) error {
 			s.FormerHomes = append(s.FormerHomes, c)
 		}
 	}
+	s.History.MarkMoved(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return s.Resources[id] != nil }))
 	if history {
-		s.prependHistory(from.History)
+		earlier := from.History
+		earlier.MarkMoved(slices.DeleteFunc(s.IDs(), func(id string) bool { return from.Resources[id] != nil }))
+		s.prependHistory(earlier)
 	}
 	for _, id := range ids {
 		if len(from.Resources[id].Cloud) > 0 && (s.Stack != from.Stack || s.Stage != from.Stage) {
@@ -50,6 +55,9 @@ func (s *State) copyOf(from *State, id string, history bool) *Resource {
 		entry.Cluster = s.addCluster(from.Clusters[entry.Cluster])
 		if rekeyed {
 			entry.Digest, entry.LiveDigest, entry.Generated, entry.SentTemplate, entry.ReadyTemplate = "", "", nil, nil, nil
+		}
+		if rekeyed && r.Release != nil && entry.Is(object.Secret) {
+			entry.Provenance = Unrecorded
 		}
 		if rekeyed || !history {
 			entry.Spans = nil
@@ -87,6 +95,14 @@ func (r *Resource) merge(other *Resource) bool {
 		}
 	}
 	return true
+}
+
+// MarkMoved notes in each revision that these resources have changed states since. It changes no other copy of the history.
+func (h *History) MarkMoved(ids []string) {
+	h.Revisions = slices.Clone(h.Revisions)
+	for n, r := range h.Revisions {
+		h.Revisions[n].Moved = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Moved, ids))))
+	}
 }
 
 // prependHistory puts another state's revisions before this one's, which get the numbers after them.

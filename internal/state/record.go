@@ -181,6 +181,8 @@ type Entry struct {
 	// Volumes has, for a Namespace that a destroy has begun on, the UIDs of the stack's own PVCs in it.
 	// They must not count as foreign to the next destroy, when their StatefulSet is gone.
 	Volumes []string `json:"volumes,omitempty"`
+	// Restored marks an object that came back from a backup without Alchemy's field manager.
+	Restored bool `json:"restored,omitempty"`
 	// SharedWith has the state namespaces of the stacks that had the object when this one adopted it. One may be AnyNamespace.
 	SharedWith []string `json:"sharedWith,omitempty"`
 	// HeldSince is set on an object that names a Helm release. A revision of the release from then on has taken the object back.
@@ -223,7 +225,8 @@ const (
 	Adopted Provenance = "adopted"
 	// Borrowed objects existed before, and a chart only needs them to exist: by createNamespace, or in its crds folder.
 	Borrowed Provenance = "borrowed"
-	// Unrecorded is for states before format 3: a Namespace or a CRD may have been adopted, and a chart's Secret may hold generated values.
+	// Unrecorded is for states before format 3, and records moved to another digest key:
+	// a Namespace or a CRD may have been adopted, and a chart's Secret may hold generated values.
 	Unrecorded Provenance = "unrecorded"
 )
 

@@ -42,7 +42,7 @@ func newGraph(ctx context.Context, c *clusters.Cluster) (*graph, error) {
 	}, err
 }
 
-// graphOf starts from the PVCs and the stack's objects in a namespace. An owner with no namespace can reach the whole cluster.
+// graphOf starts from the PVCs and the run's objects in a namespace. An owner with no namespace can reach the whole cluster.
 func (r *Reader) graphOf(ctx context.Context, run *Run, c *clusters.Cluster, namespace string, since time.Time) (*graph, error) {
 	return r.graphs.since(scope{c, namespace}, since, func(previous *graph) (*graph, error) {
 		g, err := newGraph(ctx, c)
@@ -54,7 +54,7 @@ func (r *Reader) graphOf(ctx context.Context, run *Run, c *clusters.Cluster, nam
 		}
 		var start []*kube.Object
 		var reads []*kube.Read
-		for _, own := range run.Own {
+		for _, own := range slices.Concat(run.Own, run.Theirs) {
 			resource, served := g.apis.Served(own.ID.GroupKind().WithVersion(own.Version))
 			switch {
 			case !served || own.ID.Cluster != c.Label || (namespace != "" && own.ID.Namespace != namespace):

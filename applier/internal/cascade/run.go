@@ -13,6 +13,8 @@ import (
 type Run struct {
 	// Own are the stack's objects.
 	Own []Own
+	// Theirs are the objects that other stacks protect or retain.
+	Theirs []Own
 	// Stays reports whether an object is meant to outlive the run.
 	Stays func(model.ObjectID, *kube.Object) bool
 
@@ -21,7 +23,7 @@ type Run struct {
 	kinds      map[model.KindID]bool
 }
 
-// Own is one of the stack's objects.
+// Own is an object that a stack records.
 type Own struct {
 	ID      model.ObjectID
 	Version string

@@ -118,7 +118,7 @@ func (r *Reader) addBindings(ctx context.Context, w *walk) error {
 		return nil
 	}
 	volumes, err := r.volumes.since(scope{cluster: c.Cluster}, c.Since, func([]*kube.Object) ([]*kube.Object, error) {
-		own := list.Filter(w.run.Own, func(o Own) bool { return o.ID.Is(object.Volume) && o.ID.Cluster == c.ID.Cluster })
+		own := list.Filter(slices.Concat(w.run.Own, w.run.Theirs), func(o Own) bool { return o.ID.Is(object.Volume) && o.ID.Cluster == c.ID.Cluster })
 		found, _, err := w.read(ctx, list.Map(own, func(o Own) *kube.Read {
 			return &kube.Read{Ref: kube.Volumes.In("").Named(o.ID.Name), Detail: kube.Whole, Expected: true}
 		}))

@@ -77,6 +77,13 @@ func New(f *fleet.Fleet, records map[string]state.Cluster, connected func(*fleet
 	}
 }
 
+// Fork returns a set with the same connections and labels, in which resources can be connected to other clusters.
+func (s *Set) Fork() *Set {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return New(s.fleet, s.records, s.connected)
+}
+
 // Route is the way to a resource's cluster: its Connection, or for a stored resource the cluster that it went to.
 type Route struct {
 	Connection schema.Connection

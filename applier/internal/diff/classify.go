@@ -74,7 +74,7 @@ func noteSharers(o *model.ObjectChange, others *model.Others) {
 		o.SharedWith = list.Union(o.SharedWith, append([]string{other.StateNamespace}, other.SharedWith...))
 	}
 	triedBefore := o.Entry != nil && o.Entry.IsAdoption() && o.Entry.UID == string(o.Live.GetUID())
-	if len(o.SharedWith) == 0 && !triedBefore && model.ManagedByAlchemy(o.Live) && others.Misses(state.AnyNamespace) {
+	if len(o.SharedWith) == 0 && !triedBefore && model.ManagedByAlchemy(o.Live) && others.Misses(o.ID, state.AnyNamespace) {
 		o.SharedWith = []string{state.AnyNamespace}
 	}
 }

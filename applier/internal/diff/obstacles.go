@@ -19,10 +19,12 @@ type obstacles struct {
 	replanned bool
 	// byKind has those that delete an object, under its id without the name.
 	byKind func() map[model.ObjectID][]*model.Removal
+	// freeQuota has those whose share of a quota is promised to a new object.
+	freeQuota map[*model.Removal]bool
 }
 
 func newObstacles(all func() []*model.Removal, replanned bool) obstacles {
-	return obstacles{all: all, replanned: replanned, byKind: sync.OnceValue(func() map[model.ObjectID][]*model.Removal {
+	return obstacles{all: all, replanned: replanned, freeQuota: map[*model.Removal]bool{}, byKind: sync.OnceValue(func() map[model.ObjectID][]*model.Removal {
 		return list.GroupBy(list.Filter(all(), (*model.Removal).Deletes), func(m *model.Removal) model.ObjectID { return unnamed(m.ID) })
 	})}
 }

@@ -32,7 +32,8 @@ func (p preflight) findPredecessors(triesAll bool) {
 			continue
 		}
 		answer, _ := p.dryRun(o, model.TryCreate)
-		if !mayBeAClash(answer.Err) {
+		overQuota := kube.IsOverQuota(answer.Err) && !p.quotaIsFreed(o)
+		if !overQuota && !mayBeAClash(answer.Err) {
 			continue
 		}
 		for _, m := range likeliest(o, candidates) {
@@ -40,7 +41,8 @@ func (p preflight) findPredecessors(triesAll bool) {
 			renamed, answered := p.Observed.DryRuns[key]
 			if !answered {
 				p.ask.DryRuns = append(p.ask.DryRuns, model.DryRunRequest{DryRunKey: key, Lenient: o.Index == model.FromChart})
-			} else if renamed.Err == nil && o.Predecessor == nil {
+			} else if renamed.Err == nil && o.Predecessor == nil && !p.obstacles.freeQuota[m] {
+				p.obstacles.freeQuota[m] = overQuota
 				o.Predecessor, o.DryRunErr = &model.Predecessor{Removal: m, Refusal: answer.Err}, nil
 				o.Note = "the server refuses it beside " + m.ID.Key.String() + ", which is deleted first, and restored if this fails"
 			}

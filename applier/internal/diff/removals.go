@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/cluster"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
 )
 
@@ -111,7 +113,7 @@ func removalsAfterReplan(in Input, r *model.ResourceChange) []*model.Removal {
 
 // decideRemovals settles which objects are deleted, and which are orphaned.
 func decideRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) error {
-	rules, asked := in.rules(), map[model.ObjectID]bool{}
+	rules, asked, takenBack := in.rules(), map[model.ObjectID]bool{}, releasesTakenBack(in)
 	for _, m := range changes.Removals() {
 		if in.Replan != nil && !m.Unplanned {
 			continue
@@ -129,6 +131,10 @@ func decideRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) er
 			continue
 		}
 		m.Found = found
+		// Helm puts its annotations on neither hooks nor the CRDs in crds/.
+		if record := in.Recorded.Resources[m.Resource]; record != nil && (m.Entry.Hook || m.ID.Is(object.CRD)) {
+			m.TakenBackBy = cmp.Or(m.TakenBackBy, takenBack[model.ReleaseID{Cluster: m.ID.Cluster, Identity: record.Identity}])
+		}
 		switch {
 		case m.ClusterGone != "":
 			m.Kept = model.KeepReason{Cause: model.ClusterGone, By: m.ClusterGone}
@@ -142,6 +148,17 @@ func decideRemovals(in Input, changes *model.ChangeSet, ask *model.Questions) er
 		}
 	}
 	return nil
+}
+
+// releasesTakenBack has the Helm releases that have taken back any of the objects.
+func releasesTakenBack(in Input) map[model.ReleaseID]model.HelmRelease {
+	releases := map[model.ReleaseID]model.HelmRelease{}
+	for id, found := range in.Observed.Found {
+		if release := found.TakenBackBy; release.Name != "" {
+			releases[model.ReleaseID{Cluster: id.Cluster, Identity: release.Identity()}] = release
+		}
+	}
+	return releases
 }
 
 // isSkippable reports whether an unreachable cluster is only a warning.

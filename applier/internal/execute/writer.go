@@ -166,6 +166,11 @@ func (w *writer) prepare(ctx context.Context, o write, body model.FinalBody) err
 	case o.Action == model.Create:
 		return w.prepareCreation(ctx, o, body)
 	}
+	if o.Reclaimed != nil {
+		if err := target.Reclaim(ctx, o.Reclaimed); err != nil {
+			return err
+		}
+	}
 	if err := w.Guard.CheckUpdate(ctx, o.ObjectChange, w.remover.index); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,13 +60,14 @@ type assessment struct {
 // assess asks what else a change removes, and decides what that means.
 func (g Guard) assess(ctx context.Context, q question) (_ verdict, err error) {
 	a := &assessment{question: q, guard: g, bound: map[types.UID]string{}}
-	if q.Next == nil {
-		// A delete has just read them, after its announcement.
-		if a.others, err = g.Neighbours.Since(ctx, time.Time{}); err != nil {
-			return verdict{}, err
-		}
+	// A delete has just read them, after its announcement.
+	if a.others, err = g.Neighbours.Since(ctx, time.Time{}); err != nil {
+		return verdict{}, err
 	}
 	run := *q.planned.run
+	for id, version := range a.others.Guarded {
+		run.Theirs = append(run.Theirs, cascade.Own{ID: id, Version: version, Stays: true})
+	}
 	run.Stays = func(id model.ObjectID, live *kube.Object) bool {
 		return a.stays(live) || len(a.others.Protecting(id)) > 0
 	}
@@ -87,12 +89,17 @@ func (g Guard) assess(ctx context.Context, q question) (_ verdict, err error) {
 }
 
 func (a *assessment) stays(o *kube.Object) bool {
-	return a.bound[o.GetUID()] != "" || a.planned.stays(a.IDOf(o), o)
+	return a.bound[o.GetUID()] != "" || a.planned.stays(a.IDOf(o), o) || a.others.Guards(a.IDOf(o))
+}
+
+// guards reports whether this stack or another protects or retains the object, or the plan shows it as kept.
+func (a *assessment) guards(o *kube.Object) bool {
+	return a.planned.guards(a.IDOf(o), o) || a.others.Guards(a.IDOf(o))
 }
 
 // noteProtection records that the change would take the object, in case it is protected.
 func (a *assessment) noteProtection(id model.ObjectID) {
-	if resource := a.guard.Protector(id); resource != "" && a.protected == nil {
+	if resource := cmp.Or(a.guard.Protector(id), a.others.Protector(id)); resource != "" && a.protected == nil {
 		doing := "delete"
 		if a.Next != nil {
 			doing = "scale down"
@@ -108,7 +115,7 @@ func (a *assessment) followBindings() (changed bool) {
 	for _, b := range a.effects.Bindings {
 		id := a.IDOf(b.Staying)
 		a.noteProtection(id)
-		if a.bound[b.Deleted.GetUID()] == "" && a.protected == nil && a.planned.guards(id, b.Staying) {
+		if a.bound[b.Deleted.GetUID()] == "" && a.protected == nil && a.guards(b.Staying) {
 			a.bound[b.Deleted.GetUID()], changed = id.Key.String(), true
 		}
 	}
@@ -148,7 +155,7 @@ func (a *assessment) weighSurvivors() {
 		case a.Next == nil:
 			a.survivors = append(a.survivors, s)
 		// The controller sets a PVC's owner only as it scales down, so there is no reference to remove yet.
-		case a.bound[s.GetUID()] != "" || a.planned.guards(id, s.Object):
+		case a.bound[s.GetUID()] != "" || a.guards(s.Object):
 			a.impossible = fmt.Sprintf("would, by its retention policy, delete %s, which is retained: set whenScaled to Retain", id.Key)
 		default:
 			a.effects.Dependents = append(a.effects.Dependents, s.Object)

@@ -65,6 +65,7 @@ func (a *assessment) weighStayingContents() {
 	var staying []model.ObjectID
 	for _, o := range list.Filter(a.effects.Contents, a.stays) {
 		staying = append(staying, a.IDOf(o))
+		a.noteProtection(a.IDOf(o))
 	}
 	for _, own := range list.Filter(a.planned.run.Own, func(own cascade.Own) bool { return a.Holds(own.ID) }) {
 		a.noteProtection(own.ID)

@@ -101,5 +101,9 @@ func nextStatefulSet(o *model.ObjectChange, live *kube.Object) map[string]any {
 	if owners.WeOwn(fieldpath.MakePathOrDie("spec", "ordinals", "start")) {
 		defaults["ordinals"] = map[string]any{"start": int64(0)}
 	}
+	const policy = "persistentVolumeClaimRetentionPolicy"
+	if owners.WeOwn(fieldpath.MakePathOrDie("spec", policy, "whenScaled")) && managers.ChangedBy(live, "spec."+policy+".whenScaled") == "" {
+		defaults[policy] = map[string]any{"whenScaled": "Retain"}
+	}
 	return fields.Overlay(fields.Overlay(live.Object, map[string]any{"spec": defaults}), body)
 }

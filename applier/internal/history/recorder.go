@@ -87,6 +87,9 @@ func NewRecorder(in Input, j *journal.Journal) *Recorder {
 func (r *Recorder) Prepare(ctx context.Context) {
 	if r.in.Request.RestoredRevision == 0 {
 		r.index.Keep = r.in.Plan.RevisionsKept()
+	}
+	// A run with --only puts off the deletes that another repository would be refused, so it must not pass for the owner.
+	if r.in.Request.RestoredRevision == 0 && (r.in.Request.CoversWholeStack() || r.index.Repository.Origin == "") {
 		r.work.Go(func() { r.index.Repository = revision.RepositoryOf(ctx, r.in.Request.Stack.Dir) })
 	}
 	if r.index.Keep > 0 || len(r.index.Revisions) > 0 {

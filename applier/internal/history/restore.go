@@ -71,7 +71,13 @@ func Restore(ctx context.Context, store Store, entry *state.Revision, stack sche
 		return nil, fmt.Errorf("revision %d cannot be read: %w", entry.Number, err)
 	}
 	restored.Stored.SecretSwitches = entry.SecretSwitches
-	restored.finish(stack)
+	for _, id := range entry.Moved {
+		if _, has := restored.Stored.Clusters[id]; !has {
+			restored.Plan.Resources = append(restored.Plan.Resources, schema.Resource{ID: id})
+		}
+		delete(restored.locked, id)
+	}
+	restored.LeaveOut(entry.Moved, stack)
 	return restored, nil
 }
 

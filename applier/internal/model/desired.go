@@ -10,6 +10,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/managers"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/state"
@@ -88,6 +89,9 @@ type DesiredObject struct {
 	ReadErr error
 	// Untouched means that it is as last sent, and that nobody has written it since. Only its metadata may have been read.
 	Untouched bool
+	// Reclaimed has the managers that a restored object is given before it is written, so that Alchemy owns what it last sent.
+	// The object as it was read has them too.
+	Reclaimed managers.Shares
 	Labels    LabelState
 	// Carries has the changed resources whose labels a Namespace is sent with, each with the digest of its own copy.
 	Carries  map[string]string

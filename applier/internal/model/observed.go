@@ -57,8 +57,8 @@ type Found struct {
 	// Ref has no Plural if the kind is gone.
 	Ref  kube.Ref
 	Live *kube.Object
-	// TakenBack means that the Helm release which it names has had a revision since the stack got it.
-	TakenBack bool
+	// TakenBackBy is the Helm release that it belongs to, if that has had a revision since the stack got it.
+	TakenBackBy HelmRelease
 	// Err says why it is not known whether the object exists.
 	Err error
 }

@@ -12,6 +12,8 @@ import (
 type Others struct {
 	Entries  map[ObjectID][]OtherEntry
 	Releases map[ReleaseID]*state.Release
+	// Guarded has the objects that one of them protects or retains, each with its API version.
+	Guarded map[ObjectID]string
 	// ReadAt is when the read began.
 	ReadAt time.Time
 
@@ -19,6 +21,8 @@ type Others struct {
 	Hidden, Damaged bool
 	// Visible says whether all of a namespace's states were read. Without an entry, they were unless Hidden is set.
 	Visible map[string]bool
+	// HiddenIn has the other clusters, by label, in which some state was not read.
+	HiddenIn map[string]bool
 	// Forbidden and Unreadable are about this stack's state namespace: the user may not list it, or why a state in it could not be read.
 	Forbidden  bool
 	Unreadable error
@@ -28,7 +32,11 @@ type Others struct {
 type ReleaseID struct{ Cluster, Identity string }
 
 // OtherStack names another stack's state.
-type OtherStack struct{ Stack, Stage, StateNamespace string }
+type OtherStack struct {
+	Stack, Stage, StateNamespace string
+	// StateCluster is the label of the cluster that holds it. It is empty for the one that holds this stack's.
+	StateCluster string
+}
 
 func (s OtherStack) String() string {
 	if s.Stage == "default" {
@@ -44,6 +52,8 @@ type OtherEntry struct {
 	*state.Entry
 	// DigestKey is the key of that stack's digests.
 	DigestKey []byte
+	// Protect is its resource's, and Unsent means that the resource has yet to apply the object for the first time.
+	Protect, Unsent bool
 }
 
 func (e OtherEntry) String() string { return e.OtherStack.String() }
@@ -66,10 +76,27 @@ func (o *Others) Protecting(id ObjectID) []OtherEntry {
 	return list.Filter(o.On(id), func(e OtherEntry) bool { return e.Phase != state.Leaving })
 }
 
-// Misses reports whether some state in a namespace, which may be state.AnyNamespace, was not read. A nil Others misses none.
-func (o *Others) Misses(namespace string) bool {
+// Guards reports whether another stack protects or retains the object.
+func (o *Others) Guards(id ObjectID) bool { return o != nil && o.Guarded[id] != "" }
+
+// Protector names another stack's protected resource that has the object. It is empty if there is none.
+func (o *Others) Protector(id ObjectID) string {
+	for _, e := range o.Protecting(id) {
+		if e.Protect {
+			return e.Resource + " of " + e.String()
+		}
+	}
+	return ""
+}
+
+// Misses reports whether a state that might record the object was not read. namespace is that of the state,
+// or state.AnyNamespace. A nil Others misses none.
+func (o *Others) Misses(id ObjectID, namespace string) bool {
 	if o == nil {
 		return false
+	}
+	if o.HiddenIn[id.Cluster] && namespace == state.AnyNamespace {
+		return true
 	}
 	if visible, listed := o.Visible[namespace]; listed {
 		return !visible

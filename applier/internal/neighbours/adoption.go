@@ -1,6 +1,7 @@
 package neighbours
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func (r *Reader) isRunning(ctx context.Context, stack model.OtherStack) (bool, e
 		return other.running, nil
 	}
 	started := time.Now()
-	running, err := r.store.Running(ctx, stack.StateNamespace, state.Name(stack.Stack, stack.Stage), &other.lease)
+	running, err := r.storeOf(stack).Running(ctx, stack.StateNamespace, state.Name(stack.Stack, stack.Stage), &other.lease)
 	if apierrors.IsForbidden(err) {
 		err = nil // a run that cannot be watched counts as stalled, so its delete is fenced off
 	}
@@ -69,4 +70,11 @@ func (r *Reader) isRunning(ctx context.Context, stack model.OtherStack) (bool, e
 		other.checked, other.running = started, running
 	}
 	return running, err
+}
+
+// storeOf is a store in the cluster that holds another stack's state.
+func (r *Reader) storeOf(stack model.OtherStack) *state.Store {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sources[cmp.Or(stack.StateCluster, r.home.Label)].store
 }

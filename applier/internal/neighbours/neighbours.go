@@ -1,4 +1,4 @@
-// Package neighbours reads what the other stacks in the state's cluster record.
+// Package neighbours reads what the other stacks record: those with a state in this stack's state's cluster, or in its objects' clusters.
 package neighbours
 
 import (
@@ -8,9 +8,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/alchemy/alchemy/applier/internal/clusters"
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -30,10 +27,10 @@ type Reader struct {
 	out      *report.Reporter
 
 	mu sync.Mutex
-	// listings are by namespace. One that was forbidden is nil, and is not tried again.
-	listings map[string]*state.Others
-	last     *model.Others
-	// outdated means that a namespace has been added since the last read.
+	// sources are by their cluster's label.
+	sources map[string]*source
+	last    *model.Others
+	// outdated means that a cluster or a namespace has been added since the last read.
 	outdated bool
 	// states and labels are what last was made from.
 	states []*state.State
@@ -46,36 +43,46 @@ type Reader struct {
 // ownLabels has this stack's labels for each cluster that another stack records.
 type ownLabels map[state.Cluster][]string
 
-// New returns a reader of the states in home, the cluster of store.
-func New(store *state.Store, set *clusters.Set, home *clusters.Cluster, out *report.Reporter) *Reader {
-	return &Reader{
-		store: store, clusters: set, home: home, out: out, runs: map[model.OtherStack]*run{},
-		listings: map[string]*state.Others{metav1.NamespaceAll: store.Others(metav1.NamespaceAll), store.Namespace(): store.Others(store.Namespace())},
-	}
+// neighbour is another stack's state, and the cluster that holds it.
+type neighbour struct {
+	model.OtherStack
+	state  *state.State
+	holder state.Cluster
 }
 
-// Include has later reads cover the namespaces of these objects. It sends nothing.
+// New returns a reader of the other states. home is the cluster of store.
+func New(store *state.Store, set *clusters.Set, home *clusters.Cluster, out *report.Reporter) *Reader {
+	own := newSource()
+	own.store, own.record = store, home.Record
+	own.include(store.Namespace())
+	return &Reader{store: store, clusters: set, home: home, out: out, runs: map[model.OtherStack]*run{}, sources: map[string]*source{home.Label: own}}
+}
+
+// Include has later reads cover the clusters and the namespaces of these objects. It sends nothing.
 func (r *Reader) Include(ids ...model.ObjectID) {
 	for _, id := range ids {
-		switch {
-		case id.Cluster != r.home.Label:
-		case id.Is(object.Namespace):
-			r.IncludeStates([]string{id.Name})
-		default:
-			r.IncludeStates([]string{id.Namespace})
+		if id.Is(object.Namespace) {
+			r.include(id.Cluster, id.Name)
+		} else {
+			r.include(id.Cluster, id.Namespace)
 		}
 	}
 }
 
 // IncludeStates has later reads cover these namespaces of the state's cluster.
 func (r *Reader) IncludeStates(namespaces []string) {
+	for _, namespace := range list.Filter(namespaces, func(namespace string) bool { return namespace != state.AnyNamespace }) {
+		r.include(r.home.Label, namespace)
+	}
+}
+
+func (r *Reader) include(cluster, namespace string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, namespace := range namespaces {
-		if _, known := r.listings[namespace]; !known && namespace != state.AnyNamespace {
-			r.listings[namespace], r.outdated = r.store.Others(namespace), r.listings[metav1.NamespaceAll] == nil
-		}
+	if r.sources[cluster] == nil {
+		r.sources[cluster], r.outdated = newSource(), true
 	}
+	r.outdated = r.sources[cluster].include(namespace) || r.outdated
 }
 
 // About returns a read that covers the objects, however old it is.
@@ -91,92 +98,107 @@ func (r *Reader) Since(ctx context.Context, since time.Time) (*model.Others, err
 	if r.last != nil && !r.outdated && r.last.ReadAt.After(since) {
 		return r.last, nil
 	}
-	others := &model.Others{ReadAt: time.Now(), Visible: map[string]bool{}}
+	others := &model.Others{ReadAt: time.Now(), Visible: map[string]bool{}, HiddenIn: map[string]bool{}}
 	all, err := r.read(ctx, others)
 	if err != nil {
 		return nil, err
 	}
-	var readable []state.Found
 	labels := ownLabels{}
-	for _, found := range all {
-		if found.Err != nil {
-			others.Visible[found.Namespace], others.Damaged = false, true
-			if found.Namespace == r.store.Namespace() {
-				others.Unreadable = errors.Join(others.Unreadable, found.Err)
-			}
-			continue
-		}
-		readable = append(readable, found)
-		for label := range found.State.Clusters {
-			record := found.State.Locate(label, r.home.Record)
+	for _, other := range all {
+		for label := range other.state.Clusters {
+			record := other.state.Locate(label, other.holder)
 			labels[record] = r.clusters.LabelsOf(record)
 		}
 	}
-	states := list.Map(readable, func(found state.Found) *state.State { return found.State })
+	states := list.Map(all, func(other neighbour) *state.State { return other.state })
 	if r.last != nil && slices.Equal(states, r.states) && maps.EqualFunc(labels, r.labels, slices.Equal) {
-		others.Entries, others.Releases = r.last.Entries, r.last.Releases
+		others.Entries, others.Releases, others.Guarded = r.last.Entries, r.last.Releases, r.last.Guarded
 	} else {
-		r.index(others, readable, labels)
+		index(others, all, labels)
 	}
 	r.last, r.outdated, r.states, r.labels = others, false, states, labels
 	return others, nil
 }
 
-// read lists the states, and notes in others how far that reached.
-func (r *Reader) read(ctx context.Context, others *model.Others) ([]state.Found, error) {
-	if everywhere := r.listings[metav1.NamespaceAll]; everywhere != nil {
-		all, err := everywhere.Read(ctx)
-		if !apierrors.IsForbidden(err) {
-			return all, err
+// read returns the states that can be read, and notes in others which could not.
+func (r *Reader) read(ctx context.Context, others *model.Others) (all []neighbour, err error) {
+	labels := slices.Sorted(maps.Keys(r.sources))
+	for n, l := range parallel.Map(labels, func(label string) listed { return r.readCluster(ctx, label) }) {
+		if l.err != nil {
+			return nil, l.err
 		}
-		r.listings[metav1.NamespaceAll] = nil
-	}
-	type answer struct {
-		states []state.Found
-		err    error
-	}
-	namespaces := list.Filter(slices.Sorted(maps.Keys(r.listings)), func(namespace string) bool { return r.listings[namespace] != nil })
-	var all []state.Found
-	for n, a := range parallel.Map(namespaces, func(namespace string) (a answer) {
-		a.states, a.err = r.listings[namespace].Read(ctx)
-		return a
-	}) {
-		switch {
-		case apierrors.IsForbidden(a.err):
-			r.listings[namespaces[n]] = nil
-		case a.err != nil:
-			return nil, a.err
-		default:
-			all, others.Visible[namespaces[n]] = append(all, a.states...), true
+		cluster, readable := labels[n], list.Filter(l.states, func(found state.Found) bool { return found.Err == nil })
+		if cluster == r.home.Label {
+			r.noteUnread(others, l)
+			cluster = ""
+		} else {
+			others.HiddenIn[cluster] = l.hidden || len(readable) < len(l.states)
+		}
+		for _, found := range readable {
+			stack := model.OtherStack{Stack: found.State.Stack, Stage: found.State.Stage, StateNamespace: found.Namespace, StateCluster: cluster}
+			all = append(all, neighbour{stack, found.State, r.sources[labels[n]].record})
 		}
 	}
-	others.Hidden, others.Forbidden = true, !others.Visible[r.store.Namespace()]
+	return all, context.Cause(ctx)
+}
+
+// readCluster leaves it to those who need the cluster's objects to report that it cannot be reached.
+func (r *Reader) readCluster(ctx context.Context, label string) listed {
+	s := r.sources[label]
+	if s.store == nil && !s.unreachable {
+		c, err := r.clusters.Reach(ctx, label)
+		if s.unreachable = err != nil; err == nil {
+			s.store, s.record = r.store.In(c.Client), c.Record
+		}
+	}
+	if s.unreachable {
+		return listed{hidden: true}
+	}
+	return s.read(ctx)
+}
+
+// noteUnread says how far the read of the state's own cluster reached.
+func (r *Reader) noteUnread(others *model.Others, l listed) {
+	for _, namespace := range l.visible {
+		others.Visible[namespace] = true
+	}
+	others.Hidden, others.Forbidden = l.hidden, l.hidden && !others.Visible[r.store.Namespace()]
 	if others.Forbidden {
 		r.out.Warn("", "cannot check what other stacks record: you may not list Secrets in %s", r.store.Namespace())
 	}
-	return all, nil
+	for _, found := range list.Filter(l.states, func(found state.Found) bool { return found.Err != nil }) {
+		others.Visible[found.Namespace], others.Damaged = false, true
+		if found.Namespace == r.store.Namespace() {
+			others.Unreadable = errors.Join(others.Unreadable, found.Err)
+		}
+	}
 }
 
-func (r *Reader) index(others *model.Others, states []state.Found, labels ownLabels) {
-	others.Entries, others.Releases = map[model.ObjectID][]model.OtherEntry{}, map[model.ReleaseID]*state.Release{}
-	for _, found := range states {
-		other := found.State
-		stack := model.OtherStack{Stack: other.Stack, Stage: other.Stage, StateNamespace: found.Namespace}
+func index(others *model.Others, all []neighbour, labels ownLabels) {
+	others.Entries, others.Releases, others.Guarded = map[model.ObjectID][]model.OtherEntry{}, map[model.ReleaseID]*state.Release{}, map[model.ObjectID]string{}
+	for _, other := range all {
 		own := map[string][]string{}
-		for label := range other.Clusters {
-			own[label] = labels[other.Locate(label, r.home.Record)]
+		for label := range other.state.Clusters {
+			own[label] = labels[other.state.Locate(label, other.holder)]
 		}
-		for _, id := range other.IDs() {
-			resource := other.Resources[id]
+		for _, id := range other.state.IDs() {
+			resource := other.state.Resources[id]
 			for _, label := range own[resource.Cluster] {
 				if resource.Release != nil {
 					others.Releases[model.ReleaseID{Cluster: label, Identity: resource.Identity}] = resource.Release
 				}
 			}
 			for _, entry := range resource.Objects {
+				theirs := model.OtherEntry{
+					OtherStack: other.OtherStack, Resource: id, Entry: entry, DigestKey: other.state.Key,
+					Protect: resource.Protect && !entry.Hook, Unsent: resource.Reapply == state.Unfinished && entry.Digest == "",
+				}
 				for _, label := range own[entry.Cluster] {
 					key := model.ObjectID{Cluster: label, Key: entry.Key}
-					others.Entries[key] = append(others.Entries[key], model.OtherEntry{OtherStack: stack, Resource: id, Entry: entry, DigestKey: other.Key})
+					others.Entries[key] = append(others.Entries[key], theirs)
+					if (theirs.Protect || entry.Keep) && entry.Phase != state.Leaving {
+						others.Guarded[key] = entry.Version
+					}
 				}
 			}
 		}

@@ -69,7 +69,7 @@ func (o Observer) findOn(ctx context.Context, label string, entries []state.Entr
 	for n, read := range reads {
 		found[n].Live, found[n].Err = read.Object, read.Err
 		if read.Object != nil {
-			found[n].TakenBack, found[n].Err = takenBackByHelm(ctx, c, &entries[n], read.Object)
+			found[n].TakenBackBy, found[n].Err = takenBackByHelm(ctx, c, &entries[n], read.Object)
 		}
 	}
 	return found, context.Cause(ctx)

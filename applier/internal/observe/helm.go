@@ -13,12 +13,12 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// takenBackByHelm reports whether the Helm release that an object names has had a revision since the stack got the object.
+// takenBackByHelm returns the Helm release that an object names, if that has had a revision since the stack got the object.
 // The annotation alone does not show that, since an object that was adopted from Helm keeps it.
-func takenBackByHelm(ctx context.Context, c *clusters.Cluster, entry *state.Entry, live *kube.Object) (bool, error) {
+func takenBackByHelm(ctx context.Context, c *clusters.Cluster, entry *state.Entry, live *kube.Object) (model.HelmRelease, error) {
 	release := model.HelmReleaseOf(live)
 	if release.Name == "" {
-		return false, nil
+		return release, nil
 	}
 	type answer struct {
 		records []*kube.Object
@@ -32,9 +32,13 @@ func takenBackByHelm(ctx context.Context, c *clusters.Cluster, entry *state.Entr
 	if since.IsZero() {
 		since = model.LastWrite(live, kube.FieldManager)
 	}
+	taken := slices.ContainsFunc(listed.records, func(record *kube.Object) bool { return !record.GetCreationTimestamp().Time.Before(since) })
 	if apierrors.IsForbidden(listed.err) {
 		wrote := model.LastWrite(live, "helm")
-		return !wrote.IsZero() && !wrote.Before(since), nil
+		taken, listed.err = !wrote.IsZero() && !wrote.Before(since), nil
 	}
-	return slices.ContainsFunc(listed.records, func(record *kube.Object) bool { return !record.GetCreationTimestamp().Time.Before(since) }), listed.err
+	if !taken {
+		return model.HelmRelease{}, listed.err
+	}
+	return release, nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/report"
 	"github.com/alchemy/alchemy/applier/internal/ssa"
-	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
@@ -102,7 +101,7 @@ func (o Observer) dryRuns(ctx context.Context, requests []model.DryRunRequest) m
 }
 
 func (o Observer) dryRun(ctx context.Context, r model.DryRunRequest) (answer model.DryRun) {
-	target := ssa.Object{Client: o.Clusters.Of(r.Object.Resource).Client, Ref: r.Object.Ref, Autoscaled: r.Autoscaled}
+	target := ssa.Object{Client: o.Clusters.Of(r.Object.Resource).Client, Ref: r.Object.Ref, Autoscaled: r.Autoscaled, Reclaimed: r.Object.Reclaimed}
 	if !r.Patient {
 		target.Client = target.Client.NoRetryOnForbidden()
 	}
@@ -114,11 +113,11 @@ func (o Observer) dryRun(ctx context.Context, r model.DryRunRequest) (answer mod
 	case model.TryCreate:
 		answer = target.TryCreate(ctx, r.Object.Body, r.FreedPorts)
 	case model.TryRecreate:
-		body := r.Object.Body
 		if r.As != "" {
-			body = body.WithContent(fields.Overlay(body.Content(), map[string]any{"metadata": map[string]any{"name": r.As}}))
+			answer = target.TryInPlaceOf(ctx, r.Object.Body, r.As)
+		} else {
+			answer = target.TryRecreate(ctx, r.Object.Body, r.FreedPorts)
 		}
-		answer = target.TryRecreate(ctx, body, r.FreedPorts)
 	case model.TryUpdate:
 		answer = target.TryUpdate(ctx, r.Object.Body, r.Live, r.FreedPorts)
 		if r.MayWorkAround {

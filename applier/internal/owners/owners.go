@@ -3,6 +3,7 @@
 package owners
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,6 +35,16 @@ func Check(in Input, planned *model.ChangeSet) (*model.ChangeSet, error) {
 	return changes, err
 }
 
+// CheckHooks is Check for the hooks of a delete or a test, which can only overwrite.
+func CheckHooks(in Input, planned *model.ResourceChange) (*model.ResourceChange, error) {
+	changes := (&model.ChangeSet{Resources: []*model.ResourceChange{planned}}).Clone()
+	refusals, err := in.checkOtherStacks(changes)
+	if err == nil && len(refusals) > 0 {
+		err = errors.New(strings.Join(refusals, "\n"))
+	}
+	return changes.Resources[0], err
+}
+
 // sharing is what a run does to one other stack's objects.
 type sharing struct {
 	// overwritten names the objects that need --take-over, and adopted that stack's resources whose objects this one adopts.
@@ -57,7 +68,7 @@ func (in Input) checkOtherStacks(changes *model.ChangeSet) (refusals []string, e
 		}
 	}
 	byName := func(a, b model.OtherStack) int {
-		return strings.Compare(a.String()+a.StateNamespace, b.String()+b.StateNamespace)
+		return strings.Compare(a.String()+a.StateNamespace+a.StateCluster, b.String()+b.StateNamespace+b.StateCluster)
 	}
 	for _, stack := range slices.SortedFunc(maps.Keys(shared), byName) {
 		s := shared[stack]
@@ -72,10 +83,11 @@ func (in Input) checkOtherStacks(changes *model.ChangeSet) (refusals []string, e
 }
 
 func (in Input) checkObject(r *model.ResourceChange, o *model.ObjectChange, other model.OtherEntry, s *sharing) {
-	if o.Adopts && o.Hook == nil && !o.ID.Is(object.Namespace, object.CRD) { // stacks commonly share these two
+	if o.Adopts && o.Hook == nil && other.StateCluster == "" && !o.ID.Is(object.Namespace, object.CRD) { // stacks commonly share these two
 		s.adopted = list.Union(s.adopted, []string{other.Resource})
 	}
-	if !overwrites(o, other) {
+	// A stack that failed to adopt the object must not lock its owner out. It is checked itself when it tries again.
+	if !overwrites(o, other) || other.Unsent && !o.Adopts {
 		return
 	}
 	if eitherMayChange(o) || in.Request.TakeOver {
@@ -90,8 +102,12 @@ func (in Input) overwriteRefusal(other model.OtherStack, objects []string) strin
 	if other.Stack == in.Request.Stack.Name && other.Stage != in.Request.Stack.Stage {
 		advice = "Check --stage, give each stage its own namespace or cluster"
 	}
+	where := other.StateNamespace
+	if other.StateCluster != "" {
+		where += " of the objects' cluster"
+	}
 	return fmt.Sprintf("this would overwrite what %s, with its state in %s, has with other content: %s. %s, or go ahead with `%s`",
-		other, other.StateNamespace, abridged(objects), advice, in.goAhead())
+		other, where, abridged(objects), advice, in.goAhead())
 }
 
 func (in Input) suggestMove(from model.OtherStack, resources []string) string {

@@ -55,6 +55,6 @@ func (o Object) foreignConflicts(sent map[string]any, live *kube.Object) []confl
 	}
 	return list.Filter(conflicts("", nil, sent, live.Object), func(c conflict) bool {
 		owners := list.Filter(managers.Of(live), func(s *managers.Share) bool { return s.Touches(c.path) })
-		return len(owners) != 1 || !owners[0].IsOurs()
+		return o.Reclaimed != nil || len(owners) != 1 || !owners[0].IsOurs()
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -27,6 +28,37 @@ func (o Object) TryRecreate(ctx context.Context, body model.Body, freedPorts []i
 		err = nil
 	}
 	return model.DryRun{Err: err}
+}
+
+// TryInPlaceOf tries the body as if it took the place of another object of its kind.
+func (o Object) TryInPlaceOf(ctx context.Context, body model.Body, name string) model.DryRun {
+	body = body.WithContent(fields.Overlay(body.Content(), map[string]any{"metadata": map[string]any{"name": name}}))
+	answer := o.TryRecreate(ctx, body, nil)
+	if !kube.IsOverQuota(answer.Err) {
+		return answer
+	}
+	// An update is charged only for what it adds. With a quota exceeded already, the old object could not even be restored.
+	if exceeded, err := o.exceededQuotas(ctx); err == nil && len(exceeded) == 0 {
+		_, answer.Err = o.Client.TryApply(ctx, o.Ref.Named(name), body.Content())
+	}
+	return answer
+}
+
+// exceededQuotas names the resources of which the namespace uses more than a quota allows.
+func (o Object) exceededQuotas(ctx context.Context) (exceeded []string, err error) {
+	quotas, err := o.Client.NoRetryOnForbidden().List(ctx, kube.Quotas.In(o.Ref.Namespace), "", kube.Whole)
+	for _, quota := range quotas {
+		for name := range object.Field[map[string]any](quota.Object, "status", "hard") {
+			amount := func(part string) *resource.Quantity {
+				quantity, _ := resource.ParseQuantity(object.Field[string](quota.Object, "status", part, name)) // absent is zero
+				return &quantity
+			}
+			if amount("used").Cmp(*amount("hard")) > 0 {
+				exceeded = append(exceeded, name)
+			}
+		}
+	}
+	return exceeded, err
 }
 
 // TryUpdate finds what applying the body would change in the live object.
@@ -57,6 +89,7 @@ func (o Object) tryUpdate(ctx context.Context, body map[string]any, live *kube.O
 	emptied := emptiedPaths(body, live)
 	setEach(result.Object, body, emptied, emptyOf)
 	answer := model.DryRun{Live: live, Differences: fields.Compare(live.Object, result.Object), Note: emptiedNote(body, emptied)}
+	answer.Differences = append(answer.Differences, o.droppedOnceReclaimed(result)...)
 	if len(answer.Differences) > 0 && o.key().Is(object.Workloads...) {
 		answer.NextSpec = object.Field[map[string]any](result.Object, "spec")
 	}

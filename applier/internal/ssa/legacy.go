@@ -41,16 +41,22 @@ func (o Object) DropLegacyManagers(ctx context.Context, body model.FinalBody, ap
 	defaults := o.defaults(ctx, body.Content())
 	return o.editOwners(ctx, func(live *kube.Object, all *managers.Shares) (changed bool) {
 		for _, s := range legacy(*all) {
-			rest := fieldpath.NewSet()
-			for path := range s.Fields.Difference(sent).All() {
-				if !isDefault(live.Object, defaults, path, s.Fields) {
-					rest.Insert(path.Copy())
-				}
-			}
+			rest := withoutSent(s.Fields, sent, live.Object, defaults)
 			changed, s.Fields = changed || !rest.Equals(s.Fields), rest
 		}
 		return changed
 	})
+}
+
+// withoutSent is a manager's fields without those that were sent, and without the server's defaults for them.
+func withoutSent(owned, sent *fieldpath.Set, live, defaults map[string]any) *fieldpath.Set {
+	rest := fieldpath.NewSet()
+	for path := range owned.Difference(sent).All() {
+		if !isDefault(live, defaults, path, owned) {
+			rest.Insert(path.Copy())
+		}
+	}
+	return rest
 }
 
 // defaults is what the server makes of the body alone. It is nil if that cannot be tried under another name.

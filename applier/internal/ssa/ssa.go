@@ -12,6 +12,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
+	"github.com/alchemy/alchemy/internal/k8s/managers"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/rollout"
 )
@@ -22,6 +23,8 @@ type Object struct {
 	Ref    kube.Ref
 	// Autoscaled means that an autoscaler sets its replicas.
 	Autoscaled bool
+	// Reclaimed is set for a dry run that comes before Reclaim.
+	Reclaimed managers.Shares
 }
 
 func (o Object) key() object.Key {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -86,18 +85,12 @@ func (o Object) tryReplacement(ctx context.Context, next *kube.Object) error {
 		return refusal
 	}
 	// The delete frees one StatefulSet, which is enough unless a quota is exceeded already.
-	quotas, err := o.Client.NoRetryOnForbidden().List(ctx, kube.Quotas.In(o.Ref.Namespace), "", kube.Whole)
+	exceeded, err := o.exceededQuotas(ctx)
 	if err != nil {
 		return fmt.Errorf("%w, and the quotas cannot be read: %w", refusal, err)
 	}
-	for _, quota := range quotas {
-		count := func(part string) *resource.Quantity {
-			quantity, _ := resource.ParseQuantity(object.Field[string](quota.Object, "status", part, "count/statefulsets.apps")) // absent is zero
-			return &quantity
-		}
-		if count("used").Cmp(*count("hard")) > 0 {
-			return refusal
-		}
+	if slices.Contains(exceeded, "count/statefulsets.apps") {
+		return refusal
 	}
 	return nil
 }
