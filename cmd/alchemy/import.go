@@ -119,7 +119,7 @@ func (f *importFlags) write(ctx context.Context, term *ui.Terminal, read func() 
 
 func printImport(term *ui.Terminal, r importer.Report, dir string) {
 	for _, note := range r.Notes {
-		term.Note(note.Place + ": " + note.Message)
+		term.Note(note.Place + ": " + strings.ReplaceAll(note.Message, "\n", "\n  "))
 	}
 	for _, problem := range r.Problems {
 		term.Error(fmt.Errorf("%s: %s", problem.Place, strings.ReplaceAll(problem.Message, "\n", "\n  ")))

@@ -74,8 +74,7 @@ func (r *renderer) isBaseline(ctx context.Context, p pass, out *output) bool {
 	if len(out.usage.Generated) > 0 || out.usage.Clock {
 		values, _, _ := r.in.Values.ChartValues(r.in.Spec.Chart, late.Real) // the first pass did this too
 		version, _ := json.Marshal(helm.ChartVersion)
-		sameValues := len(values)+len(helm.Values) == 0 || r.in.Recorded.Digest(values) == r.in.Recorded.Digest(helm.Values)
-		if !sameValues || string(version) != string(r.in.Spec.Outputs["chartVersion"].Value) {
+		if !helm.HasValues(values) || string(version) != string(r.in.Spec.Outputs["chartVersion"].Value) {
 			return false
 		}
 	}

@@ -19,6 +19,7 @@ type Resource struct {
 // The resources that every server has, which need no discovery.
 var (
 	Namespaces   = builtin("", "v1", "Namespace", "namespaces", false)
+	ConfigMaps   = builtin("", "v1", "ConfigMap", "configmaps", true)
 	Secrets      = builtin("", "v1", "Secret", "secrets", true)
 	Services     = builtin("", "v1", "Service", "services", true)
 	Pods         = builtin("", "v1", "Pod", "pods", true)

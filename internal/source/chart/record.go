@@ -5,17 +5,40 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
 
+	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // ChartName is the name in the recorded Chart.yaml.
 func (d *Deployed) ChartName() string { return d.release.Chart.Name() }
+
+// Namespace is where the release's objects went. Flux can keep the record in another.
+func (d *Deployed) Namespace() string { return d.release.Namespace }
+
+// Defaults are the chart's own values as Helm used them. After `helm upgrade --reuse-values`, they are the previous chart's.
+func (d *Deployed) Defaults() map[string]any { return d.release.Chart.Values }
+
+// HasValues reports whether values say what Helm's did. They may repeat a default, and have a number as text, as a secret is.
+func (d *Deployed) HasValues(values map[string]any) bool {
+	asText := func(values map[string]any) any {
+		return fields.MapValues(merge(d.Defaults(), helmValues(values)), func(leaf any) any {
+			if number, isNumber := leaf.(float64); isNumber {
+				return strconv.FormatFloat(number, 'f', -1, 64)
+			}
+			return leaf
+		})
+	}
+	return reflect.DeepEqual(asText(values), asText(d.Values))
+}
 
 // IsOf reports whether a chart has the recorded templates. Two repositories may use one name and version for different charts.
 func (d *Deployed) IsOf(files []schema.File) bool {
@@ -27,7 +50,8 @@ func (d *Deployed) IsOf(files []schema.File) bool {
 // Files returns the chart as Helm recorded it.
 func (d *Deployed) Files() (files []schema.File, err error) {
 	recorded := d.release.Chart
-	if len(recorded.Metadata.Dependencies) > 0 {
+	// A chart need not declare what it has in its charts folder.
+	if len(recorded.Metadata.Dependencies) > 0 || strings.Contains(d.release.Manifest, "# Source: "+recorded.Name()+"/charts/") {
 		return nil, errors.New("its chart has subcharts, which Helm does not record")
 	}
 	metadata, err := yaml.Marshal(recorded.Metadata)

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/alchemy/alchemy/internal/k8s/kube"
@@ -32,7 +32,8 @@ type HelmOptions struct {
 
 // FromHelm imports the releases that Helm recorded in a cluster, and compares its render of each with the record.
 func FromHelm(ctx context.Context, client *kube.Client, o HelmOptions) (*Import, error) {
-	records, err := readRecords(ctx, client, o)
+	result := &Import{files: map[string][]byte{}}
+	records, err := readRecords(ctx, client, o, &result.Report)
 	if err != nil {
 		return nil, err
 	}
@@ -49,33 +50,60 @@ func FromHelm(ctx context.Context, client *kube.Client, o HelmOptions) (*Import,
 		repositories: slices.Concat(o.Repositories, added), fetcher: fetch.New(fetch.Options{Resolve: true, Progress: o.Progress}),
 	}
 	defer h.fetcher.Close()
-	h.result = &Import{stages: []*stage{h.stage}, files: map[string][]byte{}}
-	keys := slices.SortedFunc(maps.Keys(records), func(a, b releaseKey) int {
-		return cmp.Or(strings.Compare(a.namespace, b.namespace), strings.Compare(a.name, b.name))
-	})
-	ids := idsFor(keys)
+	h.result, result.stages = result, []*stage{h.stage}
+	keys := sortedKeys(records)
+	h.ids = idsFor(keys)
 	for _, key := range keys {
 		o.Progress("importing " + key.place())
-		if err := h.add(ctx, ids[key], key, records[key]); err != nil {
+		if err := h.add(ctx, key, records[key]); err != nil {
 			h.result.Report.problem(key.place(), "not imported: %v", err)
 		}
 	}
 	return h.result, context.Cause(ctx)
 }
 
+func sortedKeys[T any](releases map[releaseKey]T) []releaseKey {
+	return slices.SortedFunc(maps.Keys(releases), func(a, b releaseKey) int {
+		return cmp.Or(strings.Compare(a.namespace, b.namespace), strings.Compare(a.name, b.name))
+	})
+}
+
 func (k releaseKey) place() string { return k.namespace + "/" + k.name }
 
-// readRecords returns the Secrets of each installed release's revisions, but for those that a later one has replaced.
-func readRecords(ctx context.Context, client *kube.Client, o HelmOptions) (map[releaseKey][]map[string]any, error) {
-	secrets, err := client.List(ctx, kube.Secrets.In(o.Namespace), "owner=helm,status notin (superseded,uninstalled)", kube.Whole)
+// readRecords returns what Helm recorded of each installed release. It reports those that it cannot read.
+func readRecords(ctx context.Context, client *kube.Client, o HelmOptions, report *Report) (map[releaseKey]chart.HelmRelease, error) {
+	const current = "owner=helm,status!=superseded"
+	secrets, err := client.List(ctx, kube.Secrets.In(o.Namespace), current, kube.Whole)
 	if err != nil {
 		return nil, fmt.Errorf("reading Helm's records: %w", err)
 	}
-	records, found := map[releaseKey][]map[string]any{}, map[string]bool{}
-	for _, secret := range secrets {
-		key := releaseKey{namespace: secret.GetNamespace(), name: secret.GetLabels()["name"]}
-		if len(o.Releases) == 0 || slices.Contains(o.Releases, key.name) {
-			records[key], found[key.name] = append(records[key], secret.Object), true
+	configMaps, err := client.List(ctx, kube.ConfigMaps.In(o.Namespace), current+",status!=uninstalled", kube.Metadata)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("reading Helm's records: %w", err)
+	}
+	byRelease := func(objects []*kube.Object) map[releaseKey][]map[string]any {
+		grouped := map[releaseKey][]map[string]any{}
+		for _, record := range objects {
+			key := releaseKey{namespace: record.GetNamespace(), name: record.GetLabels()["name"]}
+			if len(o.Releases) == 0 || slices.Contains(o.Releases, key.name) {
+				grouped[key] = append(grouped[key], record.Object)
+			}
+		}
+		return grouped
+	}
+	records, found, revisions := map[releaseKey]chart.HelmRelease{}, map[string]bool{}, byRelease(secrets)
+	for _, key := range sortedKeys(revisions) {
+		if recorded, err := chart.ReadHelmRelease(revisions[key]); err != nil {
+			found[key.name] = true
+			report.problem(key.place(), "not imported: %v", err)
+		} else if recorded.Installed {
+			records[key], found[key.name] = recorded, true
+		}
+	}
+	for _, key := range sortedKeys(byRelease(configMaps)) {
+		if revisions[key] == nil {
+			found[key.name] = true
+			report.problem(key.place(), "not imported: Helm recorded it in ConfigMaps, and only records in Secrets are read")
 		}
 	}
 	where := "in the namespace " + o.Namespace
@@ -85,7 +113,7 @@ func readRecords(ctx context.Context, client *kube.Client, o HelmOptions) (map[r
 	if n := slices.IndexFunc(o.Releases, func(name string) bool { return !found[name] }); n >= 0 {
 		return nil, fmt.Errorf("there is no Helm release %q %s", o.Releases[n], where)
 	}
-	if len(records) == 0 {
+	if len(found) == 0 {
 		return nil, fmt.Errorf("there is no Helm release %s", where)
 	}
 	return records, nil
@@ -121,21 +149,21 @@ func environmentOf(ctx context.Context, client *kube.Client) (chart.Environment,
 type helmImport struct {
 	result       *Import
 	stage        *stage
+	ids          map[releaseKey]string
 	cluster      chart.Environment
 	repositories []string
 	fetcher      fetch.Fetcher
 }
 
-func (h helmImport) add(ctx context.Context, id string, key releaseKey, records []map[string]any) error {
-	recorded, err := chart.ReadHelmRelease(records)
-	if err != nil {
-		return err
-	}
+func (h helmImport) add(ctx context.Context, key releaseKey, recorded chart.HelmRelease) error {
 	deployed := recorded.Deployed
 	if deployed == nil {
 		return fmt.Errorf("its latest revision, %d, is not deployed: finish it or roll it back with Helm first", recorded.Revision)
 	}
-	r := &release{id: id, chartFields: chartFields{ReleaseName: key.name, Namespace: key.namespace}}
+	if target := deployed.Namespace(); target != key.namespace {
+		return fmt.Errorf("its objects are in the namespace %s, apart from its record, so an apply would install it again", target)
+	}
+	r := &release{id: h.ids[key], chartFields: chartFields{ReleaseName: key.name, Namespace: key.namespace}}
 	files, err := h.findChart(ctx, deployed, r)
 	if err != nil {
 		return err
@@ -143,7 +171,10 @@ func (h helmImport) add(ctx context.Context, id string, key releaseKey, records 
 	env := h.cluster
 	env.Namespace, env.Revision, env.IsUpgrade = key.namespace, recorded.Revision, recorded.Revision > 1
 	renderer := renderer{chart: &schema.Chart{Files: files, ReleaseName: key.name, Hooks: true}, env: env, deployed: deployed}
-	values := withIntegers(deployed.Values)
+	values, err := valuesOf(deployed, files)
+	if err != nil {
+		return err
+	}
 	credentials := renderer.credentials(ctx, values)
 	values, differences, err := renderer.prove(ctx, withLeaves(values, credentials))
 	if err != nil {
@@ -164,21 +195,24 @@ func (h helmImport) add(ctx context.Context, id string, key releaseKey, records 
 		report.note(key.place(), "it has `includeCrds: false`, since the cluster does not have the chart's version of the CRD %s", crd)
 	}
 	if r.Repo == "" {
-		report.note(key.place(), "no repository has its chart, so that was saved from Helm's record to %s", r.Chart)
-		for _, file := range files {
-			h.result.files[path.Join(r.Chart, file.Name)] = file.Data
-		}
+		h.saveChart(ctx, key.place(), r, renderer, values)
 	}
 	names := map[string]string{}
 	for _, path := range slices.Sorted(maps.Keys(credentials)) {
-		names[path] = h.stage.addSecret(id, path, credentials[path])
+		names[path] = h.stage.addSecret(r.id, path, credentials[path])
 	}
-	r.values, r.Values = splitSecrets(values, "", names)
+	r.values, r.Values = splitSecrets(values, "", names, escaperFor(h.ids))
 	h.stage.releases = append(h.stage.releases, r)
 	return nil
 }
 
-// findChart takes the first repository whose chart is the recorded one, and else the record's own copy. It sets the release's source.
+// valuesOf is the user's values, over the defaults that `helm upgrade --reuse-values` kept from an earlier version of the chart.
+func valuesOf(deployed *chart.Deployed, files []schema.File) (map[string]any, error) {
+	defaults, err := chart.MergeValues(slices.DeleteFunc(slices.Clone(files), func(f schema.File) bool { return f.Name != defaultsFile }))
+	return withKeptDefaults(withIntegers(deployed.Values), withIntegers(deployed.Defaults()), withIntegers(defaults)), err
+}
+
+// findChart takes the first repository whose chart is the recorded one, and sets that as the release's source. Otherwise it takes the record's own copy.
 func (h helmImport) findChart(ctx context.Context, deployed *chart.Deployed, r *release) ([]schema.File, error) {
 	var tried []string
 	for _, repository := range h.repositories {
@@ -193,6 +227,6 @@ func (h helmImport) findChart(ctx context.Context, deployed *chart.Deployed, r *
 	if err != nil {
 		return nil, fmt.Errorf("%w: pass --repo with the address of the repository that has %s %s%s", err, deployed.ChartName(), deployed.ChartVersion, strings.Join(tried, ""))
 	}
-	r.Chart = "./charts/" + r.id
+	h.result.Report.note(r.Namespace+"/"+r.ReleaseName, "its chart was found in no repository%s", strings.Join(tried, ""))
 	return files, nil
 }

@@ -24,13 +24,16 @@ type HelmfileOptions struct {
 	Progress     func(string)
 }
 
-// declared is a release that one environment installs.
+// declared is a release as one environment has it.
 type declared struct {
 	helmfileRelease
 	// embedded has the content of its values files.
 	embedded    helmfileRelease
 	state       *helmfileState
 	environment string
+	// repositories are those of all the files, since helmfile adds them to one list.
+	repositories []helmfileRepository
+	isOn         bool
 }
 
 // FromHelmfile imports a helmfile, with a stage for each environment.
@@ -63,9 +66,20 @@ func FromHelmfile(ctx context.Context, o HelmfileOptions) (*Import, error) {
 			}
 		}
 	}
+	if len(o.Environments) == 0 && !slices.Contains(environments, defaultStage) {
+		h.result.Report.note("environment default", "it is not declared, so it has no stage. If you use it, name it and the others with --environment")
+	}
 	h.ids = helmfileIDs(environments, releases)
+	installed := map[string]bool{}
 	for _, name := range environments {
-		h.addStage(name, releases[name])
+		h.escaper = append(h.escaper, escaperFor(h.ids[name])...)
+		for _, d := range releases[name] {
+			installed[h.id(d)] = installed[h.id(d)] || d.isOn
+		}
+	}
+	for _, name := range environments {
+		// A release that another environment installs is written from there.
+		h.addStage(ctx, name, slices.DeleteFunc(releases[name], func(d declared) bool { return !d.isOn && installed[h.id(d)] }))
 	}
 	if len(h.result.ids())+len(h.result.Report.Problems) == 0 {
 		return nil, fmt.Errorf("%s installs no release", o.Path)
@@ -78,10 +92,13 @@ type helmfileImport struct {
 	// dir is the stack's folder.
 	dir string
 	// ids are by environment.
-	ids map[string]map[releaseKey]string
+	ids     map[string]map[releaseKey]string
+	escaper escaper
 }
 
-// evaluate returns the releases that an environment installs, and the names of all the environments that it saw.
+func (h helmfileImport) id(d declared) string { return h.ids[d.environment][d.key()] }
+
+// evaluate returns the releases of an environment, and the names of all the environments that it saw.
 func (h helmfileImport) evaluate(ctx context.Context, path, environment string) (releases []declared, environments []string, err error) {
 	states, err := build(ctx, path, environment, false)
 	if err != nil {
@@ -94,15 +111,26 @@ func (h helmfileImport) evaluate(ctx context.Context, path, environment string) 
 	if !slices.EqualFunc(states, embedded, func(a, b *helmfileState) bool { return len(a.Releases) == len(b.Releases) }) {
 		return nil, nil, fmt.Errorf("%s has other releases each time that it is evaluated", path)
 	}
+	var repositories []helmfileRepository
+	var ordered []string
+	for _, state := range states {
+		if repositories = append(repositories, state.Repositories...); len(state.Releases) > 0 {
+			ordered = append(ordered, shown(state.file))
+		}
+	}
+	if len(ordered) > 1 {
+		h.result.Report.note(path, "the stack does not keep the order of the files %s. Add `dependsOn` where one release needs another", strings.Join(ordered, ", "))
+	}
 	for n, state := range states {
 		environments = append(environments, slices.Sorted(maps.Keys(state.Environments))...)
 		h.reportOthers(shown(state.file)+": ", state.Other)
 		h.reportOthers(shown(state.file)+": helmDefaults.", state.HelmDefaults.Other)
 		for i, r := range state.Releases {
 			isOn := r.Condition == "" || r.Condition == "true" || object.At(state.RenderedValues, strings.Split(r.Condition, ".")...) == true
-			if isOn && (r.Installed == nil || *r.Installed) {
-				releases = append(releases, declared{r, embedded[n].Releases[i], state, environment})
-			}
+			releases = append(releases, declared{
+				helmfileRelease: r, embedded: embedded[n].Releases[i], state: state, environment: environment,
+				repositories: slices.Concat(state.Repositories, repositories), isOn: isOn && (r.Installed == nil || *r.Installed),
+			})
 		}
 	}
 	return releases, environments, nil
@@ -123,7 +151,7 @@ func helmfileIDs(environments []string, releases map[string][]declared) map[stri
 	ambiguous := map[string]bool{}
 	for _, all := range releases {
 		for n, d := range all {
-			ambiguous[d.Name] = ambiguous[d.Name] || slices.ContainsFunc(all[:n], func(other declared) bool { return other.Name == d.Name })
+			ambiguous[d.Name] = ambiguous[d.Name] || slices.ContainsFunc(all[:n], func(other declared) bool { return other.Name == d.Name && other.key() != d.key() })
 		}
 	}
 	across := func(d declared) releaseKey {
@@ -148,40 +176,58 @@ func helmfileIDs(environments []string, releases map[string][]declared) map[stri
 	return byEnvironment
 }
 
-func (h helmfileImport) addStage(environment string, releases []declared) {
+func (h helmfileImport) addStage(ctx context.Context, environment string, releases []declared) {
 	isTaken := func(name string) bool {
 		return slices.ContainsFunc(h.result.stages, func(s *stage) bool { return s.name == name })
 	}
 	s := &stage{name: unused(label(environment), "-", isTaken), secrets: map[string]string{}}
-	if len(releases) > 0 {
+	// A resource can name another context than its stage's, but cannot go back to the current one.
+	if len(releases) > 0 && !slices.ContainsFunc(releases, func(d declared) bool { return d.key().context == "" }) {
 		s.context = releases[0].key().context
 	}
 	h.result.stages = append(h.result.stages, s)
-	outside := newOutsideValues(releases)
+	outside := newOutsideValues(ctx, releases)
 	var imported []declared
 	for _, d := range releases {
-		r, err := h.convert(d, s, outside)
-		if err != nil {
-			h.result.Report.problem(d.place(), "not imported: %v", err)
-			continue
+		convert := h.convert
+		if !d.isOn {
+			convert = h.convertDisabled
 		}
-		s.releases, imported = append(s.releases, r), append(imported, d)
+		if r, err := convert(d, s, outside); err != nil {
+			h.result.Report.problem(d.place(), "not imported: %v", err)
+		} else if r != nil {
+			s.releases, imported = append(s.releases, r), append(imported, d)
+		}
 	}
+	outside.noteVariables(&h.result.Report)
 	for n, d := range imported {
 		// helmfile prints a need as [[CONTEXT/]NAMESPACE/]NAME. One that is not installed here orders nothing.
 		for i, other := range imported {
 			key := other.key()
 			spellings := []string{key.name, key.place(), key.context + "/" + key.place(), key.context + "//" + key.name}
-			if i != n && slices.ContainsFunc(d.Needs, func(need string) bool { return slices.Contains(spellings, need) }) {
+			if i != n && other.isOn && slices.ContainsFunc(d.Needs, func(need string) bool { return slices.Contains(spellings, need) }) {
 				s.releases[n].DependsOn = append(s.releases[n].DependsOn, s.releases[i].id)
 			}
 		}
 	}
 }
 
-func (h helmfileImport) convert(d declared, s *stage, outside outsideValues) (*release, error) {
+// convertDisabled leaves out a release that it cannot write whole. That changes no object, so it is no problem.
+func (h helmfileImport) convertDisabled(d declared, s *stage, outside *outsideValues) (*release, error) {
+	trial, scratch := h, &stage{context: s.context, secrets: map[string]string{}}
+	trial.result = &Import{}
+	r, err := trial.convert(d, scratch, outside)
+	if err != nil || len(trial.result.Report.Problems)+len(scratch.secrets) > 0 {
+		h.result.Report.note(d.place(), "no environment installs it, and it cannot be imported exactly, so it was left out")
+		return nil, nil
+	}
+	r.Enabled = new(false)
+	return r, nil
+}
+
+func (h helmfileImport) convert(d declared, s *stage, outside *outsideValues) (*release, error) {
 	key, defaults, report := d.key(), d.state.HelmDefaults, &h.result.Report
-	r := &release{id: h.ids[d.environment][key], chartFields: chartFields{ReleaseName: d.Name, Namespace: key.namespace, Version: d.Version}}
+	r := &release{id: h.id(d), chartFields: chartFields{ReleaseName: d.Name, Namespace: key.namespace, Version: d.Version}}
 	if err := h.setChart(d, r); err != nil {
 		return nil, err
 	}
@@ -199,25 +245,34 @@ func (h helmfileImport) convert(d declared, s *stage, outside outsideValues) (*r
 	if cmp.Or(d.state.Namespace, d.Namespace) == "" {
 		report.note(d.place(), "it names no namespace, so the stack says `default`. Change that if your kubeconfig has another")
 	}
+	for name := range d.Labels {
+		if !slices.Contains([]string{"name", "namespace", "chart"}, name) { // helmfile adds these
+			report.note(shown(d.state.file)+": labels", "they were left out. Pick resources by id with --only, in place of --selector")
+		}
+	}
 	h.reportOthers(d.place()+".", d.settings.Other)
 	return r, h.setValues(d, r, s, outside)
 }
 
 func (h helmfileImport) setChart(d declared, r *release) error {
 	alias, name, _ := strings.Cut(d.Chart, "/")
-	repository := slices.IndexFunc(d.state.Repositories, func(repository helmfileRepository) bool { return repository.Name == alias })
+	repository := slices.IndexFunc(d.repositories, func(repository helmfileRepository) bool { return repository.Name == alias })
 	info, missing := os.Stat(d.state.path(d.Chart))
 	switch {
 	case strings.HasPrefix(d.Chart, "oci://"):
 		r.Chart = fetch.WithoutCredentials(d.Chart)
-	case repository >= 0:
-		found := d.state.Repositories[repository]
+	case repository >= 0 && missing != nil:
+		found := d.repositories[repository]
 		r.Chart, r.Repo = name, fetch.WithoutCredentials(found.URL)
 		if found.OCI {
 			r.Chart, r.Repo = "oci://"+strings.TrimPrefix(strings.TrimRight(r.Repo, "/"), "oci://")+"/"+name, ""
 		}
-		if found.Username != "" {
-			h.result.Report.note("repository "+alias, "its password is not imported: log in with `helm repo add` or `helm registry login`")
+		leftOut := slices.Sorted(maps.Keys(found.Other))
+		if fetch.WithoutCredentials(found.URL) != found.URL {
+			leftOut = append(leftOut, "the password in url")
+		}
+		if len(leftOut) > 0 {
+			h.result.Report.note("repository "+alias, "these were left out, so give them to `helm repo add` or `helm registry login`: %s", strings.Join(leftOut, ", "))
 		}
 	case missing == nil:
 		if _, err := os.Stat(d.state.path(d.Chart + "/Chart.yaml")); err != nil && info.IsDir() {
@@ -264,6 +319,8 @@ func (h helmfileImport) reportOthers(prefix string, others map[string]yaml.Node)
 		case slices.Contains(settled, name) || len(node.Content) == 0 && slices.Contains([]string{"", "0", "false", "null"}, node.Value):
 		case flagFor[name] != "":
 			h.result.Report.note(prefix+name, "pass %s to `alchemy apply`", flagFor[name])
+		case slices.Contains([]string{"jsonPatches", "strategicMergePatches", "transformers"}, name):
+			h.result.Report.problem(prefix+name, "it was left out: write it as `patches`")
 		default:
 			h.result.Report.problem(prefix+name, "it has no equivalent, and was left out")
 		}

@@ -25,6 +25,7 @@ type helmfileState struct {
 	KubeContext  string `yaml:"kubeContext"`
 	Namespace    string
 	Bases        []string
+	Values       []yaml.Node
 	Environments map[string]struct {
 		Values      []yaml.Node
 		Secrets     []string
@@ -47,14 +48,16 @@ type helmfileSettings struct {
 }
 
 type helmfileRepository struct {
-	Name, URL, Username string
-	OCI                 bool
+	Name, URL string
+	OCI       bool
+	Other     map[string]yaml.Node `yaml:",inline"`
 }
 
 type helmfileRelease struct {
 	Name, Namespace, Chart, Version, Condition string
 	Installed                                  *bool
 	Needs                                      []string
+	Labels                                     map[string]string
 	// Values and Secrets have a file's path or a map in each entry.
 	Values, Secrets  []yaml.Node
 	ValuesPathPrefix string `yaml:"valuesPathPrefix"`

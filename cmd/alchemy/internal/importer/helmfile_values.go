@@ -3,7 +3,6 @@ package importer
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,23 +12,24 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alchemy/alchemy/internal/k8s/fields"
-	"github.com/alchemy/alchemy/internal/secret/mask"
 	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
 )
 
 // files lists the files that one entry of values or secrets names. There are none for a map, or for a file that may be missing and is.
-func (d declared) files(entry yaml.Node) []string {
+func (s *helmfileState) files(entry yaml.Node, prefix string) []string {
 	if entry.Kind != yaml.ScalarNode {
 		return nil
 	}
-	matches, _ := filepath.Glob(d.state.path(d.ValuesPathPrefix + entry.Value)) // helmfile has accepted the pattern
+	matches, _ := filepath.Glob(s.path(prefix + entry.Value)) // helmfile has accepted the pattern
 	return matches
 }
 
+func (d declared) files(entry yaml.Node) []string { return d.state.files(entry, d.ValuesPathPrefix) }
+
 // setValues merges a release's values in helmfile's order: values, secrets, set.
-func (h helmfileImport) setValues(d declared, r *release, s *stage, outside outsideValues) error {
+func (h helmfileImport) setValues(d declared, r *release, s *stage, outside *outsideValues) error {
 	values, err := h.mergeValues(d)
 	if err != nil {
 		return err
@@ -42,13 +42,14 @@ func (h helmfileImport) setValues(d declared, r *release, s *stage, outside outs
 			}
 		}
 	}
+	names := outside.extract(values, r.id, s, func(format string, arguments ...any) { h.result.Report.problem(d.place(), format, arguments...) })
+	r.values, r.Values = splitSecrets(values, "", names, h.escaper)
+	r.integers = map[string]int64{}
 	for path, leaf := range fields.Leaves(overrides) {
-		if printsAsFloat(leaf) {
-			h.result.Report.problem(d.place()+".set", "a template may print %s with an exponent now that it is in a file: quote it if the chart takes text", path)
+		if number, isInteger := leaf.(int64); isInteger && names[path] == "" {
+			r.integers[path] = number
 		}
 	}
-	names := outside.extract(values, r.id, s, func(format string, arguments ...any) { h.result.Report.problem(d.place(), format, arguments...) })
-	r.values, r.Values = splitSecrets(values, "", names)
 
 	for _, entry := range d.Secrets {
 		if entry.Kind != yaml.ScalarNode || strings.HasSuffix(entry.Value, ".gotmpl") || strings.Contains(entry.Value, "://") {
@@ -91,8 +92,9 @@ func (h helmfileImport) mergeValues(d declared) (map[string]any, error) {
 				return nil, err
 			}
 		}
-		if len(files) == 0 || strings.HasSuffix(files[0], ".gotmpl") || strings.Contains(string(text), "ref+") {
-			if len(files) > 0 {
+		if rewritten := len(files) == 0 || strings.Contains(string(text), "ref+"); rewritten || strings.HasSuffix(files[0], ".gotmpl") {
+			// Helm gets a template's text as it is, and the others as helmfile prints them.
+			if !rewritten {
 				h.reportAmbiguous(shown(files[0]), string(text), evaluated)
 			}
 			if text, err = yaml.Marshal(&evaluated); err != nil {
@@ -105,19 +107,61 @@ func (h helmfileImport) mergeValues(d declared) (map[string]any, error) {
 	return withIntegers(merged), err
 }
 
-var oldBoolean = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off)$`)
+var (
+	oldBoolean = regexp.MustCompile(`^([yYnN]|[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF)$`)
+	quoting    = regexp.MustCompile(`^["'|>]|\b(s?quote|toJson|toYaml)\b`)
+)
 
-// reportAmbiguous lists the unquoted values of a template that helmfile prints in another way than Helm reads them.
+// reportAmbiguous lists the unquoted values and keys of a template that helmfile prints in another way than Helm reads them.
 func (h helmfileImport) reportAmbiguous(file, template string, evaluated yaml.Node) {
+	const fix = "helmfile and Helm read this %s differently: quote it%s, and import again"
 	var values map[string]any
 	_ = evaluated.Decode(&values) // what is no map fails the merge
-	for path, leaf := range fields.Leaves(values) {
-		text, _ := leaf.(string)
-		isQuoted := strings.Contains(template, `"`+text+`"`) || strings.Contains(template, "'"+text+"'")
-		if _, isDate := leaf.(time.Time); isDate || oldBoolean.MatchString(text) && !isQuoted {
-			h.result.Report.problem(file+": "+path, "helmfile and Helm read this value differently: quote it, or write true or false, and import again")
+	leaves := fields.Leaves(values)
+	for _, path := range slices.Sorted(maps.Keys(leaves)) {
+		text, _ := leaves[path].(string)
+		if _, isDate := leaves[path].(time.Time); isDate {
+			h.result.Report.problem(file+": "+path, fix, "value", "")
+		} else if oldBoolean.MatchString(text) && mayBeUnquoted(template, path, text) {
+			h.result.Report.problem(file+": "+path, fix, "value", ", or write true or false")
 		}
 	}
+	var checkKeys func(node *yaml.Node)
+	checkKeys = func(node *yaml.Node) {
+		for n, child := range node.Content {
+			if node.Kind == yaml.MappingNode && n%2 == 0 && oldBoolean.MatchString(child.Value) &&
+				regexp.MustCompile(`(?m)(^[ -]*|[{,] *)`+child.Value+`:\s`).MatchString(template) {
+				h.result.Report.problem(file+": "+child.Value, fix, "key", "")
+			}
+			checkKeys(child)
+		}
+	}
+	checkKeys(&evaluated)
+}
+
+// mayBeUnquoted reports whether a template has the word at that path with no quotes, or an action that may print it so.
+func mayBeUnquoted(template, path, word string) bool {
+	if regexp.MustCompile(`(?m)[-\[,] *`+word+` *([,\]#]|\r?$)`).MatchString(template) && position.MatchString(path) {
+		return true
+	}
+	return slices.ContainsFunc(assignments(template, path), func(written string) bool {
+		return !quoting.MatchString(written) && (strings.HasPrefix(written, word) || strings.Contains(written, "{{"))
+	})
+}
+
+var (
+	position = regexp.MustCompile(`(\[\d+\])+$`)
+	lastKey  = regexp.MustCompile(`([^.\[\]"]+|\["[^"]+"\])$`)
+)
+
+// assignments finds the last key of a path in YAML that may be a template, and returns the rest of each such line.
+func assignments(text, path string) (written []string) {
+	key := strings.Trim(lastKey.FindString(position.ReplaceAllString(path, "")), `[]"`)
+	for _, at := range regexp.MustCompile(`(?m)(^|[\s{,"'])`+regexp.QuoteMeta(key)+`["']?:[ \t]*`).FindAllStringIndex(text, -1) {
+		line, _, _ := strings.Cut(text[at[1]:], "\n")
+		written = append(written, line)
+	}
+	return written
 }
 
 func (set helmfileSet) apply(values map[string]any, state *helmfileState, asString bool) error {
@@ -140,74 +184,4 @@ func (set helmfileSet) apply(values map[string]any, state *helmfileState, asStri
 		return chart.SetValue(values, name+"={"+strings.Join(items, ",")+"}", asString)
 	}
 	return nil
-}
-
-// outsideValues tells the values that an environment took from outside its plain files: decrypted, fetched or from a variable.
-type outsideValues struct {
-	// possible is false if the files use no such source.
-	possible bool
-	public   *mask.Words
-	// variables has the name of each environment variable that the files read, by its value.
-	variables map[string]string
-}
-
-var (
-	outsideSource = regexp.MustCompile(`ref\+|\b(fetchSecretValue|expandSecretRefs|requiredEnv|envExec)\b|\{\{[^}]*\b(env|exec) `)
-	variableRead  = regexp.MustCompile(`\b(?:requiredEnv|env) +"(\w+)"`)
-)
-
-func newOutsideValues(releases []declared) outsideValues {
-	o, files := outsideValues{variables: map[string]string{}}, map[string]bool{}
-	texts := []string{}
-	for _, d := range releases {
-		environment := d.state.Environments[d.environment]
-		o.possible = o.possible || len(environment.Secrets) > 0
-		texts, files[d.state.file] = append(texts, d.environment), true
-		for _, base := range d.state.Bases {
-			files[d.state.path(base)] = true
-		}
-		for _, entry := range slices.Concat(environment.Values, d.Values) {
-			for _, file := range d.files(entry) {
-				files[file] = true
-			}
-		}
-	}
-	for file := range files {
-		text, _ := userfile.Read(file) // one that is remote makes fewer words public
-		texts, o.possible = append(texts, string(text)), o.possible || outsideSource.Match(text)
-		for _, match := range variableRead.FindAllSubmatch(text, -1) {
-			o.variables[os.Getenv(string(match[1]))] = string(match[1])
-		}
-	}
-	o.public = mask.WordsOf(func() []string { return texts })
-	return o
-}
-
-var longWord = regexp.MustCompile(`[\pL\pN]{2}`)
-
-// extract names, by path, the values that must not be written in plain text, and gives the stage those that it knows.
-func (o outsideValues) extract(values map[string]any, id string, s *stage, problem func(string, ...any)) map[string]string {
-	names, leaves := map[string]string{}, fields.Leaves(values)
-	for _, path := range slices.Sorted(maps.Keys(leaves)) {
-		_, isText := leaves[path].(string)
-		_, isBoolean := leaves[path].(bool)
-		switch text := fmt.Sprint(leaves[path]); {
-		case !o.possible || isBoolean || leaves[path] == nil || !longWord.MatchString(text):
-			continue
-		case strings.Contains(text, "ref+"):
-			names[path] = secretName(id, path)
-			problem("%s comes from a secret store: set the environment variable %s to it", path, names[path])
-		case o.public.Has(text):
-			continue
-		case o.variables[text] != "":
-			names[path] = o.variables[text]
-		default:
-			names[path] = s.addSecret(id, path, text)
-			s.needsEncryption = true
-		}
-		if !isText {
-			problem("the number at %s may come from a secret, so it is now the text ${secret.%s}", path, names[path])
-		}
-	}
-	return names
 }

@@ -6,8 +6,11 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/alchemy/alchemy/internal/k8s/fields"
 )
 
 const stackFile = "alchemy.yaml"
@@ -68,7 +71,7 @@ func (i *Import) layout(name string, secretFiles map[string]string) (files map[s
 	}
 	files = maps.Clone(i.files)
 	for name, values := range valuesFiles {
-		if files[name], err = encode(values); err != nil {
+		if files[name], err = encode(valueMap(values)); err != nil {
 			return nil, err
 		}
 	}
@@ -128,6 +131,26 @@ func takeShared(each []*chartFields) *chartFields {
 		}
 	}
 	return shared
+}
+
+// valueMap is written so that it reads back the same. The YAML library leaves a key of << as a merge, and breaks lines that start with a tab.
+type valueMap map[string]any
+
+func (m valueMap) MarshalYAML() (any, error) {
+	return mapKeys(fields.MapValues(map[string]any(m), quoteIfNeeded), func(key string) any { return quoteIfNeeded(key) }), nil
+}
+
+type quoted string
+
+func (q quoted) MarshalYAML() (any, error) {
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(q)}, nil
+}
+
+func quoteIfNeeded(leaf any) any {
+	if text, _ := leaf.(string); text == "<<" || strings.TrimLeft(text, " \t\n") != text {
+		return quoted(text)
+	}
+	return leaf
 }
 
 func encode[T any](document T) ([]byte, error) {

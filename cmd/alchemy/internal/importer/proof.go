@@ -53,6 +53,15 @@ func (r renderer) render(ctx context.Context, values map[string]any, vary bool) 
 	return all, nil
 }
 
+// recorded is what Helm rendered.
+func (r renderer) recorded() bodies {
+	all := bodies{}
+	for _, o := range r.deployed.Objects(true) {
+		all.add(o.Body)
+	}
+	return all
+}
+
 // prove lists how the render differs from Helm's record. The record does not say whether a number came from --set,
 // or what a lookup found, so each possibility is tried. It returns the values that come closest.
 func (r renderer) prove(ctx context.Context, values map[string]any) (best map[string]any, differences []string, err error) {
@@ -96,10 +105,7 @@ func (r renderer) differences(ctx context.Context, values map[string]any) (lines
 	if err != nil {
 		return nil, err
 	}
-	theirs := bodies{}
-	for _, o := range r.deployed.Objects(true) {
-		theirs.add(o.Body)
-	}
+	theirs := r.recorded()
 	// An object with a generated name accounts for one of its kind in the record.
 	renamed := map[string]int{}
 	for key, body := range ours {

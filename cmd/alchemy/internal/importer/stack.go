@@ -36,24 +36,26 @@ type release struct {
 	// values go into plain files. encrypted are the paths of SOPS files, from the stack's folder, that are merged over them.
 	values    map[string]any
 	encrypted []string
+	// integers are the numbers, by path, that Helm got from --set. A template gets those of a file as floats.
+	integers map[string]int64
 }
 
 // chartFields are the fields of a HelmChart, in the order in which they are written.
 type chartFields struct {
-	Kind            string         `yaml:"kind,omitempty"`
-	Enabled         *bool          `yaml:"enabled,omitempty"`
-	Chart           string         `yaml:"chart,omitempty"`
-	Repo            string         `yaml:"repo,omitempty"`
-	Version         string         `yaml:"version,omitempty"`
-	ReleaseName     string         `yaml:"releaseName,omitempty"`
-	Namespace       string         `yaml:"namespace,omitempty"`
-	CreateNamespace bool           `yaml:"createNamespace,omitempty"`
-	IncludeCRDs     *bool          `yaml:"includeCrds,omitempty"`
-	Cluster         connection     `yaml:"cluster,omitempty"`
-	DependsOn       []string       `yaml:"dependsOn,omitempty,flow"`
-	Wait            bool           `yaml:"wait,omitempty"`
-	ValuesFiles     []string       `yaml:"valuesFiles,omitempty"`
-	Values          map[string]any `yaml:"values,omitempty"`
+	Kind            string     `yaml:"kind,omitempty"`
+	Enabled         *bool      `yaml:"enabled,omitempty"`
+	Chart           string     `yaml:"chart,omitempty"`
+	Repo            string     `yaml:"repo,omitempty"`
+	Version         string     `yaml:"version,omitempty"`
+	ReleaseName     string     `yaml:"releaseName,omitempty"`
+	Namespace       string     `yaml:"namespace,omitempty"`
+	CreateNamespace bool       `yaml:"createNamespace,omitempty"`
+	IncludeCRDs     *bool      `yaml:"includeCrds,omitempty"`
+	Cluster         connection `yaml:"cluster,omitempty"`
+	DependsOn       []string   `yaml:"dependsOn,omitempty,flow"`
+	Wait            bool       `yaml:"wait,omitempty"`
+	ValuesFiles     []string   `yaml:"valuesFiles,omitempty"`
+	Values          valueMap   `yaml:"values,omitempty"`
 }
 
 type connection struct {
@@ -97,7 +99,10 @@ type releaseKey struct{ context, namespace, name string }
 
 // idsFor names each release's resource after it, and after its namespace too where that is needed.
 func idsFor(keys []releaseKey) map[releaseKey]string {
-	ids, taken := map[releaseKey]string{}, map[string]bool{"params": true, "secret": true, "stack": true, "resources": true}
+	ids, taken := map[releaseKey]string{}, map[string]bool{}
+	for _, id := range reservedIDs {
+		taken[id] = true
+	}
 	for _, key := range keys {
 		id := label(key.name)
 		if taken[id] || slices.ContainsFunc(keys, func(other releaseKey) bool { return other != key && other.name == key.name }) {

@@ -37,6 +37,46 @@ func withLeaves[T any](values map[string]any, replacements map[string]T) map[str
 	}).(map[string]any)
 }
 
+// mapKeys returns a copy of a value with the keys of all its maps passed through change.
+func mapKeys[K comparable](value any, change func(key string) K) any {
+	switch value := value.(type) {
+	case map[string]any:
+		changed := map[K]any{}
+		for key, child := range value {
+			changed[change(key)] = mapKeys(child, change)
+		}
+		return changed
+	case []any:
+		changed := make([]any, len(value))
+		for n, child := range value {
+			changed[n] = mapKeys(child, change)
+		}
+		return changed
+	}
+	return value
+}
+
+// withKeptDefaults adds to values each recorded default that the chart now has another value for.
+func withKeptDefaults(values, recorded, defaults map[string]any) map[string]any {
+	all := map[string]any{}
+	maps.Copy(all, values)
+	for name, now := range defaults {
+		then, wasRecorded := recorded[name]
+		own, isSet := values[name]
+		ownMap, setsMap := own.(map[string]any)
+		thenMap, wasMap := then.(map[string]any)
+		nowMap, isMap := now.(map[string]any)
+		if wasMap && isMap && (setsMap || !isSet) {
+			if below := withKeptDefaults(ownMap, thenMap, nowMap); len(below) > 0 {
+				all[name] = below
+			}
+		} else if wasRecorded && !isSet && !reflect.DeepEqual(then, now) {
+			all[name] = then
+		}
+	}
+	return all
+}
+
 // splitShared returns what all the values have in common, and the rest of each. Merging the two gives the values back.
 func splitShared(all []map[string]any) (shared map[string]any, rests []map[string]any) {
 	shared = map[string]any{}
@@ -74,7 +114,7 @@ func splitShared(all []map[string]any) (shared map[string]any, rests []map[strin
 
 // splitSecrets takes the secrets, which are named by path, out of values. It returns them as references, for a HelmChart's
 // own values. A list with a secret in it moves whole, since lists do not merge.
-func splitSecrets(values map[string]any, parent string, names map[string]string) (plain, inline map[string]any) {
+func splitSecrets(values map[string]any, parent string, names map[string]string, e escaper) (plain, inline map[string]any) {
 	plain, inline = map[string]any{}, map[string]any{}
 	for key, value := range values {
 		path := fields.Child(parent, key)
@@ -83,26 +123,24 @@ func splitSecrets(values map[string]any, parent string, names map[string]string)
 		case !hasPathUnder(names, path):
 			plain[key] = value
 		case isMap:
-			rest, moved := splitSecrets(child, path, names)
-			if inline[key] = moved; len(rest) > 0 {
+			rest, moved := splitSecrets(child, path, names, e)
+			if inline[e.key(key)] = moved; len(rest) > 0 {
 				plain[key] = rest
 			}
 		default:
-			inline[key] = fields.MapLeaves(path, value, func(path string, leaf any) any {
+			inline[e.key(key)] = mapKeys(fields.MapLeaves(path, value, func(path string, leaf any) any {
 				if name, isSecret := names[path]; isSecret {
 					return "${secret." + name + "}"
 				}
 				if text, isText := leaf.(string); isText {
-					return likeReference.ReplaceAllString(text, "$$$0")
+					return e.text(text)
 				}
 				return leaf
-			})
+			}), e.key)
 		}
 	}
 	return plain, inline
 }
-
-var likeReference = regexp.MustCompile(`\$\{[A-Za-z][\w-]*\.[\w-]+\}`)
 
 func hasPathUnder(names map[string]string, parent string) bool {
 	for path := range names {
@@ -123,7 +161,9 @@ func (s *stage) addSecret(id, path, value string) string {
 
 var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
+// words spells any name as lower-case words with hyphens.
+func words(name string) string { return label(wordStart.ReplaceAllString(name, "$1-$2")) }
+
 func secretName(id, path string) string {
-	words := strings.Split(label(id+"-"+wordStart.ReplaceAllString(path, "$1-$2")), "-")
-	return strings.ToUpper(strings.Join(slices.Compact(words), "_"))
+	return strings.ToUpper(strings.Join(slices.Compact(strings.Split(id+"-"+words(path), "-")), "_"))
 }

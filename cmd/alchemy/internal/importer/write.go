@@ -15,6 +15,7 @@ import (
 	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/secret/sops"
+	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/source/lockfile"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -61,7 +62,13 @@ func (i *Import) Write(ctx context.Context, dir string, o compiler.Options) erro
 		return err
 	}
 	names := slices.Sorted(maps.Keys(files))
-	if err := refuseExisting(dir, names); err != nil {
+	claimed := names
+	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, privateDir) }) {
+		// It is written first, and only into a new folder, where it hides none of the user's files.
+		files[privateDir+".gitignore"], names = []byte("*\n"), slices.Concat([]string{privateDir + ".gitignore"}, names)
+		claimed = append(claimed, privateDir)
+	}
+	if err := refuseExisting(dir, claimed); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -83,12 +90,16 @@ func (i *Import) Write(ctx context.Context, dir string, o compiler.Options) erro
 
 // addSecretsFile encrypts a stage's secrets if a .sops.yaml has a rule for one of the usual names, and returns the file's path.
 func (i *Import) addSecretsFile(ctx context.Context, dir string, s *stage) (string, error) {
-	plain, err := encode(s.secrets)
+	secrets := valueMap{}
+	for name, text := range s.secrets {
+		secrets[name] = text
+	}
+	plain, err := encode(secrets)
 	if err != nil {
 		return "", err
 	}
 	base := strings.TrimSuffix("secrets."+s.name, "."+defaultStage)
-	for _, name := range []string{base + ".enc.yaml", base + ".sops.yaml"} {
+	for _, name := range []string{base + ".enc.yaml", base + ".sops.yaml", base + ".yaml"} {
 		ciphertext, err := sops.Encrypt(ctx, filepath.Join(dir, name), plain)
 		if !errors.Is(err, sops.ErrNoRule) {
 			i.files[name] = ciphertext
@@ -101,7 +112,7 @@ func (i *Import) addSecretsFile(ctx context.Context, dir string, s *stage) (stri
 		return "", nil
 	}
 	name := privateDir + base + ".yaml"
-	i.files[name], i.files[privateDir+".gitignore"] = plain, []byte("*\n")
+	i.files[name] = plain
 	i.Report.note(name, "it holds credentials in plain text, since no .sops.yaml applies. Only you can read it, and git ignores it")
 	return name, nil
 }
@@ -136,13 +147,33 @@ func (i *Import) lockAndVerify(ctx context.Context, file string, o compiler.Opti
 			continue
 		}
 		for _, r := range s.releases {
-			compiled := plan.Resources[slices.IndexFunc(plan.Resources, func(c schema.Resource) bool { return c.ID == r.id })]
-			read, own := fields.Leaves(withIntegers(compiled.Chart.Values)), fields.Leaves(withIntegers(r.values))
-			for path, value := range own {
-				if len(r.encrypted) == 0 && !reflect.DeepEqual(read[path], value) {
-					i.Report.problem(r.id, "the value %s is not read back as it was written: check it", path)
-				}
+			if n := slices.IndexFunc(plan.Resources, func(c schema.Resource) bool { return c.ID == r.id }); n >= 0 {
+				i.verify(ctx, r, plan.Resources[n].Chart)
 			}
+		}
+	}
+}
+
+func (i *Import) verify(ctx context.Context, r *release, compiled *schema.Chart) {
+	read, own := fields.Leaves(withIntegers(compiled.Values)), fields.Leaves(withIntegers(r.values))
+	for _, path := range slices.Sorted(maps.Keys(own)) {
+		if len(r.encrypted) == 0 && !reflect.DeepEqual(read[path], own[path]) {
+			i.Report.problem(r.id, "the value %s is not read back as it was written: check it", path)
+		}
+	}
+	if len(r.integers) == 0 {
+		return
+	}
+	renderWith := func(integers ...int64) (bodies, error) {
+		c := *compiled
+		c.Integers = integers
+		return renderer{chart: &c, env: chart.Environment{Namespace: r.Namespace}}.render(ctx, c.Values, false)
+	}
+	fromFile, fileErr := renderWith()
+	for _, path := range slices.Sorted(maps.Keys(r.integers)) {
+		fromSet, setErr := renderWith(r.integers[path])
+		if !reflect.DeepEqual(fromFile, fromSet) || fileErr != nil && setErr != nil && printsAsFloat(r.integers[path]) {
+			i.Report.problem(r.id, "the chart renders %s in another way now that the number is in a file and not in `set`: quote it if the chart takes text", path)
 		}
 	}
 }
