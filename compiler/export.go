@@ -102,6 +102,10 @@ func notExportable(ctx context.Context, l *layout.Layout, r *schema.Resource) (d
 			has, alternative := describeLate(m.LateValues)
 			refuse(m.Source, m.Key.String(), has, alternative)
 		}
+		// Flux decrypts a whole object or a whole file, but a generator has split this file into keys.
+		if object.Field[string](m.Body, "data", "sops_mac") != "" {
+			refuse(m.Source, m.Key.String(), "the lines of an encrypted env file, which no cluster can decrypt", "write the Secret as a manifest, and encrypt that")
+		}
 	}
 	if r.Chart != nil && len(r.Chart.LateValues) > 0 {
 		has, alternative := describeLate(r.Chart.LateValues)

@@ -105,3 +105,10 @@ func TestListItems(t *testing.T) {
 		t.Errorf("used: got %s", got)
 	}
 }
+
+func TestAChartWithNoValuesHasNoNearestKey(t *testing.T) {
+	c, _ := newChart(t, "", "a: b", "")
+	if got := c.Nearest(Path{"old"}); got != nil {
+		t.Errorf("got %s", got)
+	}
+}

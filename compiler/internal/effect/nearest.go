@@ -10,7 +10,8 @@ import (
 
 // Nearest returns the key of the chart that the user most likely meant: the path itself if the chart has it, or nil.
 func (c *Chart) Nearest(path Path) Path {
-	if respelt := respell(c.outline.Defaults, path); respelt != nil {
+	// A chart with no defaults is no free-form map.
+	if respelt := respell(c.outline.Defaults, path); respelt != nil && len(c.outline.Defaults) > 0 {
 		return respelt
 	}
 	return moved(c.outline.Defaults, path)
