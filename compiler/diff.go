@@ -66,11 +66,11 @@ func diff(ctx context.Context, base *gitbase.Base, fetcher fetch.Fetcher, path s
 		if err = cmp.Or(err, base.LendIgnored(ctx, inputPaths(s, ""))); err != nil {
 			return nil, err
 		}
-		before, traced, err := compileSides(ctx, old, now, s, stage)
+		was, is, err := compileSides(ctx, old, now, s, stage)
 		if err != nil {
 			return nil, err
 		}
-		after := traced.Plan
+		before, after := was.Plan, is.Plan
 		keepUnchangedImages(ctx, base, before, after)
 		comparison, objects, err := o.compare(ctx, before, after)
 		if err != nil {
@@ -82,7 +82,7 @@ func diff(ctx context.Context, base *gitbase.Base, fetcher fetch.Fetcher, path s
 		}
 		if before != nil && after != nil {
 			// A new version may come from Renovate, or from an edit to CUE, and so with no review by update.
-			comparison.Warnings = values.lost(ctx, before, traced, func(id string) bool { return !maps.Equal(old.pinsOf(id), now.pinsOf(id)) })
+			comparison.Warnings = values.lost(ctx, was, is, func(id string) bool { return !maps.Equal(old.pinsOf(id), now.pinsOf(id)) })
 		}
 		comparisons = append(comparisons, comparison)
 		if after != nil {
@@ -101,8 +101,7 @@ func diff(ctx context.Context, base *gitbase.Base, fetcher fetch.Fetcher, path s
 }
 
 // compileSides compiles a stage of both sides at once. s is the working tree's.
-func compileSides(ctx context.Context, old, now *side, s *settings.Settings, stage string) (*schema.Plan, assemble.Result, error) {
-	var before assemble.Result
+func compileSides(ctx context.Context, old, now *side, s *settings.Settings, stage string) (before, after assemble.Result, err error) {
 	compiled := make(chan error)
 	go func() {
 		read, err := old.read(ctx, stage)
@@ -111,9 +110,9 @@ func compileSides(ctx context.Context, old, now *side, s *settings.Settings, sta
 		}
 		compiled <- inBase(err)
 	}()
-	after, err := now.assemble(ctx, s)
+	after, err = now.assemble(ctx, s)
 	err = cmp.Or(err, <-compiled)
-	return before.Plan, after, err
+	return before, after, err
 }
 
 // openSides gives the base the working tree's pins where it has none, so that adding a lock file is no change.

@@ -102,6 +102,9 @@ func notExportable(ctx context.Context, l *layout.Layout, r *schema.Resource) (d
 			has, alternative := describeLate(m.LateValues)
 			refuse(m.Source, m.Key.String(), has, alternative)
 		}
+		if local := object.Field[string](m.Body, "metadata", "annotations", "config.kubernetes.io/local-config"); local != "" && local != "false" {
+			refuse(m.Source, m.Key.String(), "the annotation config.kubernetes.io/local-config, for which kustomize leaves it out", "remove the annotation, or the object")
+		}
 		// Flux decrypts a whole object or a whole file, but a generator has split this file into keys.
 		if object.Field[string](m.Body, "data", "sops_mac") != "" {
 			refuse(m.Source, m.Key.String(), "the lines of an encrypted env file, which no cluster can decrypt", "write the Secret as a manifest, and encrypt that")

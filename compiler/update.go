@@ -138,7 +138,7 @@ func (o Options) compareStages(ctx context.Context, before, after survey) (stage
 		if len(notes) == 0 && maps.Equal(fingerprints(&old), fingerprints(&now)) {
 			continue
 		}
-		lost := values.lost(ctx, &old, stage.Result, func(string) bool { return true })
+		lost := values.lost(ctx, before[i].Result, stage.Result, func(string) bool { return true })
 		comparison, _, err := o.compare(ctx, &old, &now)
 		if err != nil {
 			// A new chart's schema often refuses some old values. The others are still worth knowing.

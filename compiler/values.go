@@ -3,7 +3,6 @@ package compiler
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/alchemy/alchemy/compiler/internal/assemble"
@@ -86,41 +85,6 @@ func (v *valueEffects) addStage(ctx context.Context, stage assemble.Result) {
 
 func (v *valueEffects) unusedEverywhere() []tree.Diagnostic {
 	return slices.DeleteFunc(v.unused, func(d tree.Diagnostic) bool { return v.used[writtenValue{d.At, effect.Path(d.Path[3:]).String()}] })
-}
-
-// lost lists, by resource, the values that had an effect on a stage's old chart and have none on its new one.
-// It tests the resources that isUpdated accepts.
-func (v *valueEffects) lost(ctx context.Context, before *schema.Plan, after assemble.Result, isUpdated func(id string) bool) map[string][]string {
-	lost, tracer := map[string][]string{}, trace.New(after)
-	for _, r := range after.Plan.Resources {
-		i := slices.IndexFunc(before.Resources, func(old schema.Resource) bool { return old.ID == r.ID && old.Chart != nil })
-		if i < 0 || r.Chart == nil || !isUpdated(r.ID) || reflect.DeepEqual(r.Chart.Files, before.Resources[i].Chart.Files) {
-			continue
-		}
-		// The old chart gets the new values, so that a feature which the user has just switched off is not blamed on the chart.
-		old, had := r, effect.Leaves(before.Resources[i].Chart.Values)
-		old.Chart = new(*r.Chart)
-		old.Chart.Files = before.Resources[i].Chart.Files
-		now := v.all(ctx, &r)
-		kept := slices.DeleteFunc(effect.Leaves(r.Chart.Values), func(path effect.Path) bool { return !containsPath(had, path) })
-		suspects := slices.DeleteFunc(slices.Clone(now.unused), func(path effect.Path) bool { return !containsPath(had, path) })
-		then, err := v.test(ctx, &old, suspects)
-		if err != nil || now.chart == nil {
-			continue
-		}
-		for _, path := range without(suspects, then.unused) {
-			lost[r.ID] = append(lost[r.ID], fmt.Sprintf("the value %s (%s) no longer has any effect: %s", path, tracer.ValueKey(r.ID, path), adviceFor(now.chart, path)))
-		}
-		lists := now.chart.ListsWithUnusedItems(ctx, without(kept, suspects))
-		for _, path := range then.chart.ListsWithUsedItems(ctx, lists) {
-			lost[r.ID] = append(lost[r.ID], fmt.Sprintf("the items of %s (%s) no longer have any effect: the chart at most tests whether it is set", path, tracer.ValueKey(r.ID, path)))
-		}
-	}
-	return lost
-}
-
-func without(paths, dropped []effect.Path) []effect.Path {
-	return slices.DeleteFunc(slices.Clone(paths), func(path effect.Path) bool { return containsPath(dropped, path) })
 }
 
 func containsPath(paths []effect.Path, path effect.Path) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/userkind"
+	"github.com/alchemy/alchemy/internal/source/kustomize"
 	"github.com/alchemy/alchemy/internal/source/limit"
 	"github.com/alchemy/alchemy/internal/source/userfile"
 	"github.com/alchemy/alchemy/schema"
@@ -38,6 +39,8 @@ type Result struct {
 	Notes []string
 	// Written is set, by id, when tracing.
 	Written map[string]Written
+	// Inflated has, by id, the charts that kustomizations rendered.
+	Inflated map[string][]kustomize.InflatedChart
 }
 
 // Written is what a resource's objects were made from.
@@ -56,13 +59,16 @@ func Plan(ctx context.Context, s *settings.Settings, o Options) Result {
 	for _, r := range c.kinds.Resources {
 		s.Values.IDs[r.ID.Text] = true
 	}
-	result := Result{Written: map[string]Written{}}
+	result := Result{Written: map[string]Written{}, Inflated: map[string][]kustomize.InflatedChart{}}
 	result.Plan, result.Diagnostics = c.run(ctx)
 	result.addSecretFiles(s)
 	hideCredentials(result.Plan, s, o.Sources.Fetcher.Uses())
 	for _, id := range c.ids {
 		r := c.resources[id]
 		result.Warnings = append(result.Warnings, r.report.Warnings...)
+		if r.expanded != nil {
+			result.Inflated[id] = r.expanded.Inflated
+		}
 		if o.Tracing && r.expanded != nil {
 			result.Written[id] = Written{r.id, r.spec, &r.plan, r.expanded.Origins}
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/source/kustomize"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -49,6 +50,8 @@ type Expanded struct {
 	Lacking string
 	// Origins holds the drafts that each object was made from.
 	Origins [][]any
+	// Inflated are the charts that a kustomization rendered, in no particular order.
+	Inflated []kustomize.InflatedChart
 }
 
 // MinObjects is the least number of objects that a resource declares, as written.
@@ -83,7 +86,7 @@ func (r *resource) finish() *Expanded {
 		r.plan.Outputs[name] = planOutput(value)
 	}
 	r.plan.Fingerprint = r.fingerprint()
-	return &Expanded{Plan: r.plan, Outputs: r.outputs, Lacking: r.lacking, Origins: r.origins}
+	return &Expanded{Plan: r.plan, Outputs: r.outputs, Lacking: r.lacking, Origins: r.origins, Inflated: r.inflated}
 }
 
 // planOutput is a value as the plan holds it.

@@ -81,6 +81,11 @@ func (r *resource) manifestReader(ctx context.Context, root userfile.Root, encry
 		Fetcher: r.fetcher(), Root: root, Shared: userfile.RepositoryOf(r.dir),
 		Encrypted: encrypted, Scope: r.decryptScope(), Charts: r.sources.Charts, Warn: warn, Deprecated: r.sources.Deprecated,
 	}
+	options.Inflated = func(c kustomize.InflatedChart) {
+		mu.Lock()
+		defer mu.Unlock()
+		r.inflated = append(r.inflated, c)
+	}
 	reader := options.Reader(ctx)
 	reader.Skip, reader.Listed = r.sources.IsStackFile, r.sources.Listed
 	return reader

@@ -3,6 +3,7 @@ package builtin
 import (
 	"github.com/alchemy/alchemy/compiler/internal/reference"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
+	"github.com/alchemy/alchemy/internal/source/kustomize"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -16,10 +17,11 @@ type resource struct {
 	sources  Sources
 	tracing  bool
 
-	plan    schema.Resource
-	outputs map[string]*tree.Node
-	lacking string
-	origins [][]any
+	plan     schema.Resource
+	outputs  map[string]*tree.Node
+	lacking  string
+	origins  [][]any
+	inflated []kustomize.InflatedChart
 	// meaning is what the fingerprint covers of the objects, the chart and the image.
 	meaning []any
 }

@@ -46,6 +46,13 @@ const (
 	Refuse
 )
 
+// InflatedChart is an entry of helmCharts. Chart has only the values that the user wrote, without the chart's own.
+type InflatedChart struct {
+	At              schema.Position
+	Name, Namespace string
+	Chart           schema.Chart
+}
+
 // inflate renders the nth entry of helmCharts, and returns the name of a file with its objects.
 func (r rewriter) inflate(ctx context.Context, entry types.HelmChart, home string, n int) (string, error) {
 	documents, err := r.render(ctx, entry, home)
@@ -89,6 +96,13 @@ func (r rewriter) render(ctx context.Context, entry types.HelmChart, home string
 	}
 	if err != nil {
 		return nil, err
+	}
+	if r.options.Inflated != nil && r.mount.root.Remote == "" {
+		inflated := InflatedChart{At: r.at, Name: entry.Name, Namespace: env.Namespace, Chart: *c}
+		if inflated.Chart.Values, err = r.values(ctx, entry, nil); err != nil {
+			return nil, err
+		}
+		r.options.Inflated(inflated)
 	}
 	if len(release.DeleteHooks) > 0 {
 		r.warn(fmt.Sprintf("the chart %s has delete hooks, which a kustomization cannot run at a delete: %s; make it a HelmChart resource to run them",

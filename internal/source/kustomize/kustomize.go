@@ -30,6 +30,8 @@ type Options struct {
 	Charts    Charts
 	// Warn and Deprecated may be nil, and are called from several goroutines.
 	Warn, Deprecated func(at schema.Position, message string)
+	// Inflated gets each entry of helmCharts in the user's own kustomizations. It too may be nil, and is called from several goroutines.
+	Inflated func(InflatedChart)
 }
 
 // Reader returns a reader of files and folders that also builds kustomizations.
