@@ -25,7 +25,7 @@ type Comparison struct {
 }
 
 // compare renders both plans, either of which may be nil. It also returns the objects of after.
-func (o Options) compare(ctx context.Context, before, after *schema.Plan) (Comparison, []*layout.Made, error) {
+func (o Options) compare(ctx context.Context, before, after *schema.Plan) (Comparison, []*layout.Object, error) {
 	apis, err := check.APIs(o.KubeVersion)
 	if err != nil {
 		return Comparison{}, nil, err

@@ -139,7 +139,7 @@ func describeLate(lateValues []schema.LateValue) (has, alternative string) {
 }
 
 // lateObjects names the objects in which a chart's late values show, plain or in base64, or else the chart.
-func lateObjects(objects []*layout.Made, c *schema.Chart) string {
+func lateObjects(objects []*layout.Object, c *schema.Chart) string {
 	var names []string
 	for _, m := range objects {
 		text, _ := object.Marshal(m.Body) // a body always encodes

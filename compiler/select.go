@@ -44,7 +44,7 @@ func (o Options) selection(resources []schema.Resource, edges map[string][]strin
 }
 
 // selectedObjects are in apply order.
-func (o Options) selectedObjects(ctx context.Context, plan *schema.Plan, how layout.Options) ([]*layout.Made, error) {
+func (o Options) selectedObjects(ctx context.Context, plan *schema.Plan, how layout.Options) ([]*layout.Object, error) {
 	l, err := layout.New(ctx, plan, how)
 	if err = cmp.Or(exported(err), failure(ctx, l.Diagnostics)); err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (o Options) selectedObjects(ctx context.Context, plan *schema.Plan, how lay
 	return o.selectFrom(plan, &l)
 }
 
-func (o Options) selectFrom(plan *schema.Plan, l *layout.Layout) ([]*layout.Made, error) {
+func (o Options) selectFrom(plan *schema.Plan, l *layout.Layout) ([]*layout.Object, error) {
 	selected, err := o.selection(plan.Resources, l.Edges)
 	if err != nil {
 		return nil, err
@@ -61,14 +61,14 @@ func (o Options) selectFrom(plan *schema.Plan, l *layout.Layout) ([]*layout.Made
 }
 
 // isOutside recognises the objects that no selected resource has. A shared object is listed under only one of its resources.
-func isOutside(l *layout.Layout, selected map[string]bool) func(*layout.Made) bool {
+func isOutside(l *layout.Layout, selected map[string]bool) func(*layout.Object) bool {
 	keys := map[object.Key]bool{}
 	for id := range selected {
 		for _, m := range l.Objects[id] {
 			keys[m.Key] = true
 		}
 	}
-	return func(m *layout.Made) bool { return !keys[m.Key] }
+	return func(m *layout.Object) bool { return !keys[m.Key] }
 }
 
 // Images lists the container images of a plan's objects and of all its hooks, sorted. One that is known only at apply time gets a warning instead.

@@ -125,7 +125,7 @@ func newStateForgetCommand(term *ui.Terminal) *cli.Command {
 				return term.JSON(map[string][]applier.ObjectRef{"forgotten": orEmpty(objects)})
 			}
 			for _, object := range objects {
-				term.Print("let go of " + object.String())
+				term.Print("left in the cluster: " + object.String())
 			}
 			if old && len(objects) == 0 {
 				term.Print(id + " has no old generation.")

@@ -52,7 +52,7 @@ type feedKey struct {
 	namespace string
 }
 
-// NewCache takes a config and a client for the same cluster, and makes no request. Close the cache when done.
+// NewCache takes a config and a client for the same cluster, and sends no request. Close the cache when done.
 func NewCache(config *rest.Config, client *kube.Client) (*Cache, error) {
 	c := &Cache{Client: client.NoRetryOnForbidden(), clock: &serverClock{}, changed: make(chan struct{}), feeds: map[feedKey]*feed{}}
 	config = rest.CopyConfig(config)

@@ -17,7 +17,7 @@ import (
 
 // StaleConfig names the ConfigMaps and Secrets that a revision's pods use, and will not find as they were.
 type StaleConfig struct {
-	// Changed ones were written by Alchemy after the revision was made.
+	// Changed ones were written by Alchemy after the revision was created.
 	Changed []string `json:"changed,omitempty"`
 	// Gone ones are used only by that revision, and no longer exist.
 	Gone []string `json:"gone,omitempty"`

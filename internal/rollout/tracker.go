@@ -33,7 +33,7 @@ type Tracker struct {
 	lastRead time.Time
 }
 
-// Track makes no request.
+// Track sends no request.
 func (c *Cache) Track(t Target) *Tracker { return &Tracker{Target: t, cache: c} }
 
 // Fetch returns the object, as its Go type if it is built in, or nil if it is gone. known is false while

@@ -96,7 +96,7 @@ type Stored struct {
 	Digest string `json:"digest"`
 }
 
-// Parts lists what the form is made of. A nil form has none.
+// Parts lists the blobs that hold the resource. A nil DataRef has none.
 func (f *DataRef) Parts() []Stored {
 	switch {
 	case f == nil:

@@ -1,4 +1,4 @@
-// Package state keeps the record of what a stack has made, in Secrets, behind a Lease.
+// Package state keeps the record of what a stack has deployed, in Secrets, behind a Lease.
 package state
 
 import (
@@ -42,7 +42,7 @@ type State struct {
 	History History `json:"history,omitzero"`
 }
 
-// New returns the state of a stack that has made nothing yet.
+// New returns the state of a stack that has deployed nothing yet.
 func New(stack, stage string) *State {
 	return &State{
 		Version: Version, Stack: stack, Stage: stage, Key: []byte(rand.Text()),
@@ -104,13 +104,13 @@ type Resource struct {
 	Health []schema.HealthRule `json:"health,omitempty"`
 	// Ignore has its rules, so that a rollback to a revision from before them still keeps to them.
 	Ignore []schema.IgnoreRule `json:"ignore,omitempty"`
-	// NewIdentity is set from before a workload is given an identity until its pods are made with it.
+	// NewIdentity is set from before a workload is given an identity until its pods are created with it.
 	NewIdentity bool `json:"newIdentity,omitempty"`
 	// Secrets names the environment variables that have ever gone into the objects.
 	Secrets []string `json:"secrets,omitempty"`
 	Release *Release `json:"release,omitempty"`
 	Image   *Image   `json:"image,omitempty"`
-	// DataRef is where the history has the resource. See AppliedForm.
+	// DataRef is where the history has the resource. See AppliedDataRef.
 	DataRef *DataRef     `json:"form,omitempty"`
 	Objects []*Entry     `json:"objects,omitempty"`
 	Cloud   []CloudEntry `json:"cloud,omitempty"`
@@ -137,7 +137,7 @@ type Image struct {
 	Reference   string `json:"reference"`
 }
 
-// Entry is a resource's hold on an object. An object is deleted when its last entry goes.
+// Entry is the record that a resource has an object. An object is deleted when its last entry goes.
 type Entry struct {
 	Cluster string `json:"cluster"`
 	object.Key
@@ -160,9 +160,9 @@ type Entry struct {
 	Spans Spans `json:"spans,omitempty"`
 	// Skipped marks a Job or a CRD that a rollback left as it was. It is a keyed digest of the resource as it was rolled back to.
 	Skipped string `json:"skipped,omitempty"`
-	// Old marks an object that the resource no longer makes. It goes at the end of an apply.
+	// Old marks an object that the resource no longer declares. It goes at the end of an apply.
 	Old bool `json:"old,omitempty"`
-	// Keep means let go, never delete.
+	// Keep means orphan, never delete.
 	Keep bool `json:"keep,omitempty"`
 	// Transient objects, hooks and Jobs with a TTL, may vanish without that being drift.
 	Transient bool               `json:"transient,omitempty"`
@@ -210,7 +210,7 @@ func (c *Entry) MaySend(path string) bool {
 // IsAdoption reports whether the entry is on an object that the stack is about to take over.
 func (c *Entry) IsAdoption() bool { return c.Phase == Adopting || c.Phase == Joining }
 
-// IsApplied reports whether the entry is on an ordinary object that the resource has applied and still makes.
+// IsApplied reports whether the entry is on an ordinary object that the resource has applied and still declares.
 func (c *Entry) IsApplied() bool {
 	return c.UID != "" && !c.Old && !c.Hook && !c.IsAdoption() && c.Skipped == ""
 }
@@ -243,7 +243,7 @@ const (
 	Leaving Phase = "leaving"
 )
 
-// CloudEntry is a resource's hold on something outside the cluster.
+// CloudEntry is the record that a resource has something outside the cluster.
 type CloudEntry struct {
 	Cluster string `json:"cluster"`
 	cluster.CloudResource

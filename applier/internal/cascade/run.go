@@ -9,7 +9,7 @@ import (
 )
 
 // Run is the rest of what a run does. The garbage collector takes an object only when all of its owners are gone,
-// so no delete can be judged alone.
+// so no delete can be checked alone.
 type Run struct {
 	// Own are the stack's objects.
 	Own []Own

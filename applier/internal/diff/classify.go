@@ -97,7 +97,7 @@ func permanentOwner(in Input, o *model.ObjectChange) string {
 	return ""
 }
 
-// pickRerun marks a Job or a hook that is made again although nothing in it has changed.
+// pickRerun marks a Job or a hook that is recreated although nothing in it has changed.
 func pickRerun(in Input, r *model.ResourceChange, o *model.ObjectChange, ask *model.Questions) {
 	var why string
 	switch {

@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// addCloudChanges says what is made and removed outside the clusters.
+// addCloudChanges says what is created and removed outside the clusters.
 func addCloudChanges(in Input, changes *model.ChangeSet) {
 	if in.Replan != nil {
 		r := changes.Resources[0]
@@ -34,7 +34,7 @@ func addCloudChanges(in Input, changes *model.ChangeSet) {
 			}
 		}
 		for _, resource := range r.Cloud {
-			// A cluster that was made again has another label, but the same account, roles and repositories.
+			// A cluster that was recreated has another label, but the same account, roles and repositories.
 			needed[placed{resource, r.Cluster.Account}] = true
 			change := model.CloudChange{CloudResource: resource, Action: model.Create}
 			if recorded[placed{resource, r.Cluster.Label}] {

@@ -134,7 +134,7 @@ func TestRemovals(t *testing.T) {
 		{"another stack's", func(s *scenario) { departs(s); s.sharedWithB(a) }, "r: drop ConfigMap/a (kept: stack b has it)", look},
 		{
 			"made anew by hand", func(s *scenario) { departs(s); s.exists(a, "kubectl") },
-			"r: drop ConfigMap/a (left: someone else has since made it under the same name)", look,
+			"r: drop ConfigMap/a (left: someone else has since created it under the same name)", look,
 		},
 		{
 			"renamed", func(s *scenario) { s.applied("old", a); s.wants("new", a) },

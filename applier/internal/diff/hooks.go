@@ -6,7 +6,7 @@ import (
 )
 
 // OneOffHooks gives the hooks of a delete or a test their actions. in.Observed must have the other stacks' records.
-// They get no dry run, since each may need what an earlier one makes.
+// They get no dry run, since each may need what an earlier one creates.
 func OneOffHooks(in Input, hooks *model.DesiredResource) *model.ResourceChange {
 	r := classify(in, hooks, &model.Questions{})
 	for _, o := range r.Objects {

@@ -13,7 +13,7 @@ func markNewIdentity(r *model.ResourceChange) {
 	if r.Scope != model.Whole || len(r.CloudChanges) == 0 || r.Spec.Workload.Identity == nil {
 		return
 	}
-	// What ties the identity to the pods is the last thing that a cloud makes.
+	// What ties the identity to the pods is the last thing that a cloud creates.
 	r.NewIdentity = r.CloudChanges[len(r.CloudChanges)-1].Action == model.Create || (r.Record != nil && r.Record.NewIdentity)
 	for _, o := range r.Objects {
 		rolls := o.Action == model.Create || o.Action == model.Recreate ||

@@ -50,7 +50,7 @@ func (p preflight) findPredecessors(triesAll bool) {
 	}
 }
 
-// mayBeAClash is false if the server finds fault with the name itself.
+// mayBeAClash is false if the server rejects the name itself.
 func mayBeAClash(refusal error) bool {
 	return (kube.IsFinal(refusal) || kube.IsFromWebhook(refusal)) &&
 		!slices.ContainsFunc(kube.Causes(refusal), func(cause metav1.StatusCause) bool { return cause.Field == "metadata.name" })

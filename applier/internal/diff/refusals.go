@@ -88,7 +88,7 @@ func isStuck(r *model.ResourceChange) bool {
 	return !slices.ContainsFunc(r.Objects, func(o *model.ObjectChange) bool { return o.Action != model.None && !kube.WasRetried(o.DryRunErr) })
 }
 
-// mayPassLater reports whether a refusal may be owed to something that this run has yet to make, change or learn.
+// mayPassLater reports whether a refusal may be owed to something that this run has yet to create, change or learn.
 func (p preflight) mayPassLater(o *model.ObjectChange) bool {
 	if o.Body.HasPlaceholders() || p.Wanted.Definition(o.ID).Outstanding() {
 		return true

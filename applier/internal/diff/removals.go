@@ -27,7 +27,7 @@ func addRemovals(in Input, changes *model.ChangeSet) {
 		r.Removals = droppedBy(in, r)
 	}
 	changes.RemovedResources = removed(in)
-	// One resource's wish to keep a shared object holds, whichever lets go last.
+	// One resource's wish to keep a shared object holds, whichever drops it last.
 	kept := map[model.ObjectID]bool{}
 	for _, m := range changes.Removals() {
 		kept[m.ID] = kept[m.ID] || m.Entry.Keep
@@ -47,7 +47,7 @@ func newRemoval(in Input, resource string, entry *state.Entry) *model.Removal {
 	return m
 }
 
-// droppedBy lists the recorded entries that a resource no longer makes.
+// droppedBy lists the recorded entries that a resource no longer declares.
 func droppedBy(in Input, r *model.ResourceChange) []*model.Removal {
 	if r.Record == nil || r.Scope == model.Unselected {
 		return nil

@@ -139,7 +139,7 @@ func warnOf(out *report.Reporter, resource string, warnings []string, removals [
 	}
 }
 
-// intend records, for the first write, all that the run will make. An apply marks an entry as leaving
+// intend records, for the first write, all that the run will create. An apply marks an entry as leaving
 // only when its time has come, so that it goes on protecting its object until then.
 func (r *run) intend() {
 	for _, resource := range list.Filter(r.changes.Resources, (*model.ResourceChange).Proceeds) {

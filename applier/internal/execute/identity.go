@@ -21,7 +21,7 @@ func (w *writer) passOnIdentity(ctx context.Context, o write, body model.FinalBo
 	return w.targetOf(o).Restart(ctx)
 }
 
-// awaitIdentity tries a pod until it gets credentials. One that is made too soon never gets any.
+// awaitIdentity tries a pod until it gets credentials. One that is created too soon never gets any.
 func (w *writer) awaitIdentity(ctx context.Context, o write, body model.FinalBody) error {
 	client, provider := w.targetOf(o).Client, w.Clusters.CloudOf(o.resource.ID)
 	template := object.PodTemplate(body.Content())

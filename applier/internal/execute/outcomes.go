@@ -113,7 +113,7 @@ func (o *Outcomes) Close(ctx context.Context) (map[string]Outcome, error) {
 	return o.byID, errors.Join(o.failures...)
 }
 
-// abridged keeps a fault that strikes every object of a level from filling the screen.
+// abridged keeps an error that affects every object of a level from filling the screen.
 func abridged(err error) error {
 	const most = 10
 	lines := strings.Split(err.Error(), "\n")

@@ -24,7 +24,7 @@ type progress struct {
 type receipt struct {
 	uid, resourceVersion string
 	generation           int64
-	// hook is all of the metadata, if some chart has the object as a hook, which it may delete or make again.
+	// hook is all of the metadata, if some chart has the object as a hook, which it may delete or recreate.
 	hook *kube.Object
 }
 

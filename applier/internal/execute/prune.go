@@ -12,7 +12,7 @@ import (
 // manyWrites is how often a run writes the whole state before it stops doing so for each resource that prunes.
 const manyWrites = 10
 
-// prunes are the removals that are made at their resources' turns.
+// prunes are the removals that run when their resources are applied.
 type prunes struct {
 	byResource map[string][]*model.Removal
 	// ahead is the one write that announces those whose turn is still to come, and err how it ended.

@@ -14,7 +14,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
-// schemaLag is how long a server may go on judging objects by a CRD's previous schema.
+// schemaLag is how long a server may go on validating objects against a CRD's previous schema.
 const schemaLag = 3 * time.Second
 
 // applyWhenServed applies the object, giving the server time to catch up with a CRD or a Namespace of this run.

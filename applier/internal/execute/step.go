@@ -111,7 +111,7 @@ func (t *step) replan(ctx context.Context) error {
 		t.withdrawDropped(planned)
 	}
 	if !r.Writes() || !t.Journal.Applying(r).Intend() {
-		return nil // most resources make just what was recorded for them
+		return nil // most resources declare just what was recorded for them
 	}
 	err = t.Journal.Save(ctx)
 	t.intended = time.Now()

@@ -200,7 +200,7 @@ func (w *writer) prepareCreation(ctx context.Context, o write, body model.FinalB
 	return w.targetOf(o).CreateWithReplicas(ctx, body, *o.KeptReplicas)
 }
 
-// deleteToRecreate deletes an object that is made again. A hook that must be kept is applied in place, if it is not one that runs.
+// deleteToRecreate deletes an object that is recreated. A hook that must be kept is applied in place, if it is not one that runs.
 func (w *writer) deleteToRecreate(ctx context.Context, o write) error {
 	candidate := keep.ForRecreate(o.DesiredObject, o.Live)
 	if o.Rerun {
@@ -213,7 +213,7 @@ func (w *writer) deleteToRecreate(ctx context.Context, o write) error {
 	return err
 }
 
-// deleteAndWait has the guard delete an object that is made again, or a hook that has served, and waits until it is gone.
+// deleteAndWait has the guard delete an object that is recreated, or a hook that has served, and waits until it is gone.
 func (w *writer) deleteAndWait(ctx context.Context, o write, candidate keep.Candidate, announced time.Time) (model.KeepReason, error) {
 	done := w.progressOf(o.ID)
 	done.sent.Store(true)

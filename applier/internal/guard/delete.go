@@ -50,11 +50,11 @@ func (g Guard) Delete(ctx context.Context, d Deletion) (outcome Outcome, err err
 	return outcome, err
 }
 
-// exactTries is how often a delete insists on the version that was judged. After that it insists
+// exactTries is how often a delete insists on the version that was checked. After that it insists
 // only on the UID, so that a controller which never stops writing the status cannot hold it up.
 const exactTries = 10
 
-// deleteAtVersion sends a delete that passes only if the object is still as it was judged. If not, it reads and judges it again.
+// deleteAtVersion sends a delete that passes only if the object is still as it was checked. If not, it reads and checks it again.
 func (g Guard) deleteAtVersion(ctx context.Context, d Deletion) (Outcome, error) {
 	// Deletes that start together share their reads. A namespace's pods are too many to list for each link of a chain,
 	// so those reads only have to follow the announcement.
@@ -66,7 +66,7 @@ func (g Guard) deleteAtVersion(ctx context.Context, d Deletion) (Outcome, error)
 			d.Live, err = d.Cluster.Client.Get(ctx, d.Ref, kube.Detail(d.ID.CanLoseData()))
 			d.Announced = time.Now() // whoever changed it has recorded that by now
 		}
-		// What is made again needs only the old object to be gone.
+		// What is recreated needs only the old object to be gone.
 		if d.Live == nil || (d.Purpose != keep.Remove && d.Live.GetUID() != planned.GetUID()) {
 			return Outcome{}, err
 		}

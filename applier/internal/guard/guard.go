@@ -1,4 +1,4 @@
-// Package guard makes every delete. It asks package cascade what each change takes with it, and decides what
+// Package guard sends every delete. It asks package cascade what each change takes with it, and decides what
 // that means: once for the plan, and again, on the object as it is then, just before the change is made.
 package guard
 
@@ -58,7 +58,7 @@ func (g Guard) CheckObjects(ctx context.Context, unchecked, run *model.ChangeSet
 	return changes, err
 }
 
-// Recheck fails if one of the removals would be refused by now, so that none of them is made.
+// Recheck fails if one of the removals would be refused by now, so that none of them starts.
 func (g Guard) Recheck(ctx context.Context, planned *Planned, removals []*model.Removal) error {
 	verdicts, err := g.assessRemovals(ctx, planned, removals, time.Now())
 	refused := &model.ChangeSet{}
@@ -109,7 +109,7 @@ func questionOf(c keep.Candidate, on *clusters.Cluster, planned *Planned, since 
 	return q
 }
 
-// refuseProtected refuses to delete an object that a protected resource has. A hook, and a Job that runs again, are made to be deleted.
+// refuseProtected refuses to delete an object that a protected resource has. A hook, and a Job that runs again, are meant to be deleted.
 func (g Guard) refuseProtected(q question) *refusal {
 	doing := map[keep.Purpose]string{keep.Remove: "delete ", keep.Recreate: "recreate "}[q.purpose]
 	if resource := g.Protector(q.ID); resource != "" && doing != "" && q.Next == nil {

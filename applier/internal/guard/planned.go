@@ -9,7 +9,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
-// Planned says what a ChangeSet deletes, and what it leaves. Each delete is judged against all of it.
+// Planned says what a ChangeSet deletes, and what it leaves. Each delete is checked against all of it.
 type Planned struct {
 	rules    keep.Rules
 	run      *cascade.Run
@@ -18,7 +18,7 @@ type Planned struct {
 	kept, recreated map[model.ObjectID]bool
 }
 
-// Index prepares a ChangeSet for judging deletes.
+// Index prepares a ChangeSet for checking deletes.
 func (g Guard) Index(changes *model.ChangeSet) *Planned {
 	p := &Planned{rules: g.Rules, run: cascade.NewRun(), removals: changes.Removals(), kept: map[model.ObjectID]bool{}, recreated: map[model.ObjectID]bool{}}
 	p.run.Stays = p.stays

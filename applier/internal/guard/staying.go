@@ -152,7 +152,7 @@ type release struct {
 	removals []*model.Removal
 }
 
-// has reports whether the chart made a PVC: itself, through a StatefulSet, or through an operator that passes on its label.
+// has reports whether the chart created a PVC: itself, through a StatefulSet, or through an operator that passes on its label.
 func (r release) has(id model.ObjectID, pvc *kube.Object) bool {
 	labelled := r.record.Identity == model.HelmRelease{Namespace: id.Namespace, Name: pvc.GetLabels()["app.kubernetes.io/instance"]}.Identity()
 	return labelled || slices.ContainsFunc(r.record.Objects, func(entry *state.Entry) bool {

@@ -247,7 +247,7 @@ func (r *Restored) offers(source *schema.Resource, part schema.Part) bool {
 	return true
 }
 
-// RolledBackFrom returns the number of the revision that the same files made, if it was rolled back and has not been applied since.
+// RolledBackFrom returns the number of the revision that the same files produced, if it was rolled back and has not been applied since.
 func RolledBackFrom(recorded *model.Recorded, plan *schema.Plan) int {
 	digest := planDigest(recorded, plan)
 	for _, entry := range slices.Backward(recorded.History.Revisions) {

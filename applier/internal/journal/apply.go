@@ -15,7 +15,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Applying makes the journal's entries for what one resource makes.
+// Applying makes the journal's entries for what one resource declares.
 type Applying struct {
 	journal  *Journal
 	resource *model.ResourceChange
@@ -28,7 +28,7 @@ func (a Applying) record() *state.Resource { return a.journal.records[a.resource
 
 func (a Applying) entry(id model.ObjectID) *state.Entry { return a.journal.entries[id][a.resource.ID] }
 
-// Intend records what the resource is about to make, and that it is half applied until Commit.
+// Intend records what the resource is about to create, and that it is half applied until Commit.
 // It reports whether that adds anything which must be saved before the first write.
 func (a Applying) Intend() (mustSave bool) {
 	r := a.resource
@@ -204,7 +204,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 			}
 		}
 		own.Atomic = atomic
-		own.Phase, own.Sending = "", o.Hook != nil // a hook may be made once more before the next save
+		own.Phase, own.Sending = "", o.Hook != nil // a hook may be created once more before the next save
 		if a.resource.Scope == model.Whole {
 			own.Digest, own.Masked, own.Generated = o.Digest, o.Body.SecretFields(), o.Generated
 		}
@@ -251,7 +251,7 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 	})
 }
 
-// MarkObsolete queues for pruning the objects that the resource no longer makes.
+// MarkObsolete queues for pruning the objects that the resource no longer declares.
 func (a Applying) MarkObsolete(ids []model.ObjectID) {
 	a.journal.edit(func() {
 		for _, id := range ids {

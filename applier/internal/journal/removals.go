@@ -168,7 +168,7 @@ func (j *Journal) drop(resource string, id model.ObjectID) {
 	}
 }
 
-// ForgetImage is saved before a cloud resource is removed, so that a later apply makes it, and its image, again.
+// ForgetImage is saved before a cloud resource is removed, so that a later apply recreates it and its image.
 func (j *Journal) ForgetImage(resource string) {
 	j.edit(func() { j.records[resource].Reapply, j.records[resource].Image = state.Incomplete, nil })
 }

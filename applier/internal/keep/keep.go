@@ -21,7 +21,7 @@ const (
 	Remove Purpose = iota
 	// CleanUp is for a hook's delete policy.
 	CleanUp
-	// Recreate is for an object that is made again because a field cannot be changed.
+	// Recreate is for an object that is recreated because a field cannot be changed.
 	Recreate
 	// Swap is for a StatefulSet that is orphan-deleted and created again, so that its pods and PVCs survive.
 	Swap
@@ -54,7 +54,7 @@ func ForCleanUp(o *model.DesiredObject, live *kube.Object) Candidate {
 	return Candidate{Purpose: CleanUp, ID: o.ID, Resource: o.Resource, Retained: o.Keep, Live: live}
 }
 
-// ForRecreate is the candidate of an object that is deleted in order to be made again.
+// ForRecreate is the candidate of an object that is deleted in order to be recreated.
 func ForRecreate(o *model.DesiredObject, live *kube.Object) Candidate {
 	c := ForCleanUp(o, live)
 	c.Purpose = Recreate
@@ -71,7 +71,7 @@ func ForSwap(o *model.DesiredObject, live *kube.Object) Candidate {
 	return c
 }
 
-// ForRerun is the candidate of a failed Job, or of a hook that is made anew each time.
+// ForRerun is the candidate of a failed Job, or of a hook that is recreated each time.
 func ForRerun(o *model.DesiredObject, live *kube.Object) Candidate {
 	c := ForCleanUp(o, live)
 	if o.ID.RunsOnce() {
@@ -80,7 +80,7 @@ func ForRerun(o *model.DesiredObject, live *kube.Object) Candidate {
 	return c
 }
 
-// Rules judges candidates for one run.
+// Rules decides which candidates stay, for one run.
 type Rules struct {
 	Request  model.Request
 	Recorded *model.Recorded
@@ -96,7 +96,7 @@ type facts struct {
 type rule func(facts) model.KeepReason
 
 // rules lists the reasons not to delete that count for each purpose. Being wanted is no reason
-// where the object is made again at once. Nor does its own resource's retain stop a rerun: a Job holds no data.
+// where the object is recreated at once. Nor does its own resource's retain stop a rerun: a Job holds no data.
 var rules = map[Purpose][]rule{
 	Remove:   {stillWanted, retained, stillRead, builtIn, holdsState, borrowed, outlivesRollback, keepPolicy, notOurs},
 	CleanUp:  {wantedByAnother, retained, retainedByAnother, builtIn, holdsState, keepPolicy, heldElsewhere},

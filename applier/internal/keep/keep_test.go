@@ -64,7 +64,7 @@ func TestReasons(t *testing.T) {
 		builtIn  = "kept: it is built into the cluster"
 		holds    = "kept: it holds the state"
 		never    = "kept: its adoption was never applied"
-		theirs   = "left: someone else has since made it under the same name"
+		theirs   = "left: someone else has since created it under the same name"
 		byB      = "kept: it is retained by stack b"
 		bHasIt   = "kept: stack b has it"
 	)

@@ -100,7 +100,7 @@ func (v *Values) typed(lateValue schema.LateValue, how Filling) any {
 	text := v.Get(lateValue.Parts[0])
 	other := how.ForSecrets != "" && lateValue.Parts[0].IsSecret() || text == "" && how.Placeholder == otherPlaceholder
 	if lateValue.Type == schema.LateBool {
-		// A boolean decides what a chart makes, so its placeholder is the right value.
+		// A boolean decides what a chart renders, so its placeholder is the right value.
 		part := lateValue.Parts[0]
 		isFalse := text == "false" || text == "" && sops.IsFalse(v.resources[part.Resource].Encrypted[part.Object], part.Text)
 		return isFalse == (other && !how.SameBooleans)

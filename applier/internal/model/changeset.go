@@ -44,7 +44,7 @@ type ResourceChange struct {
 	Resource
 	Objects []*ObjectChange
 	Leaving
-	// Blockers are the removals, of any resource, that must be made before it is applied.
+	// Blockers are the removals, of any resource, that must finish before it is applied.
 	Blockers []*Removal
 	// HooksLeftOut would overwrite an object that is meant to last. The resource keeps any entry that it has on them.
 	HooksLeftOut []ObjectID
@@ -136,7 +136,7 @@ func (r *ResourceChange) exists() bool {
 		slices.ContainsFunc(r.Objects, func(o *ObjectChange) bool { return o.Action != Create }))
 }
 
-// Prunes are the removals that are made when the resource is applied. An old generation goes last,
+// Prunes are the removals that run when the resource is applied. An old generation goes last,
 // and a predecessor just before the object that takes its place.
 func (r *ResourceChange) Prunes() []*Removal {
 	successors := list.Filter(r.Objects, func(o *ObjectChange) bool { return o.Predecessor != nil })

@@ -28,7 +28,7 @@ type Desired struct {
 // Reserved is the objects that the unselected resources may be about to take.
 type Reserved struct {
 	Keys map[object.Key]bool
-	// All is set when one of them is a changed chart, which might make anything.
+	// All is set when one of them is a changed chart, which might render anything.
 	All bool
 }
 
@@ -68,7 +68,7 @@ type DesiredObject struct {
 	Ignore *Ignore
 	// HoldsPassword marks a chart's Secret whose live values the chart needs.
 	HoldsPassword bool
-	// Digest is of the body as its resource made it.
+	// Digest is of the body as its resource rendered it.
 	Digest string
 	Source schema.Position
 	// Index is its place in the resource's spec, or FromChart.
@@ -150,7 +150,7 @@ const (
 	LabelsStale
 )
 
-// FromChart is the Index of an object that a chart made.
+// FromChart is the Index of an object that a chart rendered.
 const FromChart = -1
 
 // Kind is the object's kind at the version that is sent.

@@ -37,12 +37,12 @@ func ManagedByAlchemy(live *kube.Object) bool {
 	return slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Manager == kube.FieldManager })
 }
 
-// IsOurs tells the recorded object from one that someone else has made under its name.
+// IsOurs tells the recorded object from one that someone else has created under its name.
 func IsOurs(entry *state.Entry, live *kube.Object) bool {
 	if entry.UID != "" && !entry.Sending {
 		return entry.UID == string(live.GetUID())
 	}
-	// A run may have made the object and stopped before it saved the UID. An object
+	// A run may have created the object and stopped before it saved the UID. An object
 	// with no fields, such as a bare Namespace, has no manager but those of its status.
 	hasManager := slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Subresource == "" })
 	return entry.UID == string(live.GetUID()) || ManagedByAlchemy(live) || !hasManager

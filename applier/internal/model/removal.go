@@ -110,7 +110,7 @@ func (r KeepReason) String() string {
 	case NeverAdopted:
 		return "kept: its adoption was never applied"
 	case SomeoneElses:
-		return "left: someone else has since made it under the same name"
+		return "left: someone else has since created it under the same name"
 	case OutlivesRollback:
 		return "kept: a rollback deletes no " + r.By
 	case Borrowed:

@@ -118,7 +118,7 @@ type Release struct {
 	Rotates bool
 	// Kept are the objects that it left out only because it found that they exist.
 	Kept []ObjectID
-	// MayChange means that the render when it is applied may make other objects.
+	// MayChange means that the render when it is applied may give other objects.
 	MayChange bool
 }
 
@@ -184,7 +184,7 @@ func (r *Resource) NeedsBuild() bool {
 	return r.Scope == Whole && r.Image != nil && r.Image.Reference == ""
 }
 
-// Entries lists the recorded entries for what the resource made last.
+// Entries lists the recorded entries for what the resource declared last.
 func (r *Resource) Entries() []*state.Entry {
 	if r.Record == nil {
 		return nil

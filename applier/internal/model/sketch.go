@@ -8,7 +8,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// Sketch is what the resource makes, as far as can be told with no cluster and no render.
+// Sketch is what the resource declares, as far as can be told with no cluster and no render.
 func (r *Resource) Sketch() []object.Declared {
 	var declared []object.Declared
 	add := func(key object.Key, defines *object.Definition) {

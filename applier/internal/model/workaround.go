@@ -30,7 +30,7 @@ type VolumeOrigin struct {
 	Ordinal  int64
 }
 
-// OriginOf recognises a PVC that a StatefulSet made, by its name.
+// OriginOf recognises a PVC that a StatefulSet created, by its name.
 func OriginOf(volume, set *kube.Object) (origin VolumeOrigin, declared bool) {
 	for _, template := range object.Items(set.Object, "spec", "volumeClaimTemplates") {
 		name := object.Field[string](template, "metadata", "name")

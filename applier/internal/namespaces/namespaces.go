@@ -127,7 +127,7 @@ func (s *Merger) MergeReplanned(d *model.DesiredResource, live model.Live, recor
 	return nil
 }
 
-// namespaceIDs lists the Namespaces that the resource makes, or may still make.
+// namespaceIDs lists the Namespaces that the resource declares, or may still declare.
 func namespaceIDs(d *model.DesiredResource) []model.ObjectID {
 	var ids []model.ObjectID
 	for _, id := range d.Wants() {

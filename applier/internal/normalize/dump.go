@@ -49,14 +49,14 @@ func dropSystemMetadata(key object.Key, body map[string]any) {
 	if key.Is(object.PVC) && object.Field[string](metadata, "annotations", "pv.kubernetes.io/bound-by-controller") != "" {
 		drop(object.Field[map[string]any](body, "spec"), "volumeName")
 	}
-	// An owner is named by its UID. Once it has been made again, that would get the object collected.
+	// An owner is named by its UID. Once it has been recreated, that would get the object collected.
 	drop(metadata, "ownerReferences")
 	dropFrom(metadata, "annotations", systemAnnotations...)
 	metadata["finalizers"] = slices.DeleteFunc(object.Field[[]any](metadata, "finalizers"), func(name any) bool { return slices.Contains(systemFinalizers, name) })
 	dropEmpty(metadata, "finalizers")
 }
 
-// dropAssigned takes out what was given to the one object that was dumped, and would not fit one that is made again.
+// dropAssigned takes out what was given to the one object that was dumped, and would not fit one that is recreated.
 func dropAssigned(key object.Key, body map[string]any, managers []map[string]any) {
 	spec := object.Field[map[string]any](body, "spec")
 	switch key.GroupKind() {

@@ -33,7 +33,7 @@ type pass struct {
 	hidden []object.Key
 }
 
-// output is what one pass made and used.
+// output is what one pass rendered and used.
 type output struct {
 	objects               []*model.DesiredObject
 	otherHooks            []map[string]any
@@ -52,7 +52,7 @@ type output struct {
 	missed, foundSecret bool
 }
 
-// run makes the resource's own objects, and then its chart's. The output is never nil.
+// run renders the resource's own objects, and then its chart's. The output is never nil.
 func (r *renderer) run(ctx context.Context, p pass) (*output, error) {
 	out := &output{found: map[object.Key]bool{}}
 	for index, o := range r.in.Spec.Objects {

@@ -1,4 +1,4 @@
-// Package render makes one resource's objects from its spec, its late values and what its chart asks the cluster.
+// Package render builds one resource's objects from its spec, its late values and what its chart asks the cluster.
 // It also says where each field came from, and what was asked. It writes nothing, and does not change its input.
 package render
 

@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// readCRDsAhead reads the metadata of the charts' stamped CRDs while the charts render. Even for that
+// readCRDsAhead reads the metadata of the charts' CRDs that have a live digest while the charts render. Even for that
 // the server decodes each whole schema, which takes it longer than all other reads together.
 func (x reader) readCRDsAhead(ctx context.Context, resources []*model.Resource) (wait func() model.Live) {
 	var reads []model.LiveRead

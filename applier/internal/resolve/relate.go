@@ -10,7 +10,7 @@ import (
 	"github.com/alchemy/alchemy/internal/state"
 )
 
-// relate infers the resources' edges, and refuses an object that is made twice in different ways.
+// relate infers the resources' edges, and refuses an object that is declared twice in different ways.
 func relate(resources []*model.DesiredResource) error {
 	written, changing := map[string][]string{}, map[string]bool{}
 	providers := chooseCRDCopies(resources)
@@ -66,7 +66,7 @@ func declaredBy(r *model.DesiredResource) []object.Declared {
 	return made
 }
 
-// distinct drops a resource's second copy of an object, unless one is a hook: a chart may make an object early, and again later.
+// distinct drops a resource's second copy of an object, unless one is a hook: a chart may render an object early, and again later.
 func distinct(objects []*model.DesiredObject) []*model.DesiredObject {
 	seen := map[model.ObjectID]bool{}
 	return list.Filter(objects, func(o *model.DesiredObject) bool {

@@ -47,7 +47,7 @@ func (r *Resolver) readOthers(ctx context.Context) namespaces.ReadOthers {
 	return func(id model.ObjectID) (*model.Others, error) { return r.Others(ctx, id) }
 }
 
-// Resolve settles what each selected resource makes, and returns that with what is there now.
+// Resolve settles what each selected resource declares, and returns that with what is there now.
 func (r *Resolver) Resolve(ctx context.Context, plan *schema.Plan) (*model.Desired, model.Live, error) {
 	resources, err := selection.Select(WithNumberedPorts(plan), r.Recorded, r.Request)
 	if err != nil {

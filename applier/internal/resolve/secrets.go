@@ -31,7 +31,7 @@ func (r *Resolver) readSecrets(ctx context.Context, resources []*model.Resource)
 			if r.Request.KeepLiveSecrets {
 				r.Out.Warn("", "%s, so what depends on it keeps its live value", reason)
 			} else if r.Request.Preview && !r.Request.AsApplied {
-				d.Note("%s, so this resource cannot be judged, and counts as a change", reason)
+				d.Note("%s, so this resource cannot be compared, and counts as a change", reason)
 			}
 		}
 	}

@@ -20,7 +20,7 @@ func (x reader) trustsLiveDigests(d *model.Resource) bool {
 }
 
 // recordedLiveDigest is the object's recorded live digest, if the run would only send again what was sent last.
-// A Namespace is still to be merged with other resources', and a hook is made anew.
+// A Namespace is still to be merged with other resources', and a hook is recreated.
 func (x reader) recordedLiveDigest(d *model.Resource, o *model.DesiredObject) string {
 	entry := x.recorded.Entry(o.ID)
 	same := entry != nil && entry.IsApplied() && !entry.Sending && entry.Digest == o.Digest && !o.Body.HasPlaceholders()

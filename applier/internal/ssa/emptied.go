@@ -53,7 +53,7 @@ func fieldAt(body map[string]any, path fieldpath.Path) field {
 	return field{holder, *path[len(path)-1].FieldName}
 }
 
-// defeatsApply knows the two faults. An apply that takes the last entry leaves a null, which the server refuses or
+// defeatsApply knows the two server bugs. An apply that takes the last entry leaves a null, which the server refuses or
 // stores. And a null that is sent leaves a map in place if the server gave it defaults. ours counts the live entries that would go.
 func defeatsApply(sent, live field, ours int) bool {
 	value, isSent := sent.holder[sent.name]

@@ -130,7 +130,7 @@ func notAdmitted(err error) error {
 	return fmt.Errorf("it must be replaced to take this change, and its replacement would not be admitted: %w", err)
 }
 
-// CreateWithReplicas makes a workload with a count that the body does not set, and that no later apply resets.
+// CreateWithReplicas creates a workload with a count that the body does not set, and that no later apply resets.
 func (o Object) CreateWithReplicas(ctx context.Context, body model.FinalBody, replicas int64) error {
 	created, err := o.Client.Apply(ctx, o.Ref, fields.Overlay(body.Content(), map[string]any{"spec": map[string]any{"replicas": replicas}}))
 	if err != nil {

@@ -33,9 +33,9 @@ func (g growth) explain(err error) error {
 	case err == nil:
 		return nil
 	case !g.bound:
-		return fmt.Errorf("its claim %s has no volume yet, so it cannot grow to %s", g.ref.Name, g.size)
+		return fmt.Errorf("its PVC %s has no volume yet, so it cannot grow to %s", g.ref.Name, g.size)
 	}
-	return fmt.Errorf("its claim %s cannot grow to %s: %w", g.ref.Name, g.size, err)
+	return fmt.Errorf("its PVC %s cannot grow to %s: %w", g.ref.Name, g.size, err)
 }
 
 // sizeOf is what a PVC or a claim template asks for. The server refuses one that is no quantity.
@@ -83,14 +83,14 @@ func (o Object) findGrowth(ctx context.Context, live *kube.Object, next map[stri
 func (o Object) tryGrowth(ctx context.Context, live *kube.Object, next map[string]any) (string, error) {
 	found, err := o.findGrowth(ctx, live, next)
 	if err != nil || len(found) == 0 {
-		return "the claims that exist stay as they are", err
+		return "the PVCs that exist stay as they are", err
 	}
 	for _, err := range parallel.Map(found, func(g growth) error { return g.explain(o.Client.NoRetryOnForbidden().TryPatch(ctx, g.ref, g.patch())) }) {
 		if err != nil {
 			return "", err
 		}
 	}
-	return "its claims grow: " + strings.Join(list.Map(found, func(g growth) string { return g.ref.Name + " to " + g.size.String() }), ", "), nil
+	return "its PVCs grow: " + strings.Join(list.Map(found, func(g growth) string { return g.ref.Name + " to " + g.size.String() }), ", "), nil
 }
 
 func (o Object) growVolumes(ctx context.Context, live *kube.Object, next map[string]any) error {

@@ -45,7 +45,7 @@ type Write struct {
 	Defines                      *object.Definition
 }
 
-// Outstanding reports whether the run has yet to make or change the object.
+// Outstanding reports whether the run has yet to create or change the object.
 func (w Write) Outstanding() bool { return w.Differs && !w.Applied }
 
 // New indexes what a stack desires.
@@ -61,7 +61,7 @@ func New(recorded *model.Recorded, desired *model.Desired, live model.Live) *Ind
 	return x
 }
 
-// Replace sets what a resource wants, now that it has been planned again. It fails if another makes one of its objects differently.
+// Replace sets what a resource wants, now that it has been planned again. It fails if another declares one of its objects differently.
 func (x *Index) Replace(r *model.DesiredResource, live model.Live) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -113,7 +113,7 @@ func (x *Index) add(r *model.DesiredResource, live model.Live) {
 	}
 }
 
-// ownersOf describes a resource's objects: as it makes them now if it is applied in full, and else as they are recorded.
+// ownersOf describes a resource's objects: as it declares them now if it is applied in full, and else as they are recorded.
 func ownersOf(r *model.DesiredResource) map[model.ObjectID]Owner {
 	known := map[model.ObjectID]Owner{}
 	for _, entry := range r.Entries() {

@@ -1,4 +1,4 @@
-// Package layout lists all that a plan makes, with its charts rendered offline, and puts it in apply order.
+// Package layout lists all the objects of a plan, with its charts rendered offline, and puts it in apply order.
 package layout
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-// TooManyObjects is the message for a stack that makes more than the limit.
+// TooManyObjects is the message for a stack that has more than the limit.
 var TooManyObjects = fmt.Sprintf("the stack makes more objects than the limit of %d", userfile.MaxObjects)
 
 // parallel is how many charts are rendered at once.
@@ -41,8 +41,8 @@ type Options struct {
 	Warn func(string)
 }
 
-// Made is one object of one resource.
-type Made struct {
+// Object is one object of one resource.
+type Object struct {
 	schema.Object
 	Resource *schema.Resource
 	// Index is its place in the resource's Objects, or Rendered.
@@ -69,11 +69,11 @@ const (
 // Rendered is the Index of a chart's object.
 const Rendered = -1
 
-// Layout is all that a plan makes, as far as that is known offline.
+// Layout is all the objects of a plan, as far as that is known offline.
 type Layout struct {
 	object.Relations
 	// Objects is by resource.
-	Objects     map[string][]*Made
+	Objects     map[string][]*Object
 	Diagnostics []tree.Diagnostic
 	charts      map[string]*rendering
 }
@@ -85,14 +85,14 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	}
 	ctx = limit.GivingUp(ctx)
 	charts := renderAll(ctx, plan, o)
-	lists, diags := make([][]*Made, len(plan.Resources)), make([][]tree.Diagnostic, len(plan.Resources))
+	lists, diags := make([][]*Object, len(plan.Resources)), make([][]tree.Diagnostic, len(plan.Resources))
 	for i := range plan.Resources {
 		r := &plan.Resources[i]
 		for index, own := range r.Objects {
-			lists[i] = append(lists[i], &Made{Object: own, Resource: r, Index: index})
+			lists[i] = append(lists[i], &Object{Object: own, Resource: r, Index: index})
 		}
 		if rendered := charts[r.ID]; rendered != nil {
-			var objects []*Made
+			var objects []*Object
 			objects, diags[i] = rendered.objects(o.Warn)
 			lists[i] = append(lists[i], objects...)
 		}
@@ -100,7 +100,7 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 	if err := ctx.Err(); err != nil {
 		return Layout{}, err
 	}
-	l := Layout{Objects: map[string][]*Made{}, Diagnostics: slices.Concat(diags...), charts: charts}
+	l := Layout{Objects: map[string][]*Object{}, Diagnostics: slices.Concat(diags...), charts: charts}
 	all := slices.Concat(lists...)
 	if len(all) > userfile.MaxObjects {
 		return l, tree.Diagnostics{all[userfile.MaxObjects].Diagnostic(TooManyObjects)}
@@ -124,7 +124,7 @@ func New(ctx context.Context, plan *schema.Plan, o Options) (Layout, error) {
 }
 
 // settleNamespaces gives or takes the namespace of each object whose kind is built in or defined by the stack.
-func settleNamespaces(all []*Made) {
+func settleNamespaces(all []*Object) {
 	defined := map[kubeschema.GroupKind]bool{}
 	for _, m := range all {
 		if d := object.Defined(m.Body); d != nil {
@@ -149,7 +149,7 @@ func settleNamespaces(all []*Made) {
 	}
 }
 
-func (l *Layout) relate(plan *schema.Plan, all []*Made) {
+func (l *Layout) relate(plan *schema.Plan, all []*Object) {
 	written := make(map[string][]string, len(plan.Resources))
 	for _, r := range plan.Resources {
 		written[r.ID] = r.DependsOn
@@ -158,7 +158,7 @@ func (l *Layout) relate(plan *schema.Plan, all []*Made) {
 	for i, m := range all {
 		makes[i] = object.Declared{Resource: m.Resource.ID, Cluster: m.cluster(), Key: m.Key, Defines: object.Defined(m.Body), Source: m.position(), Body: m.Body}
 		makes[i].Optional = m.inCRDsFolder && m.Key.Is(object.CRD)
-		// A chart may make one object as several hooks.
+		// A chart may render one object as several hooks.
 		if m.phase != noHook {
 			makes[i].Body = nil
 		}
@@ -174,14 +174,14 @@ func (l *Layout) relate(plan *schema.Plan, all []*Made) {
 }
 
 // cluster is equal for connections that are known, offline, to be the same.
-func (m *Made) cluster() string {
+func (m *Object) cluster() string {
 	c := m.Resource.Cluster
 	c.Registry, c.ID = "", ""
 	return fmt.Sprintf("%q", c)
 }
 
 // position is the object's place in a user's file. A template has none, since the chart may be remote.
-func (m *Made) position() schema.Position {
+func (m *Object) position() schema.Position {
 	if m.Index == Rendered {
 		return m.Resource.Source
 	}
@@ -189,13 +189,13 @@ func (m *Made) position() schema.Position {
 }
 
 // Diagnostic is an error at the object's place.
-func (m *Made) Diagnostic(message string) tree.Diagnostic {
+func (m *Object) Diagnostic(message string) tree.Diagnostic {
 	return tree.Diagnostic{At: m.position(), Path: tree.Path{"resources", m.Resource.ID}, Message: message}
 }
 
 // All lists every resource's objects, in the order of the plan.
-func (l *Layout) All(plan *schema.Plan) []*Made {
-	var all []*Made
+func (l *Layout) All(plan *schema.Plan) []*Object {
+	var all []*Object
 	for _, r := range plan.Resources {
 		all = append(all, l.Objects[r.ID]...)
 	}

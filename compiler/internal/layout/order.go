@@ -9,7 +9,7 @@ import (
 )
 
 // InOrder lists the objects in apply order. A shared one is there once.
-func (l *Layout) InOrder(plan *schema.Plan) []*Made {
+func (l *Layout) InOrder(plan *schema.Plan) []*Object {
 	type placed struct {
 		cluster string
 		key     object.Key
@@ -18,17 +18,17 @@ func (l *Layout) InOrder(plan *schema.Plan) []*Made {
 	for i, r := range plan.Resources {
 		ids[i] = r.ID
 	}
-	var ordered []*Made
-	first := map[placed]*Made{}
+	var ordered []*Object
+	first := map[placed]*Object{}
 	for _, id := range object.Order(ids, l.Edges) {
-		var early []*Made
+		var early []*Object
 		for _, needed := range l.Early[id] {
-			maker := l.Objects[needed.Resource]
-			early = append(early, maker[slices.IndexFunc(maker, func(m *Made) bool { return m.Key == needed.Key })])
+			objects := l.Objects[needed.Resource]
+			early = append(early, objects[slices.IndexFunc(objects, func(m *Object) bool { return m.Key == needed.Key })])
 		}
-		for _, m := range append(early, slices.SortedStableFunc(slices.Values(l.Objects[id]), compareMade)...) {
+		for _, m := range append(early, slices.SortedStableFunc(slices.Values(l.Objects[id]), compareObjects)...) {
 			at := placed{m.cluster(), m.Key}
-			// Only a chart that makes one object as several hooks has it more than once.
+			// Only a chart that renders one object as several hooks has it more than once.
 			if other := first[at]; other == nil || other.Resource == m.Resource && (m.phase != noHook || other.phase != noHook) {
 				first[at], ordered = m, append(ordered, m)
 			}
@@ -37,9 +37,9 @@ func (l *Layout) InOrder(plan *schema.Plan) []*Made {
 	return ordered
 }
 
-// compareMade is the order within a resource.
-func compareMade(a, b *Made) int {
-	phaseOf := func(m *Made) phase {
+// compareObjects is the order within a resource.
+func compareObjects(a, b *Object) int {
+	phaseOf := func(m *Object) phase {
 		if m.phase == noHook && m.Key.Is(object.Namespace, object.CRD) {
 			return beforeHooks
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // WithPlaceholders finds the objects that hold a placeholder for a late value, or something made from one.
-func (l *Layout) WithPlaceholders(ctx context.Context) (map[*Made]bool, error) {
+func (l *Layout) WithPlaceholders(ctx context.Context) (map[*Object]bool, error) {
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	inCharts := map[string]*[]bool{}
@@ -26,7 +26,7 @@ func (l *Layout) WithPlaceholders(ctx context.Context) (map[*Made]bool, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	found := map[*Made]bool{}
+	found := map[*Object]bool{}
 	for id, objects := range l.Objects {
 		for i, m := range objects {
 			// A chart's objects come after the resource's own.

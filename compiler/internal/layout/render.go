@@ -108,7 +108,7 @@ func (l *Layout) Unstable(ctx context.Context, id string) ([]object.Key, error) 
 	return chart.Unstable(ctx, *r.resource.Chart, r.env, r.release.Usage)
 }
 
-func (r *rendering) objects(warn func(string)) ([]*Made, []tree.Diagnostic) {
+func (r *rendering) objects(warn func(string)) ([]*Object, []tree.Diagnostic) {
 	release := r.release
 	if r.err != nil {
 		return nil, tree.DiagnosticsOf(r.err, r.resource.Source, tree.Path{"resources", r.resource.ID})
@@ -118,9 +118,9 @@ func (r *rendering) objects(warn func(string)) ([]*Made, []tree.Diagnostic) {
 			warn(r.resource.ID + ": " + warning)
 		}
 	}
-	objects := make([]*Made, len(release.Objects))
+	objects := make([]*Object, len(release.Objects))
 	for i, one := range release.Objects {
-		objects[i] = &Made{Object: one.Object, Resource: r.resource, Index: Rendered, inCRDsFolder: one.InCRDsFolder}
+		objects[i] = &Object{Object: one.Object, Resource: r.resource, Index: Rendered, inCRDsFolder: one.InCRDsFolder}
 		if hook := one.Hook; hook != nil {
 			objects[i].phase, objects[i].hookOrder = postHook, hook.Order
 			if slices.ContainsFunc(hook.Events, func(event string) bool { return strings.HasPrefix(event, "pre-") }) {
@@ -132,7 +132,7 @@ func (r *rendering) objects(warn func(string)) ([]*Made, []tree.Diagnostic) {
 }
 
 // IsRenderedLate reports whether a chart put a late value, as written, at the path.
-func (m *Made) IsRenderedLate(path []string) bool {
+func (m *Object) IsRenderedLate(path []string) bool {
 	if m.Index != Rendered || len(m.Resource.Chart.LateValues) == 0 {
 		return false
 	}

@@ -55,7 +55,7 @@ func Read(ctx context.Context, s *settings.Settings) Set {
 }
 
 // Check reports the rules that the objects violate, as far as the objects are known offline.
-func (s Set) Check(ctx context.Context, objects []*layout.Made) (diags, warnings []tree.Diagnostic) {
+func (s Set) Check(ctx context.Context, objects []*layout.Object) (diags, warnings []tree.Diagnostic) {
 	violations, diags := findViolations(ctx, s.Policies, len(objects), func(i int) (subject, error) { return offlineSubject(objects[i]) })
 	for _, v := range violations {
 		m := objects[v.Subject]
@@ -73,7 +73,7 @@ func (s Set) Check(ctx context.Context, objects []*layout.Made) (diags, warnings
 	return diags, warnings
 }
 
-func offlineSubject(m *layout.Made) (subject, error) {
+func offlineSubject(m *layout.Object) (subject, error) {
 	in := schema.PolicySubject{Body: m.Body, Exempt: m.Resource.Exempt}
 	// A template can put a late value anywhere, so in a chart's object it is recognised by its text.
 	if m.Index == layout.Rendered && len(m.Resource.Chart.LateValues) > 0 {

@@ -30,7 +30,7 @@ type Tracer struct {
 func New(result assemble.Result) Tracer { return Tracer{result, map[string][]*tree.Node{}} }
 
 // ObjectDiagnostic puts a problem at the value that caused it.
-func (t Tracer) ObjectDiagnostic(m *layout.Made, p check.Problem) tree.Diagnostic {
+func (t Tracer) ObjectDiagnostic(m *layout.Object, p check.Problem) tree.Diagnostic {
 	r := t.Written[m.Resource.ID]
 	where := fmt.Sprintf("%s %s: %s", m.Key.Kind, m.Key.Name, tree.BodyPath(m.Body, p.Path))
 	f := m.Diagnostic(strings.TrimSuffix(where, ": ") + ": " + p.Message)
@@ -130,7 +130,7 @@ func (t Tracer) documents(name string) []*tree.Node {
 }
 
 // document finds an object in its file: the first of its kind and name from its line on.
-func (t Tracer) document(m *layout.Made) *tree.Node {
+func (t Tracer) document(m *layout.Object) *tree.Node {
 	for _, document := range t.documents(m.Source.File) {
 		for _, n := range append([]*tree.Node{document}, document.Get("items").Elements()...) {
 			if n.Get("kind").String() == m.Key.Kind && n.Get("metadata", "name").String() == m.Key.Name && n.At.Line >= m.Source.Line {

@@ -32,7 +32,7 @@ func (c cloud) open(ctx context.Context) (*session, error) {
 
 func (c cloud) Needs(w cluster.Workload) []cluster.CloudResource {
 	l := location{region: c.route.EKS.Region, cluster: c.route.EKS.Name}
-	if s, err := c.session(); err == nil { // without one nothing can be made either
+	if s, err := c.session(); err == nil { // without one nothing can be created either
 		l = s.location
 	}
 	var needs []cluster.CloudResource

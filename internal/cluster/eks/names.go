@@ -8,7 +8,7 @@ import (
 	"github.com/alchemy/alchemy/internal/cluster"
 )
 
-// location is a cluster within an account. It names and tags what is made for that cluster.
+// location is a cluster within an account. It names and tags what is created for that cluster.
 type location struct{ region, cluster string }
 
 func (l location) String() string { return l.region + "/" + l.cluster }

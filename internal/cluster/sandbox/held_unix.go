@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// createHeld makes an empty file that counts as held until this process, and each child that is given it, has closed it.
+// createHeld creates an empty file that counts as held until this process, and each child that is given it, has closed it.
 func createHeld(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// createHeld makes an empty file that counts as held until this process, and each child that is given it, has closed it.
+// createHeld creates an empty file that counts as held until this process, and each child that is given it, has closed it.
 func createHeld(path string) (*os.File, error) { return openAsOnlyWriter(path, windows.CREATE_ALWAYS) }
 
 func isHeld(path string) bool {

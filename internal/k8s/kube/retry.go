@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// send makes the request, and makes it again for as long as that may help.
+// send sends the request, and repeats it for as long as that may help.
 func (s *sender) send(ctx context.Context, r request) ([]byte, error) {
 	backoff := newBackoff()
 	var deadline time.Time

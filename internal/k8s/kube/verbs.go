@@ -103,7 +103,7 @@ func (c *Client) list(ctx context.Context, in Collection, selector string, detai
 	}
 }
 
-// Apply makes a forced server-side apply, and returns the object's metadata.
+// Apply sends a forced server-side apply, and returns the object's metadata.
 func (c *Client) Apply(ctx context.Context, ref Ref, body map[string]any) (*Object, error) {
 	return c.apply(ctx, ref, body, Metadata, false)
 }
@@ -132,7 +132,7 @@ func (c *Client) apply(ctx context.Context, ref Ref, body map[string]any, detail
 	})
 }
 
-// Create makes a new object, and returns its metadata.
+// Create creates an object, and returns its metadata.
 func (c *Client) Create(ctx context.Context, in Collection, body map[string]any) (*Object, error) {
 	return c.exchange(ctx, write(http.MethodPost, in.path(), plainJSON, Metadata, false), body)
 }
@@ -153,7 +153,7 @@ func (c *Client) Update(ctx context.Context, ref Ref, body map[string]any) (*Obj
 	return c.exchange(ctx, write(http.MethodPut, ref.path(), plainJSON, Metadata, false), body)
 }
 
-// Patch makes a merge patch, and returns the object's metadata. A later apply does not remove the fields that it sets.
+// Patch sends a merge patch, and returns the object's metadata. A later apply does not remove the fields that it sets.
 func (c *Client) Patch(ctx context.Context, ref Ref, patch map[string]any) (*Object, error) {
 	return c.exchange(ctx, write(http.MethodPatch, ref.path(), string(types.MergePatchType), Metadata, false), patch)
 }

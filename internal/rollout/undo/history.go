@@ -31,7 +31,7 @@ type Workload struct {
 	masker Masker
 }
 
-// NewWorkload takes a target that HasRevisions, and makes no request.
+// NewWorkload takes a target that HasRevisions, and sends no request.
 func NewWorkload(client *kube.Client, t rollout.Target, masker Masker) *Workload {
 	return &Workload{t, client.NoRetryOnForbidden(), masker}
 }

@@ -24,7 +24,7 @@ type Watcher struct {
 	crds map[string]declaredStatus
 }
 
-// New takes a config and a client for the same cluster, and makes no request. Close the watcher when done.
+// New takes a config and a client for the same cluster, and sends no request. Close the watcher when done.
 func New(config *rest.Config, client *kube.Client) (*Watcher, error) {
 	cache, err := rollout.NewCache(config, client)
 	if err != nil {

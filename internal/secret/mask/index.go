@@ -9,7 +9,7 @@ import (
 const keyLength = 8
 
 // index says how long the known texts are that may start at a place. Neither adding nor
-// looking up takes longer as it grows, which a strings.Replacer that is made anew would.
+// looking up takes longer as it grows, which a strings.Replacer that is rebuilt would.
 type index struct {
 	// lengths are by key, from short to long.
 	lengths map[string][]int

@@ -1,4 +1,4 @@
-// Package mask hides secrets. What Alchemy makes is hidden by where it came from: see Origin and Fields.
+// Package mask hides secrets. What Alchemy renders is hidden by where it came from: see Origin and Fields.
 // What comes back from outside, such as the server's errors and logs, is searched: see Masker.
 package mask
 

@@ -12,7 +12,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 )
 
-// Origin compares what was made with its twin: the same, made with placeholders for the secrets.
+// Origin compares a render with the same render with placeholders for the secrets.
 // Whatever differs depends on a secret, or on chance.
 type Origin struct {
 	// Public has the words of what both were made from.
@@ -20,11 +20,11 @@ type Origin struct {
 }
 
 // Fields lists the paths in body that depend on a secret. A map or a list is listed whole if its keys
-// or names may. twin is nil if there is none. A Secret's values are left out: they are always secret.
-func (o Origin) Fields(body, twin map[string]any) []string {
+// or names may. withPlaceholders is nil if there is none. A Secret's values are left out: they are always secret.
+func (o Origin) Fields(body, withPlaceholders map[string]any) []string {
 	var paths []string
 	for name, value := range body {
-		paths = append(paths, o.differing(fields.Child("", name), value, twin[name])...)
+		paths = append(paths, o.differing(fields.Child("", name), value, withPlaceholders[name])...)
 	}
 	isSecret := object.KeyOf(body).Is(object.Secret)
 	paths = slices.DeleteFunc(paths, func(path string) bool {
@@ -41,12 +41,12 @@ func isSecretValue(path string) bool {
 	return path != "data" && fields.Under(path, "data") || path != "stringData" && fields.Under(path, "stringData")
 }
 
-func (o Origin) differing(path string, value, twin any) (paths []string) {
-	if reflect.DeepEqual(value, twin) {
+func (o Origin) differing(path string, value, withPlaceholders any) (paths []string) {
+	if reflect.DeepEqual(value, withPlaceholders) {
 		return nil
 	}
 	own, isParent := children(path, value)
-	others, _ := children(path, twin)
+	others, _ := children(path, withPlaceholders)
 	if !isParent {
 		return []string{path}
 	}
@@ -89,13 +89,13 @@ func children(path string, value any) (byPath map[string]child, isParent bool) {
 	return byPath, true
 }
 
-// Text hides the words of a text, such as a chart's notes, in which it differs from its twin.
-func (Origin) Text(text, twin string) string {
-	lines, twins := strings.Split(text, "\n"), strings.Split(twin, "\n")
-	inText, inTwin := sets.New(lines...), sets.New(twins...)
-	unmatched := slices.DeleteFunc(twins, inText.Has)
+// Text hides the words of a text, such as a chart's notes, in which it differs from its placeholder render.
+func (Origin) Text(text, withPlaceholders string) string {
+	lines, otherLines := strings.Split(text, "\n"), strings.Split(withPlaceholders, "\n")
+	inText, inOther := sets.New(lines...), sets.New(otherLines...)
+	unmatched := slices.DeleteFunc(otherLines, inText.Has)
 	for n, line := range lines {
-		if inTwin.Has(line) {
+		if inOther.Has(line) {
 			continue
 		}
 		other := ""
@@ -108,8 +108,8 @@ func (Origin) Text(text, twin string) string {
 }
 
 // hideMiddle shows the words that both texts start and end with.
-func hideMiddle(text, twin string) string {
-	words, others := strings.Split(text, " "), strings.Split(twin, " ")
+func hideMiddle(text, withPlaceholders string) string {
+	words, others := strings.Split(text, " "), strings.Split(withPlaceholders, " ")
 	start, end, most := 0, 0, min(len(words), len(others))
 	for start < most && words[start] == others[start] {
 		start++

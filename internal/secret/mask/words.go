@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// Words is the words of some public texts. It judges what has no twin to compare with.
+// Words is the words of some public texts. It serves for text that has no placeholder render to compare with.
 type Words struct{ set func() map[string]bool }
 
 // WordsOf calls texts once, when the words are first needed.

@@ -26,7 +26,7 @@ type HelmRelease struct {
 	Installed bool
 	// Busy means that Helm is at work on it, or was killed.
 	Busy bool
-	// Objects are those that Helm may have made and not deleted, with their namespaces as rendered.
+	// Objects are those that Helm may have created and not deleted, with their namespaces as rendered.
 	Objects []object.Key
 	// Deployed is nil unless the latest revision succeeded.
 	Deployed *Deployed

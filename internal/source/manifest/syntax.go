@@ -19,13 +19,13 @@ func (p piece) explain(at schema.Position, err error) error {
 	case !strings.HasPrefix(message, "yaml: "):
 		return &Error{at, err}
 	}
-	slip, found := userfile.FindSyntaxError(at.File, p.text, p.firstLine-1)
-	if !found {
+	typo, ok := userfile.FindSyntaxError(at.File, p.text, p.firstLine-1)
+	if !ok {
 		return errorAt(at, "not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	at.Line = slip.At.Line
-	if slip.Fix == "" {
-		return errorAt(at, "%s", slip.Message)
+	at.Line = typo.At.Line
+	if typo.Fix == "" {
+		return errorAt(at, "%s", typo.Message)
 	}
-	return errorAt(at, "%s; %s", slip.Message, slip.Fix)
+	return errorAt(at, "%s; %s", typo.Message, typo.Fix)
 }

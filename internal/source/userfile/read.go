@@ -25,7 +25,7 @@ const (
 	MaxValues = 4_000_000
 	// MaxDepth is the most levels of maps and lists.
 	MaxDepth = 200
-	// MaxObjects is the most objects that a file may hold, or a stack may make.
+	// MaxObjects is the most objects that a file may hold, or a stack may have.
 	MaxObjects = 100_000
 )
 

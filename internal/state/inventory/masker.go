@@ -19,7 +19,7 @@ import (
 // in the environment, in the stack's Secrets, and in the secret fields of its objects and of their old revisions.
 type Masker struct{ mask.Masker }
 
-// Masker reads those values. It makes no request for a stack that has no secrets.
+// Masker reads those values. It sends no request for a stack that has no secrets.
 func (i *Inventory) Masker(ctx context.Context) *Masker {
 	m := &Masker{}
 	entries, hasSecrets := map[string][]*state.Entry{}, false

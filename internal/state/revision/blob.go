@@ -53,7 +53,7 @@ type Origin struct {
 	// Dirty means that the work tree differed from the commit.
 	Dirty   bool   `json:"dirty,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Alchemy is the version that made the run.
+	// Alchemy is the version that did the run.
 	Alchemy string `json:"alchemy,omitempty"`
 }
 

@@ -29,7 +29,7 @@ type Cluster struct {
 	associations map[string]*association
 }
 
-// AddCluster makes an active cluster in the caller's account. Requests with a good token reach the server as config's user.
+// AddCluster creates an active cluster in the caller's account. Requests with a good token reach the server as config's user.
 func (a *AWS) AddCluster(name string, config *rest.Config) *Cluster {
 	a.t.Helper()
 	target, err := url.Parse(config.Host)

@@ -107,7 +107,7 @@ func (a *AWS) ecr(action string, in ecrInput) (object, *failure) {
 	return nil, fail(http.StatusBadRequest, "UnknownOperationException", "the fake has no %s", action)
 }
 
-// serveRegistry asks for ECR's token and, as ECR does, makes no repository on a push.
+// serveRegistry asks for ECR's token and, as ECR does, creates no repository on a push.
 func (a *AWS) serveRegistry(w http.ResponseWriter, r *http.Request) {
 	if user, password, _ := r.BasicAuth(); user != "AWS" || password != registryPassword {
 		w.Header().Set("WWW-Authenticate", `Basic realm="ecr"`)
