@@ -210,3 +210,19 @@ func TestAHookJobIsNeverSkippedForItsName(t *testing.T) {
 	w.fails(of(theirs, theChart), "this hook cannot run", "--no-hooks")
 	w.absent(configMap("c"))
 }
+
+func TestAFailedPostDeleteHookRunsAgainThoughAnInstallRanItToo(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, testcluster.Bare(t))
+	w.chart(configMap("c"), job(hook("sync", "post-install,post-delete", ""), "sync"))
+	applied := w.meanwhile(t.Context(), theChart)
+	w.end("sync", completed)
+	w.must(applied())
+	w.options.WaitTimeout = time.Millisecond
+	for range 2 {
+		w.refused(w.tryDestroy(), "a delete hook failed")
+	}
+	w.options.NoHooks = true
+	w.destroy()
+	w.absent(configMap("c"), job("sync", "sync"))
+}

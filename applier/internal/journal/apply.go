@@ -63,7 +63,8 @@ func (a Applying) IntendOneOff() {
 	a.journal.edit(func() {
 		for _, o := range a.resource.Objects {
 			earlier, intent := a.entry(o.ID), a.intentOf(o)
-			intent.Old = earlier == nil || earlier.Old
+			// An old hook shows that a delete is unfinished, also if it is a Job that upgrades run too.
+			intent.Old = earlier == nil || earlier.Old || earlier.Hook && o.ID.RunsOnce() && a.resource.Release.Event == model.OnDelete
 			intent.Hook = earlier == nil || earlier.Hook
 			a.journal.put(a.resource.ID, intent)
 		}
