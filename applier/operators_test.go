@@ -217,3 +217,14 @@ func TestANewLateValueHidesNoDrift(t *testing.T) {
 	w.contains(w.drift(applier.DriftOptions{Revert: true}, stack...), "ConfigMap c data.own=", "ConfigMap chart data.own=")
 	w.equal("the data", of(w.live(configMap("c"), ".data"), w.live(configMap("chart"), ".data")), of(`{"own":"x","v":"one"}`, `{"own":"x","pw":"first-password"}`))
 }
+
+func TestAnOutputThatQuotesASecretIsMasked(t *testing.T) {
+	w := newWorld(t)
+	w.secrets["PW"] = "the-password"
+	db := manifest("db", configMap("db", "data: {pw: '${secret.PW}'}"), "outputs: {url: data.url}")
+	w.apply(db)
+	w.edit(configMap("db"), "data: {url: 'db://app:the-password@db'}")
+	result := w.apply(db, manifest("c", configMap("c", "data: {v: '${db.url}'}")))
+	w.equal("the secret is shown", strings.Contains(asJSON(result), "the-password"), false)
+	w.equal("the value", w.live(configMap("c"), ".data.v"), "db://app:the-password@db")
+}

@@ -124,7 +124,7 @@ func (v *Values) texts(lateValues []schema.LateValue, how Filling, within []sche
 		var text strings.Builder
 		for _, part := range lateValue.Parts {
 			value, lacks := v.value(part, within)
-			if how.ForSecrets != "" && part.IsSecret() {
+			if how.ForSecrets != "" && v.IsMasked(part) {
 				value = how.ForSecrets
 			} else if len(lacks) > 0 {
 				value, missing = how.Placeholder, list.Union(missing, lacks)

@@ -22,6 +22,7 @@ type Values struct {
 
 	known       sync.Map // schema.Part, as keyOf makes it, to string
 	booleans    sync.Map // of the parts that are fields with a boolean value
+	echoed      sync.Map // of the parts that are fields which quote a secret
 	sandboxed   sync.Map // of resource ids
 	unavailable sync.Map // a secret's name to why it cannot be had
 }
@@ -70,6 +71,15 @@ func (v *Values) Get(part schema.Part) string {
 
 // SetBoolean notes that a field's value is true or false, and not that text.
 func (v *Values) SetBoolean(part schema.Part) { v.booleans.Store(part, true) }
+
+// SetEchoed notes that a field quotes a secret, as a connection string in a status may.
+func (v *Values) SetEchoed(part schema.Part) { v.echoed.Store(part, true) }
+
+// IsMasked reports whether a part is a secret, or quotes one.
+func (v *Values) IsMasked(part schema.Part) bool {
+	_, isEchoed := v.echoed.Load(part)
+	return part.IsSecret() || isEchoed
+}
 
 // IsExternal reports whether a part's value can change with no run of the stack, which keeps no record of it.
 func IsExternal(part schema.Part) bool {

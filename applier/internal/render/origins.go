@@ -19,11 +19,10 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
-	"github.com/alchemy/alchemy/schema"
 )
 
 func (r *renderer) hasSecretValues() bool {
-	return slices.ContainsFunc(late.Parts(r.in.Spec), schema.Part.IsSecret)
+	return slices.ContainsFunc(late.Parts(r.in.Spec), r.in.Values.IsMasked)
 }
 
 func (r *renderer) takesSecrets() bool { return r.hasSecretValues() || r.first.foundSecret }

@@ -42,7 +42,7 @@ func (r *Resolver) readFields(ctx context.Context, s *survey, sources, users []*
 // noteFields puts the fields that a resource takes into the plan's digest, but for secrets.
 func (r *Resolver) noteFields(d *model.DesiredResource) {
 	for _, part := range outputs.Used(d.Spec) {
-		if d.Writes() && !part.IsSecret() {
+		if d.Writes() && !r.Values.IsMasked(part) {
 			d.Imported = append(d.Imported, part.Text, r.Values.Get(part))
 		}
 	}
