@@ -107,6 +107,12 @@ func recreates(c *applier.Changes) []string {
 
 func deletes(c *applier.Changes) []string {
 	texts := listed(objectsWhere(c, does(applier.Delete)), alsoDeleted)
+	// An update deletes too if it scales down a StatefulSet whose retention policy says so.
+	for _, o := range objectsWhere(c, func(o applier.ObjectChange) bool {
+		return len(o.Cascade) > 0 && o.Action != applier.Delete && o.Action != applier.Recreate
+	}) {
+		texts = append(texts, joinRefs(o.Cascade)+onCluster(o.Cluster)+", by scaling down "+o.String())
+	}
 	for _, r := range c.Resources {
 		for _, cloud := range r.Cloud {
 			if cloud.Action == applier.Delete {
