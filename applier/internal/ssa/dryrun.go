@@ -86,10 +86,10 @@ func (o Object) tryUpdate(ctx context.Context, body map[string]any, live *kube.O
 		return model.DryRun{Err: errors.New("the server would keep clusterIP: None"), Immutable: []string{"spec.clusterIP"}}
 	}
 	o.resolveConflicts(body, live, result)
+	o.removeReclaimed(result)
 	emptied := emptiedPaths(body, live)
 	setEach(result.Object, body, emptied, emptyOf)
 	answer := model.DryRun{Live: live, Differences: fields.Compare(live.Object, result.Object), Note: emptiedNote(body, emptied)}
-	answer.Differences = append(answer.Differences, o.droppedOnceReclaimed(result)...)
 	if len(answer.Differences) > 0 && o.key().Is(object.Workloads...) {
 		answer.NextSpec = object.Field[map[string]any](result.Object, "spec")
 	}

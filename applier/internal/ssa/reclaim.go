@@ -22,13 +22,20 @@ func (o Object) TryReclaim(ctx context.Context, lastSent model.Body) (managers.S
 		return nil, err
 	}
 	all := managers.Of(result)
-	sent := all.Ours(apiVersionOf(body)).Fields
-	if sent.Empty() {
+	ours := all.Ours(apiVersionOf(body))
+	if ours.Fields.Empty() {
 		return nil, nil
 	}
 	defaults := o.defaults(ctx, body)
 	for _, s := range all {
 		if !s.IsOurs() && s.Subresource == "" {
+			// A create also owns each map that holds a field, which would make it look like the owner of what is in them.
+			sent := fieldpath.NewSet()
+			for path := range s.Fields.All() {
+				if ours.Touches(path) {
+					sent.Insert(path.Copy())
+				}
+			}
 			s.Fields = withoutSent(s.Fields, sent, result.Object, defaults)
 		}
 	}
@@ -50,19 +57,17 @@ func (o Object) Reclaim(ctx context.Context, reclaimed managers.Shares) error {
 	})
 }
 
-// droppedOnceReclaimed lists the fields that a dry run left, and that the apply will remove.
-func (o Object) droppedOnceReclaimed(result *kube.Object) (dropped []fields.Difference) {
+// removeReclaimed takes from a dry run's result the fields that the apply will remove once they are Alchemy's again.
+func (o Object) removeReclaimed(result *kube.Object) {
 	if o.Reclaimed == nil {
-		return nil
+		return
 	}
 	after := managers.Of(result)
 	sent := after.Ours(result.GetAPIVersion())
 	last := o.Reclaimed[slices.IndexFunc(o.Reclaimed, (*managers.Share).IsOurs)]
-	last.Fields.Difference(sent.Fields).Iterate(func(path fieldpath.Path) { // a parent comes before its children
-		value, spelled := fields.Follow(result.Object, path)
-		if value != nil && !sent.Touches(path) && !slices.ContainsFunc(dropped, func(d fields.Difference) bool { return fields.Under(spelled, d.Path) }) {
-			dropped = append(dropped, fields.Difference{Path: spelled, Before: value})
+	for path := range last.Fields.Difference(sent.Fields).All() {
+		if !sent.Touches(path) {
+			fields.Remove(result.Object, path)
 		}
-	})
-	return dropped
+	}
 }

@@ -27,6 +27,23 @@ func Follow(body map[string]any, path fieldpath.Path) (found any, spelled string
 	return found, spelled
 }
 
+// Remove deletes from the body the field or the list entry that a field manager's path leads to, if it is there.
+func Remove(body map[string]any, path fieldpath.Path) {
+	last, parent := path[len(path)-1], path[:len(path)-1]
+	holder, _ := Follow(body, parent)
+	switch holder := holder.(type) {
+	case map[string]any:
+		if last.FieldName != nil {
+			delete(holder, *last.FieldName)
+		}
+	case []any:
+		outer, _ := Follow(body, parent[:len(parent)-1])
+		if outer, isMap := outer.(map[string]any); isMap && parent[len(parent)-1].FieldName != nil {
+			outer[*parent[len(parent)-1].FieldName] = slices.DeleteFunc(holder, func(entry any) bool { return selects(last, entry) })
+		}
+	}
+}
+
 func selects(element fieldpath.PathElement, entry any) bool {
 	if element.Value != nil {
 		return value.Equals(*element.Value, value.NewValueInterface(entry))
