@@ -166,6 +166,28 @@ func TestARestoredCopyManagesOnlyTheCopies(t *testing.T) {
 	original.equal("writes to the original", original.allWrites(), []string{})
 }
 
+func TestARestoredCopyLeavesAThirdClusterToTheOriginal(t *testing.T) {
+	t.Parallel()
+	clusters := twoClusters(t)
+	original, clone := clusters[0], clusters[1]
+	edge := worldIn(t, testcluster.Start(t, testcluster.Options{}), original.name, original.ns)
+	edge.create("admin", namespace("NS"))
+	stack := func(value string) []string {
+		there := "cluster: {kubeconfig: " + edge.cluster.Kubeconfig + "}"
+		return of(anchor, manifest("a", configMap("a", "data: {v: "+value+"}"), there), manifest("b", configMap("b"), there))
+	}
+	original.apply(stack("one")...)
+	clone.restoreBackup(original.backup("NS"), false, "NS")
+	clone.apply(stack("one")...)
+	clone.fails(stack("two"), "restored copy", "ConfigMap NS/a", "--take-over")
+	clone.options.TakeOver = true
+	clone.apply(stack("two")...)
+	clone.options.TakeOver = false
+	clone.destroy()
+	edge.absent(configMap("a"))
+	edge.present(configMap("b"))
+}
+
 func TestStagesThatCollideAreRefused(t *testing.T) {
 	w := newOwnersWorld(t)
 	check := func(value string) error {
@@ -333,7 +355,10 @@ func TestAFieldThatIsDroppedAfterARestoreGoes(t *testing.T) {
 
 	w.contains(summary(w.apply(keys("a: x, c: x"), web(env+", {name: DEBUG, value: x}], readinessProbe: {httpGet: {port: 80}}")).Changes), `data.b: "x" -> `)
 	w.equal("the keys", w.live(configMap("c"), ".data"), `{"a":"x","c":"x","theirs":"x"}`)
-	w.contains(summary(w.apply(keys("a: x"), web(env+"]")).Changes), "env[DEBUG]", "readinessProbe")
+	changes := w.apply(keys("a: x"), web(env+"]")).Changes
+	w.contains(summary(changes), "env[DEBUG]", "readinessProbe")
+	w.equal("who seems to have set the key", changes.Resources[0].Objects[0].Fields[0].Manager, "")
+	w.contains(changes.Resources[1].Objects[0].Rollout.Summary, "a new ReplicaSet")
 	w.equal("the keys", w.live(configMap("c"), ".data"), `{"a":"x","theirs":"x"}`)
 	w.equal("the container", w.live(deployment(""), "..env[*].name}{..readinessProbe"), "PW")
 }

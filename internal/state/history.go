@@ -37,6 +37,8 @@ type HistoryKey struct {
 	Cluster   Cluster `json:"cluster"`
 	Namespace string  `json:"namespace"`
 	Name      string  `json:"name"`
+	// Copied means that the state which this one is a copy of needs it too.
+	Copied bool `json:"copied,omitempty"`
 }
 
 // Revision is the index's entry for one run that wrote.

@@ -68,6 +68,9 @@ func (s *State) Rehome(found Cluster) {
 	if !before.Same(found) {
 		s.FormerHomes = append(slices.DeleteFunc(s.FormerHomes, func(c Cluster) bool { return c.Same(before) || c.Same(found) }), before)
 	}
+	if isCopy {
+		s.markCopied(before, found)
+	}
 	for n, key := range s.History.Keys {
 		if key.Cluster.Same(before) {
 			s.History.Keys[n].Cluster = found
@@ -82,15 +85,25 @@ func (s *State) Rehome(found Cluster) {
 		// Only an EKS route leads to the cloud resources.
 		moved.Account, moved.Connection = old.Account, old.Connection
 	}
-	for _, r := range s.Resources {
-		// The cloud resources are the original's.
-		r.Cloud = slices.DeleteFunc(r.Cloud, func(entry CloudEntry) bool { return isCopy && entry.Cluster == label })
-	}
 	delete(s.Clusters, label)
 	if existing := s.labelOf(found); existing != "" {
 		s.relabel(label, existing)
 	} else {
 		s.Clusters[label] = moved
+	}
+}
+
+// markCopied marks what the restore did not copy, since it is in neither cluster. The cloud resources stay the original's.
+func (s *State) markCopied(original, found Cluster) {
+	isThird := func(c Cluster) bool { return !c.Same(original) && !c.Same(found) }
+	for _, r := range s.Resources {
+		r.Cloud = slices.DeleteFunc(r.Cloud, func(entry CloudEntry) bool { return !s.Clusters[entry.Cluster].Same(found) })
+		for _, entry := range r.Objects {
+			entry.Copied = isThird(s.Clusters[entry.Cluster])
+		}
+	}
+	for n, key := range s.History.Keys {
+		s.History.Keys[n].Copied = isThird(key.Cluster)
 	}
 }
 

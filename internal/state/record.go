@@ -183,6 +183,8 @@ type Entry struct {
 	Volumes []string `json:"volumes,omitempty"`
 	// Restored marks an object that came back from a backup without Alchemy's field manager.
 	Restored bool `json:"restored,omitempty"`
+	// Copied marks an object in a third cluster, which the state that this one is a copy of records too.
+	Copied bool `json:"copied,omitempty"`
 	// SharedWith has the state namespaces of the stacks that had the object when this one adopted it. One may be AnyNamespace.
 	SharedWith []string `json:"sharedWith,omitempty"`
 	// HeldSince is set on an object that names a Helm release. A revision of the release from then on has taken the object back.

@@ -87,7 +87,7 @@ func (k Keyring) readOne(ctx context.Context, ref state.HistoryKey) (revision.Ke
 
 // Remove deletes the keys' Secrets.
 func (k Keyring) Remove(ctx context.Context, refs []state.HistoryKey) error {
-	return parallel.Each(refs, func(ref state.HistoryKey) error {
+	return parallel.Each(list.Filter(refs, func(ref state.HistoryKey) bool { return !ref.Copied }), func(ref state.HistoryKey) error {
 		client, err := k.clientOf(ctx, ref)
 		if errors.Is(err, cluster.ErrGone) {
 			return nil

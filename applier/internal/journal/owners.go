@@ -20,6 +20,7 @@ func (a Applying) noteOwners(intent *state.Entry, o *model.ObjectChange) {
 	}
 	if o.Entry != nil {
 		intent.SharedWith, intent.HeldSince = o.Entry.SharedWith, o.Entry.HeldSince
+		intent.Copied = o.Entry.Copied && o.Action == model.None // a change takes it over
 		intent.Restored = o.Entry.Restored && (o.Reclaimed != nil || !model.ManagedByAlchemy(o.Live))
 	}
 	intent.SharedWith = list.Union(intent.SharedWith, o.SharedWith)

@@ -10,7 +10,7 @@ import (
 
 // notOurs applies if the object of an entry that is given up is not this stack's alone.
 func notOurs(f facts) model.KeepReason {
-	return cmp.Or(neverAdopted(f), someoneElses(f), heldElsewhere(f), takenBackByHelm(f), hookOfSharedRelease(f), heldByUnreadState(f))
+	return cmp.Or(neverAdopted(f), someoneElses(f), heldElsewhere(f), heldByOriginal(f), takenBackByHelm(f), hookOfSharedRelease(f), heldByUnreadState(f))
 }
 
 func neverAdopted(f facts) model.KeepReason {
@@ -28,6 +28,13 @@ func someoneElses(f facts) model.KeepReason {
 func heldElsewhere(f facts) model.KeepReason {
 	if entries := f.others.Protecting(f.ID); len(entries) > 0 {
 		return model.KeepReason{Cause: model.HeldElsewhere, By: entries[0].String()}
+	}
+	return model.KeepReason{}
+}
+
+func heldByOriginal(f facts) model.KeepReason {
+	if f.Entry.Copied && !f.Request.TakeOver {
+		return model.KeepReason{Cause: model.HeldElsewhere, By: "the state that this one is a copy of"}
 	}
 	return model.KeepReason{}
 }

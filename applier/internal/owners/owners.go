@@ -30,7 +30,7 @@ func Check(in Input, planned *model.ChangeSet) (*model.ChangeSet, error) {
 	changes := planned.Clone()
 	refusals, err := in.checkOtherStacks(changes)
 	if !in.Request.TakeOver {
-		changes.Refusals = slices.Concat(changes.Refusals, refusals, in.refuseOriginal(changes), in.refuseRepository(changes))
+		changes.Refusals = slices.Concat(changes.Refusals, refusals, in.refuseOriginal(changes), in.refuseCopied(changes), in.refuseRepository(changes))
 	}
 	return changes, err
 }
@@ -138,6 +138,21 @@ func (in Input) refuseOriginal(changes *model.ChangeSet) []string {
 	}
 	return []string{fmt.Sprintf("this state is a restored copy, and these resources go to the cluster that it was copied from: %s. Change their cluster, or go ahead with `%s`",
 		abridged(ids), in.goAhead())}
+}
+
+// refuseCopied keeps a restored copy of a state from changing the objects in a third cluster, which the original records too.
+func (in Input) refuseCopied(changes *model.ChangeSet) []string {
+	var changed []string
+	for _, r := range changes.Resources {
+		for _, o := range list.Filter(r.Objects, func(o *model.ObjectChange) bool { return o.Action != model.None && o.Entry != nil && o.Entry.Copied }) {
+			changed = list.AppendOnce(changed, o.ID.String())
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("this state is a restored copy, and the original records these objects in another cluster too: %s. If the copy replaces the original, go ahead with `%s`",
+		abridged(changed), in.goAhead())}
 }
 
 // refuseRepository keeps two repositories that use one stack name from pruning each other's objects.
