@@ -114,11 +114,11 @@ func linksAndAnchors(page []byte) (links, anchors []string) {
 	return links, anchors
 }
 
-// TestGuides follows the guides that need the real helm and kubectl, or a chart repository.
+// TestGuides follows the guides that need the real helm, kubectl and jq, or a chart repository.
 func TestGuides(t *testing.T) {
 	testcluster.SkipIfShort(t)
 	var tools string
-	for name, spec := range map[string]string{"helm": "kubernetes-helm=4.2.0", "kubectl": "kubernetes-client=1.34.3"} {
+	for name, spec := range map[string]string{"helm": "kubernetes-helm=4.2.0", "kubectl": "kubernetes-client=1.34.3", "jq": "jq=1.8.2"} {
 		path, err := conda.Pinned(t.Context(), name, spec)
 		if err != nil {
 			t.Fatal(err)
