@@ -8,6 +8,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/internal/dev/testcluster"
 )
 
 // dryRuns lists the dry runs that the server received.
@@ -33,6 +34,13 @@ func TestAnUntouchedObjectIsNeitherFetchedNorTried(t *testing.T) {
 	w.edit(db, "status: {collisionCount: 1}", "status")
 
 	version("2")
+	// The other tests' states would count too.
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.Path == "/api/v1/secrets" {
+			return testcluster.Fault{Status: http.StatusForbidden}
+		}
+		return testcluster.Fault{}
+	})
 	w.atMost("bytes of a plan", w.cost(func() { w.plan(theSet) }), size/4)
 	w.apply(theSet)
 	w.equal("dry runs", w.dryRuns(), of("PATCH configmaps/version"))
