@@ -74,3 +74,16 @@ func TestASharedNamespaceIsSettledOnceAllItsMakersAreApplied(t *testing.T) {
 		w.equal("writes of another apply", w.allWrites(), []string(nil))
 	}
 }
+
+func TestTheNamespaceThatWasCreatedForTheStateIsNotAdopted(t *testing.T) {
+	w := newWorld(t)
+	w.top = "state: {namespace: NS-states}"
+	stack := of(manifest("ns", namespace("NS-states")), anchor)
+	w.options.Only = of("anchor")
+	w.apply(stack...)
+	w.options.Only = nil
+	w.apply(stack...)
+	w.create("a-controller", configMap("leader, namespace: NS-states"))
+	w.destroy()
+	w.absent(namespace("NS-states"))
+}

@@ -228,3 +228,21 @@ func TestAnOutputThatQuotesASecretIsMasked(t *testing.T) {
 	w.equal("the secret is shown", strings.Contains(asJSON(result), "the-password"), false)
 	w.equal("the value", w.live(configMap("c"), ".data.v"), "db://app:the-password@db")
 }
+
+func TestAStacksOutputThatQuotesASecretIsRefused(t *testing.T) {
+	w := newWorld(t)
+	w.secrets["PW"] = "the/password"
+	plain, withOutputs := w.top, w.top+"\noutputs: {url: '${db.url}'}"
+	// The operator has the password from the Secret, and not from the object that it writes to.
+	stack := of(manifest("login", secret("login", "stringData: {pw: '${secret.PW}'}")), manifest("db", configMap("db"), "outputs: {url: data.url}"))
+	w.create("operator", configMap("db", "data: {url: 'db://app:the%2Fpassword@db'}"))
+	for _, when := range of("when it is applied", "in the plan") {
+		w.top = withOutputs
+		result := w.fails(stack, "the output url takes data.url of db, which has a secret in it")
+		w.top = plain
+		w.equal("the secret is shown or recorded "+when, strings.Contains(asJSON(result)+asJSON(w.state()), "password"), false)
+	}
+	w.top = withOutputs
+	w.edit(configMap("db"), "data: {url: 'db://db'}")
+	w.equal("the output", string(w.apply(stack...).Outputs["stack"]["url"]), `"db://db"`)
+}

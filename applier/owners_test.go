@@ -3,10 +3,12 @@ package applier_test
 import (
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/compiler"
@@ -166,6 +168,22 @@ func TestARestoredCopyManagesOnlyTheCopies(t *testing.T) {
 	original.equal("writes to the original", original.allWrites(), []string{})
 }
 
+func TestAnObjectThatARestoreBringsBackLateIsTheStacks(t *testing.T) {
+	w := newOwnersWorld(t)
+	stack := of(withValue("pruned", "x"), withValue("destroyed", "x"), withValue("theirs", "x"))
+	w.apply(stack...)
+	w.restoreBackup(slices.DeleteFunc(w.backup("NS"), func(o unstructured.Unstructured) bool { return o.GetKind() == "ConfigMap" }), true, "NS")
+	w.apply(stack...)
+	w.create("velero-server", configMap("pruned", "data: {v: x}"))
+	w.create("velero-server", configMap("destroyed", "data: {v: x}"))
+	w.create("someone", configMap("theirs", "data: {v: x}"))
+	w.apply(stack[1:]...)
+	w.absent(configMap("pruned"))
+	w.destroy()
+	w.absent(configMap("destroyed"))
+	w.present(configMap("theirs"))
+}
+
 func TestARestoredCopyLeavesAThirdClusterToTheOriginal(t *testing.T) {
 	t.Parallel()
 	clusters := twoClusters(t)
@@ -240,6 +258,51 @@ func TestMove(t *testing.T) {
 
 	split.apply(workload, manifest("a", configMap("another")))
 	w.refused(move(split, applier.MoveOptions{Stack: "renamed", StateNamespace: w.ns + "-states"}), "both stacks have a resource a")
+}
+
+func TestAMoveIntoADeployedStackChangesNothing(t *testing.T) {
+	for name, ids := range map[string][]string{"a split": of("web", "app"), "a merge": nil} {
+		t.Run(name, func(t *testing.T) {
+			w := newOwnersWorld(t)
+			other, third := w.neighbour("other"), w.neighbour("third")
+			moved := of("web: {kind: Deployment, image: web, env: {PW: '${secret.PW}'}}", theChart)
+			for _, s := range []*world{w, other, third} {
+				s.secrets["PW"] = "the-password"
+				s.chart(configMap("shared"), secret("s", "stringData: {url: 'db://{{ randAlphaNum 16 }}@db', pw: '{{ .Values.pw }}'}"),
+					configMap("hook, annotations: {helm.sh/hook: pre-upgrade}"))
+			}
+			w.apply(moved...)
+			stack, from := append(moved, manifest("own", configMap("shared"))), w
+			other.apply(stack[2])
+			third.apply(anchor)
+			url, generation := w.live(secret("s"), ".data.url"), w.live(doc("apps/v1", "Deployment", "web"), ".metadata.generation")
+			for _, to := range []*world{other, third} {
+				_, err := to.applier().Move(t.Context(), to.stack().Stack, applier.MoveOptions{Stack: from.name, IDs: ids})
+				w.must(err)
+				if to == third {
+					stack = append(stack, anchor)
+				}
+				if to == third && ids != nil {
+					stack = slices.Delete(stack, 2, 3)
+				}
+				to.apply(stack...)
+				to.equal("writes", to.allWrites(), []string{})
+				to.equal("drift", to.drift(applier.DriftOptions{}, stack...), "")
+				from = to
+			}
+
+			// Nor does a new id, or a new input with no effect.
+			stack[0], stack[1] = "renamed: {kind: Deployment, name: web, image: web, env: {PW: '${secret.PW}'}}", "app: {kind: HelmChart, chart: ./chart, values: {unused: x}}"
+			third.apply(stack...)
+			w.absent(configMap("hook"))
+			w.equal("the generation", w.live(doc("apps/v1", "Deployment", "web"), ".metadata.generation"), generation)
+
+			stack[1] = "app: {kind: HelmChart, chart: ./chart, values: {pw: x}}"
+			third.apply(stack...)
+			w.present(configMap("hook"))
+			w.equal("the generated password", w.live(secret("s"), ".data.url"), url)
+		})
+	}
 }
 
 func TestForgetRespectsProtect(t *testing.T) {

@@ -184,7 +184,7 @@ func (s *session) newPipeline(plan *schema.Plan, deployed bool) *pipeline {
 	return &pipeline{
 		session: s, plan: plan, observer: observer, lastSent: lastSent,
 		resolver: &resolve.Resolver{
-			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan),
+			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan, &s.out.Masker),
 			Secrets: source, ReadLive: observer.ReadLive, Out: s.out,
 			Others: others.About,
 			LastSent: func(ctx context.Context) (*schema.Plan, error) {

@@ -17,6 +17,7 @@ import (
 
 // recogniseRestored gives a state that came back from a backup the UIDs of the objects that came back with it.
 // The run's first save records them, so an object that someone replaces later is told apart again.
+// An object that is missing, or cannot be read, may still come back with it.
 func (s *session) recogniseRestored(ctx context.Context) error {
 	record := s.recorded.State
 	var entries []*state.Entry
@@ -30,11 +31,11 @@ func (s *session) recogniseRestored(ctx context.Context) error {
 	}
 	found, err := observe.Observer{Recorded: s.recorded, Clusters: s.clusters, Out: s.out}.Find(ctx, sought)
 	for _, entry := range entries {
-		switch f := found[model.IDOf(entry)]; {
-		case f.Err != nil:
-			entry.Sending = true // its UID is unknown, as after a kill, so its field managers decide
-		case f.Live != nil && record.Restored.Includes(f.Live):
-			entry.UID, entry.Restored = string(f.Live.GetUID()), !model.ManagedByAlchemy(f.Live)
+		switch live := found[model.IDOf(entry)].Live; {
+		case live == nil:
+			entry.Awaits, entry.Restored = record.Restored, true
+		case record.Restored.Includes(live) || model.IsOurs(entry, live):
+			entry.UID, entry.Awaits, entry.Restored = string(live.GetUID()), nil, !model.ManagedByAlchemy(live)
 		}
 	}
 	return err

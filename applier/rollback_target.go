@@ -58,7 +58,7 @@ func (s *session) refreshSpans(ctx context.Context, entry *state.Entry) error {
 	if live == nil {
 		return err
 	}
-	templates := rollout.Templates{Key: s.recorded.Key, Sent: entry.SentTemplate, Ready: entry.ReadyTemplate}
+	templates := rollout.Templates{Key: s.recorded.ObjectKey(entry.Key), Sent: entry.SentTemplate, Ready: entry.ReadyTemplate}
 	entry.Spans = entry.Spans.See(templates.Hash(), templates.Availability(live))
 	if !entry.Is(object.Deployment) || !slices.ContainsFunc(entry.Spans, func(span state.Span) bool { return span.Seen == state.NeverAvailable }) {
 		return nil

@@ -55,7 +55,7 @@ func selectMembers(ctx context.Context, term *ui.Terminal, deployed *deployedFla
 		if err != nil {
 			return nil, err
 		}
-		s.members = append(s.members, membersOf(id, resource, stack.Key, deployed)...)
+		s.members = append(s.members, membersOf(id, resource, stack.Keys, deployed)...)
 	}
 	if named {
 		workloads := s.matching(member.HasPods)
@@ -68,7 +68,7 @@ func selectMembers(ctx context.Context, term *ui.Terminal, deployed *deployedFla
 	return s, nil
 }
 
-func membersOf(id string, resource *state.Resource, key []byte, deployed *deployedFlags) []member {
+func membersOf(id string, resource *state.Resource, keys state.Keys, deployed *deployedFlags) []member {
 	var members []member
 	for _, entry := range resource.Objects {
 		// A Job that a rollback skipped was never created, and counts as done.
@@ -77,7 +77,7 @@ func membersOf(id string, resource *state.Resource, key []byte, deployed *deploy
 			target := rollout.Target{
 				Resource: id, APIVersion: version, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name, Transient: entry.Transient,
 				// With no Sent, an undo can be watched.
-				Templates: rollout.Templates{Key: key, Ready: entry.ReadyTemplate},
+				Templates: rollout.Templates{Key: keys.ObjectKey(entry.Key), Ready: entry.ReadyTemplate},
 			}
 			if !entry.Hook {
 				target.Health = health.For(resource.Health, entry.Key, entry.Version)

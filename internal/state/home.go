@@ -15,7 +15,7 @@ import (
 // Restore describes a state whose Secret was created again from a backup since it was last saved.
 type Restore struct {
 	// Managers are the Secret's field managers, which show the tool that restored it.
-	Managers []string
+	Managers []string `json:"managers,omitempty"`
 }
 
 // restoreOf returns nil if head is the Secret that the state was saved in.

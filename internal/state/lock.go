@@ -91,9 +91,11 @@ func (l *Lease) createNamespace(ctx context.Context) error {
 	namespace := &kube.Object{}
 	namespace.SetGroupVersionKind(kube.Namespaces.GroupVersionKind)
 	namespace.SetName(l.ref.Namespace)
-	if _, err := l.client.Apply(ctx, kube.Namespaces.In("").Named(l.ref.Namespace), namespace.Object); err != nil {
+	created, err := l.client.Apply(ctx, kube.Namespaces.In("").Named(l.ref.Namespace), namespace.Object)
+	if err != nil {
 		return fmt.Errorf("creating the state's namespace: %w", err)
 	}
+	l.store.namespaceUID = string(created.GetUID())
 	return nil
 }
 

@@ -11,9 +11,7 @@ import (
 // Receive adds copies of another state's records, and with history its revisions too. Both states are in one cluster.
 // Receiving the same records again changes nothing. After an error, s must not be saved.
 func (s *State) Receive(from *State, ids []string, history bool) error {
-	if len(s.Resources) == 0 && s.History.Last == 0 {
-		s.Key = from.Key // so every digest holds, and no pod restarts
-	}
+	s.receiveKeys(from, ids)
 	for _, c := range from.FormerHomes {
 		if !slices.Contains(s.FormerHomes, c) {
 			s.FormerHomes = append(s.FormerHomes, c)
@@ -41,18 +39,19 @@ func (s *State) Receive(from *State, ids []string, history bool) error {
 
 // copyOf returns a record of from in the terms of s.
 func (s *State) copyOf(from *State, id string, history bool) *Resource {
-	r, rekeyed := *from.Resources[id], !bytes.Equal(s.Key, from.Key)
+	r := *from.Resources[id]
 	r.Cluster, r.Objects, r.Cloud = s.addCluster(from.Clusters[r.Cluster]), slices.Clone(r.Objects), slices.Clone(r.Cloud)
 	for n := range r.Cloud {
 		r.Cloud[n].Cluster = s.addCluster(from.Clusters[r.Cloud[n].Cluster])
 	}
-	if rekeyed && r.Release != nil {
+	if r.Release != nil && !bytes.Equal(s.ReleaseKey(r.Identity), from.ReleaseKey(r.Identity)) {
 		r.Release = new(*r.Release)
 		r.Release.Render = nil
 	}
 	for n := range r.Objects {
 		entry := *r.Objects[n]
 		entry.Cluster = s.addCluster(from.Clusters[entry.Cluster])
+		rekeyed := !bytes.Equal(s.ObjectKey(entry.Key), from.ObjectKey(entry.Key)) // both states have the object
 		if rekeyed {
 			entry.Digest, entry.LiveDigest, entry.Generated, entry.SentTemplate, entry.ReadyTemplate = "", "", nil, nil, nil
 		}

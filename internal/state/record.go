@@ -23,8 +23,7 @@ type State struct {
 	Version int    `json:"version"`
 	Stack   string `json:"stack"`
 	Stage   string `json:"stage"`
-	// Key keys every digest that covers a secret value. It is never shown.
-	Key []byte `json:"key,omitempty"`
+	Keys
 	// AppliedDigest is the digest of the changes of the last apply that succeeded.
 	AppliedDigest string `json:"appliedDigest,omitempty"`
 	// Home is the cluster that held the state when it was saved. FormerHomes are those that it was copied from, and earlier addresses.
@@ -33,6 +32,8 @@ type State struct {
 	// SecretUID is that of the Secret that the state was saved in. Restored is set when it is read from another.
 	SecretUID string   `json:"secretUID,omitempty"`
 	Restored  *Restore `json:"-"`
+	// NamespaceUID is that of the Namespace that holds the state, if a run created it for that.
+	NamespaceUID string `json:"namespaceUID,omitempty"`
 	// MovedFrom names the states, as NAMESPACE/NAME, that records were moved here from.
 	MovedFrom []string `json:"movedFrom,omitempty"`
 	// Clusters are named by labels that mean nothing outside this state.
@@ -45,7 +46,7 @@ type State struct {
 // New returns the state of a stack that has deployed nothing yet.
 func New(stack, stage string) *State {
 	return &State{
-		Version: Version, Stack: stack, Stage: stage, Key: []byte(rand.Text()),
+		Version: Version, Stack: stack, Stage: stage, Keys: Keys{Key: DigestKey(rand.Text())},
 		Clusters: map[string]Cluster{}, Resources: map[string]*Resource{},
 	}
 }
@@ -183,6 +184,8 @@ type Entry struct {
 	Volumes []string `json:"volumes,omitempty"`
 	// Restored marks an object that came back from a backup without Alchemy's field manager.
 	Restored bool `json:"restored,omitempty"`
+	// Awaits is the restore that brought back the state before the object. Until it is next applied, it may have any UID that this gave it.
+	Awaits *Restore `json:"awaits,omitempty"`
 	// Copied marks an object in a third cluster, which the state that this one is a copy of records too.
 	Copied bool `json:"copied,omitempty"`
 	// SharedWith has the state namespaces of the stacks that had the object when this one adopted it. One may be AnyNamespace.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -33,6 +34,8 @@ type Store struct {
 	// What the last read or write saw. The version is empty if there is no state.
 	resourceVersion, uid string
 	hasParts             bool
+	// namespaceUID is set if Lock created the state's Namespace.
+	namespaceUID string
 }
 
 // NewStore returns the store of a stack's stage. It sends nothing yet.
@@ -84,7 +87,7 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 // Save replaces the state that was last read or saved, or returns ErrChanged.
 // New parts are written under new names before the head that names them, so no reader sees half of an update.
 func (s *Store) Save(ctx context.Context, record *State) error {
-	record.SecretUID = s.uid
+	record.SecretUID, record.NamespaceUID = s.uid, cmp.Or(s.namespaceUID, record.NamespaceUID)
 	secrets, err := format.Split(record)
 	if err != nil {
 		return err

@@ -38,7 +38,11 @@ func (g Guard) Check(ctx context.Context, unchecked *model.ChangeSet) (*model.Ch
 	if err != nil {
 		return nil, err
 	}
-	refusals := g.describeRemovals(planned, verdicts)
+	refusals, err := g.refuseOrphanedPods(ctx, changes.Removals())
+	if err != nil {
+		return nil, err
+	}
+	refusals = append(refusals, g.describeRemovals(planned, verdicts)...)
 	refusePredecessors(changes, verdicts)
 	ofObjects, err := g.checkObjects(ctx, changes, func() *Planned { return planned })
 	addRefusals(changes, append(refusals, ofObjects...))

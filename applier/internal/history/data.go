@@ -107,13 +107,13 @@ func newContent(recorded *model.Recorded, spec *schema.Resource, namespaces []mo
 	c := &content{namespaces: namespaces}
 	c.bare, c.files = revision.Bare(spec)
 	encoded, _ := json.Marshal(c.bare) // a plan survives a trip through JSON
-	c.digest, c.large = recorded.DigestOf(encoded), len(encoded) >= ownBlobSize
+	c.digest, c.large = recorded.Key.DigestOf(encoded), len(encoded) >= ownBlobSize
 	var parts [][]byte
 	for _, file := range c.files {
 		parts = append(parts, fmt.Appendf(nil, "%q %d", file.Name, len(file.Data)), file.Data)
 	}
 	if len(parts) > 0 {
-		c.chartDigest = recorded.DigestOf(parts...)
+		c.chartDigest = recorded.Key.DigestOf(parts...)
 	}
 	return c
 }
@@ -176,7 +176,7 @@ func (p *revisionData) place(number int, stored map[string]string) {
 		e.DataRef = &state.DataRef{Keys: strings.Join(names, " ")}
 		store := func(digest string, alone bool, content func(digest string) revision.Blob) state.Stored {
 			if len(keys) > 0 { // the same content under other keys is other data
-				digest = p.recorded.DigestOf([]byte(digest), []byte(e.DataRef.Keys))
+				digest = p.recorded.Key.DigestOf([]byte(digest), []byte(e.DataRef.Keys))
 			}
 			if stored[digest] == "" {
 				if stored[digest] = p.own; alone {
@@ -279,5 +279,5 @@ func countChanges(changes *model.ChangeSet) map[string]int {
 func planDigest(recorded *model.Recorded, plan *schema.Plan) string {
 	lines := list.Map(plan.Resources, func(r schema.Resource) string { return r.ID + " " + r.Fingerprint + "\n" })
 	slices.Sort(lines)
-	return recorded.DigestOf([]byte(strings.Join(lines, "")))
+	return recorded.Key.DigestOf([]byte(strings.Join(lines, "")))
 }

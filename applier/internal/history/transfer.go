@@ -197,7 +197,7 @@ func (t *transfer) createKeys(ctx context.Context, all []*revisionData) (map[mod
 	keyring := Keyring{t.From.Keys.Clusters, t.next.History.Keys}
 	keys := keyring.forSealing(ctx, needed.UnsortedList(), func(namespace model.ObjectID) string {
 		move := fmt.Appendln(nil, t.Source.Stack, t.Source.Stage, t.Source.History.Last, t.StateNamespace, t.Target.History.Last, namespace.Cluster, namespace.Name)
-		return revision.KeyName(t.next.Stack, t.next.Stage, t.next.DigestOf(move))
+		return revision.KeyName(t.next.Stack, t.next.Stage, t.next.Key.DigestOf(move))
 	})
 	for namespace, k := range keys {
 		if !k.isNew {

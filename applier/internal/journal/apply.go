@@ -139,7 +139,7 @@ func (a Applying) intentOf(o *model.ObjectChange) state.Entry {
 		}
 	}
 	if o.Entry != nil {
-		entry.Replacement = o.Entry.Replacement
+		entry.Replacement, entry.Awaits = o.Entry.Replacement, o.Entry.Awaits
 	}
 	adopted := ""
 	if o.Adopts {
@@ -187,7 +187,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 	liveDigest := ""
 	// With ignored fields, what was sent is not what the digest stands for.
 	if whole && a.resource.Scope == model.Whole && o.Ignore == nil {
-		liveDigest = a.journal.before.LiveDigest(o.Digest, applied)
+		liveDigest = a.journal.before.LiveDigest(o.ID.Key, o.Digest, applied)
 	}
 	atomic := preserve.Atomic(o.Ignore, o.Live, applied)
 	a.journal.edit(func() {
@@ -197,7 +197,7 @@ func (a Applying) Applied(o *model.ObjectChange, applied *kube.Object, whole boo
 		}
 		stale := o.Labels == model.LabelsStale || a.carriesUnrecordedLabels(o)
 		for _, entry := range a.journal.entries[o.ID] {
-			entry.UID, entry.Sending, entry.Stale = string(applied.GetUID()), false, stale
+			entry.UID, entry.Sending, entry.Awaits, entry.Stale = string(applied.GetUID()), false, nil, stale
 			entry.Replicas, entry.Replacement, entry.Skipped, entry.LiveDigest = nil, nil, "", liveDigest
 			settleOwners(entry, o, applied)
 			if entry.IsAdoption() {

@@ -93,8 +93,8 @@ func (j *Journal) State() *state.State {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	s := &state.State{
-		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Key: j.before.Key, AppliedDigest: j.digest, History: j.history,
-		Home: j.before.Home, FormerHomes: j.before.FormerHomes, MovedFrom: j.before.MovedFrom,
+		Version: state.Version, Stack: j.before.Stack, Stage: j.before.Stage, Keys: j.before.Keys, AppliedDigest: j.digest, History: j.history,
+		Home: j.before.Home, FormerHomes: j.before.FormerHomes, MovedFrom: j.before.MovedFrom, NamespaceUID: j.before.NamespaceUID,
 		Clusters: map[string]state.Cluster{}, Resources: map[string]*state.Resource{},
 	}
 	objects, used := map[string][]*state.Entry{}, map[string]bool{}

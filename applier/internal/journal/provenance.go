@@ -11,7 +11,7 @@ import (
 
 // provenanceOf says how the resource comes to have a Namespace or a CRD. foreign is the UID of one that it adopts.
 func (a Applying) provenanceOf(o *model.DesiredObject, creates bool, foreign string) state.Provenance {
-	if creates || !o.ID.Is(object.Namespace, object.CRD) {
+	if creates || foreign != "" && foreign == a.journal.before.NamespaceUID || !o.ID.Is(object.Namespace, object.CRD) {
 		return state.Created
 	}
 	// This run's entries count too: another resource may have created it a moment ago.

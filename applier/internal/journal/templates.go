@@ -14,7 +14,7 @@ import (
 func (a Applying) Templates(id model.ObjectID) rollout.Templates {
 	a.journal.mu.Lock()
 	defer a.journal.mu.Unlock()
-	templates := rollout.Templates{Key: a.journal.before.Key}
+	templates := rollout.Templates{Key: a.journal.before.ObjectKey(id.Key)}
 	if entry := a.entry(id); entry != nil {
 		templates.Sent, templates.Ready = entry.SentTemplate, entry.ReadyTemplate
 	}

@@ -142,12 +142,12 @@ func (v *Values) Fingerprint(spec *schema.Resource) string {
 	if len(missing) > 0 {
 		return ""
 	}
-	return v.SpecFingerprint(spec) + v.recorded.Digest(map[string]any{"holes": texts})
+	return v.SpecFingerprint(spec) + v.recorded.ResourceKey(spec.ID).Digest(map[string]any{"holes": texts})
 }
 
 // SpecFingerprint covers the resource as written. Every fingerprint starts with it.
 func (v *Values) SpecFingerprint(spec *schema.Resource) string {
-	return v.recorded.Digest(map[string]any{"written": spec.Fingerprint}) + "."
+	return v.recorded.ResourceKey(spec.ID).Digest(map[string]any{"written": spec.Fingerprint}) + "."
 }
 
 // SameAsApplied reports whether nothing but late values can have changed since the resource was applied.

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
 	"github.com/alchemy/alchemy/schema"
 )
@@ -18,18 +20,18 @@ import (
 // Values is a run's late values, as they become known. It is safe for concurrent use.
 type Values struct {
 	recorded  *model.Recorded
+	masker    *mask.Masker
 	resources map[string]*schema.Resource
 
 	known       sync.Map // schema.Part, as keyOf makes it, to string
 	booleans    sync.Map // of the parts that are fields with a boolean value
-	echoed      sync.Map // of the parts that are fields which quote a secret
 	sandboxed   sync.Map // of resource ids
 	unavailable sync.Map // a secret's name to why it cannot be had
 }
 
 // New returns the values of a plan, none of which is known yet.
-func New(recorded *model.Recorded, plan *schema.Plan) *Values {
-	v := &Values{recorded: recorded, resources: map[string]*schema.Resource{}}
+func New(recorded *model.Recorded, plan *schema.Plan, masker *mask.Masker) *Values {
+	v := &Values{recorded: recorded, masker: masker, resources: map[string]*schema.Resource{}}
 	for i := range plan.Resources {
 		v.resources[plan.Resources[i].ID] = &plan.Resources[i]
 	}
@@ -72,13 +74,26 @@ func (v *Values) Get(part schema.Part) string {
 // SetBoolean notes that a field's value is true or false, and not that text.
 func (v *Values) SetBoolean(part schema.Part) { v.booleans.Store(part, true) }
 
-// SetEchoed notes that a field quotes a secret, as a connection string in a status may.
-func (v *Values) SetEchoed(part schema.Part) { v.echoed.Store(part, true) }
-
-// IsMasked reports whether a part is a secret, or quotes one.
+// IsMasked reports whether a part is a secret, or a field that quotes one, as a connection string in a status may.
 func (v *Values) IsMasked(part schema.Part) bool {
-	_, isEchoed := v.echoed.Load(part)
-	return part.IsSecret() || isEchoed
+	return part.IsSecret() || part.IsField() && v.quotesSecret(v.Get(part))
+}
+
+// shortestQuote is the length from which a secret is not found in another text by chance.
+const shortestQuote = 6
+
+func (v *Values) quotesSecret(text string) bool {
+	for part, value := range v.known.Range {
+		secret := value.(string)
+		if !part.(schema.Part).IsSecret() || len(secret) < shortestQuote {
+			continue
+		}
+		// The masker knows which values of an encrypted file are only common words.
+		if (strings.Contains(text, secret) || strings.Contains(text, url.QueryEscape(secret))) && v.masker.Text(secret) != secret {
+			return true
+		}
+	}
+	return false
 }
 
 // IsExternal reports whether a part's value can change with no run of the stack, which keeps no record of it.
@@ -88,7 +103,7 @@ func IsExternal(part schema.Part) bool {
 
 // WithoutExternal returns a copy in which those values are unknown.
 func (v *Values) WithoutExternal() *Values {
-	without := &Values{recorded: v.recorded, resources: v.resources}
+	without := &Values{recorded: v.recorded, masker: v.masker, resources: v.resources}
 	for part, value := range v.known.Range {
 		if !IsExternal(part.(schema.Part)) {
 			without.known.Store(part, value)
@@ -144,7 +159,7 @@ func (v *Values) digest(part schema.Part, within []schema.Part) (string, []strin
 	if len(missing) > 0 {
 		return "", missing
 	}
-	digest := v.recorded.Digest(map[string]any{"body": source.Body, "holes": texts})
+	digest := v.recorded.ObjectKey(object.KeyOf(source.Body)).Digest(map[string]any{"body": source.Body, "holes": texts})
 	v.Set(part, digest)
 	return digest, nil
 }
@@ -164,13 +179,14 @@ func (v *Values) Outputs(spec *schema.Resource) map[string]json.RawMessage {
 		var text strings.Builder
 		for _, part := range output.Parts {
 			value, _ := v.value(part, nil)
+			isMasked := v.IsMasked(part)
 			if part.Kind == schema.PartOutput || part.IsField() {
 				part.Text = "" // which is its name, and no fallback
 			}
 			if part.Kind == schema.PartSecret {
 				value = "${secret." + part.Text + "}"
 			}
-			if part.Kind == schema.PartSecretField {
+			if part.IsField() && isMasked {
 				value = mask.Hidden
 			}
 			text.WriteString(cmp.Or(value, part.Text))

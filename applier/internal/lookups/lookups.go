@@ -61,7 +61,7 @@ func Answers(recorded *model.Recorded, resources map[string]*state.Resource, cha
 		}
 	}
 	slices.Sort(lines)
-	return recorded.DigestOf([]byte(strings.Join(slices.Compact(lines), "")))
+	return recorded.ResourceKey(chart).DigestOf([]byte(strings.Join(slices.Compact(lines), "")))
 }
 
 // Outdated reports whether the stack has changed something that a recorded chart asked about, since that was rendered.

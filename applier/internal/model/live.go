@@ -39,6 +39,9 @@ func ManagedByAlchemy(live *kube.Object) bool {
 
 // IsOurs tells the recorded object from one that someone else has created under its name.
 func IsOurs(entry *state.Entry, live *kube.Object) bool {
+	if entry.Awaits != nil && entry.Awaits.Includes(live) {
+		return true
+	}
 	if entry.UID != "" && !entry.Sending {
 		return entry.UID == string(live.GetUID())
 	}

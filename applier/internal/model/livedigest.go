@@ -10,7 +10,7 @@ import (
 
 // LiveDigest stands for one body having been applied to an object, which has not been written since but for its status.
 // It needs only the object's metadata. It is empty if that would not show a write, as with some aggregated APIs.
-func (r *Recorded) LiveDigest(sentDigest string, live *kube.Object) string {
+func (r *Recorded) LiveDigest(key object.Key, sentDigest string, live *kube.Object) string {
 	if live.GetResourceVersion() == "" {
 		return ""
 	}
@@ -22,5 +22,5 @@ func (r *Recorded) LiveDigest(sentDigest string, live *kube.Object) string {
 		version = map[string]any{"generation": metadata["generation"], "labels": metadata["labels"], "annotations": metadata["annotations"], "managedFields": writers}
 	}
 	encoded, _ := json.Marshal(version) // it came from JSON
-	return r.DigestOf([]byte(sentDigest), []byte(live.GetUID()), encoded)
+	return r.ObjectKey(key).DigestOf([]byte(sentDigest), []byte(live.GetUID()), encoded)
 }

@@ -50,8 +50,8 @@ type OtherEntry struct {
 	OtherStack
 	Resource string
 	*state.Entry
-	// DigestKey is the key of that stack's digests.
-	DigestKey []byte
+	// DigestKey is the key of that stack's digests of the object.
+	DigestKey state.DigestKey
 	// Protect is its resource's, and Unsent means that the resource has yet to apply the object for the first time.
 	Protect, Unsent bool
 }
@@ -60,7 +60,7 @@ func (e OtherEntry) String() string { return e.OtherStack.String() }
 
 // Sent reports whether the content is what the other stack last sent.
 func (e OtherEntry) Sent(content map[string]any) bool {
-	return e.Digest == (&Recorded{State: &state.State{Key: e.DigestKey}}).Digest(content)
+	return e.Digest == e.DigestKey.Digest(content)
 }
 
 // On lists all of the entries for an object. A nil Others has none.

@@ -1,11 +1,6 @@
 package model
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/state"
@@ -76,19 +71,9 @@ func (r *Recorded) Entry(id ObjectID) *state.Entry {
 	return best
 }
 
-// Digest is a digest that gives no way to guess a secret in the content.
-func (r *Recorded) Digest(content map[string]any) string {
-	encoded, _ := json.Marshal(content) // it came from JSON
-	return r.DigestOf(encoded, []byte("\n"))
-}
-
-// DigestOf is Digest for bytes.
-func (r *Recorded) DigestOf(parts ...[]byte) string {
-	mac := hmac.New(sha256.New, r.Key)
-	for _, part := range parts {
-		mac.Write(part)
-	}
-	return hex.EncodeToString(mac.Sum(nil)[:12])
+// ObjectDigest is the digest of an object's body, as its entry records it.
+func (r *Recorded) ObjectDigest(content map[string]any) string {
+	return r.ObjectKey(object.KeyOf(content)).Digest(content)
 }
 
 // Order is the order in which the recorded resources would be applied, and its edges, inferred ones too.

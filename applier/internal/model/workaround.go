@@ -50,6 +50,12 @@ func MayBeOf(pvc, set object.Key) bool {
 	return stem != nil && pvc.Namespace == set.Namespace && strings.HasSuffix(stem[1], "-"+set.Name)
 }
 
+// IsPodOf reports whether a pod is named as those of a StatefulSet are.
+func IsPodOf(pod, set *kube.Object) bool {
+	stem := endsInOrdinal.FindStringSubmatch(pod.GetName())
+	return stem != nil && stem[1] == set.GetName()
+}
+
 // Predecessor is an object that is deleted before the one that replaces it is created.
 type Predecessor struct {
 	*Removal

@@ -190,7 +190,7 @@ func index(others *model.Others, all []neighbour, labels ownLabels) {
 			}
 			for _, entry := range resource.Objects {
 				theirs := model.OtherEntry{
-					OtherStack: other.OtherStack, Resource: id, Entry: entry, DigestKey: other.state.Key,
+					OtherStack: other.OtherStack, Resource: id, Entry: entry, DigestKey: other.state.ObjectKey(entry.Key),
 					Protect: resource.Protect && !entry.Hook, Unsent: resource.Reapply == state.Unfinished && entry.Digest == "",
 				}
 				for _, label := range own[entry.Cluster] {

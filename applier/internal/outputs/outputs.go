@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -99,24 +97,11 @@ func (r Reader) Read(ctx context.Context, source *schema.Resource, parts []schem
 		if sent, declared, _ := valueOf(&kube.Object{Object: pending}, part.Text); found && (!declared || sent == text) {
 			if isBoolean(live, part) {
 				r.Values.SetBoolean(part)
-			} else if r.quotesSecretOf(source, text) {
-				r.Values.SetEchoed(part)
 			}
 			r.Values.Set(part, text)
 		}
 	}
 	return nil
-}
-
-// shortestQuote is the length from which a secret is not found in another text by chance.
-const shortestQuote = 6
-
-// quotesSecretOf reports whether a field has one of the secrets that its object was given.
-func (r Reader) quotesSecretOf(source *schema.Resource, text string) bool {
-	return slices.ContainsFunc(late.Parts(source), func(part schema.Part) bool {
-		secret := r.Values.Get(part)
-		return r.Values.IsMasked(part) && len(secret) >= shortestQuote && (strings.Contains(text, secret) || strings.Contains(text, url.QueryEscape(secret)))
-	})
 }
 
 func isBoolean(live *kube.Object, part schema.Part) bool {

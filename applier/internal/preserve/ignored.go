@@ -49,7 +49,7 @@ func (in Input) ignoreRules(o *model.DesiredObject) (*model.Ignore, error) {
 		return nil, nil
 	}
 	rules.Atomic = cmp.Or(in.Recorded.Entry(o.ID), &state.Entry{}).Atomic
-	rules.Digest = func(value any) string { return in.Recorded.Digest(map[string]any{"v": value})[:8] }
+	rules.Digest = func(value any) string { return in.Recorded.ObjectKey(o.ID.Key).Digest(map[string]any{"v": value})[:8] }
 	return &rules, nil
 }
 

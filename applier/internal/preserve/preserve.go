@@ -46,7 +46,7 @@ func Objects(in Input) (objects []*model.DesiredObject, notes []string, err erro
 		}
 		o.Keep = o.Keep || r.KeepsProtection && slices.ContainsFunc(in.Recorded.EntriesFor(o.ID), func(e model.ResourceEntry) bool { return e.Keep })
 		update := func(body model.Body, note string) {
-			if o.Body, o.Digest = body, in.Recorded.Digest(body.Content()); note != "" {
+			if o.Body, o.Digest = body, in.Recorded.ObjectDigest(body.Content()); note != "" {
 				notes = append(notes, note)
 			}
 		}
@@ -95,7 +95,7 @@ func shownPaths(o *model.DesiredObject) string {
 func (in Input) asLastSent(o *model.DesiredObject, sent string, live *kube.Object) model.Body {
 	unrepeatable := o.Origins.Volatile.Union(o.Origins.Unknown)
 	content := withLiveValues(o.Body.Content(), live, unrepeatable.Has)
-	if in.Recorded.Digest(content) == sent {
+	if in.Recorded.ObjectDigest(content) == sent {
 		return o.Body.Proven(content)
 	}
 	if clusterMayDiffer(in.Resource) {
@@ -105,7 +105,7 @@ func (in Input) asLastSent(o *model.DesiredObject, sent string, live *kube.Objec
 	others := managers.OthersOf(live)
 	ours := withLiveValues(content, live, func(path string) bool { return others.At(path) == "" })
 	switch {
-	case in.Recorded.Digest(ours) == sent:
+	case in.Recorded.ObjectDigest(ours) == sent:
 		return o.Body.Proven(ours)
 	case len(unrepeatable) == 0:
 		return o.Body.WithContent(ours)

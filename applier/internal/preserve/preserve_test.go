@@ -52,7 +52,7 @@ func TestObjects(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			const kind = "PersistentVolumeClaim"
 			id, live, s := model.ObjectID{Key: object.Key{Kind: kind}}, body(t, kind, c.live), state.New("shop", "default")
-			s.Resources["app"] = &state.Resource{Objects: []*state.Entry{{Key: id.Key, Digest: model.NewRecorded(s, id).Digest(live)}}}
+			s.Resources["app"] = &state.Resource{Objects: []*state.Entry{{Key: id.Key, Digest: model.NewRecorded(s, id).ObjectDigest(live)}}}
 			o := &model.DesiredObject{ID: id, Body: model.NewBody(body(t, kind, c.rendered), nil), Origins: model.Origins{Volatile: sets.New("data.b")}}
 			if strings.Contains(c.rendered, "UNKNOWN") {
 				o.Body, o.Origins.Unknown = model.NewBody(o.Body.Content(), []string{"a secret"}), sets.New("data.a")

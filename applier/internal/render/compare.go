@@ -114,7 +114,7 @@ func (r *renderer) sentBefore(out *output) bool {
 	if baseline == nil || len(out.missing) > 0 || out.usage.Release && (baseline.Revision != r.base.release.Revision || baseline.IsUpgrade != r.base.release.IsUpgrade) {
 		return false
 	}
-	digestOf := func(o *model.DesiredObject) string { return r.in.Recorded.Digest(o.Body.Content()) }
+	digestOf := func(o *model.DesiredObject) string { return r.in.Recorded.ObjectDigest(o.Body.Content()) }
 	if baseline.Helm != nil {
 		return sets.New(list.Map(asHelmRecords(out), digestOf)...).Equal(sets.New(list.Map(asHelmRecords(r.helmOutput()), digestOf)...))
 	}

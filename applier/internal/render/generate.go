@@ -161,7 +161,7 @@ func (r *renderer) recordOf(key object.Key) passwords.Record {
 			}
 		}
 	}
-	return passwords.Record{Lengths: lengths, Has: func(text string) bool { return digests.Has(r.in.Recorded.DigestOf([]byte(text))) }}
+	return passwords.Record{Lengths: lengths, Has: func(text string) bool { return digests.Has(r.in.Recorded.ObjectKey(key).DigestOf([]byte(text))) }}
 }
 
 // liveMatch is a password's text in one live field.
@@ -204,12 +204,12 @@ func (f *field) template() string { return f.path + "\n" + f.Rendered }
 
 // recordPasswords notes, by keyed digests, what the next render needs to tell the passwords from the text around them.
 func (r *renderer) recordPasswords(out *output, dependent []*field) {
-	digest := func(text string) string { return r.in.Recorded.DigestOf([]byte(text)) }
 	for index, own := range list.GroupBy(dependent, func(f *field) int { return f.index }) {
 		o := counterpart(r.first.objects, index, out.objects)
 		if own = list.Filter(own, func(f *field) bool { return !strings.Contains(f.path, "metadata.") }); o == nil || len(own) == 0 {
 			continue
 		}
+		digest := func(text string) string { return r.in.Recorded.ObjectKey(o.ID.Key).DigestOf([]byte(text)) }
 		leaves := fields.Leaves(o.Body.Content())
 		o.Generated = list.Map(own, func(f *field) state.Generated { return state.Generated{Digest: digest(f.template())} })
 		for _, p := range passwordsOf(out) {

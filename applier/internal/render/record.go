@@ -15,18 +15,22 @@ import (
 
 // digest gives each object its digest, and returns one for them all. That is the same whichever hooks the run applies.
 func (r *renderer) digest(out *output) string {
+	key := r.in.Recorded.ReleaseKey(r.in.Spec.Identity)
 	digests := parallel.Map(out.objects, func(o *model.DesiredObject) string {
 		if o.Digest == "" {
-			o.Digest = r.in.Recorded.Digest(o.Body.Content())
+			o.Digest = r.in.Recorded.ObjectDigest(o.Body.Content())
 		}
 		if hasGeneratedName(o) {
-			return r.in.Recorded.Digest(withoutGeneratedName(o.Body.Content()))
+			return key.Digest(withoutGeneratedName(o.Body.Content()))
+		}
+		if !slices.Equal(key, r.in.Recorded.ObjectKey(o.ID.Key)) {
+			return key.Digest(o.Body.Content())
 		}
 		return o.Digest
 	})
-	digests = append(digests, list.Map(out.otherHooks, r.in.Recorded.Digest)...)
+	digests = append(digests, list.Map(out.otherHooks, key.Digest)...)
 	slices.Sort(digests)
-	return r.in.Recorded.DigestOf([]byte(strings.Join(digests, " ")))
+	return key.DigestOf([]byte(strings.Join(digests, " ")))
 }
 
 // questions is a record with only what the pass asked the cluster.

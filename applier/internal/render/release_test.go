@@ -51,7 +51,7 @@ func (r *release) render(template string, values map[string]any) (*render.Render
 		{Name: "Chart.yaml", Data: []byte("{apiVersion: v2, name: app, version: 1.0.0}")}, {Name: "templates/all.yaml", Data: []byte(template)},
 	}}}
 	recorded := model.NewRecorded(r.state, model.ObjectID{})
-	known := late.New(recorded, &schema.Plan{})
+	known := late.New(recorded, &schema.Plan{}, &mask.Masker{})
 	for name, value := range values {
 		if text, isSecret := strings.CutPrefix(fmt.Sprint(value), "SECRET:"); isSecret {
 			part := schema.Part{Kind: schema.PartSecret, Text: name}

@@ -113,7 +113,7 @@ func (s *survey) changes(ctx context.Context) (changes []change, err error) {
 		for _, o := range d.Objects {
 			entry, live := r.Recorded.Entry(o.ID), s.live[o.ID]
 			differs := d.Tentative || !model.Exists(live) || entry == nil || entry.Digest != o.Digest
-			if d.Scope != model.Whole && (!o.Recheck || !model.Exists(live) && o.IsTransient()) || !differs && entry.LiveDigest == r.Recorded.LiveDigest(o.Digest, live) {
+			if d.Scope != model.Whole && (!o.Recheck || !model.Exists(live) && o.IsTransient()) || !differs && entry.LiveDigest == r.Recorded.LiveDigest(o.ID.Key, o.Digest, live) {
 				continue
 			}
 			c := change{id: o.ID, resource: d.ID, apis: lookups.APIsOf(o.ID.Key, o.Defines), onlyDrift: !differs || d.Scope != model.Whole && model.Exists(live)}

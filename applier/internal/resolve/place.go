@@ -48,7 +48,7 @@ func (s *survey) place(ctx context.Context, batch []*resolved) error {
 			}
 		}
 		parallel.All(list.Filter(placed, func(o *model.DesiredObject) bool { return o.Digest == "" }), func(o *model.DesiredObject) {
-			o.Digest = r.Recorded.Digest(o.Body.Content())
+			o.Digest = r.Recorded.ObjectDigest(o.Body.Content())
 		})
 		d.Objects = placed
 		setIdleHooksAside(d.DesiredResource, r.Request.NoHooks)

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/alchemy/alchemy/applier/internal/late"
@@ -25,6 +26,7 @@ func (r *Resolver) preserve(d *model.DesiredResource, live model.Live) error {
 	if err := r.checkValues(d, live); err != nil {
 		return err
 	}
+	d.Refused = cmp.Or(d.Refused, r.checkOutputs(&d.Resource))
 	r.leaveObjects(d, live)
 	r.keepEarlierHooks(d)
 	r.markRechecks(d, live)

@@ -132,19 +132,19 @@ const settings = "settings"
 
 // recordInputs gives a chart's render a digest of each input, and names those that differ from the last render's.
 func (r *Resolver) recordInputs(d *model.Resource) {
-	spec := d.Spec
+	spec, key := d.Spec, r.Recorded.ReleaseKey(d.Spec.Identity)
 	var files [][]byte
 	for _, file := range spec.Chart.Files {
 		files = append(files, []byte(file.Name), file.Data)
 	}
 	patches := list.Map(spec.Chart.Patches, func(p schema.Patch) string { return fmt.Sprint(p.Target, p.Patch) })
-	digestOf := func(parts ...any) string { return r.Recorded.Digest(map[string]any{"parts": parts}) }
+	digestOf := func(parts ...any) string { return key.Digest(map[string]any{"parts": parts}) }
 	inputs := map[string]string{
-		"chart":       r.Recorded.DigestOf(files...),
+		"chart":       key.DigestOf(files...),
 		"values":      digestOf(spec.Chart.Values),
 		"late values": strings.TrimPrefix(d.Fingerprint, r.Values.SpecFingerprint(spec)),
 		"patches":     digestOf(patches),
-		settings:      r.Recorded.DigestOf(settingsOf(spec)),
+		settings:      key.DigestOf(settingsOf(spec)),
 	}
 	d.Release.Render.Inputs = inputs
 	if last := d.Record.LastRender(); last != nil {

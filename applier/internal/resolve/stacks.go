@@ -69,6 +69,19 @@ func (r *Resolver) readOutputs(ctx context.Context, d *model.Resource, parts []s
 	return errors.Join(errs...)
 }
 
+// checkOutputs refuses the stack's outputs if a field in one quotes a secret, since the state would hold that for other stacks to read.
+func (r *Resolver) checkOutputs(d *model.Resource) error {
+	if d.ID != schema.OutputsID || d.Scope != model.Whole {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Spec.Outputs)) {
+		if parts := list.Filter(d.Spec.Outputs[name].Parts, r.Values.IsMasked); len(parts) > 0 {
+			return d.Wrap(fmt.Errorf("the output %s takes %s of %s, which has a secret in it, and outputs cannot hold secrets: take a field without it", name, parts[0].Text, parts[0].Resource))
+		}
+	}
+	return nil
+}
+
 // noteSettings says what changes in a resource that has no object to show it in: the stack's outputs, and protect.
 func (r *Resolver) noteSettings(d *model.Resource) {
 	before := cmp.Or(d.Record, &state.Resource{})

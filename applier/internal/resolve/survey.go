@@ -158,7 +158,7 @@ func (s *survey) namespaceInput(ctx context.Context, resources []*model.DesiredR
 		Recheck: func(d *model.DesiredResource, o *model.DesiredObject) error {
 			if !slices.Contains(d.Objects, o) {
 				o = o.PlacedIn("")
-				o.Ref, o.Digest = kube.Namespaces.In("").Named(o.ID.Name), r.Recorded.Digest(o.Body.Content())
+				o.Ref, o.Digest = kube.Namespaces.In("").Named(o.ID.Name), r.Recorded.ObjectDigest(o.Body.Content())
 				d.Scope, d.Objects = model.Partial, append(d.Objects, o)
 			}
 			o.Recheck = true

@@ -45,7 +45,7 @@ func (x reader) markUntouched(ctx context.Context, batch []*resolved, first []li
 	for _, d := range batch {
 		for _, o := range d.Objects {
 			liveDigest, live := x.recordedLiveDigest(&d.Resource, o), x.live[o.ID]
-			o.Untouched = liveDigest != "" && model.Exists(live) && liveDigest == x.recorded.LiveDigest(o.Digest, live)
+			o.Untouched = liveDigest != "" && model.Exists(live) && liveDigest == x.recorded.LiveDigest(o.ID.Key, o.Digest, live)
 			touched[o.ID] = touched[o.ID] || !o.Untouched
 		}
 	}

@@ -50,7 +50,7 @@ func (r *Resolver) planImage(ctx context.Context, d *model.Resource, cloud clust
 		destination = fmt.Sprint(r.Clusters.Of(d.ID).Record.Account, cloud.Needs(repository))
 	}
 	d.Image = &model.Image{Source: *d.Spec.Workload.Image}
-	d.Image.Fingerprint = r.Recorded.Digest(map[string]any{"source": d.Image.Source.Fingerprint, "destination": destination})
+	d.Image.Fingerprint = r.Recorded.ResourceKey(d.ID).Digest(map[string]any{"source": d.Image.Source.Fingerprint, "destination": destination})
 	reference := r.Recorded.Image(d.Image.Fingerprint)
 	if reference != "" && r.Request.Force && registry != "" && image.Lost(ctx, reference) {
 		d.Note("its registry no longer has %s", reference)

@@ -48,10 +48,10 @@ func Connect(ctx context.Context, connection schema.Connection, o Options) (*fle
 
 // Inventory is what one stack has deployed.
 type Inventory struct {
-	// State has no Key.
+	// State has no Keys.
 	State *state.State
-	// Key is the state's. It is kept apart, so that it is never shown with it.
-	Key   []byte
+	// Keys are the state's. They are kept apart, so that they are never shown with it.
+	Keys  state.Keys
 	fleet *fleet.Fleet
 }
 
@@ -68,9 +68,9 @@ func Open(ctx context.Context, stack schema.Stack, o Options) (*Inventory, error
 	if record == nil {
 		return nil, state.NotDeployed(ctx, home.Client, home, stack.State.Namespace, stack.Name, stack.Stage)
 	}
-	key := record.Key
-	record.Key = nil
-	return &Inventory{State: record, Key: key, fleet: clusters}, nil
+	keys := record.Keys
+	record.Keys = state.Keys{}
+	return &Inventory{State: record, Keys: keys, fleet: clusters}, nil
 }
 
 // Connect reaches one of the state's clusters by its label.
