@@ -42,7 +42,7 @@ func withObjects(n int, seed uint64) *State {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := New("shop", "default")
 	s.Clusters["c1"] = Cluster{Server: "https://127.0.0.1"}
-	s.Resources["set"] = &Resource{Cluster: "c1"}
+	s.Resources["set"] = &Resource{Cluster: "c1", Fingerprint: "applied"}
 	for range n {
 		var name strings.Builder
 		for name.Len() < 253 {

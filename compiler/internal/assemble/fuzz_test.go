@@ -5,10 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alchemy/alchemy/compiler/internal/builtin"
 	"github.com/alchemy/alchemy/compiler/internal/settings"
 	"github.com/alchemy/alchemy/compiler/internal/source"
 	"github.com/alchemy/alchemy/compiler/internal/tree"
 	"github.com/alchemy/alchemy/compiler/internal/usercue"
+	"github.com/alchemy/alchemy/internal/source/fetch"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -30,7 +32,7 @@ func FuzzStack(f *testing.F) {
 		if err != nil || !hasOnlyPlainKinds(s) {
 			return
 		}
-		result := Plan(t.Context(), s, Options{})
+		result := Plan(t.Context(), s, Options{Sources: builtin.Sources{Fetcher: fetch.New(fetch.Options{})}})
 		if len(result.Diagnostics) > 0 {
 			return
 		}
