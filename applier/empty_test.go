@@ -55,3 +55,23 @@ func TestAnEmptyMapIsDriftOnlyIfSomeoneRemovedIt(t *testing.T) {
 	w.edit(budget, "spec: {selector: null}")
 	w.contains(w.drift(applier.DriftOptions{}, manifest("all", budget)), "spec.selector")
 }
+
+func TestAStructThatLosesItsLastFieldRollsThePodsOnce(t *testing.T) {
+	w := newWorld(t)
+	api := func(container, annotations string) string {
+		return manifest("api", strings.Replace(deployment(container), "name: api", "name: api, annotations: {"+annotations+"}", 1))
+	}
+	const emptied, container = "securityContext: {}, resources: {limits: {}}", ".spec.template.spec.containers[0]"
+	w.apply(api("securityContext: {runAsUser: 1, capabilities: {drop: [ALL]}}, resources: {limits: {cpu: 1}}", ""))
+	w.apply(api(emptied, ""))
+	w.equal("writes", w.writes(), of("PATCH deployments/api"))
+	w.equal("the fields", w.live(deployment(""), container+".securityContext}{"+container+".resources"), "{}{}")
+	template := w.live(deployment(""), ".spec.template")
+	for _, annotation := range of("a: one", "a: two") {
+		w.equal("changed fields", len(w.apply(api(emptied, annotation)).Changes.Resources[0].Objects[0].Fields), 1)
+		w.equal("the template", w.live(deployment(""), ".spec.template"), template)
+		w.noDrift()
+	}
+	w.apply(api("", ""))
+	w.equal("a struct that is no longer sent", w.live(deployment(""), container+".securityContext"), "")
+}

@@ -105,7 +105,7 @@ func (w *writer) write(ctx context.Context, o write) error {
 }
 
 func (w *writer) targetOf(o write) ssa.Object {
-	target := ssa.Object{Client: w.Clusters.Of(o.Resource).Client, Ref: o.Ref, Autoscaled: o.Autoscaled}
+	target := ssa.Object{Client: w.Clusters.Of(o.Resource).Client, Ref: o.Ref, Autoscaled: o.Autoscaled, Live: o.Live}
 	if o.Index == model.FromChart {
 		target.Client = target.Client.Lenient(func(path string) {
 			w.progressOf(o.ID).trimmed.Store(true)

@@ -102,7 +102,7 @@ func (o Object) tryOnLatest(ctx context.Context, body map[string]any, live *kube
 	for range 4 {
 		tried := o.withOwnershipFixed(body, live)
 		setEach(tried, live.Object, emptiedPaths(body, live), kuberuntime.DeepCopyJSONValue)
-		result, err = o.Client.TryApply(ctx, o.Ref, withoutNodePorts(tried, freedPorts))
+		result, err = o.Client.TryApply(ctx, o.Ref, withoutNodePorts(keepingEmptyStructs(tried, live), freedPorts))
 		if err != nil || result.GetResourceVersion() == live.GetResourceVersion() || len(fields.Compare(live.Object, result.Object)) == 0 {
 			break
 		}

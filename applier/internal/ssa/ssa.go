@@ -25,6 +25,8 @@ type Object struct {
 	Autoscaled bool
 	// Reclaimed is set for a dry run that comes before Reclaim.
 	Reclaimed managers.Shares
+	// Live is the object that an apply updates, or its metadata, if it was read.
+	Live *kube.Object
 }
 
 func (o Object) key() object.Key {
@@ -35,10 +37,11 @@ func apiVersionOf(body map[string]any) string { return object.Field[string](body
 
 // Apply sends the body, and returns the object's metadata, or all of a workload. It is the only way in which a body is written.
 func (o Object) Apply(ctx context.Context, body model.FinalBody) (*kube.Object, error) {
+	content := keepingEmptyStructs(body.Content(), o.Live)
 	if o.key().Is(object.Revisioned...) {
-		return o.Client.ApplyWhole(ctx, o.Ref, body.Content())
+		return o.Client.ApplyWhole(ctx, o.Ref, content)
 	}
-	return o.Client.Apply(ctx, o.Ref, body.Content())
+	return o.Client.Apply(ctx, o.Ref, content)
 }
 
 // fenceLabel is on an object only between Fence and the next Apply.
@@ -48,7 +51,7 @@ const fenceLabel = "alchemy/adopting"
 // A delete that a paused run has already decided on then fails its precondition.
 func (o Object) Fence(ctx context.Context, body model.FinalBody) error {
 	label := map[string]any{"metadata": map[string]any{"labels": map[string]any{fenceLabel: "true"}}}
-	_, err := o.Client.Apply(ctx, o.Ref, fields.Overlay(body.Content(), label))
+	_, err := o.Client.Apply(ctx, o.Ref, keepingEmptyStructs(fields.Overlay(body.Content(), label), o.Live))
 	return err
 }
 
