@@ -246,3 +246,25 @@ func TestAStacksOutputThatQuotesASecretIsRefused(t *testing.T) {
 	w.edit(configMap("db"), "data: {url: 'db://db'}")
 	w.equal("the output", string(w.apply(stack...).Outputs["stack"]["url"]), `"db://db"`)
 }
+
+func TestAChartWithANewValueFromTheClusterIsCheckedUnlessItBranches(t *testing.T) {
+	for template, unchecked := range map[string][]string{"{{ .Values.v }}": nil, `{{ eq .Values.v "one" }}`: of("app")} {
+		t.Run(template, func(t *testing.T) {
+			w := newWorld(t)
+			w.create("operator", configMap("theirs", "data: {v: one}"))
+			w.chart(configMap("c", "data: {v: '"+template+"', own: x}"))
+			stack := of(theirSettings, "app: {kind: HelmChart, chart: ./chart, values: {v: '${theirs.v}'}}")
+			w.apply(stack...)
+			applied := w.live(configMap("c"), ".data")
+			w.edit(configMap("theirs"), "data: {v: two}")
+			report, err := w.applier().Drift(t.Context(), w.stack(stack...), applier.DriftOptions{})
+			w.must(err)
+			w.equal("drift, and what is unchecked and unapplied", []any{len(report.Objects), report.Unchecked, report.Unapplied}, []any{0, unchecked, of("app")})
+			if unchecked == nil {
+				w.edit(configMap("c"), "data: {own: edited}")
+				w.contains(w.drift(applier.DriftOptions{Revert: true}, stack...), "ConfigMap c data.own=")
+				w.equal("the data", w.live(configMap("c"), ".data"), applied)
+			}
+		})
+	}
+}

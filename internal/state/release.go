@@ -35,6 +35,8 @@ type Render struct {
 	Answers string `json:"answers,omitempty"`
 	// SecretSwitches means that a secret decides which objects or fields there are.
 	SecretSwitches bool `json:"secretSwitches,omitempty"`
+	// OnlyFills means that its values from the cluster and from other stacks only fill fields in, so a render without them has all the others.
+	OnlyFills bool `json:"onlyFills,omitempty"`
 }
 
 // AllAPIs stands for any API in Render.APIs.

@@ -101,6 +101,11 @@ func IsExternal(part schema.Part) bool {
 	return part.IsSecret() || part.IsField() || part.Kind == schema.PartOutput || part.Kind == schema.PartDigest
 }
 
+// IsImported reports whether a part is no secret, and comes from a live object or from another stack.
+func IsImported(part schema.Part) bool {
+	return part.Kind == schema.PartField || part.Kind == schema.PartOutput
+}
+
 // WithoutExternal returns a copy in which those values are unknown.
 func (v *Values) WithoutExternal() *Values {
 	without := &Values{recorded: v.recorded, masker: v.masker, resources: v.resources}

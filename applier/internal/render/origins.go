@@ -219,3 +219,19 @@ func (r *renderer) hasSecretSwitches(ctx context.Context) bool {
 	}
 	return false
 }
+
+// onlyFills reports whether a render without the external values differs from this one only in fields that it knows to depend on them.
+func (r *renderer) onlyFills(ctx context.Context) bool {
+	if len(r.first.missing) > 0 || !slices.ContainsFunc(late.Parts(r.in.Spec), late.IsImported) {
+		return false
+	}
+	without := *r
+	without.in.Values, without.in.WithPlaceholders = r.in.Values.WithoutExternal(), true
+	one, err := without.runFilled(ctx, late.Real)
+	other, otherErr := without.runFilled(ctx, late.OtherPlaceholders)
+	sameID := func(a, b *model.DesiredObject) bool { return a.ID == b.ID }
+	if err != nil || otherErr != nil || !slices.EqualFunc(r.first.objects, one.objects, sameID) || !slices.EqualFunc(one.objects, other.objects, sameID) {
+		return false
+	}
+	return slices.EqualFunc(differences(one, other), differences(r.first, one), sets.Set[string].IsSuperset)
+}

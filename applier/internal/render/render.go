@@ -171,6 +171,7 @@ func (r *renderer) finish(ctx context.Context) (*Rendering, error) {
 	}
 	asked := r.questions(r.first)
 	record.Lookups, record.APIs, record.SecretSwitches = asked.Lookups, asked.APIs, r.hasSecretSwitches(ctx)
+	record.OnlyFills = r.onlyFills(ctx)
 	rendering.Release.Render, rendering.Release.Notes = record, final.notes
 	return rendering, nil
 }

@@ -62,8 +62,10 @@ func (r *Resolver) isApplied(d *model.Resource) bool {
 // comparesWithoutValues reports whether only late values have changed since the resource was applied, and its other fields can still be compared.
 func (r *Resolver) comparesWithoutValues(d *model.Resource) bool {
 	external := list.Filter(late.Parts(d.Spec), late.IsExternal)
-	// A template may branch on any value, and the state records that only of secrets.
-	mayBranch := func(part schema.Part) bool { return d.Spec.Chart != nil && !part.IsSecret() }
+	last := d.Record.LastRender()
+	mayBranch := func(part schema.Part) bool {
+		return d.Spec.Chart != nil && !part.IsSecret() && (last == nil || !last.OnlyFills)
+	}
 	return r.Values.SameAsApplied(d.Spec) && !d.Replaces() && len(external) > 0 && !slices.ContainsFunc(external, mayBranch)
 }
 
