@@ -6,12 +6,15 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/internal/dev/testcluster"
+	"github.com/alchemy/alchemy/schema"
 )
 
 func TestAChartIsRenderedAgainstTheCluster(t *testing.T) {
@@ -205,4 +208,47 @@ func TestWhatOnlyTheSecondRenderMakesIsNotDeleted(t *testing.T) {
 	w.noDeletes()
 	w.equal("changes afterwards", w.apply(stack...).Changes.Empty(), true)
 	w.equal("UID", w.uid(configMap("x")), uid)
+}
+
+func TestCompareNamesTheHooksThatAPlanDoes(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, testcluster.Bare(t))
+	hook := func(name, events, policy string) string {
+		return name + ", annotations: {helm.sh/hook: '" + events + "', helm.sh/hook-delete-policy: '" + policy + "'}"
+	}
+	const both = "pre-install,pre-upgrade"
+	staying := of(job(hook("migrate", both, ""), "c"), configMap(hook("cleaned", both, "hook-succeeded")), configMap(hook("in-place", both, "hook-failed")))
+	versions := [][]string{
+		append(of(configMap("c"), configMap(hook("once", "pre-install", "")), configMap(hook("dropped", both, "")), job(hook("dropped", both, ""), "c"),
+			configMap(hook("dropped-and-cleaned", both, "hook-succeeded"))), staying...),
+		append(of(configMap("c"), configMap(hook("once", "pre-install", ""), "data: {v: new}"), configMap(hook("new", "post-upgrade", ""))), staying...),
+	}
+	named := func(changes *applier.Changes) (lines []string) {
+		for _, r := range changes.Resources {
+			for _, o := range r.Objects {
+				if o.Action != applier.None {
+					lines = append(lines, fmt.Sprint(o.Action, " ", o.Kind, " ", o.Name))
+				}
+			}
+		}
+		return slices.Sorted(slices.Values(lines))
+	}
+	var before *schema.Plan
+	for n, documents := range versions {
+		w.chart(documents...)
+		after := w.stack(theChart)
+		compared, err := applier.Compare(t.Context(), before, after)
+		w.must(err)
+		w.equal(fmt.Sprint("the changes to version ", n), named(compared), named(w.plan(theChart)))
+		if before = after; n == 0 {
+			applied := w.meanwhile(t.Context(), theChart)
+			for _, name := range of("dropped", "migrate") {
+				w.eventually("the hook "+name, func() bool { return w.exists(job(name, "c")) })
+				w.edit(job(name, "c"), completed, "status")
+			}
+			w.must(applied())
+		} else {
+			w.equal("the changes", named(compared), of("create ConfigMap cleaned", "create ConfigMap new", "delete Job dropped", "recreate Job migrate"))
+		}
+	}
 }

@@ -19,7 +19,7 @@ func Compare(ctx context.Context, before, after *schema.Plan) (*Changes, error) 
 	warnings := moves(before, after)
 	before, after = cmp.Or(before, &schema.Plan{}), cmp.Or(after, &schema.Plan{})
 	var masker mask.Masker
-	changes, err := history.Compare(ctx, &history.Restored{Plan: before}, &history.Restored{Plan: after}, &masker)
+	changes, err := history.Compare(ctx, &history.Restored{Plan: before}, &history.Restored{Plan: after}, "", &masker)
 	if err != nil {
 		return nil, err
 	}

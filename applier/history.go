@@ -11,6 +11,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/internal/state"
 	"github.com/alchemy/alchemy/internal/state/revision"
@@ -85,7 +86,11 @@ func (a *Applier) Revision(ctx context.Context, stack schema.Stack, number int) 
 				s.out.Warn("", "%v", err)
 			}
 		}
-		changes, err := history.Compare(ctx, earlier, later, &s.out.Masker)
+		var event model.HookEvent
+		if entry.RollbackTo != 0 {
+			event = model.OnRollback
+		}
+		changes, err := history.Compare(ctx, earlier, later, event, &s.out.Masker)
 		if err == nil {
 			detail.Changes = s.describe(changes)
 		}

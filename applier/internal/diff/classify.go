@@ -108,7 +108,7 @@ func pickRerun(in Input, r *model.ResourceChange, o *model.ObjectChange, ask *mo
 	case (in.Request.Force || r.WasUnready()) && o.ID.Is(object.Job) && model.HasFailed(o.Live):
 		why = "it failed, so it runs again"
 	case o.IsRecreatedHook() && (r.Changed() || !o.ID.RunsOnce()):
-		why = "a hook is made anew"
+		why = model.HookRerun
 	case in.Request.Force && o.ID.Is(object.Job):
 		o.Note = "it has not failed, so it does not run again"
 	}

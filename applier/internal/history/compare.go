@@ -18,8 +18,8 @@ import (
 
 // Compare says how a stored plan's objects differ from an earlier one's, which may be nil.
 // It asks no cluster and no secret source, so late values stay as written, and charts are rendered as by `alchemy build`.
-// A resource with no fingerprint is always compared.
-func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker) (*model.ChangeSet, error) {
+// A resource with no fingerprint is always compared. event says which of a changed chart's hooks run.
+func Compare(ctx context.Context, earlier, later *Restored, event model.HookEvent, masker *mask.Masker) (*model.ChangeSet, error) {
 	if earlier == nil {
 		earlier = &Restored{Plan: &schema.Plan{}}
 	}
@@ -29,7 +29,7 @@ func Compare(ctx context.Context, earlier, later *Restored, masker *mask.Masker)
 		old, spec := before[id], after[id]
 		return !isUnknown(id) && (old == nil || spec == nil || spec.Fingerprint == "" || old.Fingerprint != spec.Fingerprint)
 	}
-	c := comparison{plan: later.Plan, retained: model.RetainedBy(later.Plan)}
+	c := comparison{plan: later.Plan, event: event, retained: model.RetainedBy(later.Plan)}
 	var err error
 	if c.earlier, c.later, err = newSides(ctx, earlier.Plan, later.Plan, isCompared, masker); err != nil {
 		return nil, err
@@ -89,7 +89,8 @@ type comparison struct {
 	earlier, later side
 	retained       model.Retention
 	// plan is the later one.
-	plan *schema.Plan
+	plan  *schema.Plan
+	event model.HookEvent
 }
 
 func (c comparison) resource(r *model.ResourceChange, old *schema.Resource) {
@@ -100,6 +101,7 @@ func (c comparison) resource(r *model.ResourceChange, old *schema.Resource) {
 	earlier := c.earlier.byResource[r.ID]
 	// A chart may have one object as several hooks.
 	unmatched := list.GroupBy(earlier, func(o *model.DesiredObject) model.ObjectID { return o.ID })
+	var all []*model.ObjectChange
 	for _, o := range c.later.byResource[r.ID] {
 		was := c.earlier.first[o.ID]
 		if own := unmatched[o.ID]; len(own) > 0 {
@@ -114,13 +116,39 @@ func (c comparison) resource(r *model.ResourceChange, old *schema.Resource) {
 				change.Differences = append(change.Differences, fields.Difference{Path: "apiVersion", Before: before, After: after})
 			}
 		}
-		if change.Action == model.Create || len(change.Differences) > 0 {
-			r.Objects = append(r.Objects, change)
+		all = append(all, change)
+	}
+	dropped := list.Filter(earlier, func(o *model.DesiredObject) bool { return slices.Contains(unmatched[o.ID], o) })
+	if len(dropped) == 0 && !slices.ContainsFunc(all, differs) {
+		return // the same objects run no hook
+	}
+	release := &model.Release{IsUpgrade: old != nil && old.Identity == r.Spec.Identity, Event: c.event}
+	r.Objects = list.Filter(withHooksRun(all, release), differs)
+	if old != nil {
+		r.Removals = c.removals(old, list.Filter(dropped, func(o *model.DesiredObject) bool {
+			return !release.IsUpgrade || !model.OutlivesRender(o.ID, o.Hook != nil)
+		}))
+	}
+}
+
+func differs(o *model.ObjectChange) bool { return o.Action != model.Update || len(o.Differences) > 0 }
+
+// withHooksRun leaves out the hooks that do not run, and gives those that do the action that a plan would.
+func withHooksRun(objects []*model.ObjectChange, release *model.Release) []*model.ObjectChange {
+	objects = list.Filter(objects, func(o *model.ObjectChange) bool { return !release.IsIdle(o.DesiredObject) })
+	for _, o := range list.Filter(objects, func(o *model.ObjectChange) bool { return o.Hook != nil && o.Action == model.Update }) {
+		if isCleanedUp(o.DesiredObject) {
+			o.Action, o.Live, o.Differences = model.Create, nil, nil
+		} else if o.IsRecreatedHook() {
+			o.Action, o.Rerun, o.Note = model.Recreate, true, model.HookRerun
 		}
 	}
-	if old != nil {
-		r.Removals = c.removals(old, list.Filter(earlier, func(o *model.DesiredObject) bool { return slices.Contains(unmatched[o.ID], o) }))
-	}
+	return objects
+}
+
+// isCleanedUp reports whether the object is a hook that is gone once it has run.
+func isCleanedUp(o *model.DesiredObject) bool {
+	return o.Hook != nil && o.DeletedBy(model.DeleteOnSuccess)
 }
 
 // withIgnoredFields gives an object the earlier values of the fields that the stack ignores, as an apply would.
@@ -142,7 +170,7 @@ func withIgnoredFields(r *model.ResourceChange, o *model.DesiredObject, earlier 
 }
 
 func (c comparison) removals(old *schema.Resource, objects []*model.DesiredObject) []*model.Removal {
-	return list.Map(objects, func(o *model.DesiredObject) *model.Removal {
+	return list.Map(slices.DeleteFunc(slices.Clone(objects), isCleanedUp), func(o *model.DesiredObject) *model.Removal {
 		live := &kube.Object{Object: o.Body.Content()}
 		m := &model.Removal{ID: o.ID, Resource: old.ID, Entry: state.Entry{Version: o.Version}, Found: model.Found{Live: live}}
 		switch {

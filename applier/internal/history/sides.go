@@ -40,28 +40,35 @@ func newSides(ctx context.Context, earlier, later *schema.Plan, isCompared func(
 	return newSide(old, earlier.Cluster, namespaced, masker), newSide(now, later.Cluster, namespaced, masker), nil
 }
 
-func withChartsRendered(ctx context.Context, plan *schema.Plan, isCompared func(id string) bool) ([]schema.Resource, error) {
-	specs := slices.Clone(plan.Resources)
-	for i, spec := range specs {
+// rendered is a resource with its own objects, and its chart's after them.
+type rendered struct {
+	schema.Resource
+	objects []chart.Object
+}
+
+func withChartsRendered(ctx context.Context, plan *schema.Plan, isCompared func(id string) bool) ([]rendered, error) {
+	specs := make([]rendered, len(plan.Resources))
+	for i, spec := range plan.Resources {
+		specs[i] = rendered{spec, list.Map(spec.Objects, func(o schema.Object) chart.Object { return chart.Object{Object: o} })}
 		if spec.Chart == nil || !isCompared(spec.ID) {
 			continue
 		}
-		rendered, err := chart.RenderOffline(ctx, *spec.Chart, chart.Environment{Namespace: spec.Namespace, IsUpgrade: true, Funcs: chart.Repeatable()})
+		release, err := chart.RenderOffline(ctx, *spec.Chart, chart.Environment{Namespace: spec.Namespace, IsUpgrade: true, Funcs: chart.Repeatable()})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", spec.ID, err)
 		}
-		specs[i].Objects = slices.Concat(spec.Objects, list.Map(rendered.Objects, func(o chart.Object) schema.Object { return o.Object }))
+		specs[i].objects = append(specs[i].objects, release.Objects...)
 	}
 	return specs, nil
 }
 
 // scopes says which kinds are namespaced, from the resources of both plans, so that an object has one id in both.
 // Where a kind's scope is unknown and makes a difference, it is taken to be namespaced, which hides no delete.
-func scopes(specs []schema.Resource) map[kubeschema.GroupKind]bool {
+func scopes(specs []rendered) map[kubeschema.GroupKind]bool {
 	namespaced, certain, namespaces := map[kubeschema.GroupKind]bool{}, map[kubeschema.GroupKind]bool{}, map[string]string{}
 	for _, spec := range specs {
 		namespaces[spec.ID] = cmp.Or(namespaces[spec.ID], spec.Namespace)
-		for _, o := range spec.Objects {
+		for _, o := range spec.objects {
 			key := object.KeyOf(o.Body)
 			if d := object.Defined(o.Body); d != nil {
 				certain[d.GroupKind()] = d.Namespaced
@@ -78,7 +85,7 @@ func scopes(specs []schema.Resource) map[kubeschema.GroupKind]bool {
 }
 
 // newSide has the objects as they would be sent. One on the stack's own cluster has no cluster in its id.
-func newSide(specs []schema.Resource, home schema.Connection, namespaced map[kubeschema.GroupKind]bool, masker *mask.Masker) side {
+func newSide(specs []rendered, home schema.Connection, namespaced map[kubeschema.GroupKind]bool, masker *mask.Masker) side {
 	s := side{map[string][]*model.DesiredObject{}, map[model.ObjectID]*model.DesiredObject{}}
 	for _, spec := range specs {
 		cluster, connection := "", spec.Cluster
@@ -86,7 +93,7 @@ func newSide(specs []schema.Resource, home schema.Connection, namespaced map[kub
 			connection.Registry, connection.ID = "", ""
 			cluster = fmt.Sprintf("%q", connection)
 		}
-		for _, o := range spec.Objects {
+		for _, o := range spec.objects {
 			body := kuberuntime.DeepCopyJSON(o.Body)
 			if isNamespaced, known := namespaced[object.KeyOf(body).GroupKind()]; known {
 				object.Place(body, isNamespaced, spec.Namespace)
@@ -97,7 +104,7 @@ func newSide(specs []schema.Resource, home schema.Connection, namespaced map[kub
 			}
 			desired := &model.DesiredObject{
 				ID: model.ObjectID{Cluster: cluster, Key: object.KeyOf(body)}, Resource: spec.ID,
-				Version: (&kube.Object{Object: body}).GroupVersionKind().Version, Body: model.NewBody(body, nil),
+				Version: (&kube.Object{Object: body}).GroupVersionKind().Version, Body: model.NewBody(body, nil), Hook: o.Hook,
 			}
 			s.byResource[spec.ID], s.first[desired.ID] = append(s.byResource[spec.ID], desired), cmp.Or(s.first[desired.ID], desired)
 		}

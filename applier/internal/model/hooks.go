@@ -52,6 +52,18 @@ func (r *Release) Runs(o *DesiredObject, phase HookPhase) bool {
 	return o.Hook != nil && slices.Contains(o.Hook.Events, r.EventOf(phase))
 }
 
+// IsIdle reports whether the object is a hook that does not run this time.
+func (r *Release) IsIdle(o *DesiredObject) bool {
+	return o.Hook != nil && !r.Runs(o, BeforeMain) && !r.Runs(o, AfterMain)
+}
+
+// OutlivesRender reports whether an object stays when its release no longer renders it, as a hook does with Helm.
+// Jobs and pods hold nothing, and are pruned.
+func OutlivesRender(id ObjectID, isHook bool) bool { return isHook && !id.RunsOnce() }
+
+// HookRerun is a plan's note on a hook that is recreated.
+const HookRerun = "a hook is made anew"
+
 // HooksOf lists a phase's hooks in Helm's order.
 func (r *ResourceChange) HooksOf(phase HookPhase) []*ObjectChange {
 	hooks := list.Filter(r.Objects, func(o *ObjectChange) bool { return r.Release.Runs(o.DesiredObject, phase) })

@@ -80,7 +80,7 @@ func (r *Resolver) foundInCluster(id model.ObjectID) bool {
 	return r.Recorded.Entry(id) == nil || provenance == state.Adopted || provenance == state.Borrowed
 }
 
-// keepEarlierHooks keeps the hooks that a release no longer renders, as Helm does. Jobs and pods hold nothing, and are pruned.
+// keepEarlierHooks keeps the hooks that a release no longer renders.
 func (r *Resolver) keepEarlierHooks(d *model.DesiredResource) {
 	if d.Spec.Chart == nil || d.Scope != model.Whole {
 		return
@@ -95,7 +95,7 @@ func (r *Resolver) keepEarlierHooks(d *model.DesiredResource) {
 			continue
 		}
 		for _, entry := range record.Objects {
-			if id := model.IDOf(entry); entry.Hook && !entry.Old && !id.RunsOnce() && !slices.Contains(wanted, id) {
+			if id := model.IDOf(entry); model.OutlivesRender(id, entry.Hook) && !entry.Old && !slices.Contains(wanted, id) {
 				d.IdleHooks = append(d.IdleHooks, id)
 			}
 		}

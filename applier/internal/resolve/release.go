@@ -168,8 +168,7 @@ func settingsOf(spec *schema.Resource) []byte {
 func setIdleHooksAside(d *model.DesiredResource, all bool) {
 	var active []*model.DesiredObject
 	for _, o := range d.Objects {
-		runs := d.Release.Runs(o, model.BeforeMain) || d.Release.Runs(o, model.AfterMain)
-		if o.Hook != nil && (all || !runs || d.Release.SameObjects) {
+		if o.Hook != nil && (all || d.Release.IsIdle(o) || d.Release.SameObjects) {
 			d.IdleHooks = append(d.IdleHooks, o.ID)
 			continue
 		}
