@@ -15,12 +15,17 @@ type Others map[string]string
 
 // OthersOf reads them from a live object.
 func OthersOf(live *kube.Object) Others {
-	others := Others{}
-	for _, s := range slices.Backward(Of(live)) {
+	shares, all := Of(live), fieldpath.NewSet()
+	for _, s := range shares {
+		all = all.Union(s.Fields)
+	}
+	// Whoever created a map or a list item still owns it after others have taken the fields in it.
+	others, leaves := Others{}, all.Leaves()
+	for _, s := range slices.Backward(shares) {
 		if s.IsOurs() {
 			continue
 		}
-		s.Fields.Leaves().Iterate(func(owned fieldpath.Path) {
+		s.Fields.Intersection(leaves).Iterate(func(owned fieldpath.Path) {
 			if _, path := fields.Follow(live.Object, owned); path != "" {
 				others[path] = s.Manager
 			}
