@@ -184,13 +184,18 @@ func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {
 	w.create("helm", secret("sh.helm.release.v1.app.v1, labels: {owner: helm, name: app, version: '1'}",
 		"stringData: {release: '"+base64.StdEncoding.EncodeToString(compressed.Bytes())+"'}"))
 	w.chart(deployment(""), job(hook("seed", "post-install", ""), "i"), configMap("'revision-{{ .Release.Revision }}'"))
-	changes := summary(w.apply(theChart).Changes)
-	w.contains(changes, "adopt Deployment api", "create ConfigMap revision-5", "ConfigMap dropped", "kubectl delete secret -n NS -l owner=helm,name=app")
+	result := w.apply(theChart)
+	changes := summary(result.Changes)
+	w.contains(changes, "adopt Deployment api", "create ConfigMap revision-5", "ConfigMap dropped", "takes over the release from Helm")
+	w.equal("the record to delete", result.Resources[0].HelmRecord.Release, "app")
 	w.equal("an install hook runs", strings.Contains(changes, "seed"), false)
 	w.equal("generation", w.live(deployment(""), ".metadata.generation"), 1)
 
 	w.file("chart/templates/more.yaml", configMap("more"))
-	w.contains(summary(w.plan(theChart)), "Helm still has a record", "-l owner=helm,name=app")
+	result = w.apply(theChart)
+	w.contains(summary(result.Changes), "Helm still has a record")
+	w.equal("the record that is left", result.Resources[0].HelmRecord.Release, "app")
+	w.file("chart/templates/more.yaml", configMap("another"))
 	w.remove(secret("sh.helm.release.v1.app.v1"))
 	w.equal("a warning with no record", strings.Contains(summary(w.plan(theChart)), "Helm still"), false)
 }

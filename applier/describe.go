@@ -184,16 +184,20 @@ func refsOf(objects []*kube.Object) []ObjectRef {
 // resultOf sums a run up.
 func resultOf(shown *Changes, done *execute.Result, masker *mask.Masker) *Result {
 	result := &Result{Changes: shown, Revision: done.Revision, Resources: []Outcome{}, Outputs: map[string]map[string]json.RawMessage{}}
-	notes := map[string]string{}
+	notes, helmRecords := map[string]string{}, map[string]*HelmRecord{}
 	for _, r := range done.Changes.Resources {
 		if r.Scope == model.Whole && r.Release != nil && done.Outcomes[r.ID].Status == report.Done {
 			notes[r.ID] = masker.Text(r.Release.Notes)
+			if r.HelmRecorded {
+				helmRecords[r.ID] = &HelmRecord{Namespace: r.Spec.Namespace, Release: r.Spec.Chart.ReleaseName}
+			}
 		}
 	}
 	for _, r := range shown.Resources {
 		if outcome, worked := done.Outcomes[r.ID]; worked {
 			result.Resources = append(result.Resources, Outcome{
-				ID: r.ID, Action: r.Action, Status: Status(outcome.Status), Reason: outcome.Reason, OutOfBand: outcome.OutOfBand, Notes: notes[r.ID],
+				ID: r.ID, Action: r.Action, Status: Status(outcome.Status), Reason: outcome.Reason, OutOfBand: outcome.OutOfBand,
+				Notes: notes[r.ID], HelmRecord: helmRecords[r.ID],
 			})
 		}
 	}

@@ -27,6 +27,14 @@ type Outcome struct {
 	OutOfBand bool `json:"outOfBand,omitempty"`
 	// Notes are a chart's.
 	Notes string `json:"notes,omitempty"`
+	// HelmRecord is set if the resource is done, and Helm's record of its release is left for the user to delete.
+	HelmRecord *HelmRecord `json:"helmRecord,omitempty"`
+}
+
+// HelmRecord names the Secrets in which Helm records a release.
+type HelmRecord struct {
+	Namespace string `json:"namespace"`
+	Release   string `json:"release"`
 }
 
 // Status is the end of a resource's work.

@@ -20,17 +20,20 @@ func Add(ctx context.Context, set *clusters.Set, planned *model.ChangeSet) *mode
 	writing := list.Filter(changes.Resources, (*model.ResourceChange).Writes)
 	changed := list.Filter(writing, func(r *model.ResourceChange) bool { return r.Scope == model.Whole })
 	parallel.All(writing, func(r *model.ResourceChange) {
-		var leftover []string
+		var leftover bool
 		var looking sync.WaitGroup
-		looking.Go(func() { leftover = helmLeftover(ctx, set.Of(r.ID), r) })
+		looking.Go(func() { leftover = hasHelmLeftover(ctx, set.Of(r.ID), r) })
 		// A rollback that keeps the live secrets knows its bodies.
 		predicted := list.Filter(r.Objects, func(o *model.ObjectChange) bool { return hasPrediction(o) && (!r.LacksSecrets || r.Fingerprint != "") })
 		warnings := parallel.Map(predicted, func(o *model.ObjectChange) []string {
 			return predictRollout(ctx, set.Of(r.ID), o, len(changed))
 		})
 		looking.Wait()
-		for _, warning := range slices.Concat(append(warnings, leftover)...) {
+		for _, warning := range slices.Concat(warnings...) {
 			r.Warn("%s", warning)
+		}
+		if leftover {
+			r.WarnOfHelmRecord("Helm still has a record of the release")
 		}
 	})
 	for _, m := range list.Filter(changes.Removals(), (*model.Removal).Deletes) {

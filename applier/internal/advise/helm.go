@@ -8,14 +8,11 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 )
 
-// helmLeftover warns for as long as Helm has a record of a release that the stack took over in an earlier run.
-func helmLeftover(ctx context.Context, c *clusters.Cluster, r *model.ResourceChange) []string {
+// hasHelmLeftover reports whether Helm still has a record of a release that the stack took over in an earlier run.
+func hasHelmLeftover(ctx context.Context, c *clusters.Cluster, r *model.ResourceChange) bool {
 	if r.Scope != model.Whole || r.Release == nil || !r.Release.IsUpgrade || r.Release.HelmObjects != nil {
-		return nil
+		return false
 	}
 	records, _ := c.Client.NoRetryOnForbidden().List(ctx, kube.Secrets.In(r.Spec.Namespace), r.HelmSelector(), kube.Metadata)
-	if len(records) == 0 {
-		return nil
-	}
-	return []string{"Helm still has a record of the release " + r.Spec.Chart.ReleaseName + ". Now " + r.RemoveHelmRecord()}
+	return len(records) > 0
 }

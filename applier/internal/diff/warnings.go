@@ -43,7 +43,7 @@ func warnOfTakeover(in Input, r *model.ResourceChange) {
 	if len(leftOut) > 0 {
 		r.Warn("the stack leaves out these objects of Helm's release, and they stay: %s", strings.Join(leftOut, ", "))
 	}
-	r.Warn("this takes over Helm's release %s. Afterwards %s", r.Spec.Chart.ReleaseName, r.RemoveHelmRecord())
+	r.WarnOfHelmRecord("this takes over the release from Helm")
 }
 
 // waivedRules lists the policy rules that do not hold for all of the resources.

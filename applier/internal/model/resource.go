@@ -82,6 +82,8 @@ type Resource struct {
 	Release *Release
 	Image   *Image
 	Cloud   []cluster.CloudResource
+	// HelmRecorded means that Helm has a record of its release too.
+	HelmRecorded bool
 
 	Notes, Warnings []string
 }
@@ -174,9 +176,10 @@ func (r *Resource) AwaitedAgain() bool { return r.Awaited && r.WasUnready() }
 // HelmSelector selects Helm's own records of the resource's release.
 func (r *Resource) HelmSelector() string { return chart.HelmRecords(r.Spec.Chart.ReleaseName) }
 
-// RemoveHelmRecord is the advice for a release that Helm still has a record of.
-func (r *Resource) RemoveHelmRecord() string {
-	return fmt.Sprintf("remove Helm's record, or a `helm uninstall` would delete it all: kubectl delete secret -n %s -l %s", r.Spec.Namespace, r.HelmSelector())
+// WarnOfHelmRecord notes that Helm has a record of the release. The text names no release, so that a plan shows it once for all of them.
+func (r *Resource) WarnOfHelmRecord(situation string) {
+	r.HelmRecorded = true
+	r.Warn("%s. Until Helm's record is deleted, `helm uninstall` would delete the objects. The apply ends with the command that deletes the record", situation)
 }
 
 // NeedsBuild reports whether the run builds an image for the resource.

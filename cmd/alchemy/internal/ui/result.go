@@ -70,6 +70,7 @@ func (t *Terminal) Destroyed(result *applier.Result) {
 }
 
 func (p *page) succeeded(heading string, result *applier.Result) {
+	p.helmRecords(result)
 	p.line(0)
 	if result.Revision != 0 {
 		p.line(0, dim(fmt.Sprintf("Recorded as revision %d.", result.Revision)))
@@ -97,6 +98,7 @@ func (t *Terminal) Stopped(command string, result *applier.Result, err error) {
 		if rest := unexplained(err, result); rest != "" {
 			p.text(0, red("error:   "), plain(rest))
 		}
+		p.helmRecords(result)
 	})
 }
 
