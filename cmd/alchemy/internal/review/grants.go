@@ -12,19 +12,22 @@ import (
 // These match the parts of a grant's text, which is "VERBS on TARGETS" for a role's rules, and "ROLE to SUBJECTS" for a binding.
 var (
 	dangerousVerb   = regexp.MustCompile(`(^|, )(every verb|escalate|bind|impersonate[^,]*)(, |$)`)
-	dangerousTarget = regexp.MustCompile(`^(everything|all core resources|secrets)($|[ /])|\*`)
+	dangerousTarget = regexp.MustCompile(`^(everything|all core resources|secrets|pods/exec|pods/attach|nodes/proxy|serviceaccounts/token)($|[ /])|\*`)
+	// broadSubject is every user, every ServiceAccount, or someone with no credentials.
+	broadSubject = regexp.MustCompile(`(^|, )(User system:anonymous|Group system:(authenticated|unauthenticated|serviceaccounts))(, |$)`)
 )
 
-// dangerousRoles are built in. admin and edit can read Secrets and impersonate ServiceAccounts.
-var dangerousRoles = []string{"ClusterRole cluster-admin", "ClusterRole admin", "ClusterRole edit"}
+// routineRoles are built in, and have no dangerous rule.
+var routineRoles = []string{"ClusterRole view", "ClusterRole system:auth-delegator", "Role extension-apiserver-authentication-reader"}
 
 // grants spells out the dangerous grants, and counts the objects that have others. With detail it spells out all.
 func grants(c *applier.Changes, detail bool) (texts []string) {
 	granting := objectsWhere(c, func(o applier.ObjectChange) bool { return len(o.Grants) > 0 })
-	dangerous := map[roleRef]bool{}
-	for _, o := range granting {
-		if !isBinding(o) && len(dangerousRules(o.Grants)) > 0 {
-			dangerous[roleRef{o.Kind + " " + o.Name, o.Namespace}] = true
+	// The plan has all of a role's rules only if it creates the role.
+	harmless := map[roleRef]bool{}
+	for _, o := range objectsWhere(c, does(applier.Create)) {
+		if isKind(o.ObjectRef, object.Role, object.ClusterRole) {
+			harmless[roleRef{o.Kind + " " + o.Name, o.Namespace, o.Cluster}] = len(dangerousRules(o.Grants)) == 0
 		}
 	}
 	var roles, bindings int
@@ -36,7 +39,7 @@ func grants(c *applier.Changes, detail bool) (texts []string) {
 			if shown = dangerousRules(o.Grants); !slices.Equal(shown, o.Grants) {
 				roles++
 			}
-		case !bindsDangerousRole(o, dangerous):
+		case isRoutineBinding(o, harmless):
 			shown, bindings = nil, bindings+1
 		}
 		if len(shown) > 0 {
@@ -56,17 +59,18 @@ func grants(c *applier.Changes, detail bool) (texts []string) {
 	return texts
 }
 
-// roleRef is a role's kind and name, as in "Role reader", and its namespace if it has one.
-type roleRef struct{ role, namespace string }
+// roleRef is a role's kind and name, as in "Role reader", with its namespace if it has one, and its cluster.
+type roleRef struct{ role, namespace, cluster string }
 
 func isBinding(o applier.ObjectChange) bool {
 	return isKind(o.ObjectRef, object.RoleBinding, object.ClusterBinding)
 }
 
-// bindsDangerousRole reports whether the binding's role is built in and dangerous, or gains a dangerous rule in this plan.
-func bindsDangerousRole(binding applier.ObjectChange, dangerous map[roleRef]bool) bool {
-	role, _, _ := strings.Cut(binding.Grants[0], " to ")
-	return slices.Contains(dangerousRoles, role) || dangerous[roleRef{role, ""}] || dangerous[roleRef{role, binding.Namespace}]
+// isRoutineBinding reports whether the binding gives particular subjects a role that is known to have no dangerous rule.
+func isRoutineBinding(binding applier.ObjectChange, harmless map[roleRef]bool) bool {
+	role, subjects, _ := strings.Cut(binding.Grants[0], " to ")
+	known := slices.Contains(routineRoles, role) || harmless[roleRef{role, "", binding.Cluster}] || harmless[roleRef{role, binding.Namespace, binding.Cluster}]
+	return known && !broadSubject.MatchString(subjects)
 }
 
 // dangerousRules cuts a role's grants down to their dangerous parts.
