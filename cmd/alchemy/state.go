@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -65,7 +66,33 @@ func (f *deployedFlags) listedState(ctx context.Context, term *ui.Terminal) (sch
 	if implied && errors.Is(err, compiler.ErrNoStack) {
 		return fallback, nil
 	}
+	if err != nil && f.stack.stage == "" {
+		if shared, found := f.stack.sharedState(ctx, term); found {
+			return shared, nil
+		}
+	}
 	return stack.State, err
+}
+
+// sharedState is the first stage's state location, if every stage keeps its state in the same cluster.
+// With it, a stack that has no default stage needs no --stage to name that cluster.
+func (f *stackFlags) sharedState(ctx context.Context, term *ui.Terminal) (first schema.StateLocation, found bool) {
+	stages, err := compiler.Stages(ctx, f.file(), []string{"*"})
+	if err != nil {
+		return first, false
+	}
+	options := f.options(term)
+	for _, stage := range stages {
+		options.Stage = stage.Name
+		stack, err := compiler.Locate(ctx, f.file(), options)
+		if err != nil || found && !reflect.DeepEqual(stack.State.Cluster, first.Cluster) {
+			return first, false
+		}
+		if !found {
+			first, found = stack.State, true
+		}
+	}
+	return first, found
 }
 
 func newStateShowCommand(term *ui.Terminal) *cli.Command {
