@@ -69,7 +69,7 @@ func TestPredict(t *testing.T) {
 		"the image of 1":          {[]edit{next, replicas(1)}, "rollout 2/1"},
 		"the image of 4":          {[]edit{next, replicas(4)}, "rollout 5/3"},
 		"the image of 10":         {[]edit{next, replicas(10)}, "rollout 13/8"},
-		"the image of 0":          {[]edit{next, replicas(0)}, "rollout 0/0 downtime"},
+		"the image of 0":          {[]edit{next, replicas(0)}, "scale downtime"},
 		"both round to zero":      {[]edit{next, rolling(zero, intstr.FromString("10%"))}, "rollout 2/1"},
 		"all may be unavailable":  {[]edit{next, rolling(zero, intstr.FromInt32(7))}, "rollout 2/0 downtime"},
 		"an old template":         {[]edit{image("shop/web:0")}, "rollback to 1 3/2"},

@@ -71,7 +71,7 @@ func Update(live, next map[string]any, replicaSets []map[string]any) (Rollout, e
 func predictDeployment(before, after *appsv1.Deployment, sets rollout.ReplicaSets) (Rollout, error) {
 	from, to := int(ptr.Deref(before.Spec.Replicas, 1)), int(ptr.Deref(after.Spec.Replicas, 1))
 	p := scaling(from, to)
-	if replacesPods(before, after, sets) {
+	if to > 0 && replacesPods(before, after, sets) {
 		most, fewest, downtime, err := bounds(after.Spec.Strategy, to)
 		if err != nil {
 			return Rollout{}, fmt.Errorf("the strategy of Deployment %s: %w", before.Name, err)
@@ -131,9 +131,6 @@ func bounds(strategy appsv1.DeploymentStrategy, replicas int) (most, fewest int,
 		return replicas, 0, "the Recreate strategy stops every old pod before it starts a new one", nil
 	}
 	surge, unavailable, err := deploymentutil.ResolveFenceposts(rolling.MaxSurge, rolling.MaxUnavailable, int32(replicas))
-	if replicas == 0 {
-		surge = 0
-	}
 	return replicas + int(surge), replicas - int(unavailable), "maxUnavailable lets every old pod stop before a new one is ready", err
 }
 
