@@ -178,10 +178,15 @@ func objectsWhere(c *applier.Changes, wanted func(applier.ObjectChange) bool) (f
 }
 
 // listed names every object. Those that have the same cluster and ending share an entry.
+// The cluster comes first, because after a long list it would seem to be only the last object's.
 func listed(objects []applier.ObjectChange, ending func(applier.ObjectChange) string) []string {
-	suffix := func(o applier.ObjectChange) string { return onCluster(o.Cluster) + ending(o) }
-	return each(groups(objects, suffix), func(same []applier.ObjectChange) string {
-		return joinRefs(each(same, func(o applier.ObjectChange) applier.ObjectRef { return o.ObjectRef })) + suffix(same[0])
+	alike := groups(objects, func(o applier.ObjectChange) [2]string { return [2]string{o.Cluster, ending(o)} })
+	return each(alike, func(same []applier.ObjectChange) string {
+		text := joinRefs(each(same, func(o applier.ObjectChange) applier.ObjectRef { return o.ObjectRef })) + ending(same[0])
+		if cluster := same[0].Cluster; cluster != "" {
+			return "on " + cluster + ": " + text
+		}
+		return text
 	})
 }
 
