@@ -118,8 +118,17 @@ func (f *importFlags) write(ctx context.Context, term *ui.Terminal, read func() 
 }
 
 func printImport(term *ui.Terminal, r importer.Report, dir string) {
+	// A note that several releases share is printed once.
+	var messages []string
+	places := map[string][]string{}
 	for _, note := range r.Notes {
-		term.Note(note.Place + ": " + strings.ReplaceAll(note.Message, "\n", "\n  "))
+		if places[note.Message] == nil {
+			messages = append(messages, note.Message)
+		}
+		places[note.Message] = append(places[note.Message], note.Place)
+	}
+	for _, message := range messages {
+		term.Note(strings.Join(places[message], ", ") + ": " + strings.ReplaceAll(message, "\n", "\n  "))
 	}
 	for _, problem := range r.Problems {
 		term.Error(fmt.Errorf("%s: %s", problem.Place, strings.ReplaceAll(problem.Message, "\n", "\n  ")))

@@ -41,7 +41,7 @@ func (h helmImport) saveChart(ctx context.Context, place string, r *release, wit
 	for _, file := range kept {
 		h.result.files[path.Join(dir, file.Name)] = file.Data
 	}
-	report.note(place, "its chart was saved from Helm's record to %s", r.Chart)
+	report.note(place, "its chart was saved from Helm's record into ./%s", path.Dir(dir))
 	if len(leftOut) > 0 {
 		report.note(place, "the saved chart lacks these files, which it does not use and which may hold credentials: %s", strings.Join(leftOut, ", "))
 	}
