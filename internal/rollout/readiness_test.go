@@ -136,6 +136,8 @@ func pvcIsReadyWhenBound(s scene) {
 	w.says("not bound")
 	s.create("storageclasses", `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: lazy}, provisioner: none.test/disks, volumeBindingMode: WaitForFirstConsumer}`)
 	w.passes()
+	s.create("persistentvolumeclaims", `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: named},
+		spec: {storageClassName: lazy, volumeName: missing, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`).await(watch.Options{}).says("not bound")
 
 	w = s.await(s.watcherWith(s.user([]string{"get", "list", "watch"}, "*")), watch.Options{}, lazy.Target)
 	w.says("not bound")
@@ -155,8 +157,12 @@ func servicesMustAnswer(s scene) {
 	w.passes()
 
 	s.await(s.watcher(), watch.Options{}, rollout.Target{APIVersion: "apiregistration.k8s.io/v1", Kind: "APIService", Name: "v1.apps"}).passes()
-	s.create("apiservices", `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.down.test},
-		spec: {group: down.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: default, name: missing}}}`).await(watch.Options{}).says("Available is False")
+	api := func(service string) created {
+		return s.create("apiservices", `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.down.test},
+			spec: {group: down.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, `+service+`}}`)
+	}
+	api("").await(watch.Options{}).passes()
+	api("service: {namespace: default, name: missing}").await(watch.Options{}).says("Available is False")
 }
 
 func TestOnlyTheStacksOwnPausePasses(t *testing.T) {

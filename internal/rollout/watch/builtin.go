@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -34,7 +35,7 @@ func (sc *statusCheck) pvc(ctx context.Context, pvc *corev1.PersistentVolumeClai
 
 func (sc *statusCheck) waitsForConsumer(ctx context.Context, pvc *corev1.PersistentVolumeClaim) bool {
 	name := cmp.Or(pvc.Annotations[corev1.BetaStorageClassAnnotation], ptr.Deref(pvc.Spec.StorageClassName, ""))
-	if name == "" {
+	if name == "" || pvc.Spec.VolumeName != "" { // one that names its volume is bound at once, whatever its class
 		return false
 	}
 	s := sc.object
@@ -61,6 +62,35 @@ func (sc *statusCheck) service(service *corev1.Service) {
 	hasAddress := func(ingress corev1.LoadBalancerIngress) bool { return ingress.IP != "" || ingress.Hostname != "" }
 	if !slices.ContainsFunc(service.Status.LoadBalancer.Ingress, hasAddress) {
 		sc.status.set(health.Result{State: health.NotYet, Reason: "its load balancer has no address yet"})
+	}
+}
+
+// apiCheckTime is how long the aggregator may take to find that an APIService's backend does not answer.
+const apiCheckTime = 7 * time.Second
+
+// apiService is ready when it is available. Its status has no generation, and stays as it is if a new backend answers too.
+// So a condition from before the last write counts only once the aggregator has had time to change it.
+func (sc *statusCheck) apiService(ctx context.Context, body map[string]any) {
+	sc.status.set(health.ByCondition(body, "Available"))
+	if !sc.status.done || sc.options.snapshot || object.Field[map[string]any](body, "spec", "service") == nil {
+		return
+	}
+	live, err := sc.object.Get(ctx) // the cache has no managed fields
+	unchecked := err != nil
+	if sc.readErr = err; err == nil {
+		var written, checked time.Time
+		for _, m := range live.GetManagedFields() {
+			if m.Time != nil && m.Subresource == "" && m.Time.After(written) {
+				written = m.Time.Time
+			}
+		}
+		for _, condition := range object.Items(body, "status", "conditions") {
+			checked, _ = time.Parse(time.RFC3339, object.Field[string](condition, "lastTransitionTime")) // Available is the only one
+		}
+		unchecked = !checked.After(written) && !sc.lasted(written, apiCheckTime)
+	}
+	if unchecked {
+		sc.status.set(health.Result{State: health.NotYet, Reason: "it has not been checked since it changed"})
 	}
 }
 

@@ -93,7 +93,7 @@ func (sc *statusCheck) other(ctx context.Context, found metav1.Object) {
 		if sc.object.IsCustom() {
 			sc.custom(ctx, bodyOf(item))
 		} else if sc.object.Key().Is(object.APIService) {
-			sc.status.set(health.ByCondition(bodyOf(item), "Available"))
+			sc.apiService(ctx, bodyOf(item))
 		} else {
 			sc.status.pass(Ready)
 			sc.status.trivial = true
