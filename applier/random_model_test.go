@@ -435,6 +435,11 @@ func (k *knowledge) settledBy(s step) *knowledge {
 			next.retains[name] = next.retains[name] || ((r.retain || (s.revision != 0 && k.retains[name])) && name != r.hook)
 			next.mayRetain[name] = next.mayRetain[name] || r.retain || s.file.keep[name] != ""
 		}
+		for name := range k.mayHold[id] {
+			if k.hooks[name] { // it stays with its release, although it is no longer rendered
+				next.mayHold[id][name], next.mayRetain[name] = true, next.mayRetain[name] || r.retain
+			}
+		}
 	}
 	return next
 }
