@@ -126,8 +126,8 @@ func (w *world) rollsBackToItsFirstRevision(plan *schema.Plan, objects []*unstru
 	w.unchanged(objects)
 
 	w.file("added.yaml", fmt.Sprintf("{name: %s, state: {namespace: %s}, resources: {%s}}",
-		plan.Stack.Name, plan.Stack.State.Namespace, manifest("added", configMap("added, namespace: NS"))))
-	added, err := compiler.Compile(w.Context(), filepath.Join(w.dir, "added.yaml"), compiler.Options{Stage: plan.Stack.Stage})
+		plan.Name, plan.State.Namespace, manifest("added", configMap("added, namespace: NS"))))
+	added, err := compiler.Compile(w.Context(), filepath.Join(w.dir, "added.yaml"), compiler.Options{Stage: plan.Stage})
 	w.must(err)
 	added.Stack, added.Resources = plan.Stack, slices.Concat(added.Resources, plan.Resources)
 	_, err = w.applier().Apply(w.Context(), added)

@@ -44,7 +44,7 @@ func (p preflight) findPredecessors(triesAll bool) {
 			} else if renamed.Err == nil && o.Predecessor == nil && !p.obstacles.freeQuota[m] {
 				p.obstacles.freeQuota[m] = overQuota
 				o.Predecessor, o.DryRunErr = &model.Predecessor{Removal: m, Refusal: answer.Err}, nil
-				o.Note = "the server refuses it beside " + m.ID.Key.String() + ", which is deleted first, and restored if this fails"
+				o.Note = "the server refuses it beside " + m.ID.String() + ", which is deleted first, and restored if this fails"
 			}
 		}
 	}

@@ -116,7 +116,7 @@ func (a *assessment) followBindings() (changed bool) {
 		id := a.IDOf(b.Staying)
 		a.noteProtection(id)
 		if a.bound[b.Deleted.GetUID()] == "" && a.protected == nil && a.guards(b.Staying) {
-			a.bound[b.Deleted.GetUID()], changed = id.Key.String(), true
+			a.bound[b.Deleted.GetUID()], changed = id.String(), true
 		}
 	}
 	return changed

@@ -77,7 +77,7 @@ func (a *assessment) weighStayingContents() {
 	switch {
 	case len(staying) == 0 || a.protected != nil:
 	case a.mayBeLeft() && !a.guard.Request.AllowDataLoss:
-		a.needs = staying[0].Key.String()
+		a.needs = staying[0].String()
 	default:
 		a.overridden = staying
 		a.addLoss("would delete what the stack still wants or retains:", list.Map(staying, model.ObjectID.String))

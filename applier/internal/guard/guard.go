@@ -131,7 +131,7 @@ func (g Guard) describeRemovals(planned *Planned, verdicts []*removalVerdict) []
 	takenBy := map[model.ObjectID]string{}
 	for _, v := range verdicts {
 		for _, id := range v.overridden {
-			takenBy[id] = v.ID.Key.String()
+			takenBy[id] = v.ID.String()
 		}
 		for _, m := range v.removals {
 			m.Entry.Volumes = v.volumes

@@ -64,7 +64,7 @@ func (g Guard) keepInUse(ctx context.Context, changes *model.ChangeSet, planned 
 			rewritten[o.ID] = true
 			// A Job may be over by the end of the run, and is then asked about like any other.
 			for _, key := range list.Filter(cascade.UsedBy(o.Body.Content()), func(object.Key) bool { return !o.ID.RunsOnce() }) {
-				usedBy[model.ObjectID{Cluster: o.ID.Cluster, Key: key}] = o.ID.Key.String()
+				usedBy[model.ObjectID{Cluster: o.ID.Cluster, Key: key}] = o.ID.String()
 			}
 		}
 	}

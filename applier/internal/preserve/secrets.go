@@ -28,7 +28,7 @@ func (in Input) checkSwitches() error {
 	wanted, last := r.Wants(), r.Record.LastRender()
 	for _, entry := range r.Entries() {
 		if !entry.Hook && slices.Contains(entry.Masked, model.Presence) && !slices.Contains(wanted, model.IDOf(entry)) {
-			return refuse("whether the chart makes " + entry.Key.String())
+			return refuse("whether the chart renders " + entry.String())
 		}
 	}
 	if in.SecretSwitches || last != nil && last.SecretSwitches {

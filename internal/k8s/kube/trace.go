@@ -108,7 +108,7 @@ type call struct {
 }
 
 var (
-	requestInfos = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")} //nolint:staticcheck // the library's fields have this type
+	requestInfos = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 	// apiPath leaves out the prefix that a proxy such as Rancher's puts before the API's own path.
 	apiPath = regexp.MustCompile(`/apis?/.*`)
 )

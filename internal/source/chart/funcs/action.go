@@ -19,7 +19,8 @@ type action []token
 // It accepts anything, and leaves syntax errors for Helm to report.
 func scanAction(text string, at int) (a action, end int) {
 	for at < len(text) && !strings.HasPrefix(text[at:], "}}") {
-		rest, length := text[at:], 1
+		rest := text[at:]
+		var length int
 		switch {
 		case strings.ContainsRune(" \t\r\n", rune(rest[0])):
 			at++
