@@ -12,7 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
-	"github.com/alchemy/alchemy/cmd/alchemy/internal/startup"
+	_ "github.com/alchemy/alchemy/cmd/alchemy/internal/startup"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
 	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/internal/cluster"
@@ -33,7 +33,6 @@ var (
 )
 
 func main() {
-	startup.Done()
 	// Libraries' logs would bypass the masking of secrets and garble the live progress.
 	log.SetOutput(io.Discard)
 	klog.SetLogger(logr.Discard())

@@ -1,11 +1,9 @@
-// Package startup holds the garbage collector back while the libraries initialize. They keep most of what
-// they allocate, so collecting meanwhile only adds a third to a short command's processor time.
+// Package startup spares a short command its garbage collections. The libraries keep most of what they
+// allocate as they initialize, so collecting a small heap only adds a third to the processor time.
 package startup
 
-import "runtime/debug"
+// MinimumHeap is never touched, so it takes no memory, but the collector counts it when it sets its next goal.
+// This package imports nothing, so Go initializes it before most libraries.
+var MinimumHeap = make([]byte, size)
 
-// This package imports almost nothing, so Go initializes it before most libraries.
-var usualPercent = debug.SetGCPercent(800)
-
-// Done restores the setting that the program started with.
-func Done() { debug.SetGCPercent(usualPercent) }
+var size = 32 << 20
