@@ -17,6 +17,17 @@ func TestASharedNamespaceKeepsEveryonesLabels(t *testing.T) {
 	w.equal("label", w.live(namespace("NS-more"), ".metadata.labels.team"), "shop")
 }
 
+// The chart is planned again for the new UID, and then renders the same objects.
+func TestAnOwnerThatTurnsOutUnchangedDropsTheLabelsOfOneThatLeft(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c"))
+	const app = "app: {kind: HelmChart, chart: ./chart, namespace: NS-more, createNamespace: true, values: {unused: '${ns.uid}'}}"
+	w.apply(manifest("ns", namespace("NS-more, labels: {team: shop}")), app)
+	w.apply(manifest("ns", configMap("other")), app)
+	w.equal("labels", w.live(namespace("NS-more"), ".metadata.labels"), asJSON(map[string]string{"kubernetes.io/metadata.name": w.ns + "-more"}))
+	w.settled(manifest("ns", configMap("other")), app)
+}
+
 // The first owner to send a Namespace sends the labels of all, also of one that then fails.
 func TestASharedNamespaceLosesTheLabelsOfAnEditThatFailedAndWasUndone(t *testing.T) {
 	t.Parallel()

@@ -118,13 +118,25 @@ func (s *Merger) MergeReplanned(d *model.DesiredResource, live model.Live, recor
 		for _, o := range copies {
 			entry := recorded.EntryBy(d.ID, id)
 			shared.dropDue = shared.dropDue || (d.Scope == model.Whole && entry != nil && entry.Digest != o.Digest)
-			o.Recheck = o.Recheck || shared.rechecker == d.ID
+			o.Recheck = o.Recheck || shared.rechecker == d.ID || shared.dropDue && d.Scope == model.Partial
 			if err := shared.mergeInto(d, o, live[id], others); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// CountsOn reports whether a resource is to drop labels from a Namespace, even if it turns out to be unchanged when it is planned again.
+func (s *Merger) CountsOn(resource string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, shared := range s.byID {
+		if shared.dropDue && slices.ContainsFunc(shared.owners, func(m *namespaceOwner) bool { return m.resource == resource }) {
+			return true
+		}
+	}
+	return false
 }
 
 // namespaceIDs lists the Namespaces that the resource declares, or may still declare.

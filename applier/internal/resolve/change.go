@@ -45,7 +45,7 @@ func (r *Resolver) detectChange(ctx context.Context, d *model.Resource) error {
 }
 
 func (r *Resolver) unchangedScope(d *model.Resource) model.Scope {
-	if r.Request.Refresh || d.AwaitedAgain() || d.Recompare {
+	if r.Request.Refresh || d.AwaitedAgain() || d.Recompare || r.namespaces.CountsOn(d.ID) {
 		return model.Partial
 	}
 	return model.Unchanged
