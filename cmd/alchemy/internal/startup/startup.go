@@ -6,4 +6,4 @@ package startup
 // This package imports nothing, so Go initializes it before most libraries.
 var MinimumHeap = make([]byte, size)
 
-var size = 32 << 20
+var size = 16 << 20
