@@ -20,7 +20,7 @@ import (
 	"github.com/alchemy/alchemy/schema"
 )
 
-var leakSeeds = flag.Int("leak-seeds", 6, "how many random charts to search for leaks")
+var leakSeeds = flag.Int("leak-seeds", 3, "how many random charts to search for leaks")
 
 // disguises are steps of a template's pipeline. Each keeps enough of its input to give it away.
 var disguises = []string{

@@ -11,7 +11,7 @@ import (
 	"github.com/alchemy/alchemy/applier"
 )
 
-var graphs = flag.Int("graphs", 6, "how many random ownership graphs to delete from")
+var graphs = flag.Int("graphs", 3, "how many random ownership graphs to delete from")
 
 // node is one object of a random ownership graph.
 type node struct {

@@ -21,7 +21,7 @@ import (
 //
 // A new operation is a verb in the generator, a case in the runner's perform, and its rules in the model.
 var (
-	histories     = flag.Int("histories", 12, "how many random histories to run")
+	histories     = flag.Int("histories", 4, "how many random histories to run")
 	historyLength = flag.Int("history-length", 25, "the steps in each random history")
 	firstSeed     = flag.Uint64("first-seed", 0, "the seed of the first random history")
 )

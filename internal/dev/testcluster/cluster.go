@@ -182,7 +182,7 @@ func (c *Cluster) Restart() {
 	check(c.t, c.server.RestartAPIServer(context.Background()))
 }
 
-// Namespace creates a namespace with a unique name, as the administrator.
+// Namespace creates a namespace with a unique name, as the administrator. The states in it are deleted when the test ends.
 func (c *Cluster) Namespace(t testing.TB) string {
 	t.Helper()
 	admin, err := kubernetes.NewForConfig(c.server.Config)
@@ -190,6 +190,10 @@ func (c *Cluster) Namespace(t testing.TB) string {
 	namespace, err := admin.CoreV1().Namespaces().Create(context.Background(),
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
 	check(t, err)
+	// Runs list the states of all namespaces, so each one that is left would slow every later test. The server may be gone by then.
+	t.Cleanup(func() {
+		_ = admin.CoreV1().Secrets(namespace.Name).DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "alchemy/state"})
+	})
 	return namespace.Name
 }
 
