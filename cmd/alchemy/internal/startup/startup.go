@@ -6,4 +6,5 @@ package startup
 // This package imports nothing, so Go initializes it before most libraries.
 var MinimumHeap = make([]byte, size)
 
+// size is no constant, so that the slice is allocated on the heap and not at link time.
 var size = 16 << 20
