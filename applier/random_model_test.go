@@ -39,14 +39,12 @@ type knowledge struct {
 	outdated set
 	// otherLabels are those that the Namespace had when it adopted it, or that another stack wrote since. They may stay.
 	otherLabels set
-	// stillRetained has what it may have retained at a rollback, which takes that off nothing.
-	stillRetained set
 	// hooks has every hook that its charts have had. One stays recorded until its release is removed.
 	hooks set
 }
 
 func newKnowledge() *knowledge {
-	return &knowledge{holds: map[string][]string{}, retains: set{}, mayHold: map[string]set{}, mayRetain: set{}, disturbed: set{}, outdated: set{}, otherLabels: set{}, stillRetained: set{}, hooks: set{}}
+	return &knowledge{holds: map[string][]string{}, retains: set{}, mayHold: map[string]set{}, mayRetain: set{}, disturbed: set{}, outdated: set{}, otherLabels: set{}, hooks: set{}}
 }
 
 func (k *knowledge) surelyHolds(name string) bool {
@@ -136,7 +134,6 @@ func (m *model) learnAttempt(s step) {
 	k := m.stacks[s.target]
 	if s.revision != 0 {
 		k.mayRetain[theCRD] = true // a rollback lets it go
-		maps.Copy(k.stillRetained, k.mayRetain)
 	}
 	for id, r := range s.file.resources {
 		names := append(of(r.hook), r.objects...)
@@ -421,7 +418,9 @@ func (m *model) learnEnd(s step, o outcome) {
 func (k *knowledge) settledBy(s step) *knowledge {
 	next := newKnowledge()
 	next.last, next.disturbed, next.otherLabels = &s, k.disturbed, k.otherLabels
-	next.hooks, next.stillRetained, next.mayRetain = k.hooks, k.stillRetained, maps.Clone(k.stillRetained)
+	if next.hooks = k.hooks; s.revision != 0 {
+		next.mayRetain = k.mayRetain // a rollback takes that off nothing
+	}
 	if s.lacksSecret() {
 		next.last = nil // its objects hold the passwords that they held
 	}

@@ -374,6 +374,36 @@ func TestARepairAfterARollbackKeepsRetain(t *testing.T) {
 	w.equal("the retained object", w.live(data, ".data.a"), "b")
 }
 
+func TestAnApplyEndsTheRetainThatARollbackKept(t *testing.T) {
+	data := configMap("data")
+	for name, retaining := range map[string][]string{
+		"its own":            of(manifest("a", data, "retain: true")),
+		"another resource's": of(manifest("a", data), manifest("b", data, "retain: true")),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.apply(manifest("a", data))
+			w.apply(retaining...)
+			w.rollback(0)
+			w.apply(manifest("a", data))
+			w.settled(manifest("a", data))
+			w.destroy()
+			w.absent(data)
+		})
+	}
+}
+
+func TestAnApplyEndsTheRetainOfAnUnfinishedRemoval(t *testing.T) {
+	w := newWorld(t)
+	data := configMap("data")
+	w.apply(manifest("a", data))
+	w.failOn("PATCH configmaps/other", http.StatusBadRequest)
+	w.fails(of(manifest("a", data, "retain: true", "enabled: false"), manifest("other", configMap("other"))), "other")
+	w.apply(manifest("a", data))
+	w.destroy()
+	w.absent(data)
+}
+
 func TestRollbackKeepsProtect(t *testing.T) {
 	w := newWorld(t)
 	w.apply(valued("a", 1))

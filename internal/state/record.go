@@ -98,6 +98,8 @@ type Resource struct {
 	SkipUnreachable bool   `json:"skipUnreachable,omitempty"`
 	// Protect refuses any run that would delete or recreate its objects.
 	Protect bool `json:"protect,omitempty"`
+	// ExtraKeep means that an entry is kept although the applied spec does not retain it, as after a rollback.
+	ExtraKeep bool `json:"extraKeep,omitempty"`
 	// Unready is set from the start of a wait until one passes.
 	Unready bool                       `json:"unready,omitempty"`
 	Outputs map[string]json.RawMessage `json:"outputs,omitempty"`

@@ -51,6 +51,7 @@ func (a Applying) Intend() (mustSave bool) {
 			mustSave = mustSave || earlier == nil || !earlier.Sending || earlier.Phase != intent.Phase || (o.Adopts && earlier.UID != intent.UID)
 			mustSave = mustSave || intent.Replicas != nil
 			a.journal.put(r.ID, intent)
+			a.record().ExtraKeep = a.record().ExtraKeep || o.ExtraKeep
 			overwrites := a.markOverwritten(o)
 			mustSave = mustSave || overwrites
 		}
@@ -231,6 +232,7 @@ func (a Applying) Commit(image string, cleanedUp []model.ObjectID) {
 		record.Fingerprint, record.Release, record.Image, record.NewIdentity = r.Fingerprint, nil, nil, false
 		record.Reapply, record.StoredFingerprint = "", ""
 		record.Protect = r.Spec.Protect || (record.Protect && r.KeepsProtection)
+		record.ExtraKeep = record.ExtraKeep && r.KeepsProtection
 		if r.Image != nil {
 			record.Image = &state.Image{Fingerprint: r.Image.Fingerprint, Reference: image}
 		}

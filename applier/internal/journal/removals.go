@@ -16,11 +16,18 @@ import (
 func (j *Journal) Retain(removals []*model.Removal) {
 	j.edit(func() {
 		for _, m := range removals {
-			if entry := j.entries[m.ID][m.Resource]; entry != nil && m.Entry.Keep {
-				entry.Keep = true
+			if m.Entry.Keep {
+				j.keep(m.Resource, m.ID)
 			}
 		}
 	})
+}
+
+// keep retains an entry until its resource is next applied, which then says for itself whether to.
+func (j *Journal) keep(resource string, id model.ObjectID) {
+	if entry := j.entries[id][resource]; entry != nil && !entry.Keep {
+		entry.Keep, j.records[resource].ExtraKeep = true, true
+	}
 }
 
 // MarkLeaving marks an entry as leaving, which other stacks must see before the object is deleted.
@@ -105,7 +112,10 @@ func (j *Journal) TransferEntry(m *model.Removal, with Handover) (transferred bo
 		for id, other := range j.entries[m.ID] {
 			if id != m.Resource {
 				transferred = true
-				other.Keep, other.Sending, other.UID = other.Keep || with.Keep, other.Sending || own.Sending, cmp.Or(other.UID, own.UID)
+				other.Sending, other.UID = other.Sending || own.Sending, cmp.Or(other.UID, own.UID)
+				if with.Keep {
+					j.keep(id, m.ID)
+				}
 				if giver := j.records[m.Resource]; with.Protection && giver != nil && giver.Protect {
 					j.records[id].Protect = true
 				}
@@ -119,13 +129,7 @@ func (j *Journal) TransferEntry(m *model.Removal, with Handover) (transferred bo
 }
 
 // Orphan records that an object is to stay, in case the run is killed after what shows the reason is gone.
-func (j *Journal) Orphan(m *model.Removal) {
-	j.edit(func() {
-		if entry := j.entries[m.ID][m.Resource]; entry != nil {
-			entry.Keep = true
-		}
-	})
-}
+func (j *Journal) Orphan(m *model.Removal) { j.edit(func() { j.keep(m.Resource, m.ID) }) }
 
 // Defer keeps an entry whose object a pod still uses, for a later run to delete.
 func (j *Journal) Defer(m *model.Removal) {

@@ -77,8 +77,8 @@ type DesiredObject struct {
 	Defines *object.Definition
 	// InCRDsFolder means that it comes from a chart's crds folder.
 	InCRDsFolder bool
-	// Keep means that the stack retains it.
-	Keep bool
+	// Keep means that the stack retains it, and ExtraKeep that only the state says so.
+	Keep, ExtraKeep bool
 	// Disposable and Container are those of schema.Object.
 	Disposable bool
 	Container  string

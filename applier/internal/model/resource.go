@@ -159,7 +159,17 @@ func (r *Resource) Proceeds() bool { return r.Writes() && (r.Refused == nil || r
 // Changed reports whether the resource differs from what was last applied in full.
 func (r *Resource) Changed() bool {
 	return !r.Record.IsApplied() || r.Outdated || r.Fingerprint == "" || r.Record.Fingerprint != r.Fingerprint || r.Replaces() ||
-		(r.Record.Protect && !r.Spec.Protect && !r.KeepsProtection)
+		r.DropsProtect() || r.DropsRetain()
+}
+
+// DropsProtect reports whether applying the resource ends a protection that its record has.
+func (r *Resource) DropsProtect() bool {
+	return r.Record != nil && r.Record.Protect && !r.Spec.Protect && !r.KeepsProtection
+}
+
+// DropsRetain is the same for a retention that its fingerprint does not show.
+func (r *Resource) DropsRetain() bool {
+	return r.Record != nil && r.Record.ExtraKeep && !r.Spec.Retain && !r.KeepsProtection
 }
 
 // Replaces reports whether the resource's identity has changed, so that it gets a new generation.

@@ -44,7 +44,9 @@ func Objects(in Input) (objects []*model.DesiredObject, notes []string, err erro
 		if !model.Exists(live) {
 			live = nil
 		}
-		o.Keep = o.Keep || r.KeepsProtection && slices.ContainsFunc(in.Recorded.EntriesFor(o.ID), func(e model.ResourceEntry) bool { return e.Keep })
+		if !o.Keep && r.KeepsProtection && slices.ContainsFunc(in.Recorded.EntriesFor(o.ID), func(e model.ResourceEntry) bool { return e.Keep }) {
+			o.Keep, o.ExtraKeep = true, true
+		}
 		update := func(body model.Body, note string) {
 			if o.Body, o.Digest = body, in.Recorded.ObjectDigest(body.Content()); note != "" {
 				notes = append(notes, note)

@@ -81,7 +81,7 @@ func (r *renderer) isOutdated(d *resolved, rendering *render.Rendering) bool {
 // sameSettings reports whether the state would record nothing new of a chart whose objects are the same.
 func sameSettings(d *resolved) bool {
 	last := d.Record.LastRender()
-	return last != nil && last.Inputs[settings] == d.Release.Render.Inputs[settings] && !d.Replaces() && (d.Record.Protect == d.Spec.Protect || d.KeepsProtection)
+	return last != nil && last.Inputs[settings] == d.Release.Render.Inputs[settings] && !d.Replaces() && !d.DropsProtect() && !d.DropsRetain()
 }
 
 // markUnchanged makes a chart that rendered the same objects no change. Its record gets the new inputs.

@@ -88,8 +88,11 @@ func (r *Resolver) noteSettings(d *model.Resource) {
 	switch {
 	case d.Spec.Protect && !before.Protect:
 		d.Note("it will be protected")
-	case !d.Spec.Protect && before.Protect && !d.KeepsProtection:
+	case d.DropsProtect():
 		d.Note("it will no longer be protected")
+	}
+	if d.DropsRetain() {
+		d.Note("it will no longer be retained")
 	}
 	if d.ID != schema.OutputsID {
 		return
