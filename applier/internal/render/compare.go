@@ -111,7 +111,10 @@ func (r *renderer) differOnlyByChance(ctx context.Context, p pass, out *output, 
 // It serves where compare cannot: an older state has no record of the render, and Helm may have had other values with no effect.
 func (r *renderer) sentBefore(out *output) bool {
 	baseline := r.in.Baseline
-	if baseline == nil || len(out.missing) > 0 || out.usage.Release && (baseline.Revision != r.base.release.Revision || baseline.IsUpgrade != r.base.release.IsUpgrade) {
+	if baseline == nil || len(out.missing) > 0 {
+		return false
+	}
+	if now := r.base.release; out.usage.Revision && baseline.Revision != now.Revision || out.usage.IsUpgrade && baseline.IsUpgrade != now.IsUpgrade {
 		return false
 	}
 	digestOf := func(o *model.DesiredObject) string { return r.in.Recorded.ObjectDigest(o.Body.Content()) }

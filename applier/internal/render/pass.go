@@ -52,6 +52,12 @@ type output struct {
 	missed, foundSecret bool
 }
 
+// tellsApart reports whether the output may depend on which of the two releases it is rendered as.
+func (out *output) tellsApart(a, b model.Release) bool {
+	usesRevision := out.usage.Revision || slices.ContainsFunc(out.objects, hasGeneratedName)
+	return usesRevision && a.Revision != b.Revision || out.usage.IsUpgrade && a.IsUpgrade != b.IsUpgrade
+}
+
 // run renders the resource's own objects, and then its chart's. The output is never nil.
 func (r *renderer) run(ctx context.Context, p pass) (*output, error) {
 	out := &output{found: map[object.Key]bool{}}
@@ -80,10 +86,9 @@ func (r *renderer) run(ctx context.Context, p pass) (*output, error) {
 // rerun is run for a pass that differs from the base only in its release, its clock or what it hides. Most charts use none of those.
 func (r *renderer) rerun(ctx context.Context, p pass) (*output, error) {
 	base, used := r.base, r.first.usage
-	named := slices.ContainsFunc(r.first.objects, hasGeneratedName)
 	asked := r.questions(r.first)
 	switch {
-	case (used.Release || named) && (p.release.IsUpgrade != base.release.IsUpgrade || p.release.Revision != base.release.Revision),
+	case r.first.tellsApart(p.release, base.release),
 		used.Clock && !p.funcs.Now.Equal(base.funcs.Now),
 		slices.ContainsFunc(p.hidden, func(key object.Key) bool { return r.first.found[key] }),
 		lookups.Tests(asked, r.apisOf(p.hidden)):

@@ -94,7 +94,25 @@ func TestARenderSaysWhatItDependedOn(t *testing.T) {
 	equal(t, plain.Usage, funcs.Usage{})
 	equal(t, plain.TestedAPIs, []string{"a.io/v1"})
 	all := renderText(t, `{{ has "v1" .Capabilities.APIVersions }}{{ now.Year }}{{ .Release.Revision }}`, funcs.Options{})
-	equal(t, all.Usage, funcs.Usage{Clock: true, Release: true, AllAPIs: true})
+	equal(t, all.Usage, funcs.Usage{Clock: true, Revision: true, AllAPIs: true})
+}
+
+func TestARenderDependsOnTheReleaseOnlyWhereItMayReadIt(t *testing.T) {
+	for _, c := range []struct {
+		template, shown string
+		want            funcs.Usage
+	}{
+		{`r{{ if false }}{{ .Release.Revision }}{{ .Release.IsUpgrade }}{{ end }}{{ .Values.targetRevision }}`, "r", funcs.Usage{}},
+		{`{{ .Release.IsInstall | ternary "a" "b" }}{{ if $.Release.IsUpgrade }}c{{ end }}`, "a", funcs.Usage{IsUpgrade: true}},
+		{`{{ $c := dict "root" . }}r{{ add $c.root.Release.Revision 1 }}`, "r2", funcs.Usage{Revision: true}},
+		{`r{{ tpl "{{ .Release.Revision }}" . }}`, "r1", funcs.Usage{Revision: true}},
+		{`r{{ with .Release }}{{ .Revision }}{{ end }}`, "r1", funcs.Usage{Revision: true}},
+		{`r{{ (dict "Release" .Release).Release.Revision }}{{ index .Release "IsUpgrade" }}`, "r1false", funcs.Usage{Revision: true, IsUpgrade: true}},
+	} {
+		release := renderText(t, c.template, funcs.Options{})
+		equal(t, shown(release), c.shown)
+		equal(t, release.Usage, c.want)
+	}
 }
 
 func TestFilesInCRDsAreNeverHooks(t *testing.T) {

@@ -41,10 +41,15 @@ type Generated struct {
 type Usage struct {
 	Generated []Generated
 	Clock     bool
-	// Release means that a template refers to IsInstall, IsUpgrade or Revision.
-	Release bool
+	// Revision and IsUpgrade mean that a template may have read that field of .Release. IsInstall counts as IsUpgrade.
+	Revision, IsUpgrade bool
 	// AllAPIs means that a template uses .Capabilities.APIVersions other than through Has.
 	AllAPIs bool
+}
+
+// noteRelease records a read of a field of .Release.
+func (u *Usage) noteRelease(field string) {
+	u.Revision, u.IsUpgrade = u.Revision || field == "Revision", u.IsUpgrade || field != "Revision"
 }
 
 // Set is the functions of one render.
@@ -68,7 +73,9 @@ func (s *Set) Usage() Usage { return s.usage }
 
 // Func returns the function for a call that Rewrite has written.
 func (s *Set) Func(call string) any {
-	switch name, _, _ := strings.Cut(call, " "); name {
+	switch name, field, _ := strings.Cut(call, " "); name {
+	case "reads":
+		return func() bool { s.usage.noteRelease(field); return true }
 	case "tpl":
 		return s.rewriteValue
 	case "keep":

@@ -63,8 +63,7 @@ func (r *rewriter) rewrite(a action) []string {
 	texts := make([]string, len(a))
 	// Backwards, so that what is added around an operand goes outside what was added within it.
 	for n, t := range slices.Backward(a) {
-		texts[n] = t.text
-		r.noteUsage(t.text)
+		texts[n] = r.noteUsage(a, n)
 		name, _, _ := strings.Cut(t.text, ".")
 		call, isPassword := name, passwords[name] != nil
 		switch {
@@ -92,10 +91,19 @@ func (r *rewriter) rewrite(a action) []string {
 	return texts
 }
 
-func (r *rewriter) noteUsage(word string) {
-	word = strings.TrimSuffix(word, `"`)
+// noteUsage returns the text for token n. A plain read of .Release is noted only if it is reached, since it costs another render.
+func (r *rewriter) noteUsage(a action, n int) string {
+	text := a[n].text
+	word := strings.Trim(text, "\"`")
 	r.usage.AllAPIs = r.usage.AllAPIs || strings.HasSuffix(word, "APIVersions")
-	r.usage.Release = r.usage.Release || strings.HasSuffix(word, "Revision") || strings.HasSuffix(word, "IsUpgrade") || strings.HasSuffix(word, "IsInstall")
+	switch field := word[strings.LastIndex(word, ".")+1:]; {
+	case field != "Revision" && field != "IsUpgrade" && field != "IsInstall":
+	case strings.HasSuffix(text, ".Release."+field) && !a.is(n-1, ")"):
+		return "(and (" + callOf("reads "+field) + ") " + text + ")"
+	default:
+		r.usage.noteRelease(field)
+	}
+	return text
 }
 
 // endOfPassword returns the last token of the command that starts at first, or of the oneWay functions that take nothing but its result and literals.
@@ -124,6 +132,7 @@ func endOfPassword(a action, first int) (end int) {
 
 var (
 	rewrittenCall = regexp.MustCompile(`call \(lookup \\?"` + APIVersion + `\\?" \\?"\\?" \\?"\\?" \\?"(\w+)[^"]*"\)\.` + Field)
+	rewrittenRead = regexp.MustCompile(`\(and \(reads\) ([^()]*)\)`)
 	rewrittenTpl  = regexp.MustCompile(`tpl \(tpl ([^()]*|\([^()]*\))\)`)
 	failedCall    = regexp.MustCompile(`<(\w+)([^>]*)>: error calling call`)
 )
@@ -131,5 +140,6 @@ var (
 // Restore gives an error message the calls as the chart's author wrote them.
 func Restore(message string) string {
 	message = strings.ReplaceAll(rewrittenCall.ReplaceAllString(message, "$1"), " | keep", "")
+	message = rewrittenRead.ReplaceAllString(message, "$1")
 	return failedCall.ReplaceAllString(rewrittenTpl.ReplaceAllString(message, "tpl $1"), "<$1$2>: error calling $1")
 }
