@@ -15,7 +15,7 @@ import (
 )
 
 // These histories are about what charts ask the cluster and what they generate. The chart app copies the stack's ConfigMap source,
-// tests for the stack's CRD, and generates passwords. The chart client copies from app, and from a ConfigMap outside the stack.
+// names an object after it, tests for the stack's CRD, and generates passwords. The chart client copies from app, and from a ConfigMap outside the stack.
 // A policy forbids the text "forbidden" in a copy but not in its source, so only a render on the cluster can break it.
 // One of these runs for every twelve of -histories.
 func TestRandomHistoriesOfRenders(t *testing.T) {
@@ -53,6 +53,8 @@ type renderHistory struct {
 	sourceLast, hasCRD bool
 	// passwords has the first value seen in each of app's Secrets since the last rotation.
 	passwords map[string]string
+	// sources has every text that the source has had.
+	sources []string
 }
 
 func newRenderHistory(t *testing.T, seed uint64) *renderHistory {
@@ -76,6 +78,7 @@ func newRenderHistory(t *testing.T, seed uint64) *renderHistory {
 		`{{ $password := randAlphaNum 16 }}{{ $served := .Capabilities.APIVersions.Has "NS.test/v1" }}`,
 		configMap(upgradeHook),
 		copyOf("app", "source", "text"),
+		`{{ with (lookup "v1" "ConfigMap" .Release.Namespace "source").data }}`+configMap("'for-{{ .text }}'")+"{{ end }}",
 		configMap("api", "data: {served: '{{ $served }}'}"),
 		"{{ if $served }}"+widget("v1", "w")+"{{ end }}",
 		secret("plain", "stringData: {password: '{{ $password }}', url: 'pg://app:{{ $password }}@{{ .Values.host }}'}"),
@@ -104,6 +107,7 @@ func (h *renderHistory) edit(step int) {
 	if h.oneIn(2) {
 		h.source = text(h.source)
 	}
+	h.sources = append(h.sources, h.source)
 	if h.oneIn(4) || h.outside == forbiddenText && h.oneIn(2) {
 		if h.outside != absentText {
 			h.remove(configMap("outside"))
@@ -223,6 +227,9 @@ func (h *renderHistory) checkPasswords(completed, isRollback bool) {
 func (h *renderHistory) checkCopies() {
 	h.equal("app's copy of the source", h.live(configMap("app"), ".data.copy"), h.source)
 	h.equal("client's copy of that", h.live(configMap("client"), ".data.copy"), h.source)
+	for _, text := range h.sources {
+		h.equal("app has an object for the source "+text, h.exists(configMap("for-"+text)), text == h.source && text != absentText)
+	}
 	password, copied, url := h.secretKey("plain", "password"), h.secretKey("client", "password"), h.secretKey("plain", "url")
 	if copied != password || url != "pg://app:"+password+"@"+h.host {
 		h.Errorf("the password is %s, but client's copy is %s and the URL is %s", password, copied, url)

@@ -44,6 +44,23 @@ func TestAChartFollowsWhatItLooksUp(t *testing.T) {
 	}
 }
 
+// namedAfterSource is a template whose ConfigMap takes its name from the ConfigMap source.
+var namedAfterSource = configMap(`'for-{{ dig "data" "v" "none" (lookup "v1" "ConfigMap" .Release.Namespace "source") }}'`)
+
+func TestAnObjectThatALaterRenderDropsIsDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.chart(namedAfterSource, `{{ if not (.Capabilities.APIVersions.Has "NS.test/v1") }}`+configMap("fallback")+"{{ end }}")
+	w.apply(theChart, source("one"))
+	w.apply(theChart, source("two"))
+	w.absent(configMap("for-one"))
+	w.present(configMap("for-two"), configMap("fallback"))
+
+	stack := of(theChart, source("three"), manifest("crd", crd("v1")))
+	w.apply(stack...)
+	w.absent(configMap("for-two"), configMap("fallback"))
+	w.settled(stack...)
+}
+
 func TestAChartFollowsALookupInALaterRun(t *testing.T) {
 	w := newWorld(t)
 	w.chart(readsSource)

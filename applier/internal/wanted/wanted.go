@@ -21,7 +21,7 @@ type Index struct {
 	mu          sync.RWMutex
 	owners      map[model.ObjectID][]Owner
 	byResource  map[string][]model.ObjectID
-	byUID       map[types.UID]string
+	byUID       map[types.UID][]model.ObjectID
 	readers     map[model.ObjectID]string
 	writes      map[model.ObjectID]Write
 	definitions map[model.KindID]model.ObjectID
@@ -52,7 +52,7 @@ func (w Write) Outstanding() bool { return w.Differs && !w.Applied }
 func New(recorded *model.Recorded, desired *model.Desired, live model.Live) *Index {
 	x := &Index{
 		recorded: recorded, owners: map[model.ObjectID][]Owner{}, byResource: map[string][]model.ObjectID{},
-		byUID: map[types.UID]string{}, writes: map[model.ObjectID]Write{}, definitions: map[model.KindID]model.ObjectID{},
+		byUID: map[types.UID][]model.ObjectID{}, writes: map[model.ObjectID]Write{}, definitions: map[model.KindID]model.ObjectID{},
 		readers: map[model.ObjectID]string{},
 	}
 	for _, r := range desired.Resources {
@@ -75,10 +75,16 @@ func (x *Index) Replace(r *model.DesiredResource, live model.Live) error {
 			}
 		}
 	}
-	for _, id := range x.byResource[r.ID] {
+	earlier := x.byResource[r.ID]
+	for _, id := range earlier {
 		x.owners[id] = list.Filter(x.owners[id], func(m Owner) bool { return m.Resource != r.ID })
 	}
 	x.add(r, live)
+	for _, id := range earlier {
+		if len(x.owners[id]) == 0 && !x.writes[id].Applied {
+			delete(x.writes, id) // the run will not write it after all
+		}
+	}
 	return nil
 }
 
@@ -104,8 +110,8 @@ func (x *Index) add(r *model.DesiredResource, live model.Live) {
 			Terminating: model.IsTerminating(live[o.ID]), Absent: absent,
 			Differs: absent || entry == nil || entry.Digest != o.Digest, Defines: o.Defines,
 		}
-		if live[o.ID] != nil {
-			x.byUID[live[o.ID].GetUID()] = r.ID
+		if found := live[o.ID]; found != nil && !slices.Contains(x.byUID[found.GetUID()], o.ID) {
+			x.byUID[found.GetUID()] = append(x.byUID[found.GetUID()], o.ID)
 		}
 		if o.Defines != nil {
 			x.definitions[o.ID.DefinedKind(o.Defines)] = o.ID
@@ -174,7 +180,12 @@ func (x *Index) By(resource string, id model.ObjectID) bool {
 func (x *Index) OwnerOfUID(uid string) string {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return x.byUID[types.UID(uid)]
+	for _, id := range x.byUID[types.UID(uid)] {
+		if owners := x.owners[id]; len(owners) > 0 {
+			return owners[0].Resource
+		}
+	}
+	return ""
 }
 
 // Write says what the run does to an object.
