@@ -15,6 +15,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/execute"
 	"github.com/alchemy/alchemy/applier/internal/guard"
 	"github.com/alchemy/alchemy/applier/internal/history"
+	"github.com/alchemy/alchemy/applier/internal/journal"
 	"github.com/alchemy/alchemy/applier/internal/keep"
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/model"
@@ -36,6 +37,8 @@ type pipeline struct {
 	plan     *schema.Plan
 	desired  *model.Desired
 	changes  *model.ChangeSet
+	// revision is set once an apply or a rollback is carried out.
+	revision *history.Recorder
 	// lastSent reads the history once, when a chart is first needed as it was deployed. It gives nil if there is none.
 	lastSent func(context.Context) (*history.Restored, error)
 }
@@ -146,7 +149,7 @@ func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, erro
 	if err := s.approve(shown, !p.changes.WritesNothing()); err != nil {
 		return nil, nil, err
 	}
-	env := p.environment()
+	env := p.environment(s.newJournal())
 	env.History, env.Digest = p.recorder(env.Journal), cmp.Or(p.session.options.JobDigest, shown.Digest)
 	done, err := execute.Run(ctx, env, p.changes)
 	if done == nil {
@@ -155,8 +158,8 @@ func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, erro
 	return resultOf(shown, done, &s.out.Masker), done, err
 }
 
-func (p *pipeline) environment() execute.Env {
-	s, j := p.session, p.session.newJournal()
+func (p *pipeline) environment(j *journal.Journal) execute.Env {
+	s := p.session
 	replan := func(ctx context.Context, planned *model.ResourceChange) (*model.ResourceChange, error) {
 		return p.replan(ctx, planned, j.State)
 	}

@@ -61,6 +61,44 @@ func TestAnObjectThatALaterRenderDropsIsDeleted(t *testing.T) {
 	w.settled(stack...)
 }
 
+func TestALaterRenderIsRefusedLikeTheFirst(t *testing.T) {
+	for name, order := range map[string][]string{"when the chart is applied": nil, "in the second pass": {"dependsOn: [app]"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.top += "\nhistory: 1"
+			w.chart(namedAfterSource)
+			w.apply(theChart, source("one", order...))
+			w.options.Refuse = func(changes *applier.Changes) []string {
+				if strings.Contains(asJSON(changes), `"action":"delete"`) {
+					return of("no deletes")
+				}
+				return nil
+			}
+			stack := of(theChart, source("two", order...))
+			for _, outcome := range w.fails(stack, "no deletes").Resources {
+				w.equal("the failure of "+outcome.ID, outcome.Status == applier.Failed, outcome.ID == "app")
+			}
+			w.equal("writes", w.writes(), of("PATCH configmaps/source"))
+			w.equal("history", w.statuses(), of("1 deployed", "2 failed"))
+
+			w.options.Refuse = nil
+			w.apply(theChart, source("three", order...))
+			w.absent(configMap("for-one"))
+			w.equal("history", w.statuses(), of("3 deployed"))
+		})
+	}
+}
+
+func TestASecondPassThatChangesNothingEndsTheRevision(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c", `data: {v: "{{ empty (lookup "v1" "ConfigMap" .Release.Namespace "source") }}"}`))
+	w.apply(theChart, source("one", "dependsOn: [app]"))
+	w.apply(theChart, source("two", "dependsOn: [app]"))
+	w.equal("writes", w.writes(), of("PATCH configmaps/source"))
+	w.equal("history", w.statuses(), of("1 deployed", "2 deployed"))
+	w.settled(theChart, source("two", "dependsOn: [app]"))
+}
+
 func TestAChartFollowsALookupInALaterRun(t *testing.T) {
 	w := newWorld(t)
 	w.chart(readsSource)

@@ -1,6 +1,10 @@
 package applier
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+)
 
 // Result is what a run did. Secrets in it are masked.
 type Result struct {
@@ -14,6 +18,24 @@ type Result struct {
 	Outputs map[string]map[string]json.RawMessage `json:"outputs,omitempty"`
 	// Rollback is what Options.RollbackOnFailure did after this run failed, if the rollback started.
 	Rollback *Result `json:"rollback,omitempty"`
+}
+
+// add counts a later pass of the same run.
+func (r *Result) add(later *Result) {
+	r.Outputs = later.Outputs
+	for _, outcome := range later.Resources {
+		n := slices.IndexFunc(r.Resources, func(o Outcome) bool { return o.ID == outcome.ID })
+		if n < 0 {
+			r.Resources = append(r.Resources, outcome)
+			continue
+		}
+		earlier := r.Resources[n]
+		if earlier.Action != None {
+			outcome.Action = earlier.Action
+		}
+		outcome.Notes, outcome.HelmRecord = cmp.Or(outcome.Notes, earlier.Notes), cmp.Or(outcome.HelmRecord, earlier.HelmRecord)
+		r.Resources[n] = outcome
+	}
 }
 
 // Outcome is how one resource's work ended.

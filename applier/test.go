@@ -34,7 +34,7 @@ func (a *Applier) Test(ctx context.Context, files *schema.Plan, id string) (resu
 		if err != nil || len(charts) == 0 {
 			return err
 		}
-		runs, err := execute.Test(ctx, p.environment(), charts)
+		runs, err := execute.Test(ctx, p.environment(s.newJournal()), charts)
 		results = list.Map(runs, describer{&s.out.Masker}.test)
 		return err
 	})

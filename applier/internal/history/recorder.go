@@ -40,6 +40,8 @@ type Input struct {
 	Origin revision.Origin
 	// Reusable has resources, beyond the state's, that are stored already.
 	Reusable []*state.DataRef
+	// NeedsSecondPass reports whether a run that leaves this state has more to do.
+	NeedsSecondPass func(*state.State) bool
 	Out      *report.Reporter
 }
 
@@ -76,6 +78,8 @@ type Recorder struct {
 	newKeys []sealingKey
 	// failure is why the revision is not stored.
 	failure error
+	// open means that the revision's status is left to the second pass.
+	open bool
 }
 
 // NewRecorder returns a recorder that has done nothing yet.
@@ -244,18 +248,28 @@ func (r *Recorder) remove(ctx context.Context, blobs revision.Listing) {
 }
 
 // End enters the result, for the run's last save. It returns the revision's number, or 0 if none is kept.
+// A revision that needs a second pass stays interrupted until that ends.
 func (r *Recorder) End(ctx context.Context, status state.Status) int {
 	r.work.Wait()
 	defer r.settleKeys(context.WithoutCancel(ctx))
 	if r.index.Keep == 0 {
 		return 0
 	}
+	if r.failure != nil {
+		r.in.Out.Warn("", "revision %d was not stored, so nothing can be rolled back to it (`history: 0` keeps none): %v", r.index.Last, r.failure)
+	}
+	if r.open = status == state.Deployed && r.in.NeedsSecondPass(r.journal.State()); r.open {
+		status = state.Interrupted
+	}
+	return r.enterStatus(status)
+}
+
+func (r *Recorder) enterStatus(status state.Status) int {
 	r.index.Revisions = slices.Clone(r.index.Revisions)
 	entry := r.index.Latest()
 	entry.Status, entry.Ended, entry.Images, entry.SecretSwitches = status, now(), r.images(), r.journal.SecretSwitches()
 	if r.failure != nil {
 		entry.Blobs = nil
-		r.in.Out.Warn("", "revision %d was not stored, so nothing can be rolled back to it (`history: 0` keeps none): %v", entry.Number, r.failure)
 	}
 	r.index = r.index.Trimmed()
 	r.journal.SetHistory(r.index)
@@ -285,6 +299,10 @@ func (r *Recorder) settleKeys(ctx context.Context) {
 			r.in.Out.Warn("", "the resources with Secrets in %s cannot be rolled back to this revision, since its key was not stored there: %v", k.Namespace, err)
 		}
 	})
+	r.removeUnusedKeys(ctx)
+}
+
+func (r *Recorder) removeUnusedKeys(ctx context.Context) {
 	var used []string
 	for _, entry := range r.index.Revisions {
 		used = append(used, entry.Keys...)

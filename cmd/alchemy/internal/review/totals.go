@@ -143,7 +143,9 @@ func totals(changes *applier.Changes) (lines []Line) {
 func Done(result *applier.Result) []Span {
 	shown := map[string]applier.Action{}
 	for _, r := range result.Changes.Resources {
-		shown[r.ID] = actionOf(r)
+		if r.Action != applier.None { // a second pass may yet have changed it
+			shown[r.ID] = actionOf(r)
+		}
 	}
 	done := tally{}
 	for _, outcome := range result.Resources {
