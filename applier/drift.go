@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/alchemy/alchemy/applier/internal/check"
 	"github.com/alchemy/alchemy/applier/internal/drift"
 	"github.com/alchemy/alchemy/applier/internal/history"
 	"github.com/alchemy/alchemy/applier/internal/list"
@@ -25,52 +26,105 @@ import (
 // It compares with what was last applied. The plan needs only its Stack. If its Resources are not nil, as in any
 // compiled plan, they supply what the history lacks, and the report says which of them have not been applied.
 // If some objects cannot be checked, it returns both the report and an error.
-func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) (drifted *DriftReport, err error) {
-	stack, files := plan.Stack, plan
-	if plan.Resources == nil {
+//
+// A repair must meet the plan's policies. If it restores an object that a chart looks up, the stack is
+// compared again, and Options.Approve is called for any further repairs.
+func (a *Applier) Drift(ctx context.Context, plan *schema.Plan, o DriftOptions) (*DriftReport, error) {
+	request := a.options.request(&schema.Plan{Stack: plan.Stack}, inspectMode)
+	request.MissingOnly = o.MissingOnly
+	var report *DriftReport
+	written := map[model.ObjectID]bool{}
+	for {
+		pass := &driftPass{plan: plan, options: o, written: written}
+		err := a.inSession(ctx, request, func(s *session) error { return pass.run(ctx, s) })
+		if pass.report != nil {
+			report = pass.report.after(report)
+		}
+		if !pass.again {
+			return report, err
+		}
+	}
+}
+
+// driftPass is one comparison with the cluster, and the repairs that it allows.
+type driftPass struct {
+	plan    *schema.Plan
+	options DriftOptions
+	// written has the objects that any pass has repaired. None is repaired twice, so that the passes end.
+	written map[model.ObjectID]bool
+
+	report *DriftReport
+	// again means that the repairs succeeded, and changed what a chart asks the cluster about.
+	again bool
+}
+
+func (d *driftPass) run(ctx context.Context, s *session) error {
+	files := d.plan
+	if files.Resources == nil {
 		files = nil
 	}
-	request := a.options.request(&schema.Plan{Stack: stack}, inspectMode)
-	request.MissingOnly = o.MissingOnly
-	err = a.inSession(ctx, request, func(s *session) error {
-		if err := s.mustBeDeployed(ctx); err != nil {
-			return err
-		}
-		applied, err := lastApplied(ctx, s, files)
-		if err != nil {
-			return err
-		}
-		p, err := s.plan(ctx, applied)
-		if err != nil {
-			return err
-		}
-		in := drift.Input{Request: s.request, Recorded: s.recorded, Desired: p.desired, Changes: p.changes, Find: p.observer.Find}
-		findings, err := drift.Find(ctx, in)
-		if err != nil {
-			return err
-		}
-		drifted = &DriftReport{
-			Stack: stack.Name, Stage: stack.Stage, Objects: []Drift{},
-			Unapplied: drift.Unapplied(in, resolve.WithNumberedPorts(files), p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(in),
-		}
-		var repaired map[*model.DesiredObject]bool
-		drifted.Result, repaired, err = repair(ctx, p, findings, o)
-		for _, f := range findings {
-			if f.Err != nil {
-				failure := DriftFailure{Resource: f.Resource, ObjectRef: refOf(f.Entry.Key, f.Entry.Version), Error: s.out.Masker.Text(f.Err.Error())}
-				drifted.Failures = append(drifted.Failures, failure)
-				err = errors.Join(err, fmt.Errorf("%s: %s could not be checked: %w", f.Resource, f.Entry.Key, f.Err))
-				continue
-			}
-			found := describer{&s.out.Masker}.drift(f, repaired)
-			if len(s.recorded.Clusters) > 1 {
-				found.Cluster = s.clusters.Record(f.Entry.Cluster).Name
-			}
-			drifted.Objects = append(drifted.Objects, found)
-		}
+	if err := s.mustBeDeployed(ctx); err != nil {
 		return err
-	})
-	return drifted, err
+	}
+	applied, err := lastApplied(ctx, s, files)
+	if err != nil {
+		return err
+	}
+	applied = new(*applied)
+	applied.Policies, applied.CheckPolicies = d.plan.Policies, d.plan.CheckPolicies
+	p, err := s.plan(ctx, applied)
+	if err != nil {
+		return err
+	}
+	in := drift.Input{Request: s.request, Recorded: s.recorded, Desired: p.desired, Changes: p.changes, Find: p.observer.Find}
+	findings, err := drift.Find(ctx, in)
+	if err != nil {
+		return err
+	}
+	d.report = &DriftReport{
+		Stack: d.plan.Name, Stage: d.plan.Stage, Objects: []Drift{},
+		Unapplied: drift.Unapplied(in, resolve.WithNumberedPorts(files), p.resolver.Values.SameAsApplied), Unchecked: drift.Unchecked(in),
+	}
+	changes, lacksSecrets := drift.Repairs(p.changes, list.Filter(findings, func(f drift.Finding) bool { return !d.written[model.IDOf(f.Entry)] }), d.options.Repair, d.options.Revert)
+	var repaired map[*model.DesiredObject]bool
+	if !changes.Empty() {
+		d.report.Result, repaired, err = d.repair(ctx, p, changes)
+	}
+	for _, f := range list.Filter(findings, func(f drift.Finding) bool { return f.Change != nil && repaired[f.Change.DesiredObject] }) {
+		d.written[f.Change.ID], d.again = true, d.again || err == nil && drift.AffectsCharts(in, f)
+	}
+	return errors.Join(err, lacksSecrets, d.describe(s, findings, repaired))
+}
+
+// describe adds the findings to the report. Its error names the objects that could not be checked.
+func (d *driftPass) describe(s *session, findings []drift.Finding, repaired map[*model.DesiredObject]bool) (err error) {
+	for _, f := range findings {
+		if f.Err != nil {
+			failure := DriftFailure{Resource: f.Resource, ObjectRef: refOf(f.Entry.Key, f.Entry.Version), Error: s.out.Masker.Text(f.Err.Error())}
+			d.report.Failures = append(d.report.Failures, failure)
+			err = errors.Join(err, fmt.Errorf("%s: %s could not be checked: %w", f.Resource, f.Entry.Key, f.Err))
+			continue
+		}
+		found := describer{&s.out.Masker}.drift(f, repaired)
+		if len(s.recorded.Clusters) > 1 {
+			found.Cluster = s.clusters.Record(f.Entry.Cluster).Name
+		}
+		d.report.Objects = append(d.report.Objects, found)
+	}
+	return err
+}
+
+// after adds to the report the repairs of the passes before it. earlier is nil if there were none.
+func (r *DriftReport) after(earlier *DriftReport) *DriftReport {
+	if earlier == nil {
+		return r
+	}
+	r.Objects = append(list.Filter(earlier.Objects, func(d Drift) bool { return d.Repaired }), r.Objects...)
+	if r.Result != nil {
+		earlier.Result.add(r.Result)
+	}
+	r.Result = earlier.Result
+	return r
 }
 
 // lastApplied is the plan to compare with: the history's if there is one, or else the files', which may be nil.
@@ -104,24 +158,44 @@ func onUnreachableClusters(ctx context.Context, s *session) []string {
 	})...)
 }
 
-// repair carries out just the changes that repair or revert, and says which objects that wrote.
-func repair(ctx context.Context, p *pipeline, findings []drift.Finding, o DriftOptions) (*Result, map[*model.DesiredObject]bool, error) {
-	changes, refused := drift.Repairs(p.changes, findings, o.Repair, o.Revert)
-	if changes.Empty() {
-		return nil, nil, refused
+// repair carries out the changes that repair or revert, and says which objects that wrote.
+func (d *driftPass) repair(ctx context.Context, p *pipeline, changes *model.ChangeSet) (*Result, map[*model.DesiredObject]bool, error) {
+	changes, err := d.checkPolicies(ctx, changes)
+	if err == nil {
+		changes, err = p.checkOwners(ctx, changes)
 	}
-	changes, err := p.checkOwners(ctx, changes)
+	if err == nil {
+		p.changes, err = p.guard.Check(ctx, changes)
+	}
 	if err != nil {
-		return nil, nil, err
-	}
-	if p.changes, err = p.guard.Check(ctx, changes); err != nil {
 		return nil, nil, err
 	}
 	result, done, err := p.carryOut(ctx)
 	if done == nil {
 		return nil, nil, err
 	}
-	return result, done.Applied, errors.Join(err, refused)
+	return result, done.Applied, err
+}
+
+// checkPolicies refuses each resource whose repair violates a rule. The exemptions come from the files, as the rules do.
+func (d *driftPass) checkPolicies(ctx context.Context, changes *model.ChangeSet) (*model.ChangeSet, error) {
+	written := list.GroupBy(d.plan.Resources, func(spec schema.Resource) string { return spec.ID })
+	checked, err := check.Policies(ctx, d.plan.CheckPolicies, list.Map(changes.Resources, func(r *model.ResourceChange) *model.DesiredResource {
+		sent := &model.DesiredResource{Resource: r.Resource, Objects: list.Map(r.Objects, func(o *model.ObjectChange) *model.DesiredObject { return o.DesiredObject })}
+		if specs := written[r.ID]; specs != nil {
+			sent.Spec = new(*r.Spec)
+			sent.Spec.Exempt = specs[0].Exempt
+		}
+		return sent
+	}))
+	if err != nil {
+		return nil, err
+	}
+	changes = changes.Clone()
+	for n, r := range changes.Resources {
+		r.Refused, r.Warnings = checked[n].Refused, checked[n].Warnings
+	}
+	return changes, nil
 }
 
 func (d describer) drift(f drift.Finding, repaired map[*model.DesiredObject]bool) Drift {

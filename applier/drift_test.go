@@ -114,3 +114,73 @@ func TestDriftGoesByTheRecordedUIDsAndAddresses(t *testing.T) {
 	w.equal("report", w.drift(applier.DriftOptions{Revert: true}, stack...), `ConfigMap user data.k="edited" by someone mended`)
 	w.equal("changes afterwards", w.plan(stack...).Empty(), true)
 }
+
+func TestARepairRestoresWhatAChartLooksUpBeforeItRendersTheChart(t *testing.T) {
+	w := newWorld(t)
+	w.chart(readsSource, configMap("plain"))
+	w.file("client/Chart.yaml", "{apiVersion: v2, name: client, version: 1.0.0}")
+	w.file("client/templates/all.yaml", w.expand(configMap("client", `data: {v: "{{ dig "data" "v" "none" (lookup "v1" "ConfigMap" .Release.Namespace "copy") }}"}`)))
+	stack := of(source("one"), theChart, "client: {kind: HelmChart, chart: ./client}")
+	w.apply(stack...)
+	both := applier.DriftOptions{Repair: true, Revert: true}
+
+	w.remove(configMap("source"))
+	w.drift(applier.DriftOptions{Revert: true}, stack...)
+	w.equal("writes while the source stays missing", w.writes(), of())
+	w.options.Only = of("app")
+	w.drift(both, stack...)
+	w.equal("writes while the source is not checked", w.writes(), of())
+	w.options.Only = nil
+	w.equal("report", w.drift(both, stack...), "ConfigMap source missing mended")
+	w.equal("writes", w.writes(), of("PATCH configmaps/source"))
+
+	w.edit(configMap("source"), "data: {v: edited}")
+	w.remove(configMap("plain"))
+	w.remove(configMap("copy"))
+	w.remove(configMap("client"))
+	w.drift(applier.DriftOptions{Repair: true}, stack...)
+	w.equal("writes while the source stays edited", w.writes(), of("PATCH configmaps/plain"))
+	w.equal("report", w.drift(both, stack...), `ConfigMap source data.v="edited" by someone mended; ConfigMap copy missing mended; ConfigMap client missing mended`)
+	w.equal("copies", of(w.live(configMap("copy"), ".data.v"), w.live(configMap("client"), ".data.v")), of("one", "one"))
+	w.equal("report afterwards", w.drift(applier.DriftOptions{}, stack...), "")
+}
+
+func TestARepairRestoresWhatAChartNeedsToRender(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("copy", `data: {v: "{{ (lookup "v1" "ConfigMap" .Release.Namespace "source").data.v }}"}`))
+	w.apply(source("one"))
+	w.apply(source("one"), theChart)
+	w.remove(configMap("source"))
+	w.remove(configMap("copy"))
+	w.equal("report", w.drift(applier.DriftOptions{Repair: true}, source("one"), theChart), "ConfigMap source missing mended; ConfigMap copy missing mended")
+}
+
+func TestARepairRestoresAnAPIBeforeItRendersTheChart(t *testing.T) {
+	w := newWorld(t)
+	w.chart(configMap("c", `data: {served: '{{ .Capabilities.APIVersions.Has "NS.test/v1" }}'}`))
+	stack := of(manifest("crd", crd("v1")), theChart)
+	w.apply(stack...)
+	w.remove(crd("v1"))
+	w.eventually("the CRD is gone", func() bool { return !w.exists(crd("v1")) })
+	w.drift(applier.DriftOptions{Repair: true, Revert: true}, stack...)
+	w.equal("writes", w.writes(), of(w.expand("PATCH customresourcedefinitions/widgets.NS.test")))
+}
+
+func TestPoliciesCheckARepair(t *testing.T) {
+	w := newWorld(t)
+	w.top += "\npolicies: [./policy]"
+	w.file("policy/p.cue", "package policy\n"+`rules: good: {match: kind: "ConfigMap", require: data?: v?: !~"^bad"}`)
+	w.chart(readsSource)
+	w.apply(theChart)
+	w.create("someone", configMap("source", "data: {v: bad}"))
+	refused := func(o applier.DriftOptions) {
+		_, err := w.applier().Drift(w.Context(), w.stack(theChart), o)
+		w.refused(err, "ConfigMap copy breaks the rule good")
+		w.equal("writes", w.allWrites(), of())
+	}
+	w.equal("report", w.drift(applier.DriftOptions{}, theChart), `ConfigMap copy data.v="none" by alchemy`)
+	refused(applier.DriftOptions{Revert: true})
+	w.remove(configMap("copy"))
+	refused(applier.DriftOptions{Repair: true})
+	w.equal("with an exemption", w.drift(applier.DriftOptions{Repair: true}, "app: {kind: HelmChart, chart: ./chart, exempt: [good]}"), "ConfigMap copy missing mended")
+}

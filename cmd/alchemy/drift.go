@@ -9,6 +9,7 @@ import (
 
 	"github.com/alchemy/alchemy/applier"
 	"github.com/alchemy/alchemy/cmd/alchemy/internal/ui"
+	"github.com/alchemy/alchemy/compiler"
 	"github.com/alchemy/alchemy/schema"
 )
 
@@ -60,10 +61,14 @@ func newDriftCommand(term *ui.Terminal) *cli.Command {
 	}
 }
 
-// planToCompare compiles the stack's files, so that drift can say what in them is not applied. With --stack it reads none.
+// planToCompare compiles the stack's files, so that drift can say what in them is not applied, and check a repair against
+// their policies. With --stack it reads none.
 func (f *deployedFlags) planToCompare(ctx context.Context, term *ui.Terminal) (*schema.Plan, error) {
 	if f.name == "" && f.namespace == "" {
 		plan, err := f.stack.inspect(ctx, term)
+		if err == nil {
+			plan.CheckPolicies = compiler.Policies(f.stack.file(), f.stack.options(term))
+		}
 		return plan, offerStackFlag(err)
 	}
 	stack, err := f.locate(ctx, term)

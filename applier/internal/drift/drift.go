@@ -38,6 +38,8 @@ type Finding struct {
 	Note   string
 	// Repairable means that nothing stands in the way of applying Change.
 	Repairable bool
+	// HeldBack means that Change cannot be trusted, since its chart was rendered from an object that may have drifted.
+	HeldBack bool
 	// Err is why the object could not be checked. Only Resource and Entry are set then.
 	Err error
 }
@@ -61,7 +63,7 @@ func Find(ctx context.Context, in Input) ([]Finding, error) {
 			changed[resourceObject{r.ID, o.ID}] = o
 		}
 	}
-	entries := selectedEntries(in)
+	entries := entriesOf(in.Recorded, in.selection())
 	unknown := list.Filter(entries, func(h model.ResourceEntry) bool { return !compared[resourceObject{h.Resource, model.IDOf(h.Entry)}] })
 	found, err := in.Find(ctx, list.Map(unknown, func(h model.ResourceEntry) state.Entry { return *h.Entry }))
 	if err != nil {
@@ -87,6 +89,7 @@ func Find(ctx context.Context, in Input) ([]Finding, error) {
 	for _, r := range in.Desired.Resources {
 		findings = append(findings, renderedOtherwise(r)...)
 	}
+	holdBack(in, findings)
 	return findings, nil
 }
 
@@ -121,9 +124,9 @@ func (in Input) selection() func(id string) bool {
 	return func(id string) bool { return selected[id] || len(in.Request.Only) == 0 }
 }
 
-func selectedEntries(in Input) (entries []model.ResourceEntry) {
-	for _, id := range list.Filter(in.Recorded.IDs(), in.selection()) {
-		for _, entry := range list.Filter(in.Recorded.Resources[id].Objects, (*state.Entry).IsApplied) {
+func entriesOf(recorded *model.Recorded, includes func(id string) bool) (entries []model.ResourceEntry) {
+	for _, id := range list.Filter(recorded.IDs(), includes) {
+		for _, entry := range list.Filter(recorded.Resources[id].Objects, (*state.Entry).IsApplied) {
 			entries = append(entries, model.ResourceEntry{Resource: id, Entry: entry})
 		}
 	}
@@ -195,7 +198,7 @@ func Repairs(all *model.ChangeSet, findings []Finding, repair, revert bool) (*mo
 	chosen := map[*model.DesiredObject]bool{}
 	var refused []error
 	for _, f := range findings {
-		if asked := (f.Missing && repair) || (!f.Missing && revert); asked && f.Change != nil {
+		if asked := (f.Missing && repair) || (!f.Missing && revert); asked && f.Change != nil && !f.HeldBack {
 			_, err := f.Change.Body.Final()
 			chosen[f.Change.DesiredObject], refused = f.Repairable, append(refused, f.Change.Wrap(err))
 		}
