@@ -55,4 +55,7 @@ func (r *Resource) LastRender() *Render {
 type Generated struct {
 	Length int    `json:"length,omitempty"`
 	Digest string `json:"digest"`
+	// Call and Item are keyed digests of the call that generated a password, and of the loop's item that it is for, if any.
+	Call string `json:"call,omitempty"`
+	Item string `json:"item,omitempty"`
 }

@@ -56,7 +56,9 @@ func droppedBy(in Input, r *model.ResourceChange) []*model.Removal {
 	for _, entry := range r.Record.Objects {
 		if !in.Wanted.By(r.ID, model.IDOf(entry)) {
 			m := newRemoval(in, r.ID, entry)
-			m.Entry.Old, m.Entry.Keep = entry.Old || r.Replaces(), m.Entry.Keep || r.Spec.Retain
+			// A password may be moving to another object, so its old Secret goes last.
+			m.Entry.Old = entry.Old || r.Replaces() || entry.Is(object.Secret) && slices.ContainsFunc(entry.Generated, func(g state.Generated) bool { return g.Length > 0 })
+			m.Entry.Keep = m.Entry.Keep || r.Spec.Retain
 			removals = append(removals, m)
 		}
 	}

@@ -154,6 +154,8 @@ func (f *Finding) checkChange(o *model.ObjectChange) error {
 		f.Note = o.DryRunErr.Error()
 	case o.DryRunErr != nil:
 		return o.DryRunErr
+	case o.Origins.Regenerated:
+		f.Note = "it shares a generated value with other objects: apply with --refresh"
 	case !o.Body.HasPlaceholders():
 		f.Repairable = true
 	case f.Missing || len(o.Differences) > 0:

@@ -104,6 +104,8 @@ type Origins struct {
 	Volatile sets.Set[string]
 	// Preserved fields are not volatile, since their only generated text is a password that is kept.
 	Preserved sets.Set[string]
+	// Regenerated means that the live object lacks a volatile field, which other objects must then be sent with.
+	Regenerated bool
 	// Unknown fields depend on a late value that is not known.
 	Unknown sets.Set[string]
 	// UnknownIdentity means that its name, or whether it exists, depends on one.

@@ -12,10 +12,14 @@ import (
 // locate returns, for each slot, the part of the live value that stands for it. That is empty where there is none.
 func locate(f Field, slots []slot, record Record) []span {
 	found := make([]span, len(slots))
-	if len(slots) == 1 && !strings.ContainsFunc(f.Rendered[:slots[0].start]+f.Rendered[slots[0].end:], isAlphanumeric) {
+	known := recorded(f.Live, record)
+	if isWhole(f, slots) {
+		// What the field had around a recorded password came from the chart, which has dropped it.
+		if i := slices.IndexFunc(known, func(at span) bool { return at.len() >= min(slots[0].len(), distinctive) }); i >= 0 && f.Reshaped && !record.Has(f.Live) {
+			return known[i : i+1]
+		}
 		return []span{wholeValue(f, slots[0])}
 	}
-	known := recorded(f.Live, record)
 	if len(known) == 0 && sameAround(f, slots) {
 		for n, s := range slots {
 			found[n] = s.span
@@ -47,6 +51,11 @@ func locate(f Field, slots []slot, record Record) []span {
 		}
 	}
 	return found
+}
+
+// isWhole reports whether the rendered value is one password, and no other word.
+func isWhole(f Field, slots []slot) bool {
+	return len(slots) == 1 && !strings.ContainsFunc(f.Rendered[:slots[0].start]+f.Rendered[slots[0].end:], isAlphanumeric)
 }
 
 // isTaken reports whether another password has been matched with the same text elsewhere in the field.

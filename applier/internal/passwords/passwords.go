@@ -17,6 +17,8 @@ type Field struct {
 	// Rendered is its value in the repeatable render, and Varied in the render with other passwords.
 	Rendered, Varied string
 	Live             string
+	// Reshaped means that the text around its passwords is not the recorded one.
+	Reshaped bool
 }
 
 // Record recognises the passwords that the object was last applied with. It is empty for an object that Helm installed.
@@ -39,13 +41,13 @@ func Find(f Field, passwords []Password, record Record) (matches []Match) {
 	slots := slotsOf(f, passwords)
 	for n, found := range locate(f, slots, record) {
 		s, text := slots[n], f.Live[found.start:found.end]
-		whole := len(slots) == 1 && !strings.ContainsFunc(f.Rendered[:s.start]+f.Rendered[s.end:], isAlphanumeric)
+		whole := isWhole(f, slots) && found == wholeValue(f, s)
 		switch live, isBase64 := decode(text); {
 		case text == "":
 		case s.id != "":
 			matches = append(matches, Match{s.id, unescape(text, f.Rendered[:s.start], whole), text, whole})
 		case isBase64:
-			for _, inner := range Find(Field{s.decoded, s.varied, live}, passwords, record) {
+			for _, inner := range Find(Field{s.decoded, s.varied, live, f.Reshaped}, passwords, record) {
 				inner.Whole = inner.Whole && whole
 				matches = append(matches, inner)
 			}
@@ -61,15 +63,32 @@ func Contains(text, part string) bool {
 	})
 }
 
+// Recorded returns the first of the record's passwords that is in text, as it is or within base64. It is empty if there is none.
+func Recorded(text string, record Record) string {
+	for _, layer := range layers(text) {
+		for _, s := range recorded(layer, record) {
+			if record.Has(layer[s.start:s.end]) {
+				return layer[s.start:s.end]
+			}
+		}
+	}
+	return ""
+}
+
+// Adds reports whether a word is in the rendered value, and not in the live one.
+func (f Field) Adds(word string) bool {
+	isIn := regexp.MustCompile(`(\A|[^\w-])` + regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `([^\w-]|\z)`).MatchString
+	return slices.ContainsFunc(layers(f.Rendered), isIn) && !slices.ContainsFunc(layers(f.Live), isIn)
+}
+
 // Loses reports whether replacing a live value by next may drop a generated password of that length or more.
 func Loses(live, next string, length int, record Record) bool {
-	const longEnough = 8
 	for n, layer := range layers(live) {
 		_, isEncoded := decode(layer)
 		suspects := slices.DeleteFunc(recorded(layer, record), func(s span) bool { return !record.Has(layer[s.start:s.end]) })
 		// With no record, any long word may be one. A Secret's data is in base64, and its text is the next layer.
 		if len(record.Lengths) == 0 && (n > 0 || !isEncoded) {
-			suspects = slices.DeleteFunc(spansOf(nonSpace, layer), func(s span) bool { return s.len() < min(length, longEnough) })
+			suspects = slices.DeleteFunc(spansOf(nonSpace, layer), func(s span) bool { return s.len() < min(length, distinctive) })
 		}
 		if slices.ContainsFunc(suspects, func(s span) bool { return !Contains(next, layer[s.start:s.end]) }) {
 			return true
@@ -129,9 +148,11 @@ type slot struct {
 	decoded, varied string
 }
 
+// distinctive is a length of text that is not in a field by chance.
+const distinctive = 8
+
+// slotsOf finds a shorter password where the two renders differ.
 func slotsOf(f Field, passwords []Password) (slots []slot) {
-	// Text of this length is not in a render by chance. A shorter password is where the two renders differ.
-	const distinctive = 8
 	add := func(s slot) {
 		if !slices.ContainsFunc(slots, func(other slot) bool { return other.overlaps(s.span) }) {
 			slots = append(slots, s)

@@ -56,7 +56,7 @@ func Objects(in Input) (objects []*model.DesiredObject, notes []string, err erro
 			update(withLiveSizes(o, live))
 		}
 		if in.Secrets && o.Body.HasPlaceholders() {
-			body, note, err := withLiveSecrets(o, live, in.Recorded.Entry(o.ID))
+			body, note, err := withLiveSecrets(o, live, in.secretFields(o, live))
 			if err != nil {
 				return nil, nil, o.Wrap(err)
 			}

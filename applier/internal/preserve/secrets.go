@@ -12,6 +12,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/kube"
 	"github.com/alchemy/alchemy/internal/k8s/managers"
+	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
 	"github.com/alchemy/alchemy/internal/state"
 )
@@ -46,8 +47,20 @@ func (in Input) checkSwitches() error {
 	return nil
 }
 
-// withLiveSecrets gives each field that depends on an unavailable secret its live value, and fails if one has none. live and entry may be nil.
-func withLiveSecrets(o *model.DesiredObject, live *kube.Object, entry *state.Entry) (body model.Body, note string, err error) {
+// secretFields has the fields that depended on a secret when the object was last applied.
+func (in Input) secretFields(o *model.DesiredObject, live *kube.Object) []string {
+	marks := cmp.Or(in.Recorded.Entry(o.ID), &state.Entry{}).Masked
+	if live != nil && o.ID.Is(object.Secret) && in.Resource.Record.LastRender() == nil {
+		// An older state does not say which keys those are.
+		for key := range object.Field[map[string]any](live.Object, "data") {
+			marks = append(slices.Clip(marks), fields.Child("data", key))
+		}
+	}
+	return marks
+}
+
+// withLiveSecrets gives each field that depends on an unavailable secret its live value, and fails if one has none. live may be nil.
+func withLiveSecrets(o *model.DesiredObject, live *kube.Object, marks []string) (body model.Body, note string, err error) {
 	missing := strings.Join(o.Body.Missing(), " and ")
 	if o.Origins.UnknownIdentity {
 		return body, "", fmt.Errorf("its name or its presence depends on %s, which is unavailable", missing)
@@ -57,7 +70,6 @@ func withLiveSecrets(o *model.DesiredObject, live *kube.Object, entry *state.Ent
 		source.leaves = fields.Leaves(live.Object)
 	}
 	// A mark may be on a whole map or list.
-	marks := cmp.Or(entry, &state.Entry{}).Masked
 	wasSecret := func(path string) bool {
 		return slices.ContainsFunc(marks, func(mark string) bool { return fields.Under(path, mark) })
 	}

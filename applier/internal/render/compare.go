@@ -3,6 +3,7 @@ package render
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/passwords"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/chart"
 	"github.com/alchemy/alchemy/internal/state"
@@ -59,10 +62,31 @@ func (r *renderer) compare(ctx context.Context) *match {
 	// New inputs may also matter only to an upgrade, or only once the chart finds its objects.
 	now := then
 	now.release.IsUpgrade, now.hidden = r.base.release.IsUpgrade, r.base.hidden
-	if later, err := r.rerun(ctx, now); err != nil || !r.differOnlyByChance(ctx, then, earlier, later.objects, later.found) {
+	later, err := r.rerun(ctx, now)
+	if err != nil || !r.differOnlyByChance(ctx, then, earlier, later.objects, later.found) {
+		return nil
+	}
+	// A chart that finds its certificate and still generates one may have been told to, as by recreate: true.
+	if r.in.NewValues && r.renewsWhatItFinds(ctx, now, later) {
 		return nil
 	}
 	return &match{then, earlier}
+}
+
+// renewsWhatItFinds reports whether an object that the chart looks up has a value which is generated anew each time.
+func (r *renderer) renewsWhatItFinds(ctx context.Context, p pass, out *output) bool {
+	isFound := func(o *model.DesiredObject) bool { return out.found[o.ID.Key] }
+	if !slices.ContainsFunc(out.objects, isFound) || len(passwordsOf(out)) == len(out.usage.Generated) {
+		return false
+	}
+	p.funcs.VaryRenewed = true
+	varied, _ := r.run(ctx, p) // what it fails to render differs
+	for n, paths := range differences(out, varied) {
+		if len(paths) > 0 && isFound(out.objects[n]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *renderer) isBaseline(ctx context.Context, p pass, out *output) bool {
@@ -80,13 +104,31 @@ func (r *renderer) isBaseline(ctx context.Context, p pass, out *output) bool {
 	}
 	all := func(out *output) *output { return &output{objects: asHelmRecords(out), usage: out.usage} }
 	ours, theirs := all(out), all(r.helmOutput())
-	chance := differences(ours, all(r.varied(ctx, p, out)))
+	varied := all(r.varied(ctx, p, out))
+	chance := differences(ours, varied)
 	for n, paths := range differences(ours, theirs) {
-		if counterpart(ours.objects, n, theirs.objects) == nil || !chance[n].IsSuperset(paths) || paths.Has("metadata.name") {
+		other := counterpart(ours.objects, n, theirs.objects)
+		if other == nil || !chance[n].IsSuperset(paths) || paths.Has("metadata.name") ||
+			!haveSameText(paths, ours.objects[n], counterpart(ours.objects, n, varied.objects), other) {
 			return false
 		}
 	}
 	return len(ours.objects) == len(theirs.objects)
+}
+
+// haveSameText compares the text around the generated values at the paths, since a local chart may be edited and keep its version.
+func haveSameText(paths sets.Set[string], own, varied, other *model.DesiredObject) bool {
+	if len(paths) == 0 {
+		return true
+	}
+	owns, varieds, others := fields.Leaves(contentOf(own)), fields.Leaves(contentOf(varied)), fields.Leaves(contentOf(other))
+	return !slices.ContainsFunc(paths.UnsortedList(), func(path string) bool {
+		f := passwords.Field{Rendered: fmt.Sprint(owns[path]), Varied: fmt.Sprint(varieds[path]), Live: fmt.Sprint(others[path])}
+		if own.ID.Is(object.Secret) && fields.Under(path, "data") {
+			f = f.Decoded()
+		}
+		return !strings.Contains(path, "metadata.") && !f.SameText()
+	})
 }
 
 // differOnlyByChance reports whether others differ from out only in generated fields, or by lacking an object that was found.

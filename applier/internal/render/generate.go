@@ -4,21 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
-	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/passwords"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/chart/funcs"
-	"github.com/alchemy/alchemy/internal/state"
 )
 
 // ReadError means that an object which may hold a password could not be read.
@@ -33,7 +29,9 @@ type field struct {
 	index  int
 	object *model.DesiredObject
 	path   string
-	record passwords.Record
+	record recorded
+	// shifted means that its live value may be that of another entry of its list.
+	shifted bool
 }
 
 func (f *field) inSecret() bool {
@@ -62,13 +60,18 @@ func (r *renderer) generate(ctx context.Context, same bool) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.newPassword = slices.ContainsFunc(dependent, func(f *field) bool { return f.inSecret() && f.object.Hook == nil && f.Live == "" })
+	r.regenerates = slices.ContainsFunc(dependent, func(f *field) bool { return f.inSecret() && f.object.Hook == nil && f.Live == "" })
 	p, matches := r.base, r.match(dependent)
 	p.funcs = funcs.Options{Now: r.in.Now, Keep: map[string]string{}}
 	r.recordedPasswords = map[string]string{}
 	for _, m := range slices.Backward(matches) {
-		if p.funcs.Keep[m.ID] = m.Text; m.field.record.Has(m.Text) {
+		if p.funcs.Keep[m.ID] = m.Text; m.field.record.has(m.Text) {
 			r.recordedPasswords[m.ID] = m.Text
+		}
+	}
+	if !r.in.Rotate {
+		if err := r.findMoved(ctx, p.funcs.Keep); err != nil {
+			return nil, err
 		}
 	}
 	out, err := r.run(ctx, p)
@@ -83,17 +86,11 @@ func (r *renderer) generate(ctx context.Context, same bool) (*output, error) {
 	if err := k.keepRest(ctx, dependent, matches, p.funcs.Keep); err != nil {
 		return nil, err
 	}
+	if r.in.Rotate {
+		r.sendIdleHooks(out, dependent)
+	}
 	r.recordPasswords(out, dependent)
 	return out, nil
-}
-
-func passwordsOf(out *output) (found []passwords.Password) {
-	for _, value := range out.usage.Generated {
-		if !value.Renewed {
-			found = append(found, passwords.Password{ID: value.ID, Text: value.Text})
-		}
-	}
-	return found
 }
 
 // passwordFields lists the fields that change when the passwords do, other than those that are fixed.
@@ -128,99 +125,5 @@ func (r *renderer) passwordFields(ctx context.Context, fixed func(id string) boo
 	return found, nil
 }
 
-// readLive gives the fields their live values. It reads nothing unless one of them may hold a password.
-func (r *renderer) readLive(ctx context.Context, dependent []*field) error {
-	if !slices.ContainsFunc(dependent, (*field).mayHoldPassword) {
-		return nil
-	}
-	byObject := list.GroupBy(dependent, func(f *field) *model.DesiredObject { return f.object })
-	return parallel.Each(slices.Collect(maps.Keys(byObject)), func(o *model.DesiredObject) error {
-		found, err := r.in.Cluster.Lookup(ctx, o.Kind(), cmp.Or(o.ID.Namespace, r.in.Spec.Namespace), o.ID.Name)
-		if err != nil {
-			return ReadError{o.Wrap(err)}
-		}
-		if len(found) == 0 || object.Field[string](found[0].Body, "metadata", "deletionTimestamp") != "" {
-			return nil
-		}
-		leaves, record := fields.Leaves(found[0].Body), r.recordOf(object.KeyOf(found[0].Body))
-		for _, f := range byObject[o] {
-			f.Live, _ = leaves[f.path].(string)
-			f.record = record
-		}
-		return nil
-	})
-}
-
-func (r *renderer) recordOf(key object.Key) passwords.Record {
-	var lengths []int
-	digests := sets.New[string]()
-	for _, entry := range r.in.Recorded.EntriesFor(model.ObjectID{Cluster: r.in.ClusterLabel, Key: key}) {
-		for _, generated := range entry.Generated {
-			if digests.Insert(generated.Digest); generated.Length > 0 && !slices.Contains(lengths, generated.Length) {
-				lengths = append(lengths, generated.Length)
-			}
-		}
-	}
-	return passwords.Record{Lengths: lengths, Has: func(text string) bool { return digests.Has(r.in.Recorded.ObjectKey(key).DigestOf([]byte(text))) }}
-}
-
-// liveMatch is a password's text in one live field.
-type liveMatch struct {
-	passwords.Match
-	field *field
-}
-
-// match finds the passwords' live texts, the most reliable first: a Secret's before any other's, and a whole value before a part of one.
-func (r *renderer) match(dependent []*field) (matches []liveMatch) {
-	all := passwordsOf(r.first)
-	// Outside a Secret, text that is also in a name refers to that object.
-	unnamed := list.Filter(all, func(p passwords.Password) bool {
-		return !slices.ContainsFunc(r.first.objects, func(o *model.DesiredObject) bool { return strings.Contains(o.ID.Name, p.Text) })
-	})
-	for _, f := range list.Filter(dependent, func(f *field) bool { return f.Live != "" && f.mayHoldPassword() }) {
-		wanted := unnamed
-		if f.inSecret() {
-			wanted = all
-		}
-		for _, m := range passwords.Find(f.Field, wanted, f.record) {
-			matches = append(matches, liveMatch{m, f})
-		}
-	}
-	rank := func(m liveMatch) (n int) {
-		if !m.field.inSecret() {
-			n += 2
-		}
-		if !m.Whole {
-			n++
-		}
-		return n
-	}
-	slices.SortStableFunc(matches, func(a, b liveMatch) int { return cmp.Compare(rank(a), rank(b)) })
-	return matches
-}
-
 // template stands for everything but the passwords that the field is made from.
 func (f *field) template() string { return f.path + "\n" + f.Rendered }
-
-// recordPasswords notes, by keyed digests, what the next render needs to tell the passwords from the text around them.
-func (r *renderer) recordPasswords(out *output, dependent []*field) {
-	for index, own := range list.GroupBy(dependent, func(f *field) int { return f.index }) {
-		o := counterpart(r.first.objects, index, out.objects)
-		if own = list.Filter(own, func(f *field) bool { return !strings.Contains(f.path, "metadata.") }); o == nil || len(own) == 0 {
-			continue
-		}
-		digest := func(text string) string { return r.in.Recorded.ObjectKey(o.ID.Key).DigestOf([]byte(text)) }
-		leaves := fields.Leaves(o.Body.Content())
-		o.Generated = list.Map(own, func(f *field) state.Generated { return state.Generated{Digest: digest(f.template())} })
-		for _, p := range passwordsOf(out) {
-			shows := func(f *field) bool {
-				return f.mayHoldPassword() && passwords.Contains(fmt.Sprint(leaves[f.path]), p.Text)
-			}
-			if slices.ContainsFunc(own, shows) {
-				o.Generated = append(o.Generated, state.Generated{Length: len(p.Text), Digest: digest(p.Text)})
-			} else if o.ID.Is(object.Secret) {
-				o.Generated = append(o.Generated, state.Generated{Digest: digest(p.ID)}) // a field may hide it
-			}
-		}
-	}
-}

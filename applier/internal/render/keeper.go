@@ -9,6 +9,8 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/passwords"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/source/chart/funcs"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 // keeper deals with the passwords that could not be given back to the chart's templates.
@@ -32,7 +34,11 @@ func (k keeper) keepRest(ctx context.Context, dependent []*field, matches []live
 			k.keepLive(m.field)
 		}
 	}
-	overwrites := func(f *field) bool { return f.inSecret() && f.Live != "" && k.text(f) != f.Live }
+	// With no record, nothing says where a password in a list that has shifted is now.
+	isUntraced := func(f *field) bool {
+		return f.shifted && len(f.record.generated) == 0 && f.mayHoldPassword() && !k.sameInputs
+	}
+	overwrites := func(f *field) bool { return f.inSecret() && f.Live != "" && k.text(f) != f.Live || isUntraced(f) }
 	isKept := func(id string) bool { _, found := kept[id]; return found }
 	if !slices.ContainsFunc(dependent, overwrites) {
 		return nil
@@ -40,12 +46,12 @@ func (k keeper) keepRest(ctx context.Context, dependent []*field, matches []live
 	if unkept, err := k.dependingOn(ctx, dependent, isKept); err != nil || !slices.ContainsFunc(unkept, overwrites) {
 		return err
 	}
-	for _, p := range list.Filter(passwordsOf(k.renderer.first), func(p passwords.Password) bool { return !isKept(p.ID) }) {
+	for _, p := range list.Filter(passwordsOf(k.renderer.first), func(p funcs.Generated) bool { return !isKept(p.ID) }) {
 		users, err := k.dependingOn(ctx, dependent, func(id string) bool { return id != p.ID })
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(users, func(f *field) bool { return overwrites(f) && !k.gainsPassword(f, p) })
+		i := slices.IndexFunc(users, func(f *field) bool { return isUntraced(f) || overwrites(f) && !k.gainsPassword(f, p, kept) })
 		if i < 0 {
 			continue
 		}
@@ -70,12 +76,23 @@ func (k keeper) dependingOn(ctx context.Context, dependent []*field, fixed func(
 }
 
 // gainsPassword reports whether a password is new to a field that exists, so that generating it loses nothing.
-func (k keeper) gainsPassword(f *field, p passwords.Password) bool {
-	return !k.isUnchanged(f) && !f.record.Has(p.ID) && passwords.Contains(f.Rendered, p.Text) && !passwords.Loses(f.Live, k.text(f), len(p.Text), f.record)
+func (k keeper) gainsPassword(f *field, p funcs.Generated, kept map[string]string) bool {
+	return !k.isUnchanged(f) && !f.record.has(p.ID) && passwords.Contains(f.Rendered, p.Text) &&
+		(k.isForNewItem(f, p, kept) || !passwords.Loses(f.Live, k.text(f), len(p.Text), f.record.passwords()))
+}
+
+// isForNewItem reports whether a password is for an item that has joined a loop. Another may have left it, with its own password.
+// That is no guess only if some item has stayed: otherwise all may just have been renamed.
+func (k keeper) isForNewItem(f *field, p funcs.Generated, kept map[string]string) bool {
+	wasRecorded := slices.ContainsFunc(f.record.generated, func(g state.Generated) bool { return g.Item == f.record.digest(p.Item) })
+	isNew := !wasRecorded && (len(f.record.generated) > 0 || slices.ContainsFunc(strings.Fields(p.Item), f.Adds))
+	return p.Item != "" && isNew && slices.ContainsFunc(passwordsOf(k.renderer.first), func(other funcs.Generated) bool {
+		return other.Site == p.Site && kept[other.ID] != ""
+	})
 }
 
 func (k keeper) isUnchanged(f *field) bool {
-	return f.Live != "" && (k.sameInputs || f.record.Has(f.template()))
+	return f.Live != "" && (k.sameInputs || !f.Reshaped)
 }
 
 func (k keeper) text(f *field) string {

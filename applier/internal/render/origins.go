@@ -15,10 +15,12 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/parallel"
 	"github.com/alchemy/alchemy/applier/internal/passwords"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/secret/mask"
+	"github.com/alchemy/alchemy/internal/state"
 )
 
 func (r *renderer) hasSecretValues() bool {
@@ -120,8 +122,37 @@ func (r *renderer) markSecrets(ctx context.Context, out *output) error {
 		o.Body = o.Body.MarkSecret(list.Filter(origin.Fields(o.Body.Content(), contentOf(other)), func(path string) bool {
 			return !isLabel(path) || slices.ContainsFunc(secret().UnsortedList(), func(leaf string) bool { return fields.Under(leaf, path) })
 		}))
+		// All of a Secret's keys are masked anyway, but a run without the secrets must know which depend on one.
+		if o.Index == model.FromChart && o.ID.Is(object.Secret) && !slices.Contains(o.Body.SecretFields(), "data") {
+			own := fields.Leaves(o.Body.Content())
+			o.Body = o.Body.MarkSecret(list.Filter(sets.List(secret()), func(path string) bool { return fields.Under(path, "data") && own[path] != nil }))
+		}
 	}
 	return nil
+}
+
+// markFoundPasswords marks the generated values that the chart reads back from its own objects, where no state has marked them yet.
+func (r *renderer) markFoundPasswords(ctx context.Context, out *output) {
+	p := r.base
+	unrecorded := list.Filter(slices.Collect(maps.Keys(r.first.found)), func(key object.Key) bool {
+		return !key.Is(object.Secret) && r.declares(r.first, key) && !slices.ContainsFunc(r.in.Entries, func(e *state.Entry) bool { return e.Key == key })
+	})
+	if len(unrecorded) == 0 {
+		return
+	}
+	p.hidden = slices.Concat(p.hidden, unrecorded)
+	fresh, err := r.run(ctx, p)
+	if err != nil || len(fresh.usage.Generated) == 0 {
+		return
+	}
+	p.funcs.VaryPasswords, p.funcs.VaryRenewed = true, true
+	varied, _ := r.run(ctx, p) // what it fails to render differs
+	for n, paths := range differences(fresh, varied) {
+		if o := counterpart(fresh.objects, n, out.objects); o != nil {
+			o.Body = o.Body.MarkSecret(list.Filter(sets.List(paths), func(path string) bool { return !isLabel(path) && path != "metadata.name" }))
+		}
+	}
+	out.notes = r.origin().Text(out.notes, fresh.notes)
 }
 
 // isLabel is true for the fields that show a generated value, as names do.
@@ -200,6 +231,29 @@ func (r *renderer) unmarkPreserved(ctx context.Context, out *output) {
 			}
 		}
 	}
+}
+
+// markRegenerated marks the objects that have lost a generated value which other objects share, as a certificate and its bundle do.
+func (r *renderer) markRegenerated(ctx context.Context, out *output) error {
+	sharing := list.Filter(out.objects, func(o *model.DesiredObject) bool { return o.Hook == nil && len(o.Origins.Volatile) > 0 })
+	if !r.in.Repairs || len(sharing) < 2 || len(out.usage.Generated) == 0 {
+		return nil
+	}
+	err := parallel.Each(sharing, func(o *model.DesiredObject) error {
+		paths := list.Filter(o.Origins.Volatile.UnsortedList(), func(path string) bool { return !strings.Contains(path, "metadata.") })
+		if len(paths) == 0 || o.Origins.Volatile.Has("metadata.name") || o.IsTransient() {
+			return nil
+		}
+		live, err := r.liveBody(ctx, o.Kind(), o.ID.Key)
+		if err != nil {
+			return ReadError{o.Wrap(err)}
+		}
+		own, leaves := fields.Leaves(o.Body.Content()), fields.Leaves(live)
+		o.Origins.Regenerated = slices.ContainsFunc(paths, func(path string) bool { return own[path] != nil && leaves[path] == nil })
+		return nil
+	})
+	r.regenerates = r.regenerates || slices.ContainsFunc(sharing, func(o *model.DesiredObject) bool { return o.Origins.Regenerated })
+	return err
 }
 
 // hasSecretSwitches reports whether a secret decides which objects or fields there are, which no render without it can tell.

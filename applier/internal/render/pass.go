@@ -230,16 +230,6 @@ func (r *renderer) hideFound(found Found, placeholder string) map[string]any {
 	}).(map[string]any)
 }
 
-// ownSecrets are hidden for a rotation, or a chart that looks them up would keep their values by itself.
-func (r *renderer) ownSecrets() (keys []object.Key) {
-	for _, entry := range r.in.Entries {
-		if entry.Is(object.Secret) {
-			keys = append(keys, entry.Key)
-		}
-	}
-	return keys
-}
-
 // apisOf lists the APIs that those of the release's objects bring.
 func (r *renderer) apisOf(keys []object.Key) (apis []string) {
 	for _, entry := range r.in.Entries {

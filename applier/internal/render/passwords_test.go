@@ -1,10 +1,13 @@
 package render_test
 
 import (
+	"encoding/base64"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,6 +129,88 @@ func TestANewUserGetsANewPassword(t *testing.T) {
 	after := strings.Split(r.data("users"), ",")
 	if after[1] != before[0] || after[3] != before[1] || sets.New(after[0][4:], after[1][4:], after[2][4:], after[3][4:]).Len() != 4 {
 		t.Errorf("%v became %v", before, after)
+	}
+}
+
+func TestAPasswordStaysWithItsUser(t *testing.T) {
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {users: \"%s\"}}"
+	for name, template := range map[string]string{
+		"lines":          fmt.Sprintf(secret, `{{ range .Values.users }}{{ .name }}:PASSWORD\n{{ end }}`),
+		"equal labels":   fmt.Sprintf(secret, `{{ range .Values.users }}- name: {{ .name }}\n  role: admin\n  password: PASSWORD\n{{ end }}`),
+		"no names":       fmt.Sprintf(secret, `{{ range $n, $_ := .Values.users }}{{ if $n }},{{ end }}PASSWORD{{ end }}`),
+		"a helper":       `{{ define "pw" }}{{ randAlphaNum 20 }}{{ end }}` + fmt.Sprintf(secret, `{{ range .Values.users }}{{ .name }}={{ include "pw" $ }};{{ end }}`),
+		"a list":         `{apiVersion: a.test/v1, kind: Db, metadata: {name: s, namespace: shop}, users: [{{ range .Values.users }}{login: {{ .name }}, password: PASSWORD},{{ end }}]}`,
+		"a list of text": `{apiVersion: a.test/v1, kind: Db, metadata: {name: s, namespace: shop}, passwords: [{{ range .Values.users }}PASSWORD,{{ end }}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, known := newRelease(t), map[string]string{}
+			for _, users := range []string{"ann bob", "ann cyd", "cyd", "dee cyd eve", "eve fay dee"} {
+				names := strings.Fields(users)
+				r.apply(strings.ReplaceAll(template, "PASSWORD", "{{ randAlphaNum 20 }}"), map[string]any{"users": list.Map(names, func(name string) any { return map[string]any{"name": name} })})
+				text := r.data("users") + fmt.Sprint(r.live[object.Key{Group: "a.test", Kind: "Db", Namespace: "shop", Name: "s"}])
+				found := regexp.MustCompile(`\w{20}`).FindAllString(text, -1)
+				if len(found) != len(names) {
+					t.Fatalf("%s: got %s", users, text)
+				}
+				for n, name := range names {
+					if own, had := known[name]; had && found[n] != own || !had && slices.Contains(slices.Collect(maps.Values(known)), found[n]) {
+						t.Fatalf("%s: %s has %s, after %v", users, name, found[n], known)
+					}
+					known[name] = found[n]
+				}
+			}
+		})
+	}
+}
+
+func TestRenamingEveryUserIsRefused(t *testing.T) {
+	template, r := keys(`users={{ range .Values.users }}{{ . }}:{{ randAlphaNum 20 }},{{ end }}`), newRelease(t)
+	r.apply(template, map[string]any{"users": []any{"ann", "bob"}})
+	if _, err := r.render(template, map[string]any{"users": []any{"x-ann", "x-bob"}}); err == nil || !strings.Contains(err.Error(), "--rotate app") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestANewUserOfAReleaseWithNoRecordGetsANewPassword(t *testing.T) {
+	template, r := keys(`users={{ range .Values.users }}{{ . }}:{{ randAlphaNum 20 }},{{ end }}`), newRelease(t)
+	r.apply(template, map[string]any{"users": []any{"ann", "bob"}})
+	before := strings.Split(r.data("users"), ",")
+	r.forget()
+	r.apply(template, map[string]any{"users": []any{"ann", "cyd"}})
+	if after := strings.Split(r.data("users"), ","); after[0] != before[0] || after[1][4:] == before[1][4:] {
+		t.Errorf("%v became %v", before, after)
+	}
+}
+
+func TestAPasswordThatMovesIsKept(t *testing.T) {
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: p}, args: [{{ if eq .Values.v "two" }}--verbose, {{ end }}%s]}`
+	for name, template := range map[string]string{
+		"to another key":           `{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: { {{ .Values.v }}: "{{ $pw }}"}}`,
+		"to another Secret":        `{apiVersion: v1, kind: Secret, metadata: {name: {{ .Values.v }}}, stringData: {a: "{{ $pw }}"}}`,
+		"in a list":                fmt.Sprintf(pod, "--password={{ $pw }}"),
+		"in a list, with no label": strings.Replace(fmt.Sprintf(pod, "x, {{ $pw }}"), "args", "passwords", 1),
+		"out of its text":          `{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: "{{ if eq .Values.v "one" }}Bearer {{ end }}{{ $pw }}"}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, want := newRelease(t), newRelease(t)
+			r.apply("{{ $pw := randAlphaNum 20 }}"+template, map[string]any{"v": "one"})
+			text := fmt.Sprint(r.live)
+			for _, body := range r.live {
+				for _, encoded := range object.Field[map[string]any](body, "data") {
+					decoded, _ := base64.StdEncoding.DecodeString(encoded.(string))
+					text = string(decoded)
+				}
+			}
+			literal := fmt.Sprintf("{{ $pw := %q }}", regexp.MustCompile(`\w{20}`).FindString(text))
+			got := r.mustRender("{{ $pw := randAlphaNum 20 }}"+template, map[string]any{"v": "two"}).Objects[0].Body.Content()
+			if want := want.mustRender(literal+template, map[string]any{"v": "two"}).Objects[0].Body.Content(); !reflect.DeepEqual(got, want) {
+				t.Errorf("got  %v\nwant %v", got, want)
+			}
+			r.forget()
+			if _, err := r.render("{{ $pw := randAlphaNum 20 }}"+template, map[string]any{"v": "two"}); strings.Contains(name, "list") && err == nil {
+				t.Error("with no record, a password in a list that shifted was not refused")
+			}
+		})
 	}
 }
 

@@ -84,7 +84,7 @@ func (r *release) commit(rendering *render.Rendering) {
 	record := &state.Resource{Release: &state.Release{IsUpgrade: rendering.Release.IsUpgrade, Revision: rendering.Release.Revision, Render: rendering.Release.Render}}
 	for _, o := range rendering.Objects {
 		r.live[o.ID.Key] = o.Body.Content()
-		record.Objects = append(record.Objects, &state.Entry{Key: o.ID.Key, Digest: o.Digest, Generated: o.Generated, Defines: o.Defines})
+		record.Objects = append(record.Objects, &state.Entry{Key: o.ID.Key, Version: o.Version, Digest: o.Digest, Generated: o.Generated, Defines: o.Defines})
 	}
 	r.state.Resources["app"] = record
 }

@@ -55,6 +55,10 @@ type Input struct {
 	Baseline *Baseline
 	// SameInputs means that its spec and its late values are as they were last applied.
 	SameInputs bool
+	// NewValues means that its values are not the baseline's.
+	NewValues bool
+	// Repairs means that only the objects which differ from the live ones may be sent.
+	Repairs bool
 	// Rotate generates its passwords anew.
 	Rotate bool
 	// WithPlaceholders renders it even if a late value is unknown.
@@ -78,8 +82,8 @@ type Rendering struct {
 	// Kept are the recorded objects that the chart left out only because it found that they exist.
 	Kept        []object.Key
 	DeleteHooks []string
-	// NewPassword means that a Secret which holds a generated password has no live value for it.
-	NewPassword bool
+	// Regenerates means that a generated value is gone from the cluster, so that all that is made from it must be sent again.
+	Regenerates bool
 	// MissedLookup means that the chart looked for something that does not exist.
 	MissedLookup bool
 }
@@ -90,8 +94,8 @@ type renderer struct {
 	// base is the first pass. It is repeatable, and every other pass is a variation of it.
 	base  pass
 	first *output
-	// newPassword is Rendering.NewPassword.
-	newPassword bool
+	// regenerates is Rendering.Regenerates.
+	regenerates bool
 	// recordedPasswords has, by ID, the live passwords that are still those of the last apply.
 	recordedPasswords map[string]string
 }
@@ -99,11 +103,13 @@ type renderer struct {
 // Resource renders a resource. With an error, the rendering still has its own objects and the questions that the chart had asked.
 func Resource(ctx context.Context, in Input) (*Rendering, error) {
 	r := &renderer{in: in, base: pass{filling: late.Real, release: in.Release, funcs: funcs.Options{Repeatable: true, Now: in.Now}}}
-	if in.Rotate {
-		r.base.hidden = r.ownSecrets()
-	}
 	var err error
-	if r.first, err = r.run(ctx, r.base); err != nil {
+	if in.Rotate {
+		r.first, err = r.runRotated(ctx)
+	} else {
+		r.first, err = r.run(ctx, r.base)
+	}
+	if err != nil {
 		return r.unfinished(ctx), r.explain(ctx, err)
 	}
 	if in.Spec.Chart == nil || r.first.pending {
@@ -144,8 +150,12 @@ func (r *renderer) finish(ctx context.Context) (*Rendering, error) {
 	if err := r.markSecrets(ctx, final); err != nil {
 		return nil, err
 	}
+	r.markFoundPasswords(ctx, final)
 	r.markUnknown(ctx, final)
 	r.markVolatile(ctx, final, same)
+	if err := r.markRegenerated(ctx, final); err != nil {
+		return nil, err
+	}
 	r.digest(final)
 	for _, o := range final.objects {
 		if o.ID.Is(object.Secret) {
@@ -156,7 +166,7 @@ func (r *renderer) finish(ctx context.Context) (*Rendering, error) {
 
 	rendering := &Rendering{
 		Objects: final.objects, Warnings: final.warnings, Release: r.base.release, Same: same != nil,
-		Kept: r.keptByLookup(ctx), DeleteHooks: final.deleteHooks, MissedLookup: final.missed, NewPassword: r.newPassword,
+		Kept: r.keptByLookup(ctx), DeleteHooks: final.deleteHooks, MissedLookup: final.missed, Regenerates: r.regenerates,
 	}
 	for _, body := range slices.Concat(final.otherHooks, list.Map(final.objects, func(o *model.DesiredObject) map[string]any { return o.Body.Content() })) {
 		if key := object.KeyOf(body); key.Is(object.Secret) {

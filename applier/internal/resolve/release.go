@@ -42,6 +42,9 @@ func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *rende
 	if record.IsApplied() {
 		in.Baseline = &render.Baseline{IsUpgrade: last.IsUpgrade, Revision: last.Revision, Render: last.Render}
 	}
+	for name, digest := range r.resolver.valueInputs(d) {
+		in.NewValues = in.NewValues || !in.SameInputs && last.Render != nil && last.Render.Inputs[name] != digest
+	}
 	switch {
 	case d.Scope != model.Whole || r.asApplied:
 		in.Release = model.Release{IsUpgrade: last.IsUpgrade, Revision: last.Revision, Event: r.event}
@@ -138,20 +141,22 @@ func (r *Resolver) recordInputs(d *model.Resource) {
 		files = append(files, []byte(file.Name), file.Data)
 	}
 	patches := list.Map(spec.Chart.Patches, func(p schema.Patch) string { return fmt.Sprint(p.Target, p.Patch) })
-	digestOf := func(parts ...any) string { return key.Digest(map[string]any{"parts": parts}) }
-	inputs := map[string]string{
-		"chart":       key.DigestOf(files...),
-		"values":      digestOf(spec.Chart.Values),
-		"late values": strings.TrimPrefix(d.Fingerprint, r.Values.SpecFingerprint(spec)),
-		"patches":     digestOf(patches),
-		settings:      key.DigestOf(settingsOf(spec)),
-	}
+	inputs := r.valueInputs(d)
+	inputs["chart"], inputs[settings] = key.DigestOf(files...), key.DigestOf(settingsOf(spec))
+	inputs["patches"] = key.Digest(map[string]any{"parts": []any{patches}})
 	d.Release.Render.Inputs = inputs
 	if last := d.Record.LastRender(); last != nil {
 		d.Release.Causes = list.Filter(slices.Sorted(maps.Keys(inputs)), func(name string) bool { return inputs[name] != last.Inputs[name] })
 	}
 	if d.Outdated {
 		d.Release.Causes = append(d.Release.Causes, "lookups")
+	}
+}
+
+func (r *Resolver) valueInputs(d *model.Resource) map[string]string {
+	return map[string]string{
+		"values":      r.Recorded.ReleaseKey(d.Spec.Identity).Digest(map[string]any{"parts": []any{d.Spec.Chart.Values}}),
+		"late values": strings.TrimPrefix(d.Fingerprint, r.Values.SpecFingerprint(d.Spec)),
 	}
 }
 

@@ -66,8 +66,8 @@ func (r *renderer) isOutdated(d *resolved, rendering *render.Rendering) bool {
 		})
 	}
 	switch {
-	case rendering.NewPassword && r.resolver.Request.Refresh && !d.LacksSecrets:
-		return true // all that is derived from the password must follow it
+	case rendering.Regenerates && r.resolver.Request.Refresh && !d.LacksSecrets:
+		return true
 	case rendering.Same:
 		return false
 	case d.Recompare:
@@ -147,6 +147,7 @@ func (r *renderer) input(ctx context.Context, d *model.Resource) (render.Input, 
 	if err := r.findRelease(ctx, d, &in); err != nil {
 		return in, err
 	}
+	in.Repairs = d.Scope == model.Partial && !r.asApplied && (resolver.Request.Refresh || resolver.Request.AsApplied)
 	if in.Release.Rotates = in.Rotate; in.Release.IsUpgrade && in.Release.Event == "" {
 		in.Release.Event = resolver.Request.HookEvent
 	}

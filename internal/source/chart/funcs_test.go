@@ -78,6 +78,23 @@ func TestAKeptPasswordReplacesTheEndOfItsPipeline(t *testing.T) {
 	}
 }
 
+func TestAPasswordKnowsTheItemsOfItsLoops(t *testing.T) {
+	const template = `{{ define "pw" }}{{ $_ := uuidv4 }}{{ end }}a
+		{{- range $db, $_ := dict "shop" 1 -}}
+			{{- range list "ann" (dict "name" "bob") "two words" "skipped" "last" }}
+				{{- if eq (toString .) "skipped" }}{{ continue }}{{ else if eq (toString .) "last" }}{{ break }}{{ end }}{{ include "pw" . }}b
+			{{- end -}}
+			{{- range list }}never{{ else }}{{ $_ := uuidv4 }}c{{ end }}
+		{{- end }}{{ $_ := uuidv4 }}`
+	release := renderText(t, template, funcs.Options{})
+	var items []string
+	for _, value := range release.Usage.Generated {
+		items = append(items, value.Item)
+	}
+	equal(t, shown(release), "abbbc")
+	equal(t, items, []string{"shop ann", "shop bob", "shop", "shop", ""})
+}
+
 func TestRealRendersGenerateNewValues(t *testing.T) {
 	const template = `{{ $_ := genSelfSignedCertWithKey "a" nil nil 1 (genPrivateKey "ecdsa") }}{{ randAlphaNum 16 }}{{ $_.Cert | nindent 4 }}`
 	first, second := renderText(t, template, funcs.Options{}), renderText(t, template, funcs.Options{})

@@ -33,6 +33,10 @@ type Options struct {
 type Generated struct {
 	// ID is the same in every render of the chart that reaches this call.
 	ID, Text string
+	// Item names the items of the loops that it was generated in, such as a user. It is part of the ID.
+	Item string
+	// Site is the same for all calls from one place in the templates.
+	Site string
 	// Renewed is set for a certificate, its key, a salted hash or a ciphertext. Anything else is taken for a password.
 	Renewed bool
 }
@@ -56,8 +60,10 @@ func (u *Usage) noteRelease(field string) {
 type Set struct {
 	options Options
 	usage   Usage
-	// calls counts the calls so far, by site.
+	// calls counts the calls so far, by site and item.
 	calls map[string]int
+	// items has the name of each running loop's item.
+	items []string
 }
 
 // New returns the functions for one render.
@@ -76,6 +82,10 @@ func (s *Set) Func(call string) any {
 	switch name, field, _ := strings.Cut(call, " "); name {
 	case "reads":
 		return func() bool { s.usage.noteRelease(field); return true }
+	case "range":
+		return s.startLoop
+	case "end":
+		return s.endLoop
 	case "tpl":
 		return s.rewriteValue
 	case "keep":

@@ -83,15 +83,17 @@ func pem(label, body string) string {
 func (s *Set) generator(name, site string) any {
 	original := reflect.ValueOf(sprigFuncs()[name])
 	return reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
-		s.calls[site]++
-		id := fmt.Sprint(site, "#", s.calls[site])
+		value := Generated{Site: site, Item: s.item(), Renewed: passwords[name] == nil}
+		call := strings.TrimSpace(site + " " + value.Item)
+		s.calls[call]++
+		value.ID = fmt.Sprint(call, "#", s.calls[call])
 		var results []reflect.Value
 		if s.options.Repeatable {
-			results = s.repeat(name, id, args, original.Type())
+			results = s.repeat(name, value.ID, args, original.Type())
 		} else {
 			results = original.Call(args)
 		}
-		s.record(name, id, args, results[0])
+		s.record(value, args, results[0])
 		return results
 	}).Interface()
 }
@@ -138,8 +140,8 @@ func textsOf(args []reflect.Value) (texts []string) {
 	return texts
 }
 
-func (s *Set) record(name, id string, args []reflect.Value, result reflect.Value) {
-	value := Generated{ID: id, Text: fmt.Sprint(result.Interface()), Renewed: passwords[name] == nil}
+func (s *Set) record(value Generated, args []reflect.Value, result reflect.Value) {
+	value.Text = fmt.Sprint(result.Interface())
 	if result.Kind() == reflect.Struct {
 		value.Text = result.FieldByName("Key").String()
 		// A key or a name that goes into a certificate is renewed with it.

@@ -52,6 +52,8 @@ type rewriter struct {
 	name  string
 	usage *Usage
 	sites int
+	// blocks has the keyword of each block that is open.
+	blocks []string
 }
 
 func callOf(name string) string {
@@ -88,6 +90,7 @@ func (r *rewriter) rewrite(a action) []string {
 			texts[n] = "(" + callOf(call) + keep + ")" + t.text[len(name):]
 		}
 	}
+	r.followLoops(a, texts)
 	return texts
 }
 

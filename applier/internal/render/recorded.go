@@ -1,0 +1,90 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
+	"github.com/alchemy/alchemy/applier/internal/passwords"
+	"github.com/alchemy/alchemy/internal/k8s/fields"
+	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/internal/source/chart/funcs"
+	"github.com/alchemy/alchemy/internal/state"
+)
+
+// recorded is what the state has of the passwords in one object. After a kill it has the old ones, and then the new.
+type recorded struct {
+	key       state.DigestKey
+	generated []state.Generated
+}
+
+func (r *renderer) recordedIn(key object.Key) recorded {
+	found := recorded{key: r.in.Recorded.ObjectKey(key)}
+	for _, entry := range r.in.Recorded.EntriesFor(model.ObjectID{Cluster: r.in.ClusterLabel, Key: key}) {
+		found.generated = append(found.generated, entry.Generated...)
+	}
+	return found
+}
+
+func (r recorded) digest(text string) string {
+	if text == "" {
+		return ""
+	}
+	return r.key.DigestOf([]byte(text))
+}
+
+// index is -1 for a text that is not recorded.
+func (r recorded) index(text string) int {
+	digest := r.digest(text)
+	return slices.IndexFunc(r.generated, func(g state.Generated) bool { return g.Digest == digest })
+}
+
+func (r recorded) has(text string) bool { return r.index(text) >= 0 }
+
+// passwords is the record in the form that finds them in a text.
+func (r recorded) passwords() passwords.Record {
+	record := passwords.Record{Has: r.has}
+	for _, g := range r.generated {
+		if g.Length > 0 && !slices.Contains(record.Lengths, g.Length) {
+			record.Lengths = append(record.Lengths, g.Length)
+		}
+	}
+	return record
+}
+
+// itemsOf has the digests of the items that a password was generated for.
+func (r recorded) itemsOf(text string) (items []string) {
+	digest := r.digest(text)
+	for _, g := range list.Filter(r.generated, func(g state.Generated) bool { return g.Digest == digest && g.Item != "" }) {
+		items = append(items, g.Item)
+	}
+	return items
+}
+
+// recordPasswords notes, by keyed digests, what the next render needs to tell the passwords from the text around them.
+func (r *renderer) recordPasswords(out *output, dependent []*field) {
+	for index, own := range list.GroupBy(dependent, func(f *field) int { return f.index }) {
+		o := counterpart(r.first.objects, index, out.objects)
+		if own = list.Filter(own, func(f *field) bool { return !strings.Contains(f.path, "metadata.") }); o == nil || len(own) == 0 {
+			continue
+		}
+		digest, leaves := r.recordedIn(o.ID.Key).digest, fields.Leaves(o.Body.Content())
+		o.Generated = list.Map(own, func(f *field) state.Generated { return state.Generated{Digest: digest(f.template())} })
+		for _, p := range passwordsOf(out) {
+			shows := func(f *field) bool {
+				return f.mayHoldPassword() && passwords.Contains(fmt.Sprint(leaves[f.path]), p.Text)
+			}
+			if slices.ContainsFunc(own, shows) {
+				o.Generated = append(o.Generated, state.Generated{Length: len(p.Text), Digest: digest(p.Text), Call: digest(p.ID), Item: digest(p.Item)})
+			} else if o.ID.Is(object.Secret) {
+				o.Generated = append(o.Generated, state.Generated{Digest: digest(p.ID)}) // a field may hide it
+			}
+		}
+	}
+}
+
+func passwordsOf(out *output) []funcs.Generated {
+	return list.Filter(out.usage.Generated, func(value funcs.Generated) bool { return !value.Renewed })
+}
