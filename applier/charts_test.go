@@ -171,11 +171,12 @@ func TestAHookThatAChartMakesTwiceIsCleanedUpOnce(t *testing.T) {
 	w.equal("the object that took its name", w.live(configMap("twice"), ".data.by"), "someone")
 }
 
-func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {
-	w := newWorld(t)
-	w.create("helm", deployment(""))
-	w.create("helm", configMap("dropped"))
-	release, err := json.Marshal(map[string]any{"name": "app", "version": 4, "info": map[string]any{"status": "failed"}, "manifest": joinDocuments(of(deployment(""), configMap("dropped")))})
+// helmRecord stores a revision of the release app, as Helm does.
+func (w *world) helmRecord(revision int, status string, values map[string]any, documents ...string) {
+	release, err := json.Marshal(map[string]any{
+		"name": "app", "version": revision, "info": map[string]any{"status": status}, "manifest": joinDocuments(documents), "config": values,
+		"chart": map[string]any{"metadata": map[string]any{"name": "app", "version": "1.0.0"}},
+	})
 	w.must(err)
 	var compressed bytes.Buffer
 	zip := gzip.NewWriter(&compressed)
@@ -183,6 +184,13 @@ func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {
 	w.must(errors.Join(err, zip.Close()))
 	w.create("helm", secret("sh.helm.release.v1.app.v1, labels: {owner: helm, name: app, version: '1'}",
 		"stringData: {release: '"+base64.StdEncoding.EncodeToString(compressed.Bytes())+"'}"))
+}
+
+func TestTakingOverAHelmReleaseWhoseLastUpgradeFailed(t *testing.T) {
+	w := newWorld(t)
+	w.create("helm", deployment(""))
+	w.create("helm", configMap("dropped"))
+	w.helmRecord(4, "failed", nil, deployment(""), configMap("dropped"))
 	w.chart(deployment(""), job(hook("seed", "post-install", ""), "i"), configMap("'revision-{{ .Release.Revision }}'"))
 	result := w.apply(theChart)
 	changes := summary(result.Changes)
