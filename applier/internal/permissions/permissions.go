@@ -37,12 +37,18 @@ func decode[T any](body map[string]any) (typed T) {
 
 func byRole(before, after rbacv1.ClusterRole) []string {
 	_, added := validation.Covers(before.Rules, after.Rules)
-	grants := describeRules(added)
+	var aggregations []string
+	gainsSubjects := false
 	for _, label := range slices.Sorted(maps.Keys(after.Labels)) {
 		if role, found := strings.CutPrefix(label, aggregateLabel); found && after.Labels[label] == "true" && (before.Labels[label] != "true" || len(added) > 0) {
-			grants = append(grants, "its rules to everyone who has the role "+role)
+			aggregations = append(aggregations, "its rules to everyone who has the role "+role)
+			gainsSubjects = gainsSubjects || before.Labels[label] != "true"
 		}
 	}
+	if gainsSubjects {
+		_, added = validation.Covers(nil, after.Rules) // all of them are new to those subjects
+	}
+	grants := append(describeRules(added), aggregations...)
 	for _, selector := range selectors(after) {
 		if !slices.Contains(selectors(before), selector) {
 			grants = append(grants, "the rules of every ClusterRole that matches "+selector)

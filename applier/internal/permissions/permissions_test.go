@@ -31,7 +31,7 @@ func TestGranted(t *testing.T) {
 			"get on secrets named db, the path /metrics",
 		},
 		"joins a built-in role": {
-			pods, pods + "\nmetadata: {labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}", "its rules to everyone who has the role view",
+			pods, pods + "\nmetadata: {labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}", "get on pods; its rules to everyone who has the role view",
 		},
 		"gathers roles": {"", role + "aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}", "the rules of every ClusterRole that matches a=b"},
 		"a new binding": {"", view + "subjects: [{kind: ServiceAccount, name: web}]", "ClusterRole view to ServiceAccount shop/web"},

@@ -20,7 +20,7 @@ var (
 // routineRoles are built in, and have no dangerous rule.
 var routineRoles = []string{"ClusterRole view", "ClusterRole system:auth-delegator", "Role extension-apiserver-authentication-reader"}
 
-// grants spells out the dangerous grants, and counts the objects that have others. With detail it spells out all.
+// grants spells out the dangerous grants, and counts the objects that have only routine ones. With detail it spells out all.
 func grants(c *applier.Changes, detail bool) (texts []string) {
 	granting := objectsWhere(c, func(o applier.ObjectChange) bool { return len(o.Grants) > 0 })
 	// The plan has all of a role's rules only if it creates the role.
@@ -36,8 +36,10 @@ func grants(c *applier.Changes, detail bool) (texts []string) {
 		switch {
 		case detail:
 		case !isBinding(o):
-			if shown = dangerousRules(o.Grants); !slices.Equal(shown, o.Grants) {
+			if shown = dangerousRules(o.Grants); len(shown) == 0 {
 				roles++
+			} else if !slices.Equal(shown, o.Grants) {
+				shown = append(shown, "and routine permissions")
 			}
 		case isRoutineBinding(o, harmless):
 			shown, bindings = nil, bindings+1
@@ -78,8 +80,6 @@ func dangerousRules(grants []string) (dangerous []string) {
 	for _, grant := range grants {
 		verbs, targets, isRule := strings.Cut(grant, " on ")
 		switch {
-		case strings.HasPrefix(grant, "its rules to ") && len(dangerous) == 0:
-			// A role that is aggregated into admin, edit or view is only as dangerous as its rules, which come first.
 		case !isRule || dangerousVerb.MatchString(verbs):
 			dangerous = append(dangerous, grant)
 		default:

@@ -12,7 +12,7 @@ func TestDangerousRules(t *testing.T) {
 	for grants, want := range map[string]string{
 		"get, list on pods, secretstores.example.com, secrets.example.com":       "",
 		"create on bindings, pods/binding; get on the path /metrics":             "",
-		"get on pods; its rules to everyone who has the role view":               "",
+		"get on pods; its rules to everyone who has the role view":               "its rules to everyone who has the role view",
 		"get, list on configmaps, secrets, services; list on pods":               "get, list on secrets",
 		"create on nodes/proxy, pods/attach, pods/exec, serviceaccounts/token":   same,
 		"get on secrets named db":                                                same,
