@@ -26,6 +26,8 @@ type Changes struct {
 
 	// appliedDigest is that of the last apply that succeeded.
 	appliedDigest string
+	// forced means that Options.Force or Rotate is in effect.
+	forced bool
 }
 
 // Meets reports whether Options.Expect lets the changes through: they have that digest,

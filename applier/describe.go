@@ -29,7 +29,8 @@ type describer struct{ masker *mask.Masker }
 func (s *session) describe(changes *model.ChangeSet) *Changes {
 	c, byID := describer{&s.out.Masker}.changes(s.request.Stack, changes)
 	s.nameClusters(c, changes)
-	c.Digest, c.appliedDigest = digestOf(c, byID, s.request.SecretFiles), s.recorded.AppliedDigest
+	c.Digest, c.appliedDigest = digestOf(c, byID, s.request.SecretFiles, s.digestSalt()...), s.appliedDigest()
+	c.forced = forcedFlags(s.request) != ""
 	return c
 }
 

@@ -19,10 +19,10 @@ import (
 
 // digestOf covers what each resource will be, and what that changes. It leaves out the values after
 // the change, which follow from the former, and which a chart may generate anew on each render.
-func digestOf(c *Changes, planned map[string]*model.ResourceChange, secretFiles []schema.SecretFile) string {
+func digestOf(c *Changes, planned map[string]*model.ResourceChange, secretFiles []schema.SecretFile, salt ...string) string {
 	hash := sha256.New()
 	write := func(texts ...string) { _ = json.NewEncoder(hash).Encode(texts) } // strings always encode
-	write(c.Stack, c.Stage)
+	write(append([]string{c.Stack, c.Stage}, salt...)...)
 	for _, resource := range c.Resources {
 		if r := planned[resource.ID]; r != nil && len(r.Imported) > 0 {
 			write(r.Imported...)

@@ -138,7 +138,7 @@ func (p *pipeline) recorder(j *journal.Journal) execute.Recorder {
 		Request: s.request, Plan: p.plan, Recorded: s.recorded, Desired: p.desired, Changes: p.changes, Values: p.resolver.Values,
 		Clusters: s.clusters, Home: s.home.Client, Out: s.out,
 		NeedsSecondPass: func(after *state.State) bool { return len(p.outdatedCharts(after)) > 0 },
-		Origin: revision.Origin{Job: revision.JobURL(os.Getenv), Message: s.options.Message, Alchemy: s.options.Version},
+		Origin:          revision.Origin{Job: revision.JobURL(os.Getenv), Message: s.options.Message, Alchemy: s.options.Version},
 	}
 	if from := s.restored; from != nil {
 		in.Reusable, in.Origin.Commit, in.Origin.Dirty = from.DataRefs, from.Revision.Commit, from.Revision.Dirty

@@ -42,7 +42,7 @@ type Options struct {
 	RollbackOnFailure bool
 	// NeedSecrets makes Plan fail where Apply would, if a secret has no value.
 	NeedSecrets bool
-	// Expect refuses changes that have a different digest.
+	// Expect refuses changes that have a different digest. Repeating the last successful apply changes nothing, even with Force or Rotate.
 	Expect string
 	// JobDigest is the digest that Expect accepts once this apply has succeeded, if not that of its own changes.
 	// StagesPlan.Apply sets it to the digest of all the stages.

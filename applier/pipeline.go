@@ -150,7 +150,7 @@ func (p *pipeline) carryOut(ctx context.Context) (*Result, *execute.Result, erro
 		return nil, nil, err
 	}
 	env := p.environment(s.newJournal())
-	env.History, env.Digest = p.recorder(env.Journal), cmp.Or(p.session.options.JobDigest, shown.Digest)
+	env.History, env.Digest = p.recorder(env.Journal), cmp.Or(s.options.JobDigest, shown.Digest)+forcedFlags(s.request)
 	done, err := execute.Run(ctx, env, p.changes)
 	if done == nil {
 		return nil, nil, err

@@ -201,6 +201,36 @@ func TestAGeneratedNameDoesNotChangeTheDigest(t *testing.T) {
 	w.apply(theChart)
 }
 
+func TestRepeatingAFinishedRotationChangesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.chart(secret("s", "stringData: {a: '{{ randAlpha 9 }}'}"))
+	planStages := func() *applier.StagesPlan {
+		w.proxy.Reset()
+		return applier.PlanStages(w.Context(), []applier.Stage{{Plan: w.stack(theChart), Options: w.options}}, 1)
+	}
+	w.options.Expect = w.apply(theChart).Changes.Digest
+	w.options.Rotate = of("app")
+	_, err := w.try(theChart)
+	w.refused(err, "not the expected")
+
+	for _, asStages := range []bool{false, false, true, true} {
+		digest, apply := func() string { return w.plan(theChart).Digest }, func() { w.apply(theChart) }
+		if asStages {
+			digest, apply = func() string { return planStages().Digest() }, func() {
+				_, err := planStages().Apply(w.Context(), w.options.Expect, nil)
+				w.must(err)
+			}
+		}
+		before := w.secretKey("s", "a")
+		w.options.Expect = ""
+		w.options.Expect = digest()
+		apply()
+		w.equal("rotated", w.secretKey("s", "a") != before, true)
+		apply()
+		w.equal("the writes of a repeat", w.allWrites(), of())
+	}
+}
+
 func TestALookedUpOrAdoptedSecretFieldIsMasked(t *testing.T) {
 	w := newWorld(t)
 	w.secrets["PW"] = "first-password"

@@ -47,6 +47,7 @@ func (a *Applier) inSession(ctx context.Context, request model.Request, work fun
 		s := &session{options: a.options, request: request, out: out, dir: request.Stack.Dir, gate: &journal.Gate{}}
 		err := s.open(ctx)
 		if err == nil {
+			s.dropFinishedFlags()
 			err = work(s)
 		}
 		if !errors.Is(err, journal.ErrStale) {

@@ -18,7 +18,8 @@ type Stage struct {
 	Plan *schema.Plan
 	// After names the other stages that must be applied and ready before this one starts.
 	After []string
-	// Options are this stage's own. Their Expect is ignored, since StagesPlan.Apply takes one digest for all the stages.
+	// Options are this stage's own. StagesPlan.Apply takes one digest for all the stages, so their Expect
+	// serves only to recognise a finished job that had Force or Rotate.
 	Options Options
 }
 
@@ -56,7 +57,6 @@ func PlanStages(ctx context.Context, stages []Stage, parallel int) *StagesPlan {
 	for _, stage := range stages {
 		followed := slices.ContainsFunc(stages, func(other Stage) bool { return slices.Contains(other.After, stage.Plan.Stage) })
 		stage.Options.Wait = stage.Options.Wait || followed && !stage.inSandbox()
-		stage.Options.Expect = ""
 		p.Stages = append(p.Stages, PlannedStage{Stage: stage})
 	}
 	writes := make([]stageWrites, len(stages))
@@ -144,7 +144,10 @@ func (p *StagesPlan) Apply(ctx context.Context, expected string, finished func(S
 // applyOptions approve the planned changes. With exact, they refuse any others.
 func (s PlannedStage) applyOptions(jobDigest string, exact bool) Options {
 	o := s.Options
-	o.JobDigest = jobDigest
+	o.JobDigest, o.Expect = jobDigest, ""
+	if !s.Changes.forced {
+		o.Force, o.Rotate = false, nil // the job has finished, and is being repeated
+	}
 	if exact {
 		o.Expect = s.Changes.Digest
 	}

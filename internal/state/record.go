@@ -24,7 +24,7 @@ type State struct {
 	Stack   string `json:"stack"`
 	Stage   string `json:"stage"`
 	Keys
-	// AppliedDigest is the digest of the changes of the last apply that succeeded.
+	// AppliedDigest is the digest of the changes of the last apply that succeeded, followed by its --force and --rotate flags.
 	AppliedDigest string `json:"appliedDigest,omitempty"`
 	// Home is the cluster that held the state when it was saved. FormerHomes are those that it was copied from, and earlier addresses.
 	Home        Cluster   `json:"home,omitzero"`

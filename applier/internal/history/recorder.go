@@ -42,7 +42,7 @@ type Input struct {
 	Reusable []*state.DataRef
 	// NeedsSecondPass reports whether a run that leaves this state has more to do.
 	NeedsSecondPass func(*state.State) bool
-	Out      *report.Reporter
+	Out             *report.Reporter
 }
 
 func (in Input) keyring() Keyring { return Keyring{in.Clusters, in.Recorded.History.Keys} }
