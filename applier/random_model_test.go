@@ -251,6 +251,9 @@ func (m *model) writesWhatTheFileSays(s step, o outcome) (broken []string) {
 		if !known || !exists || name == theNamespace {
 			continue
 		}
+		if o.err != nil && o.deleted[name] && !s.file.wants(name) {
+			continue // it made way for a create that failed, and was restored as it had been
+		}
 		// With its secret unset, a rollback or drift keeps the live value, which another stack may have written.
 		if s.password == "" && holdsSecret(name) && (s.revision != 0 || m.stacks[s.target].disturbed[name]) {
 			password = anyPassword.FindString(o.before.objects[name].content)
