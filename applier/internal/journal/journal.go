@@ -109,6 +109,8 @@ func (j *Journal) State() *state.State {
 		}
 		resource := *record
 		resource.Objects, resource.Cloud = objects[id], slices.Clone(record.Cloud)
+		// The entry that it was set for may have been dropped since.
+		resource.ExtraKeep = record.ExtraKeep && slices.ContainsFunc(resource.Objects, func(entry *state.Entry) bool { return entry.Keep })
 		slices.SortFunc(resource.Objects, func(a, b *state.Entry) int { return a.Compare(b.Key) })
 		s.Resources[id], used[record.Cluster] = &resource, true
 		for _, entry := range record.Cloud {
