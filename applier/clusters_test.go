@@ -55,6 +55,7 @@ func TestSeveralClusters(t *testing.T) {
 		report, err := w.applier().Drift(t.Context(), w.stack(resources...), applier.DriftOptions{})
 		w.must(err)
 		w.equal("drifted objects", len(report.Objects), 2)
+		w.equal("two contexts with one name look alike", planned[0].Cluster == planned[1].Cluster, false)
 		for i, found := range report.Objects {
 			w.equal("it is named", found.Cluster != "", true)
 			w.equal("the cluster of "+found.Resource, found.Cluster, planned[i].Cluster)

@@ -67,7 +67,7 @@ func (s *session) nameClusters(c *Changes, changes *model.ChangeSet) {
 		return
 	}
 	for i, r := range c.Resources {
-		c.Resources[i].Cluster = s.clusters.Record(labels[r.ID]).Name
+		c.Resources[i].Cluster = s.clusters.Name(labels[r.ID])
 	}
 }
 

@@ -107,7 +107,7 @@ func (d *driftPass) describe(s *session, findings []drift.Finding, repaired map[
 		}
 		found := describer{&s.out.Masker}.drift(f, repaired)
 		if len(s.recorded.Clusters) > 1 {
-			found.Cluster = s.clusters.Record(f.Entry.Cluster).Name
+			found.Cluster = s.clusters.Name(f.Entry.Cluster)
 		}
 		d.report.Objects = append(d.report.Objects, found)
 	}

@@ -117,6 +117,19 @@ func TestARotationReachesAnInstallHook(t *testing.T) {
 	w.equal("the URL", w.secretKey("s", "url"), password+"@two")
 }
 
+func TestAHookThatMissedARotationDoesNotUndoIt(t *testing.T) {
+	w := newWorld(t)
+	w.chart(`{{ $pw := randAlphaNum 16 }}`, secret("s", "stringData: {url: 'app:{{ $pw }}@db'}"),
+		`{{ if eq .Values.host "on" }}`+secret(hook("migrate", "pre-install,pre-upgrade", ""), "stringData: {pw: '{{ $pw }}'}")+"{{ end }}")
+	w.apply(chartWithHost("'on'"))
+	w.options.Rotate = of("app")
+	w.apply(chartWithHost("none"))
+	w.options.Rotate = nil
+	rotated := w.secretKey("s", "url")
+	w.apply(chartWithHost("'on'"))
+	w.equal("the copies", of(w.secretKey("s", "url"), "app:"+w.secretKey("migrate", "pw")+"@db"), of(rotated, rotated))
+}
+
 func TestAnUnfinishedRotationIsFinished(t *testing.T) {
 	for _, refused := range of("a", "b") {
 		t.Run(refused, func(t *testing.T) {
@@ -205,7 +218,8 @@ func TestAValueThatAsksForANewCertificateIsAChange(t *testing.T) {
 
 func TestARollbackWithNoKeyKeepsWhatASecretDerivesFromOne(t *testing.T) {
 	w := newWorld(t)
-	w.chart(secret("s", `stringData: {server: '{{ (urlParse .Values.url).host }}', tls: '{{ contains "ssl" .Values.url }}', plain: '{{ .Values.host }}'}`))
+	w.chart(secret("s", `stringData: {server: '{{ (urlParse .Values.url).host }}', tls: '{{ contains "ssl" .Values.url }}', plain: '{{ .Values.host }}'}`),
+		configMap("c", "data: {password: '{{ randAlphaNum 16 }}@{{ (urlParse .Values.url).host }}'}"))
 	at := func(host string) string {
 		return "app: {kind: HelmChart, chart: ./chart, values: {url: '${secret.PW}', host: " + host + "}}"
 	}
@@ -213,6 +227,8 @@ func TestARollbackWithNoKeyKeepsWhatASecretDerivesFromOne(t *testing.T) {
 	w.apply(at("one"))
 	w.apply(at("two"))
 	w.setSecret("")
+	mixed := w.live(configMap("c"), ".data.password")
 	w.rollback(1)
+	w.equal("a field with a password too", w.live(configMap("c"), ".data.password"), mixed)
 	w.equal("the keys", of(w.secretKey("s", "server"), w.secretKey("s", "tls"), w.secretKey("s", "plain")), of("db.example.com", "true", "one"))
 }

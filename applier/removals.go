@@ -25,7 +25,7 @@ func (s *session) describeRemovals(c *Changes, changes *model.ChangeSet) {
 		if len(clusters) < 2 {
 			return ""
 		}
-		return s.clusters.Record(label).Name
+		return s.clusters.Name(label)
 	}
 	for _, r := range c.Resources {
 		// A resource's removals are the last of its objects.

@@ -83,6 +83,17 @@ func (c Cluster) Same(other Cluster) bool {
 	return c.CAHash == other.CAHash && c.Server == other.Server
 }
 
+// NameAmong is a cluster's name, with its address if another of the clusters has that name too.
+func NameAmong(clusters map[string]Cluster, label string) string {
+	own := clusters[label]
+	for _, other := range clusters {
+		if other.Name == own.Name && !other.Same(own) {
+			return own.Name + " (" + own.Server + ")"
+		}
+	}
+	return own.Name
+}
+
 // Resource is the record of one resource.
 type Resource struct {
 	Kind      string   `json:"kind"`

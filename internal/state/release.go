@@ -51,11 +51,12 @@ func (r *Resource) LastRender() *Render {
 }
 
 // Generated is a keyed digest of a password. With no Length, it is of the rest of a field that depends on one,
-// or of the place in the chart of a password that the object does not show.
+// of the path of such a field that also depends on a secret, or of the place in the chart of a password that the object does not show.
 type Generated struct {
 	Length int    `json:"length,omitempty"`
 	Digest string `json:"digest"`
-	// Call and Item are keyed digests of the call that generated a password, and of the loop's item that it is for, if any.
-	Call string `json:"call,omitempty"`
-	Item string `json:"item,omitempty"`
+	// Site, Item and Names are keyed digests of a password's funcs.Generated. Spaces separate those of the names.
+	Site  string `json:"site,omitempty"`
+	Item  string `json:"item,omitempty"`
+	Names string `json:"names,omitempty"`
 }

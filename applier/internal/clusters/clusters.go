@@ -173,6 +173,13 @@ func (s *Set) Record(label string) state.Cluster {
 	return s.records[label]
 }
 
+// Name tells a cluster from the stack's others.
+func (s *Set) Name(label string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return state.NameAmong(s.records, label)
+}
+
 // Cloud is the platform around a cluster, or nil if it offers nothing. The cluster may be gone.
 func (s *Set) Cloud(record state.Cluster) cluster.Cloud { return s.fleet.Cloud(record) }
 

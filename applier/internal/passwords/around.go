@@ -7,6 +7,8 @@ import (
 
 var (
 	pemBlock = regexp.MustCompile(`-----BEGIN [^-]*-----[^-]*-----END [^-]*-----`)
+	// monotonic is what Go adds when it prints the clock's own time.
+	monotonic = regexp.MustCompile(` m=[+-]\d+\.\d+`)
 	// token keeps a run of base64 in one piece, with its padding.
 	token = regexp.MustCompile(`[A-Za-z0-9+/]+(={1,2}\B)?|(?s:.)`)
 )
@@ -41,7 +43,7 @@ func (f Field) SameText() bool {
 	if pattern+gap == ".*" {
 		return true
 	}
-	same, _ := regexp.MatchString(`\A`+pattern+regexp.QuoteMeta(gap)+`\z`, strings.Join(wordsOf(f.Live), ""))
+	same, _ := regexp.MatchString(`\A`+pattern+regexp.QuoteMeta(gap)+`\z`, strings.Join(wordsOf(monotonic.ReplaceAllString(f.Live, "")), ""))
 	return same
 }
 

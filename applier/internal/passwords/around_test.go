@@ -14,6 +14,7 @@ func TestSameText(t *testing.T) {
 		{"pw=aaaa\n", "pw=bbbb\n", "pw=cccc\ntls=off\n", false},
 		{"aaaa one cccc", "bbbb one dddd", "eeee two ffff", false},
 		{"at 2030-01-01.", "at 2031-02-02.", "at 2026-12-31.", true},
+		{"2030 UTC", "2031 UTC", "2026 UTC m=+0.271", true},
 		{"key: YQ==", "key: Yg==", "key: YWJj", true},
 		{"ca: " + block, "ca: " + block, "ca: -----BEGIN CERTIFICATE-----\nde\nf+\n-----END CERTIFICATE-----", true},
 	} {

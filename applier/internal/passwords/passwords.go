@@ -75,10 +75,10 @@ func Recorded(text string, record Record) string {
 	return ""
 }
 
-// Adds reports whether a word is in the rendered value, and not in the live one.
-func (f Field) Adds(word string) bool {
-	isIn := regexp.MustCompile(`(\A|[^\w-])` + regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `([^\w-]|\z)`).MatchString
-	return slices.ContainsFunc(layers(f.Rendered), isIn) && !slices.ContainsFunc(layers(f.Live), isIn)
+// HasWord reports whether a word is in text, as it is or within base64.
+func HasWord(text, word string) bool {
+	pattern := regexp.MustCompile(`(\A|[^\w-])` + regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `([^\w-]|\z)`)
+	return slices.ContainsFunc(layers(text), pattern.MatchString)
 }
 
 // Loses reports whether replacing a live value by next may drop a generated password of that length or more.

@@ -67,7 +67,7 @@ func (r *renderer) compare(ctx context.Context) *match {
 		return nil
 	}
 	// A chart that finds its certificate and still generates one may have been told to, as by recreate: true.
-	if r.in.NewValues && r.renewsWhatItFinds(ctx, now, later) {
+	if baseline.Render != nil && !r.in.SameValues && r.renewsWhatItFinds(ctx, now, later) {
 		return nil
 	}
 	return &match{then, earlier}

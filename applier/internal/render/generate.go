@@ -38,7 +38,7 @@ func (f *field) inSecret() bool {
 	return f.object.ID.Is(object.Secret) && strings.HasPrefix(f.path, "data")
 }
 
-var looksLikePassword = regexp.MustCompile(`(?i)pass|secret|token|key|credential`)
+var looksLikePassword = regexp.MustCompile(`(?i)pass|secret|token|key|credential|://[^/\s]*:[^/\s]+@`)
 
 // mayHoldPassword is false for a value that is meant to change, such as an annotation that restarts the pods.
 func (f *field) mayHoldPassword() bool {
@@ -70,7 +70,7 @@ func (r *renderer) generate(ctx context.Context, same bool) (*output, error) {
 		}
 	}
 	if !r.in.Rotate {
-		if err := r.findMoved(ctx, p.funcs.Keep); err != nil {
+		if err := (mover{r, p.funcs.Keep}).follow(ctx, dependent); err != nil {
 			return nil, err
 		}
 	}

@@ -77,16 +77,17 @@ func (k keeper) dependingOn(ctx context.Context, dependent []*field, fixed func(
 
 // gainsPassword reports whether a password is new to a field that exists, so that generating it loses nothing.
 func (k keeper) gainsPassword(f *field, p funcs.Generated, kept map[string]string) bool {
-	return !k.isUnchanged(f) && !f.record.has(p.ID) && passwords.Contains(f.Rendered, p.Text) &&
-		(k.isForNewItem(f, p, kept) || !passwords.Loses(f.Live, k.text(f), len(p.Text), f.record.passwords()))
+	return !k.isUnchanged(f) && !f.record.has(p.ID) &&
+		(k.isForNewItem(f, p, kept) || passwords.Contains(f.Rendered, p.Text) && !passwords.Loses(f.Live, k.text(f), len(p.Text), f.record.passwords()))
 }
 
 // isForNewItem reports whether a password is for an item that has joined a loop. Another may have left it, with its own password.
 // That is no guess only if some item has stayed: otherwise all may just have been renamed.
 func (k keeper) isForNewItem(f *field, p funcs.Generated, kept map[string]string) bool {
-	wasRecorded := slices.ContainsFunc(f.record.generated, func(g state.Generated) bool { return g.Item == f.record.digest(p.Item) })
-	isNew := !wasRecorded && (len(f.record.generated) > 0 || slices.ContainsFunc(strings.Fields(p.Item), f.Adds))
-	return p.Item != "" && isNew && slices.ContainsFunc(passwordsOf(k.renderer.first), func(other funcs.Generated) bool {
+	all := passwordsOf(k.renderer.first)
+	wasRecorded := slices.ContainsFunc(f.record.generated, func(g state.Generated) bool { return f.record.isFor(g, p, all) })
+	isNew := !wasRecorded && (len(f.record.generated) > 0 || f.namesAnew(p))
+	return p.Item != "" && isNew && slices.ContainsFunc(all, func(other funcs.Generated) bool {
 		return other.Site == p.Site && kept[other.ID] != ""
 	})
 }

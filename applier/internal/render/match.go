@@ -70,10 +70,10 @@ type liveMatch struct {
 // match finds the passwords' live texts where the chart renders them, the most reliable first.
 func (r *renderer) match(dependent []*field) (matches []liveMatch) {
 	var all, unnamed []passwords.Password
-	items := map[string]string{}
-	for _, value := range passwordsOf(r.first) {
+	generated, byID := passwordsOf(r.first), map[string]funcs.Generated{}
+	for _, value := range generated {
 		p := passwords.Password{ID: value.ID, Text: value.Text}
-		all, items[p.ID] = append(all, p), value.Item
+		all, byID[p.ID] = append(all, p), value
 		// Outside a Secret, text that is also in a name refers to that object.
 		if !slices.ContainsFunc(r.first.objects, func(o *model.DesiredObject) bool { return strings.Contains(o.ID.Name, p.Text) }) {
 			unnamed = append(unnamed, p)
@@ -85,32 +85,38 @@ func (r *renderer) match(dependent []*field) (matches []liveMatch) {
 			wanted = all
 		}
 		for _, m := range passwords.Find(f.Field, wanted, f.record.passwords()) {
-			if found := (liveMatch{m, f}); found.belongsTo(items[m.ID]) {
+			if found := (liveMatch{m, f}); found.belongsTo(byID[m.ID], generated) {
 				matches = append(matches, found)
 			}
 		}
 	}
 	slices.SortStableFunc(matches, func(a, b liveMatch) int { return cmp.Compare(a.rank(), b.rank()) })
-	return list.Filter(matches, func(m liveMatch) bool { return !slices.ContainsFunc(matches, m.isReplacedBy) })
+	matches = list.Filter(matches, func(m liveMatch) bool { return !slices.ContainsFunc(matches, m.isReplacedBy) })
+	return list.Filter(matches, func(m liveMatch) bool { return !slices.ContainsFunc(matches, m.isStaleBeside) })
 }
 
-// belongsTo reports whether the text is the password of that item of a loop, and not of another that stood in its place.
-func (m liveMatch) belongsTo(item string) bool {
+// belongsTo reports whether the text is the password of p's item of a loop, and not of another that stood in its place.
+func (m liveMatch) belongsTo(p funcs.Generated, all []funcs.Generated) bool {
 	f := m.field
-	switch owners := f.record.itemsOf(m.Text); {
-	case m.Whole && fields.WithoutPositions(f.path) == f.path:
-		return true // its key says whose it is
-	case item != "" && len(owners) > 0:
-		return slices.Contains(owners, f.record.digest(item))
-	case m.Whole && f.shifted:
-		return f.record.has(m.Text)
+	owners := list.Filter(f.record.generated, func(g state.Generated) bool { return g.Item != "" && g.Digest == f.record.digest(m.Text) })
+	switch {
+	case p.Item != "" && len(owners) > 0:
+		return slices.ContainsFunc(owners, func(g state.Generated) bool { return f.record.isFor(g, p, all) })
+	case m.Whole:
+		return !f.shifted || f.record.has(m.Text)
 	}
-	return !slices.ContainsFunc(strings.Fields(item), f.Adds)
+	return !f.namesAnew(p)
 }
 
-// rank puts a Secret before any other object, and a whole value before a part of one. Another kind of hook may have run long ago.
+// namesAnew reports whether the field names a password's item, and its live value does not.
+func (f *field) namesAnew(p funcs.Generated) bool {
+	shown := list.Filter(p.Names, func(name string) bool { return passwords.HasWord(f.Rendered, name) })
+	return len(shown) > 0 && !slices.ContainsFunc(shown, func(name string) bool { return passwords.HasWord(f.Live, name) })
+}
+
+// rank puts a Secret before any other object, and a whole value before a part of one.
 func (m liveMatch) rank() (n int) {
-	for _, worse := range []bool{!m.field.inSecret(), !m.field.inSecret() && m.field.object.Hook != nil, !m.Whole} {
+	for _, worse := range []bool{!m.field.inSecret(), !m.Whole} {
 		if n *= 2; worse {
 			n++
 		}
@@ -124,46 +130,8 @@ func (m liveMatch) isReplacedBy(other liveMatch) bool {
 	return other.ID == m.ID && own >= 0 && m.field.record.index(other.Text) > own
 }
 
-// findMoved adds to kept the passwords that are no longer where the chart renders them, as after a key or a Secret was renamed.
-// The state says which object has each.
-func (r *renderer) findMoved(ctx context.Context, kept map[string]string) error {
-	all := passwordsOf(r.first)
-	for _, p := range all {
-		// Only their order tells such calls apart, and one of them may have gone.
-		isAmbiguous := slices.ContainsFunc(all, func(other funcs.Generated) bool {
-			return other.ID != p.ID && other.Site == p.Site && other.Item == p.Item
-		})
-		if _, isKept := kept[p.ID]; isKept || isAmbiguous {
-			continue
-		}
-		for _, entry := range r.in.Entries {
-			text, err := r.findIn(ctx, entry, p)
-			if err != nil {
-				return ReadError{err}
-			}
-			if text != "" && !slices.Contains(slices.Collect(maps.Values(kept)), text) {
-				kept[p.ID], r.recordedPasswords[p.ID] = text, text
-				break
-			}
-		}
-	}
-	return nil
-}
-
-// findIn returns the text that the same call generated for an object, if the live object still has it.
-func (r *renderer) findIn(ctx context.Context, entry *state.Entry, p funcs.Generated) (string, error) {
-	record := r.recordedIn(entry.Key)
-	record.generated = list.Filter(record.generated, func(g state.Generated) bool { return g.Call == record.digest(p.ID) })
-	if len(record.generated) == 0 {
-		return "", nil
-	}
-	live, err := r.liveBody(ctx, entry.GroupKind().WithVersion(entry.Version), entry.Key)
-	for path, leaf := range fields.Leaves(live) {
-		if text, _ := leaf.(string); !strings.Contains(path, "metadata.") {
-			if found := passwords.Recorded(text, record.passwords()); found != "" {
-				return found, nil
-			}
-		}
-	}
-	return "", err
+// isStaleBeside reports whether the text is what a hook was last sent with, and another object has had a different one since.
+// A hook stays in the cluster while the chart does not render it, and so can miss a rotation.
+func (m liveMatch) isStaleBeside(other liveMatch) bool {
+	return other.ID == m.ID && other.Text != m.Text && m.field.object.Hook != nil && other.field.object.Hook == nil && m.field.record.has(m.Text)
 }

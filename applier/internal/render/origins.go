@@ -83,7 +83,9 @@ func (r *renderer) unmarkPreserved(ctx context.Context, out *output) {
 		leaves := fields.Leaves(o.Body.Content())
 		for path := range steady {
 			shows := func(password string) bool { return passwords.Contains(fmt.Sprint(leaves[path]), password) }
-			if !strings.Contains(path, "metadata.") && slices.ContainsFunc(texts, shows) {
+			// A template may hide from the placeholders that it uses a secret there. The last real render saw it.
+			lacksSecret := len(out.missing) > 0 && r.recordedIn(o.ID.Key).has(fromSecret(path))
+			if !strings.Contains(path, "metadata.") && slices.ContainsFunc(texts, shows) && !lacksSecret {
 				o.Origins.Volatile.Delete(path)
 				o.Origins.Preserved = o.Origins.Preserved.Union(sets.New(path))
 			}

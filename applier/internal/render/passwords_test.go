@@ -1,6 +1,8 @@
 package render_test
 
 import (
+	"cmp"
+	"crypto/sha1"
 	"encoding/base64"
 	"flag"
 	"fmt"
@@ -60,6 +62,7 @@ func TestLivePasswordsAreKept(t *testing.T) {
 		"a prefix":                         {parts{"a=sk_test_OLD"}, parts{"a=sk_test_{{ $pw }}"}, parts{"a=sk_test_OLD"}},
 		"equal keys that were set apart":   {parts{"a=OLDA", "b=OLDB"}, parts{"a={{ $pw }}", "b={{ $pw }}"}, parts{"a=OLDA", "b=OLDB"}},
 		"a password in no Secret":          {parts{"cm.password=OLD"}, parts{"cm.password={{ $pw }}"}, parts{"cm.password=OLD"}},
+		"a URL in no Secret":               {parts{"cm.u=pg://app:OLD@one"}, parts{"cm.u=pg://app:{{ $pw }}@two"}, parts{"cm.u=pg://app:OLD@two"}},
 		"a salt":                           {parts{"a=" + old + ":0"}, parts{`a={{ $pw }}:{{ print $pw "new" | sha1sum }}`}, parts{"a=" + old + `:{{ sha1sum "` + old + `new" }}`}},
 		"a hash of it and of a value":      {parts{"a=0123456789"}, parts{`a={{ print $pw "new" | sha1sum }}`}, nil},
 		"between two values":               {parts{"a=ann" + old + "x"}, parts{"a=an{{ $pw }}y"}, nil},
@@ -135,18 +138,18 @@ func TestANewUserGetsANewPassword(t *testing.T) {
 func TestAPasswordStaysWithItsUser(t *testing.T) {
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {users: \"%s\"}}"
 	for name, template := range map[string]string{
-		"lines":          fmt.Sprintf(secret, `{{ range .Values.users }}{{ .name }}:PASSWORD\n{{ end }}`),
-		"equal labels":   fmt.Sprintf(secret, `{{ range .Values.users }}- name: {{ .name }}\n  role: admin\n  password: PASSWORD\n{{ end }}`),
+		"lines":          fmt.Sprintf(secret, `{{ range .Values.users }}{{ .login }}:PASSWORD\n{{ end }}`),
+		"equal labels":   fmt.Sprintf(secret, `{{ range .Values.users }}- name: {{ .login }}\n  role: admin\n  password: PASSWORD\n{{ end }}`),
 		"no names":       fmt.Sprintf(secret, `{{ range $n, $_ := .Values.users }}{{ if $n }},{{ end }}PASSWORD{{ end }}`),
-		"a helper":       `{{ define "pw" }}{{ randAlphaNum 20 }}{{ end }}` + fmt.Sprintf(secret, `{{ range .Values.users }}{{ .name }}={{ include "pw" $ }};{{ end }}`),
-		"a list":         `{apiVersion: a.test/v1, kind: Db, metadata: {name: s, namespace: shop}, users: [{{ range .Values.users }}{login: {{ .name }}, password: PASSWORD},{{ end }}]}`,
+		"a helper":       `{{ define "pw" }}{{ randAlphaNum 20 }}{{ end }}` + fmt.Sprintf(secret, `{{ range .Values.users }}{{ .login }}={{ include "pw" $ }};{{ end }}`),
+		"a list":         `{apiVersion: a.test/v1, kind: Db, metadata: {name: s, namespace: shop}, users: [{{ range .Values.users }}{login: {{ .login }}, password: PASSWORD},{{ end }}]}`,
 		"a list of text": `{apiVersion: a.test/v1, kind: Db, metadata: {name: s, namespace: shop}, passwords: [{{ range .Values.users }}PASSWORD,{{ end }}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, known := newRelease(t), map[string]string{}
 			for _, users := range []string{"ann bob", "ann cyd", "cyd", "dee cyd eve", "eve fay dee"} {
 				names := strings.Fields(users)
-				r.apply(strings.ReplaceAll(template, "PASSWORD", "{{ randAlphaNum 20 }}"), map[string]any{"users": list.Map(names, func(name string) any { return map[string]any{"name": name} })})
+				r.apply(strings.ReplaceAll(template, "PASSWORD", "{{ randAlphaNum 20 }}"), map[string]any{"users": list.Map(names, func(name string) any { return map[string]any{"login": name, "role": "admin"} })})
 				text := r.data("users") + fmt.Sprint(r.live[object.Key{Group: "a.test", Kind: "Db", Namespace: "shop", Name: "s"}])
 				found := regexp.MustCompile(`\w{20}`).FindAllString(text, -1)
 				if len(found) != len(names) {
@@ -158,6 +161,77 @@ func TestAPasswordStaysWithItsUser(t *testing.T) {
 					}
 					known[name] = found[n]
 				}
+			}
+		})
+	}
+}
+
+func TestAUserWhoChangesKeepsThePassword(t *testing.T) {
+	type fields = map[string]any
+	template := keys(`users={{ range .Values.groups }}{{ range .members }}{{ .username }}:{{ randAlphaNum 20 }},{{ end }}{{ end }}`)
+	groups := func(read, write []any) fields {
+		return fields{"groups": []any{fields{"name": "read", "members": read}, fields{"name": "write", "members": write}}}
+	}
+	ann, bob, cyd := fields{"username": "ann", "name": "Ann"}, fields{"username": "bob"}, fields{"username": "cyd"}
+	r := newRelease(t)
+	r.apply(template, groups([]any{ann, bob}, []any{cyd}))
+	before := r.data("users")
+	r.apply(template, groups([]any{fields{"username": "ann", "name": "Anne"}}, []any{bob, cyd}))
+	if r.data("users") != before {
+		t.Errorf("%s became %s", before, r.data("users"))
+	}
+	r.apply(template, groups([]any{ann}, []any{bob, fields{"username": "dee"}}))
+	if after := r.data("users"); after[:50] != before[:50] || after[54:] == before[54:] {
+		t.Errorf("%s became %s", before, after)
+	}
+}
+
+func TestANewUserJoinsAFileOfHashes(t *testing.T) {
+	template := `{{ $all := dict }}{{ range .Values.users }}{{ $_ := set $all . (randAlphaNum 20) }}{{ end }}
+{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: { {{ range $user, $pw := $all }}{{ $user }}: "{{ $pw }}", {{ end }}
+  auth: "{{ range $user, $pw := $all }}{{ $user }}:{{ sha1sum $pw }},{{ end }}"}}`
+	r := newRelease(t)
+	r.apply(template, map[string]any{"users": []any{"bob"}})
+	bob := r.data("bob")
+	r.apply(template, map[string]any{"users": []any{"ann", "bob"}})
+	if want := fmt.Sprintf("ann:%x,bob:%x,", sha1.Sum([]byte(r.data("ann"))), sha1.Sum([]byte(bob))); r.data("auth") != want || r.data("bob") != bob {
+		t.Errorf("got %v", r.live)
+	}
+}
+
+// Each chart is installed with v: one, and then rendered with v: two.
+func TestAPasswordThatComesAsAnotherGoes(t *testing.T) {
+	secret := func(name, key, value string) string {
+		return "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: " + name + " }, stringData: { " + key + `: "` + value + `"}}` + "\n"
+	}
+	either := func(one, two string) string {
+		return `{{ if eq .Values.v "one" }}` + one + "{{ else }}" + two + "{{ end }}"
+	}
+	const direct, helped, helper = "{{ randAlphaNum 20 }}", `{{ include "pw" . }}`, `{{ define "pw" }}{{ randAlphaNum 20 }}{{ end }}`
+	for name, c := range map[string]struct {
+		template, edited  string
+		noRecord, refused bool
+	}{
+		"another call":           {template: either(secret("admin", "a", direct), secret("guest", "a", direct))},
+		"another item":           {template: `{{ range list (dict "id" .Values.v) }}` + secret("{{ .id }}", "a", direct) + "{{ end }}"},
+		"another unrecorded one": {template: `{{ range list .Values.v }}` + secret("{{ . }}", "a", direct) + "{{ end }}", noRecord: true},
+		"a helper":               {template: helper + either(secret("admin", "a", helped), secret("guest", "a", helped)), refused: true},
+		"an edited chart":        {template: secret("s", "root", direct), edited: secret("s", "metrics", direct), refused: true},
+		"an unrecorded Secret":   {template: secret("{{ .Values.v }}", "a", direct), noRecord: true, refused: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRelease(t)
+			r.apply(c.template, map[string]any{"v": "one"})
+			entry := r.state.Resources["app"].Objects[0]
+			if c.noRecord {
+				entry.Generated = nil
+			}
+			rendering, err := r.render(cmp.Or(c.edited, c.template), map[string]any{"v": "two"})
+			if c.refused != (err != nil) || err != nil && !strings.Contains(err.Error(), "--rotate app") {
+				t.Fatalf("got %v", err)
+			}
+			if err == nil && reflect.DeepEqual(rendering.Objects[0].Body.Content()["data"], r.live[entry.Key]["data"]) {
+				t.Error("it has the other's password")
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -68,6 +69,16 @@ func (r *renderer) keysOf(o *model.DesiredObject) []object.Key {
 		return []object.Key{o.ID.Key}
 	}
 	return []object.Key{o.ID.Key, o.PlacedIn(r.in.Spec.Namespace).ID.Key}
+}
+
+// earlierObjects are those that the release has so far. Of a release that Helm installed, they are only the Secrets that are no hooks.
+func (r *renderer) earlierObjects() []*state.Entry {
+	entries := slices.Clip(r.in.Entries)
+	for _, key := range list.Filter(r.in.Release.HelmObjects, func(key object.Key) bool { return key.Is(object.Secret) }) {
+		key.Namespace = cmp.Or(key.Namespace, r.in.Spec.Namespace)
+		entries = append(entries, &state.Entry{Key: key, Version: "v1"})
+	}
+	return entries
 }
 
 func (r *renderer) declares(out *output, key object.Key) bool {

@@ -54,14 +54,20 @@ func (r recorded) passwords() passwords.Record {
 	return record
 }
 
-// itemsOf has the digests of the items that a password was generated for.
-func (r recorded) itemsOf(text string) (items []string) {
-	digest := r.digest(text)
-	for _, g := range list.Filter(r.generated, func(g state.Generated) bool { return g.Digest == digest && g.Item != "" }) {
-		items = append(items, g.Item)
+// isFor reports whether a recorded password was generated for the same item of a loop as p, which is one of all.
+// An item that has changed is still the same if it has kept one of its names, and no unchanged item claims either side.
+func (r recorded) isFor(g state.Generated, p funcs.Generated, all []funcs.Generated) bool {
+	item := r.digest(p.Item)
+	if item == "" || g.Item == item {
+		return item != ""
 	}
-	return items
+	return slices.ContainsFunc(p.Names, func(name string) bool { return strings.Contains(g.Names, r.digest(name)) }) &&
+		!slices.ContainsFunc(r.generated, func(other state.Generated) bool { return other.Item == item }) &&
+		!slices.ContainsFunc(all, func(other funcs.Generated) bool { return r.digest(other.Item) == g.Item })
 }
+
+// fromSecret is recorded for a field that depends on both a password and a secret.
+func fromSecret(path string) string { return "secret\n" + path }
 
 // recordPasswords notes, by keyed digests, what the next render needs to tell the passwords from the text around them.
 func (r *renderer) recordPasswords(out *output, dependent []*field) {
@@ -77,7 +83,9 @@ func (r *renderer) recordPasswords(out *output, dependent []*field) {
 				return f.mayHoldPassword() && passwords.Contains(fmt.Sprint(leaves[f.path]), p.Text)
 			}
 			if slices.ContainsFunc(own, shows) {
-				o.Generated = append(o.Generated, state.Generated{Length: len(p.Text), Digest: digest(p.Text), Call: digest(p.ID), Item: digest(p.Item)})
+				o.Generated = append(o.Generated, state.Generated{
+					Length: len(p.Text), Digest: digest(p.Text), Site: digest(p.Site), Item: digest(p.Item), Names: strings.Join(list.Map(p.Names, digest), " "),
+				})
 			} else if o.ID.Is(object.Secret) {
 				o.Generated = append(o.Generated, state.Generated{Digest: digest(p.ID)}) // a field may hide it
 			}

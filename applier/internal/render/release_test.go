@@ -26,6 +26,8 @@ type release struct {
 	live  map[object.Key]map[string]any
 	apis  []string
 	now   time.Time
+	// template is the one that was last applied.
+	template string
 	// edit changes the input of the next renders.
 	edit func(*render.Input)
 }
@@ -64,6 +66,7 @@ func (r *release) render(template string, values map[string]any) (*render.Render
 	if record := r.state.Resources["app"]; record != nil {
 		last := record.Release
 		in.Entries, in.Release = record.Objects, model.Release{IsUpgrade: true, Revision: last.Revision + 1}
+		in.SameChart = template == r.template
 		in.Baseline = &render.Baseline{IsUpgrade: last.IsUpgrade, Revision: last.Revision, Render: last.Render}
 	}
 	r.edit(&in)
@@ -92,6 +95,7 @@ func (r *release) commit(rendering *render.Rendering) {
 func (r *release) apply(template string, values map[string]any) {
 	r.Helper()
 	r.commit(r.mustRender(template, values))
+	r.template = template
 }
 
 // forget leaves the objects as another tool would have.

@@ -55,8 +55,8 @@ type Input struct {
 	Baseline *Baseline
 	// SameInputs means that its spec and its late values are as they were last applied.
 	SameInputs bool
-	// NewValues means that its values are not the baseline's.
-	NewValues bool
+	// SameChart and SameValues mean that those inputs are known to be as they were last applied.
+	SameChart, SameValues bool
 	// Repairs means that only the objects which differ from the live ones may be sent.
 	Repairs bool
 	// Rotate generates its passwords anew.

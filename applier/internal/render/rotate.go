@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -14,11 +13,7 @@ import (
 
 // runRotated makes the first pass of a rotation. It hides the release's Secrets, or a chart that looks them up would keep their values by itself.
 func (r *renderer) runRotated(ctx context.Context) (*output, error) {
-	own := list.Map(r.in.Entries, func(entry *state.Entry) object.Key { return entry.Key })
-	for _, key := range r.in.Release.HelmObjects {
-		key.Namespace = cmp.Or(key.Namespace, r.in.Spec.Namespace)
-		own = append(own, key)
-	}
+	own := list.Map(r.earlierObjects(), func(entry *state.Entry) object.Key { return entry.Key })
 	r.base.hidden = list.Filter(own, func(key object.Key) bool { return key.Is(object.Secret) })
 	out, err := r.run(ctx, r.base)
 	// Helm's list has no hooks.

@@ -119,6 +119,11 @@ func (r *renderer) markSecrets(ctx context.Context, out *output) error {
 		o.Body = o.Body.MarkSecret(list.Filter(origin.Fields(o.Body.Content(), contentOf(other)), func(path string) bool {
 			return !isLabel(path) || slices.ContainsFunc(secret().UnsortedList(), func(leaf string) bool { return fields.Under(leaf, path) })
 		}))
+		if len(o.Generated) > 0 {
+			for _, path := range sets.List(secret().Intersection(differing(o.Body.Content(), contentOf(repeatable)))) {
+				o.Generated = append(o.Generated, state.Generated{Digest: r.recordedIn(o.ID.Key).digest(fromSecret(path))})
+			}
+		}
 		// All of a Secret's keys are masked anyway, but a run without the secrets must know which depend on one.
 		if o.Index == model.FromChart && o.ID.Is(object.Secret) && !slices.Contains(o.Body.SecretFields(), "data") {
 			own := fields.Leaves(o.Body.Content())

@@ -42,8 +42,9 @@ func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *rende
 	if record.IsApplied() {
 		in.Baseline = &render.Baseline{IsUpgrade: last.IsUpgrade, Revision: last.Revision, Render: last.Render}
 	}
-	for name, digest := range r.resolver.valueInputs(d) {
-		in.NewValues = in.NewValues || !in.SameInputs && last.Render != nil && last.Render.Inputs[name] != digest
+	if last.Render != nil {
+		isSame := func(name string) bool { return r.inputs[name] == last.Render.Inputs[name] }
+		in.SameChart, in.SameValues = isSame("chart"), isSame("values") && isSame("late values")
 	}
 	switch {
 	case d.Scope != model.Whole || r.asApplied:
@@ -133,30 +134,32 @@ func (r *renderer) findHelmRelease(ctx context.Context, d *model.Resource, in *r
 // settings is the input that covers what the state records of a chart besides its objects.
 const settings = "settings"
 
-// recordInputs gives a chart's render a digest of each input, and names those that differ from the last render's.
-func (r *Resolver) recordInputs(d *model.Resource) {
+// inputsOf has a digest of each input of a chart's render, by the name that a plan gives it.
+func (r *Resolver) inputsOf(d *model.Resource) map[string]string {
 	spec, key := d.Spec, r.Recorded.ReleaseKey(d.Spec.Identity)
 	var files [][]byte
 	for _, file := range spec.Chart.Files {
 		files = append(files, []byte(file.Name), file.Data)
 	}
 	patches := list.Map(spec.Chart.Patches, func(p schema.Patch) string { return fmt.Sprint(p.Target, p.Patch) })
-	inputs := r.valueInputs(d)
-	inputs["chart"], inputs[settings] = key.DigestOf(files...), key.DigestOf(settingsOf(spec))
-	inputs["patches"] = key.Digest(map[string]any{"parts": []any{patches}})
+	digestOf := func(parts ...any) string { return key.Digest(map[string]any{"parts": parts}) }
+	return map[string]string{
+		"chart":       key.DigestOf(files...),
+		"values":      digestOf(spec.Chart.Values),
+		"late values": strings.TrimPrefix(d.Fingerprint, r.Values.SpecFingerprint(spec)),
+		"patches":     digestOf(patches),
+		settings:      key.DigestOf(settingsOf(spec)),
+	}
+}
+
+// recordInputs gives them to the render's record, and names those that differ from the last render's.
+func recordInputs(d *model.Resource, inputs map[string]string) {
 	d.Release.Render.Inputs = inputs
 	if last := d.Record.LastRender(); last != nil {
 		d.Release.Causes = list.Filter(slices.Sorted(maps.Keys(inputs)), func(name string) bool { return inputs[name] != last.Inputs[name] })
 	}
 	if d.Outdated {
 		d.Release.Causes = append(d.Release.Causes, "lookups")
-	}
-}
-
-func (r *Resolver) valueInputs(d *model.Resource) map[string]string {
-	return map[string]string{
-		"values":      r.Recorded.ReleaseKey(d.Spec.Identity).Digest(map[string]any{"parts": []any{d.Spec.Chart.Values}}),
-		"late values": strings.TrimPrefix(d.Fingerprint, r.Values.SpecFingerprint(d.Spec)),
 	}
 }
 

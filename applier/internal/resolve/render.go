@@ -22,6 +22,8 @@ type renderer struct {
 	cluster  *chartCluster
 	crds     chart.CRDCache
 	now      time.Time
+	// inputs has the digests of a chart's inputs.
+	inputs map[string]string
 	// asApplied leaves out the comparison with the deployed release.
 	asApplied bool
 	// event is that of the one-off hooks to render, if any.
@@ -121,7 +123,7 @@ func (r *renderer) renderAs(ctx context.Context, resource model.Resource) (*reso
 		d.Release = &rendering.Release
 		d.Release.MayChange, d.Release.SameObjects, d.Release.DeleteHooks = mayChange, rendering.Same, len(rendering.DeleteHooks) > 0
 		d.Release.Kept = list.Map(rendering.Kept, func(key object.Key) model.ObjectID { return model.ObjectID{Cluster: d.Cluster.Label, Key: key} })
-		r.resolver.recordInputs(&d.Resource)
+		recordInputs(&d.Resource, r.inputs)
 	}
 	if d.Scope != model.Whole {
 		return d, rendering
@@ -142,6 +144,7 @@ func (r *renderer) input(ctx context.Context, d *model.Resource) (render.Input, 
 		return in, nil
 	}
 	r.crds.WarmUp(d.Spec.Chart)
+	r.inputs = resolver.inputsOf(d)
 	in.Cluster, in.Now, in.CRDs = r.cluster, r.now, &r.crds
 	in.Rotate, in.WithPlaceholders = slices.Contains(resolver.Request.Rotate, d.ID), resolver.Request.AsApplied || resolver.keepsLiveSecrets(d)
 	if err := r.findRelease(ctx, d, &in); err != nil {

@@ -65,7 +65,8 @@ func driftTotals(drifts []applier.Drift) []Line {
 		summary = fmt.Sprintf("%d repaired; still %s", repaired, summary)
 	}
 	lines := prose(0, Strong.of("Objects:"), summary)
-	if missing > 0 {
+	// A missing object's note says why that would not recreate it.
+	if slices.ContainsFunc(drifts, func(d applier.Drift) bool { return d.Missing && !d.Repaired && d.Note == "" }) {
 		lines = append(lines, line(0, Plain.of("`alchemy drift --repair`, with the same flags, recreates the missing objects, and touches nothing else.")))
 	}
 	if changed > 0 {

@@ -55,7 +55,7 @@ func (t *Terminal) State(s *state.State) {
 func (p *page) record(s *state.State, id string) {
 	r := s.Resources[id]
 	// Where there are several clusters, each entry says which it is on.
-	on := func(label string) string { return when(len(s.Clusters) > 1, "on "+s.Clusters[label].Name) }
+	on := func(label string) string { return when(len(s.Clusters) > 1, "on "+state.NameAmong(s.Clusters, label)) }
 	p.line(0, bold(id), dim(" ("+r.Kind+")"),
 		plain(when(len(r.DependsOn) > 0, " after "+strings.Join(r.DependsOn, ", "))),
 		yellow(when(!r.IsApplied(), " (needs to be applied again)")),

@@ -33,10 +33,12 @@ type Options struct {
 type Generated struct {
 	// ID is the same in every render of the chart that reaches this call.
 	ID, Text string
-	// Item names the items of the loops that it was generated in, such as a user. It is part of the ID.
-	Item string
-	// Site is the same for all calls from one place in the templates.
-	Site string
+	// Site is the same for all calls from one place in the templates. InHelper means that other templates may include that place.
+	Site     string
+	InHelper bool
+	// Item stands for the items of the loops that it was generated in, and Names has the words that name the innermost, such as a user.
+	Item  string
+	Names []string
 	// Renewed is set for a certificate, its key, a salted hash or a ciphertext. Anything else is taken for a password.
 	Renewed bool
 }
@@ -62,8 +64,10 @@ type Set struct {
 	usage   Usage
 	// calls counts the calls so far, by site and item.
 	calls map[string]int
-	// items has the name of each running loop's item.
-	items []string
+	// items has the names of each running loop's item.
+	items [][]string
+	// helpers has the sites that are within a define.
+	helpers map[string]bool
 }
 
 // New returns the functions for one render.
@@ -71,7 +75,7 @@ func New(o Options) *Set {
 	if o.Now.IsZero() {
 		o.Now = time.Now()
 	}
-	return &Set{options: o, calls: map[string]int{}}
+	return &Set{options: o, calls: map[string]int{}, helpers: map[string]bool{}}
 }
 
 // Usage is what the templates have used so far.

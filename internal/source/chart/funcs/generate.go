@@ -83,7 +83,8 @@ func pem(label, body string) string {
 func (s *Set) generator(name, site string) any {
 	original := reflect.ValueOf(sprigFuncs()[name])
 	return reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
-		value := Generated{Site: site, Item: s.item(), Renewed: passwords[name] == nil}
+		value := Generated{Site: site, InHelper: s.helpers[site], Renewed: passwords[name] == nil}
+		value.Item, value.Names = s.item()
 		call := strings.TrimSpace(site + " " + value.Item)
 		s.calls[call]++
 		value.ID = fmt.Sprint(call, "#", s.calls[call])

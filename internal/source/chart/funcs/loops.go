@@ -1,7 +1,8 @@
 package funcs
 
 import (
-	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -34,9 +35,9 @@ func (r *rewriter) followLoops(a action, texts []string) {
 // startLoop returns the function that each turn of the loop calls.
 func (s *Set) startLoop() func(key, element any) string {
 	depth := len(s.items)
-	s.items = append(s.items, "")
+	s.items = append(s.items, nil)
 	return func(key, element any) string {
-		s.items[depth] = nameOf(key, element)
+		s.items[depth] = namesOf(key, element)
 		return ""
 	}
 }
@@ -46,21 +47,36 @@ func (s *Set) endLoop() string {
 	return ""
 }
 
-// item has the names of the items that the loops are at, outermost first.
-func (s *Set) item() string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(s.items), func(name string) bool { return name == "" }), " ")
+// item spells out the items that the loops are at, and lists the names of the innermost that has any.
+func (s *Set) item() (path string, names []string) {
+	for _, own := range s.items {
+		if len(own) > 0 {
+			names = own
+		}
+	}
+	return strings.Join(slices.Concat(s.items...), " "), names
 }
 
-// nameOf is a map's key, a list's word, or the name in a list's entry. It is empty if only the position tells items apart.
-func nameOf(key, element any) string {
-	if name, isText := key.(string); isText {
-		return name
+var namingKey = regexp.MustCompile(`(?i)(name|user|login|mail|id|client|tenant)$`)
+
+// namesOf is a map's key, a list's word, or the words that name a list's entry. It is empty if only the position tells items apart.
+func namesOf(key, element any) []string {
+	isWord := func(value any) bool {
+		text, _ := value.(string)
+		return text != "" && !strings.ContainsFunc(text, unicode.IsSpace)
 	}
-	if entry, isMap := element.(map[string]any); isMap {
-		element = cmp.Or(entry["name"], entry["username"], entry["user"])
+	for _, value := range []any{key, element} {
+		if isWord(value) {
+			return []string{fmt.Sprint(value)}
+		}
 	}
-	if name, _ := element.(string); !strings.ContainsFunc(name, unicode.IsSpace) {
-		return name
+	entry, _ := element.(map[string]any)
+	keys := slices.DeleteFunc(sortedKeys(entry), func(key string) bool { return !isWord(entry[key]) })
+	if slices.ContainsFunc(keys, namingKey.MatchString) {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return !namingKey.MatchString(key) })
 	}
-	return ""
+	for n, key := range keys {
+		keys[n] = fmt.Sprint(entry[key])
+	}
+	return keys
 }

@@ -19,7 +19,7 @@ var oneWay = []string{
 // Rewrite returns a template in which the functions of this package are called. Its lines stay where they were.
 // name tells the template from the chart's others.
 func (s *Set) Rewrite(name, text string) string {
-	r := rewriter{name: name, usage: &s.usage}
+	r := rewriter{name: name, usage: &s.usage, helpers: s.helpers}
 	var out strings.Builder
 	copied := 0
 	for at := 0; ; {
@@ -49,9 +49,10 @@ func (s *Set) rewriteValue(value any) any {
 
 // rewriter rewrites the actions of one template.
 type rewriter struct {
-	name  string
-	usage *Usage
-	sites int
+	name    string
+	usage   *Usage
+	helpers map[string]bool
+	sites   int
 	// blocks has the keyword of each block that is open.
 	blocks []string
 }
@@ -76,6 +77,7 @@ func (r *rewriter) rewrite(a action) []string {
 		case isPassword || slices.Contains(renewed, name):
 			r.sites++
 			call = fmt.Sprint(name, " ", r.name, ":", r.sites)
+			r.helpers[call] = slices.Contains(r.blocks, "define")
 		case helm4[name] == nil && !slices.Contains([]string{"now", "ago", "keys", "values"}, name):
 			continue
 		}
