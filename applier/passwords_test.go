@@ -175,6 +175,19 @@ func TestATakeoverComparesTheTextAroundAPassword(t *testing.T) {
 	}
 }
 
+func TestATakeoverFollowsAPasswordThatItsValuesMove(t *testing.T) {
+	w := newWorld(t)
+	deployed := configMap("c", "data: {password: aB3dE6gH9jK2mN5p}")
+	w.create("helm", deployed)
+	w.helmRecord(1, "deployed", map[string]any{"host": "plain"}, deployed)
+	w.chart(`{{ $pw := randAlphaNum 16 }}`, configMap("c", `data: {password: '{{ eq .Values.host "plain" | ternary $pw "see the Secret" }}'}`),
+		`{{ if ne .Values.host "plain" }}`+secret("s", "stringData: {pw: '{{ $pw }}'}")+"{{ end }}")
+	if shown := asJSON(w.apply(chartWithHost("secret"))); strings.Contains(shown, "aB3dE6gH9jK2mN5p") {
+		t.Error(shown)
+	}
+	w.equal("the password", w.secretKey("s", "pw"), "aB3dE6gH9jK2mN5p")
+}
+
 func TestATakeoverMasksAPasswordThatTheChartLooksUp(t *testing.T) {
 	w := newWorld(t)
 	deployed := configMap("c", "data: {token: from-helm-token, url: from-helm-token@one}")

@@ -97,8 +97,7 @@ func (r *renderer) isBaseline(ctx context.Context, p pass, out *output) bool {
 	// A field with generated text in it cannot be compared, so it counts as the same only if the inputs are.
 	if len(out.usage.Generated) > 0 || out.usage.Clock {
 		values, _, _ := r.in.Values.ChartValues(r.in.Spec.Chart, late.Real) // the first pass did this too
-		version, _ := json.Marshal(helm.ChartVersion)
-		if !helm.HasValues(values) || string(version) != string(r.in.Spec.Outputs["chartVersion"].Value) {
+		if !helm.HasValues(values) || !r.hasVersionOf(helm) {
 			return false
 		}
 	}
@@ -114,6 +113,11 @@ func (r *renderer) isBaseline(ctx context.Context, p pass, out *output) bool {
 		}
 	}
 	return len(ours.objects) == len(theirs.objects)
+}
+
+func (r *renderer) hasVersionOf(helm *chart.Deployed) bool {
+	version, _ := json.Marshal(helm.ChartVersion)
+	return string(version) == string(r.in.Spec.Outputs["chartVersion"].Value)
 }
 
 // haveSameText compares the text around the generated values at the paths, since a local chart may be edited and keep its version.

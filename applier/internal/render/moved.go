@@ -30,6 +30,11 @@ func (m mover) follow(ctx context.Context, dependent []*field) error {
 		_, isKept := m.kept[p.ID]
 		return list.Filter(dependent, func(f *field) bool { return !isKept && f.mayHoldPassword() && passwords.Contains(f.Rendered, p.Text) })
 	}
+	if slices.ContainsFunc(passwordsOf(r.first), func(p funcs.Generated) bool { return len(places(p)) > 0 }) {
+		if err := m.takeFromHelm(ctx); err != nil {
+			return err
+		}
+	}
 	for _, try := range []func(context.Context, funcs.Generated, *field, *state.Entry) error{m.take, m.refuseDropped} {
 		for _, p := range passwordsOf(r.first) {
 			for _, entry := range r.earlierObjects() {
@@ -42,6 +47,34 @@ func (m mover) follow(ctx context.Context, dependent []*field) error {
 		}
 	}
 	return nil
+}
+
+// takeFromHelm looks for the passwords of a release that Helm installed where Helm's values put them.
+func (m mover) takeFromHelm(ctx context.Context) error {
+	earlier := *m.renderer
+	if earlier.in.Baseline == nil || earlier.in.Baseline.Helm == nil {
+		return nil
+	}
+	helm, spec := earlier.in.Baseline.Helm, *earlier.in.Spec
+	spec.Chart = new(*spec.Chart)
+	spec.Chart.Values, spec.Chart.LateValues, earlier.in.Spec = helm.Values, nil, &spec
+	first, err := earlier.run(ctx, earlier.base)
+	if earlier.first = first; err != nil {
+		return context.Cause(ctx) // a later chart need not accept those values
+	}
+	dependent, err := earlier.passwordFields(ctx, nil)
+	if err == nil {
+		err = earlier.readLive(ctx, dependent)
+	}
+	now := list.GroupBy(passwordsOf(m.renderer.first), func(p funcs.Generated) string { return p.ID })
+	for _, found := range earlier.match(dependent) {
+		earlier.in.Masker.AddLikely(found.Text)
+		isTaken := m.kept[found.ID] != "" || slices.Contains(slices.Collect(maps.Values(m.kept)), found.Text)
+		if same := now[found.ID]; same != nil && !same[0].InHelper && !isTaken && earlier.hasVersionOf(helm) {
+			m.kept[found.ID] = found.Text
+		}
+	}
+	return err
 }
 
 // take keeps what the same call generated for an object, if nothing else could have made that call.
