@@ -77,7 +77,7 @@ func (p *pipeline) planWithChart(ctx context.Context, id string) (source *histor
 	s := p.session
 	record := s.recorded.Resources[id]
 	if record.DataRef != nil {
-		if source, err = p.lastSent(ctx); err != nil {
+		if source, err = p.lastSent.read(ctx); err != nil {
 			return nil, false, err
 		}
 	}

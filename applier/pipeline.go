@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/alchemy/alchemy/applier/internal/advise"
 	"github.com/alchemy/alchemy/applier/internal/cascade"
@@ -39,8 +38,7 @@ type pipeline struct {
 	changes  *model.ChangeSet
 	// revision is set once an apply or a rollback is carried out.
 	revision *history.Recorder
-	// lastSent reads the history once, when a chart is first needed as it was deployed. It gives nil if there is none.
-	lastSent func(context.Context) (*history.Restored, error)
+	lastSent *lastSent
 }
 
 // plan works out the changes: resolve, check, diff, owners, guard, advise. A destroy's plan is empty.
@@ -175,27 +173,13 @@ func (s *session) newPipeline(plan *schema.Plan, deployed bool) *pipeline {
 	source := secrets.NewSource(plan, secrets.Options{Environment: s.options.Secret, EnvironmentWins: s.request.RestoredRevision != 0, Deployed: deployed})
 	others := neighbours.New(s.store, s.clusters, s.home, s.out)
 	observer := observe.Observer{Recorded: s.recorded, Clusters: s.clusters, Neighbours: others, Out: s.out}
-	var (
-		once     sync.Once
-		restored *history.Restored
-		err      error
-	)
-	lastSent := func(ctx context.Context) (*history.Restored, error) {
-		once.Do(func() { restored, err = history.LastSent(ctx, s.revisions(), s.recorded, s.request.Stack) })
-		return restored, err
-	}
+	lastSent := &lastSent{session: s}
 	return &pipeline{
 		session: s, plan: plan, observer: observer, lastSent: lastSent,
 		resolver: &resolve.Resolver{
 			Request: s.request, Recorded: s.recorded, Clusters: s.clusters, Values: late.New(s.recorded, plan, &s.out.Masker),
 			Secrets: source, ReadLive: observer.ReadLive, Out: s.out,
-			Others: others.About,
-			LastSent: func(ctx context.Context) (*schema.Plan, error) {
-				if restored, err := lastSent(ctx); restored == nil {
-					return nil, err
-				}
-				return restored.Plan, nil
-			},
+			Others: others.About, LastSent: lastSent.plan,
 		},
 		guard: guard.Guard{Rules: keep.Rules{Request: s.request, Recorded: s.recorded}, Clusters: s.clusters, Neighbours: others, Cascade: &cascade.Reader{}, Out: s.out},
 	}
