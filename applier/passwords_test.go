@@ -229,6 +229,17 @@ func TestAValueThatAsksForANewCertificateIsAChange(t *testing.T) {
 	w.equal("renewed", w.secretKey("s", "ca") != first, true)
 }
 
+func TestARollbackWithNoKeyRestoresThePlainKeysOfARemovedChart(t *testing.T) {
+	w := newWorld(t)
+	w.chart(secret("s", "stringData: {pw: '{{ .Values.pw }}', plain: one}"))
+	w.setSecret("some-secret")
+	w.apply("app: {kind: HelmChart, chart: ./chart, values: {pw: '${secret.PW}'}}")
+	w.apply(manifest("other", secret("s", "stringData: {pw: '${secret.PW}', plain: two}")))
+	w.setSecret("")
+	w.rollback(1)
+	w.equal("the keys", of(w.secretKey("s", "pw"), w.secretKey("s", "plain")), of("some-secret", "one"))
+}
+
 func TestARollbackWithNoKeyKeepsWhatASecretDerivesFromOne(t *testing.T) {
 	w := newWorld(t)
 	w.chart(secret("s", `stringData: {server: '{{ (urlParse .Values.url).host }}', tls: '{{ contains "ssl" .Values.url }}', plain: '{{ .Values.host }}'}`),

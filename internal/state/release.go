@@ -31,6 +31,8 @@ type Render struct {
 	APIs []string `json:"apis,omitempty"`
 	// Unseen are its own objects that it asked about before they existed.
 	Unseen []object.Key `json:"unseen,omitempty"`
+	// UnseenKeys has keyed digests of the keys that it added to the data of the others.
+	UnseenKeys []string `json:"unseenKeys,omitempty"`
 	// Answers is a keyed digest of the other resources' entries that bear on Lookups and APIs.
 	Answers string `json:"answers,omitempty"`
 	// SecretSwitches means that a secret decides which objects or fields there are.

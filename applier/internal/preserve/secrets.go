@@ -50,7 +50,7 @@ func (in Input) checkSwitches() error {
 // secretFields has the fields that depended on a secret when the object was last applied.
 func (in Input) secretFields(o *model.DesiredObject, live *kube.Object) []string {
 	marks := cmp.Or(in.Recorded.Entry(o.ID), &state.Entry{}).Masked
-	if live != nil && o.ID.Is(object.Secret) && in.Resource.Record.LastRender() == nil {
+	if record := in.Resource.Record; live != nil && o.ID.Is(object.Secret) && record != nil && record.Release != nil && record.Release.Render == nil {
 		// An older state does not say which keys those are.
 		for key := range object.Field[map[string]any](live.Object, "data") {
 			marks = append(slices.Clip(marks), fields.Child("data", key))

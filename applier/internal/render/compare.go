@@ -36,7 +36,7 @@ type match struct {
 }
 
 // compare returns nil unless the render is the baseline's. It renders the chart as the baseline was rendered:
-// with its revision, its time, and without the objects that the chart itself has created since.
+// with its revision, its time, and without the objects and keys that the chart itself has created since.
 func (r *renderer) compare(ctx context.Context) *match {
 	baseline := r.in.Baseline
 	if baseline == nil || baseline.Render == nil && baseline.Helm == nil || len(r.first.missing) > 0 {
@@ -45,7 +45,7 @@ func (r *renderer) compare(ctx context.Context) *match {
 	then := r.base
 	then.release.IsUpgrade, then.release.Revision = baseline.IsUpgrade, max(1, baseline.Revision)
 	if baseline.Render != nil {
-		then.hidden = baseline.Render.Unseen
+		then.hidden, then.hiddenKeys = baseline.Render.Unseen, baseline.Render.UnseenKeys
 		if !baseline.Render.Time.IsZero() {
 			then.funcs.Now = baseline.Render.Time
 		}
@@ -61,7 +61,7 @@ func (r *renderer) compare(ctx context.Context) *match {
 	}
 	// New inputs may also matter only to an upgrade, or only once the chart finds its objects.
 	now := then
-	now.release.IsUpgrade, now.hidden = r.base.release.IsUpgrade, r.base.hidden
+	now.release.IsUpgrade, now.hidden, now.hiddenKeys = r.base.release.IsUpgrade, r.base.hidden, nil
 	later, err := r.rerun(ctx, now)
 	if err != nil || !r.differOnlyByChance(ctx, then, earlier, later.objects, later.found) {
 		return nil

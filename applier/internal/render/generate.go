@@ -55,7 +55,10 @@ func (r *renderer) generate(ctx context.Context, same bool) (*output, error) {
 	}
 	dependent, err := r.passwordFields(ctx, nil)
 	if err == nil && !r.in.Rotate {
-		err = r.readLive(ctx, dependent)
+		if len(dependent) > 0 && !same {
+			err = r.inferRecords(ctx)
+		}
+		err = cmp.Or(err, r.readLive(ctx, dependent))
 	}
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/passwords"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/source/chart/funcs"
@@ -113,6 +114,14 @@ func (k keeper) keepLive(f *field) {
 }
 
 func (k keeper) refuse(f *field) error {
-	return fmt.Errorf("%s: %s holds a generated password that cannot be preserved through this change: set it in the chart's values, or generate a new one with --rotate %s",
-		f.object.ID.Key, f.path, k.renderer.in.Spec.ID)
+	return k.renderer.refusal(f, "holds a generated password that cannot be preserved through this change:")
+}
+
+// refusal adds the ways forward to the reason why a password cannot be kept.
+func (r *renderer) refusal(f *field, reason string) error {
+	ways := "set it in the chart's values, or generate the chart's passwords anew with --rotate " + r.in.Spec.ID
+	if r.in.Release.Event == model.OnRollback {
+		ways += ". A rollback can do neither, so apply that revision's files"
+	}
+	return fmt.Errorf("%s: %s %s %s", f.object.ID.Key, f.path, reason, ways)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/alchemy/alchemy/applier/internal/list"
+	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/passwords"
 	"github.com/alchemy/alchemy/internal/k8s/fields"
 	"github.com/alchemy/alchemy/internal/k8s/object"
@@ -30,11 +31,6 @@ func (m mover) follow(ctx context.Context, dependent []*field) error {
 		_, isKept := m.kept[p.ID]
 		return list.Filter(dependent, func(f *field) bool { return !isKept && f.mayHoldPassword() && passwords.Contains(f.Rendered, p.Text) })
 	}
-	if slices.ContainsFunc(passwordsOf(r.first), func(p funcs.Generated) bool { return len(places(p)) > 0 }) {
-		if err := m.takeFromHelm(ctx); err != nil {
-			return err
-		}
-	}
 	for _, try := range []func(context.Context, funcs.Generated, *field, *state.Entry) error{m.take, m.refuseDropped} {
 		for _, p := range passwordsOf(r.first) {
 			for _, entry := range r.earlierObjects() {
@@ -49,34 +45,6 @@ func (m mover) follow(ctx context.Context, dependent []*field) error {
 	return nil
 }
 
-// takeFromHelm looks for the passwords of a release that Helm installed where Helm's values put them.
-func (m mover) takeFromHelm(ctx context.Context) error {
-	earlier := *m.renderer
-	if earlier.in.Baseline == nil || earlier.in.Baseline.Helm == nil {
-		return nil
-	}
-	helm, spec := earlier.in.Baseline.Helm, *earlier.in.Spec
-	spec.Chart = new(*spec.Chart)
-	spec.Chart.Values, spec.Chart.LateValues, earlier.in.Spec = helm.Values, nil, &spec
-	first, err := earlier.run(ctx, earlier.base)
-	if earlier.first = first; err != nil {
-		return context.Cause(ctx) // a later chart need not accept those values
-	}
-	dependent, err := earlier.passwordFields(ctx, nil)
-	if err == nil {
-		err = earlier.readLive(ctx, dependent)
-	}
-	now := list.GroupBy(passwordsOf(m.renderer.first), func(p funcs.Generated) string { return p.ID })
-	for _, found := range earlier.match(dependent) {
-		earlier.in.Masker.AddLikely(found.Text)
-		isTaken := m.kept[found.ID] != "" || slices.Contains(slices.Collect(maps.Values(m.kept)), found.Text)
-		if same := now[found.ID]; same != nil && !same[0].InHelper && !isTaken && earlier.hasVersionOf(helm) {
-			m.kept[found.ID] = found.Text
-		}
-	}
-	return err
-}
-
 // take keeps what the same call generated for an object, if nothing else could have made that call.
 func (m mover) take(ctx context.Context, p funcs.Generated, f *field, entry *state.Entry) error {
 	r := m.renderer
@@ -88,14 +56,16 @@ func (m mover) take(ctx context.Context, p funcs.Generated, f *field, entry *sta
 		return !isRepeated && g.Site == record.digest(p.Site) && (g.Item == "" && p.Item == "" || record.isFor(g, p, all))
 	})
 	inSameList := r.isObjectOf(f, entry) && fields.WithoutPositions(path) == fields.WithoutPositions(f.path)
-	if text != "" && (p.Item != "" || inSameList || m.siteIsItsOwn(p)) {
+	if text != "" && (p.Item != "" || inSameList || r.sitesAreSame() && !p.InHelper) {
 		m.kept[p.ID], r.recordedPasswords[p.ID] = text, text
 	}
 	return err
 }
 
-// siteIsItsOwn reports whether the place in the templates surely stands for the same password as at the last apply.
-func (m mover) siteIsItsOwn(p funcs.Generated) bool { return m.renderer.in.SameChart && !p.InHelper }
+// sitesAreSame reports whether the recorded places in the templates are those of this chart.
+func (r *renderer) sitesAreSame() bool {
+	return r.in.SameChart || r.inferred != nil && r.in.Earlier == nil
+}
 
 // refuseDropped fails if the object, which is the field's own or leaves the release, has a password that may be the field's.
 func (m mover) refuseDropped(ctx context.Context, p funcs.Generated, f *field, entry *state.Entry) error {
@@ -105,7 +75,8 @@ func (m mover) refuseDropped(ctx context.Context, p funcs.Generated, f *field, e
 		return nil
 	}
 	path, _, err := m.find(ctx, entry, func(record recorded, g state.Generated) bool {
-		return g.Item == "" && p.Item == "" && !m.siteIsItsOwn(p) || record.isFor(g, p, passwordsOf(r.first))
+		mayBeSameCall := !r.sitesAreSame() || p.InHelper && g.Site == record.digest(p.Site)
+		return g.Item == "" && p.Item == "" && mayBeSameCall || record.isFor(g, p, passwordsOf(r.first))
 	})
 	if leaves && entry.Is(object.Secret) && len(r.recordedIn(entry.Key).passwords().Lengths) == 0 {
 		path, err = m.findSameKey(ctx, p, f, entry)
@@ -113,8 +84,7 @@ func (m mover) refuseDropped(ctx context.Context, p funcs.Generated, f *field, e
 	if path == "" {
 		return err
 	}
-	return fmt.Errorf("%s: %s would get a new generated password, while %s of %s goes. If they are the same, set it in the chart's values. "+
-		"If not, apply the removal first, or generate all of the chart's passwords anew with --rotate %s", f.object.ID.Key, f.path, path, entry.Key, r.in.Spec.ID)
+	return r.refusal(f, fmt.Sprintf("would get a new generated password, while the one in %s of %s goes. If they differ, apply the removal first. Otherwise", path, entry.Key))
 }
 
 // findSameKey is for a Secret whose passwords are not recorded: Helm made it, or the chart reads them back by itself.
@@ -143,15 +113,24 @@ func (m mover) find(ctx context.Context, entry *state.Entry, choose func(recorde
 		return "", "", nil
 	}
 	live, err := m.renderer.liveBody(ctx, entry.GroupKind().WithVersion(entry.Version), entry.Key)
-	leaves := fields.Leaves(live)
+	leaves, dropped := fields.Leaves(live), record.passwords()
+	dropped.Has = func(text string) bool { return record.has(text) && !m.readsBack(entry, text) }
 	for _, path := range slices.Sorted(maps.Keys(leaves)) {
 		if value, _ := leaves[path].(string); !strings.Contains(path, "metadata.") {
-			if text := passwords.Recorded(value, record.passwords()); text != "" {
+			if text := passwords.Recorded(value, dropped); text != "" {
 				return path, text, nil
 			}
 		}
 	}
 	return "", "", asReadError(err)
+}
+
+// readsBack reports whether the chart keeps a password by itself, through a lookup.
+func (m mover) readsBack(entry *state.Entry, text string) bool {
+	first := m.renderer.first
+	return first.found[entry.Key] && slices.ContainsFunc(first.objects, func(o *model.DesiredObject) bool {
+		return (o.ID.Is(object.Secret) || o.ID.Name == entry.Name) && passwords.Contains(fmt.Sprint(o.Body.Content()), text)
+	})
 }
 
 func (r *renderer) isObjectOf(f *field, entry *state.Entry) bool {

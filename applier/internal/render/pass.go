@@ -31,6 +31,8 @@ type pass struct {
 	funcs   funcs.Options
 	// hidden objects are not found by lookups, and the APIs that they bring are not served.
 	hidden []object.Key
+	// hiddenKeys are left out of the data of the objects that are found. See keyDigest.
+	hiddenKeys []string
 }
 
 // output is what one pass rendered and used.
@@ -48,6 +50,8 @@ type output struct {
 	testedAPIs []string
 	servedAPIs []string
 	found      map[object.Key]bool
+	// foundKeys has the keyDigest of each key in the data of those objects.
+	foundKeys []string
 	// missed means that a lookup found nothing, and foundSecret that one returned secret text.
 	missed, foundSecret bool
 }
@@ -89,6 +93,7 @@ func (r *renderer) rerun(ctx context.Context, p pass) (*output, error) {
 	asked := r.questions(r.first)
 	switch {
 	case r.first.tellsApart(p.release, base.release),
+		len(p.hiddenKeys) > 0,
 		used.Clock && !p.funcs.Now.Equal(base.funcs.Now),
 		slices.ContainsFunc(p.hidden, func(key object.Key) bool { return r.first.found[key] }),
 		lookups.Tests(asked, r.apisOf(p.hidden)):
@@ -190,6 +195,11 @@ func (r *renderer) lookup(ctx context.Context, p pass, out *output, kind kubesch
 			continue
 		}
 		out.found[key] = true
+		if data := maps.Clone(object.Field[map[string]any](found.Body, "data")); data != nil {
+			maps.DeleteFunc(data, func(name string, _ any) bool { return slices.Contains(p.hiddenKeys, r.keyDigest(key, name)) })
+			found.Body = maps.Clone(found.Body)
+			found.Body["data"], out.foundKeys = data, append(out.foundKeys, r.keyDigests(key, data)...)
+		}
 		if key.Is(object.Secret) || len(found.SecretFields) > 0 {
 			out.foundSecret, found.Body = true, r.hideFound(found, p.filling.ForSecrets)
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/render"
 	"github.com/alchemy/alchemy/internal/k8s/object"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // Each case starts from a Secret that another tool created.
@@ -215,6 +216,7 @@ func TestAPasswordThatComesAsAnotherGoes(t *testing.T) {
 		"another call":           {template: either(secret("admin", "a", direct), secret("guest", "a", direct))},
 		"another item":           {template: `{{ range list (dict "id" .Values.v) }}` + secret("{{ .id }}", "a", direct) + "{{ end }}"},
 		"another unrecorded one": {template: `{{ range list .Values.v }}` + secret("{{ . }}", "a", direct) + "{{ end }}", noRecord: true},
+		"another helper":         {template: helper + `{{ define "b" }}{{ uuidv4 }}{{ end }}` + either(secret("admin", "a", helped), secret("guest", "a", `{{ include "b" . }}`))},
 		"a helper":               {template: helper + either(secret("admin", "a", helped), secret("guest", "a", helped)), refused: true},
 		"an edited chart":        {template: secret("s", "root", direct), edited: secret("s", "metrics", direct), refused: true},
 		"an unrecorded Secret":   {template: secret("{{ .Values.v }}", "a", direct), noRecord: true, refused: true},
@@ -234,6 +236,37 @@ func TestAPasswordThatComesAsAnotherGoes(t *testing.T) {
 				t.Error("it has the other's password")
 			}
 		})
+	}
+}
+
+func TestAChartThatReadsItsPasswordsBackGainsOne(t *testing.T) {
+	const template = `{{ define "pw" }}{{ dig "data" . "" (lookup "v1" "Secret" "shop" "s") | default (randAlphaNum 20 | b64enc) }}{{ end }}
+{{ define "data" }}a: {{ include "pw" "a" }}{{ if .Values.more }}, b: {{ include "pw" "b" }}{{ end }}{{ end }}
+{apiVersion: v1, kind: Secret, metadata: {name: s}, data: { {{ include "data" . }} }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: c, annotations: {sum: "{{ include "data" . | sha1sum }}"}}}`
+	r, more := newRelease(t), map[string]any{"more": true}
+	r.apply(template, nil)
+	first := r.data("a")
+	if r.apply(template, more); r.data("a") != first || len(r.data("b")) != 20 {
+		t.Errorf("got %v", r.live)
+	}
+	if !r.mustRender(template, more).Same {
+		t.Error("the key that it added is a change")
+	}
+}
+
+func TestAnOlderStateKeepsAPasswordWithItsUser(t *testing.T) {
+	template, r := keys(`all={{ range $n, $_ := .Values.users }}{{ if $n }},{{ end }}{{ randAlphaNum 10 }}{{ end }}`), newRelease(t)
+	var earlier *schema.Resource
+	r.edit = func(in *render.Input) { in.Earlier, earlier = earlier, in.Spec }
+	r.apply(template, map[string]any{"users": []any{"ann", "bob"}})
+	bob := r.data("all")[11:]
+	for _, entry := range r.state.Resources["app"].Objects {
+		entry.Generated = nil
+	}
+	if r.apply(template, map[string]any{"users": []any{"bob"}}); r.data("all") != bob {
+		t.Errorf("got %s, want %s", r.data("all"), bob)
 	}
 }
 

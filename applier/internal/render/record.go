@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,8 +60,21 @@ func (r *renderer) record(p pass, out *output) *state.Render {
 				record.Unseen = append(record.Unseen, key)
 			}
 		}
+		if out.found[o.ID.Key] {
+			own := r.keyDigests(o.ID.Key, object.Field[map[string]any](o.Body.Content(), "data"))
+			record.UnseenKeys = append(record.UnseenKeys, list.Filter(own, func(digest string) bool { return !slices.Contains(out.foundKeys, digest) })...)
+		}
 	}
 	return record
+}
+
+// keyDigest stands for a key in an object's data, whose name may be secret.
+func (r *renderer) keyDigest(key object.Key, name string) string {
+	return r.in.Recorded.ReleaseKey(r.in.Spec.Identity).DigestOf([]byte(key.String() + " " + name))
+}
+
+func (r *renderer) keyDigests(key object.Key, data map[string]any) []string {
+	return list.Map(slices.Sorted(maps.Keys(data)), func(name string) string { return r.keyDigest(key, name) })
 }
 
 // keysOf has two keys for a custom resource that names no namespace, since its scope is not settled yet.

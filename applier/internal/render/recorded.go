@@ -1,10 +1,12 @@
 package render
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/alchemy/alchemy/applier/internal/late"
 	"github.com/alchemy/alchemy/applier/internal/list"
 	"github.com/alchemy/alchemy/applier/internal/model"
 	"github.com/alchemy/alchemy/applier/internal/passwords"
@@ -12,6 +14,7 @@ import (
 	"github.com/alchemy/alchemy/internal/k8s/object"
 	"github.com/alchemy/alchemy/internal/source/chart/funcs"
 	"github.com/alchemy/alchemy/internal/state"
+	"github.com/alchemy/alchemy/schema"
 )
 
 // recorded is what the state has of the passwords in one object. After a kill it has the old ones, and then the new.
@@ -25,7 +28,57 @@ func (r *renderer) recordedIn(key object.Key) recorded {
 	for _, entry := range r.in.Recorded.EntriesFor(model.ObjectID{Cluster: r.in.ClusterLabel, Key: key}) {
 		found.generated = append(found.generated, entry.Generated...)
 	}
+	if len(found.generated) == 0 {
+		found.generated = r.inferred[key]
+	}
 	return found
+}
+
+// inferRecords stands in for the records that Helm or an older state lacks. It finds the live passwords where the last values put them.
+func (r *renderer) inferRecords(ctx context.Context) error {
+	earlier := *r
+	if earlier.in.Spec = r.earlierSpec(); earlier.in.Spec == nil {
+		return nil
+	}
+	first, err := earlier.run(ctx, r.base)
+	if earlier.first = first; err != nil {
+		return context.Cause(ctx) // a later chart need not accept those values
+	}
+	dependent, err := earlier.passwordFields(ctx, nil)
+	if err == nil {
+		err = earlier.readLive(ctx, dependent)
+	}
+	r.inferred = map[object.Key][]state.Generated{}
+	byID := list.GroupBy(passwordsOf(first), func(p funcs.Generated) string { return p.ID })
+	for _, m := range earlier.match(dependent) {
+		p := byID[m.ID][0]
+		p.Text = m.Text
+		r.in.Masker.AddLikely(p.Text)
+		for _, key := range r.keysOf(m.field.object) {
+			r.inferred[key] = append(r.inferred[key], r.recordedIn(key).entryFor(p))
+		}
+	}
+	return err
+}
+
+// earlierSpec is nil unless the release has other inputs than these, and no record of its passwords.
+func (r *renderer) earlierSpec() *schema.Resource {
+	if r.in.Baseline == nil || r.in.Baseline.Helm == nil {
+		return r.in.Earlier
+	}
+	helm, spec := r.in.Baseline.Helm, *r.in.Spec
+	if values, _, _ := r.in.Values.ChartValues(spec.Chart, late.Real); helm.HasValues(values) {
+		return nil
+	}
+	spec.Chart = new(*spec.Chart)
+	spec.Chart.Values, spec.Chart.LateValues = helm.Values, nil
+	return &spec
+}
+
+func (r recorded) entryFor(p funcs.Generated) state.Generated {
+	return state.Generated{
+		Length: len(p.Text), Digest: r.digest(p.Text), Site: r.digest(p.Site), Item: r.digest(p.Item), Names: strings.Join(list.Map(p.Names, r.digest), " "),
+	}
 }
 
 func (r recorded) digest(text string) string {
@@ -83,9 +136,7 @@ func (r *renderer) recordPasswords(out *output, dependent []*field) {
 				return f.mayHoldPassword() && passwords.Contains(fmt.Sprint(leaves[f.path]), p.Text)
 			}
 			if slices.ContainsFunc(own, shows) {
-				o.Generated = append(o.Generated, state.Generated{
-					Length: len(p.Text), Digest: digest(p.Text), Site: digest(p.Site), Item: digest(p.Item), Names: strings.Join(list.Map(p.Names, digest), " "),
-				})
+				o.Generated = append(o.Generated, r.recordedIn(o.ID.Key).entryFor(p))
 			} else if o.ID.Is(object.Secret) {
 				o.Generated = append(o.Generated, state.Generated{Digest: digest(p.ID)}) // a field may hide it
 			}

@@ -53,6 +53,8 @@ type Input struct {
 	Entries []*state.Entry
 	// Baseline is the deployed release to compare the render with, or nil.
 	Baseline *Baseline
+	// Earlier is its spec as it was last applied. It is set only if the state is too old to record its passwords.
+	Earlier *schema.Resource
 	// SameInputs means that its spec and its late values are as they were last applied.
 	SameInputs bool
 	// SameChart and SameValues mean that those inputs are known to be as they were last applied.
@@ -96,6 +98,8 @@ type renderer struct {
 	first *output
 	// regenerates is Rendering.Regenerates.
 	regenerates bool
+	// inferred has the passwords of each object that the state has no record of.
+	inferred map[object.Key][]state.Generated
 	// recordedPasswords has, by ID, the live passwords that are still those of the last apply.
 	recordedPasswords map[string]string
 }

@@ -28,13 +28,13 @@ func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *rende
 		return r.findOthersRelease(ctx, d, in)
 	}
 	if record == d.Record && record.LastRender() == nil && record.AppliedDataRef() != nil && record.Fingerprint != d.Fingerprint && !r.asApplied {
-		rendered, err := r.resolver.renderFromHistory(ctx, *d)
+		earlier, rendered, err := r.resolver.renderFromHistory(ctx, *d)
 		if err != nil {
 			return err
 		}
 		record = new(*record)
 		record.Release = new(*record.Release)
-		record.Release.Render, d.Record = rendered, record
+		record.Release.Render, d.Record, in.Earlier = rendered, record, earlier
 	}
 	last := record.Release
 	in.Entries = list.Filter(record.Objects, func(entry *state.Entry) bool { return !entry.Old })
@@ -58,22 +58,22 @@ func (r *renderer) findRelease(ctx context.Context, d *model.Resource, in *rende
 	return nil
 }
 
-// renderFromHistory repeats a chart's last render, which a state of format 2 has no record of. It returns nil if that cannot be done.
-func (r *Resolver) renderFromHistory(ctx context.Context, d model.Resource) (*state.Render, error) {
+// renderFromHistory repeats a chart's last render, which a state of format 2 has no record of. It returns that with its spec, or nil if that cannot be done.
+func (r *Resolver) renderFromHistory(ctx context.Context, d model.Resource) (*schema.Resource, *state.Render, error) {
 	plan, err := r.LastSent(ctx)
 	if plan == nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, spec := range plan.Resources {
 		// With other late values, it would be a render that was never deployed.
 		if spec.ID == d.ID && spec.Chart != nil && r.Values.Fingerprint(&spec) == d.Record.Fingerprint {
 			d.Spec, d.Fingerprint = &spec, d.Record.Fingerprint
 			if last := r.renderAsApplied(ctx, d); !last.Pending {
-				return last.Release.Render, nil
+				return &spec, last.Release.Render, nil
 			}
 		}
 	}
-	return nil, nil
+	return nil, nil, nil
 }
 
 func (r *Resolver) recordOfRelease(d *model.Resource) *state.Resource {
