@@ -217,7 +217,8 @@ func (w *world) contains(text string, words ...string) {
 
 func (w *world) equal(what string, got, want any) {
 	w.Helper()
-	if fmt.Sprint(got) != w.expand(fmt.Sprint(want)) {
+	// Generated text may have NS in it by chance.
+	if text := fmt.Sprint(want); fmt.Sprint(got) != text && fmt.Sprint(got) != w.expand(text) {
 		w.Errorf("%s:\n got %v\nwant %v", what, got, want)
 	}
 }

@@ -85,9 +85,9 @@ func (r *renderer) keysOf(o *model.DesiredObject) []object.Key {
 	return []object.Key{o.ID.Key, o.PlacedIn(r.in.Spec.Namespace).ID.Key}
 }
 
-// earlierObjects are those that the release has so far. Of a release that Helm installed, they are only the Secrets that are no hooks.
+// earlierObjects are those that the release has so far. Of a release that Helm installed, they are only those that may hold a password.
 func (r *renderer) earlierObjects() []*state.Entry {
-	entries := slices.Clip(r.in.Entries)
+	entries := slices.Concat(r.in.Entries, r.inferred)
 	for _, key := range list.Filter(r.in.Release.HelmObjects, func(key object.Key) bool { return key.Is(object.Secret) }) {
 		key.Namespace = cmp.Or(key.Namespace, r.in.Spec.Namespace)
 		entries = append(entries, &state.Entry{Key: key, Version: "v1"})

@@ -28,8 +28,8 @@ func (r *renderer) recordedIn(key object.Key) recorded {
 	for _, entry := range r.in.Recorded.EntriesFor(model.ObjectID{Cluster: r.in.ClusterLabel, Key: key}) {
 		found.generated = append(found.generated, entry.Generated...)
 	}
-	if len(found.generated) == 0 {
-		found.generated = r.inferred[key]
+	for _, entry := range list.Filter(r.inferred, func(entry *state.Entry) bool { return entry.Key == key && len(found.generated) == 0 }) {
+		found.generated = append(found.generated, entry.Generated...)
 	}
 	return found
 }
@@ -48,14 +48,14 @@ func (r *renderer) inferRecords(ctx context.Context) error {
 	if err == nil {
 		err = earlier.readLive(ctx, dependent)
 	}
-	r.inferred = map[object.Key][]state.Generated{}
 	byID := list.GroupBy(passwordsOf(first), func(p funcs.Generated) string { return p.ID })
 	for _, m := range earlier.match(dependent) {
 		p := byID[m.ID][0]
 		p.Text = m.Text
 		r.in.Masker.AddLikely(p.Text)
 		for _, key := range r.keysOf(m.field.object) {
-			r.inferred[key] = append(r.inferred[key], r.recordedIn(key).entryFor(p))
+			generated := []state.Generated{r.recordedIn(key).entryFor(p)}
+			r.inferred = append(r.inferred, &state.Entry{Key: key, Version: m.field.object.Version, Hook: m.field.object.Hook != nil, Generated: generated})
 		}
 	}
 	return err

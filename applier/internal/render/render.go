@@ -98,8 +98,8 @@ type renderer struct {
 	first *output
 	// regenerates is Rendering.Regenerates.
 	regenerates bool
-	// inferred has the passwords of each object that the state has no record of.
-	inferred map[object.Key][]state.Generated
+	// inferred has an entry for each live password that the state has no record of.
+	inferred []*state.Entry
 	// recordedPasswords has, by ID, the live passwords that are still those of the last apply.
 	recordedPasswords map[string]string
 }
