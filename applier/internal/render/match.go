@@ -79,12 +79,17 @@ func (r *renderer) match(dependent []*field) (matches []liveMatch) {
 			unnamed = append(unnamed, p)
 		}
 	}
+	// With other values, the items of a loop may have moved up.
+	itemsMayShift := r.in.Baseline != nil && r.in.Baseline.Render != nil && !r.in.SameValues && !r.in.SameInputs
 	for _, f := range list.Filter(dependent, func(f *field) bool { return f.Live != "" && f.mayHoldPassword() }) {
 		wanted := unnamed
 		if f.inSecret() {
 			wanted = all
 		}
 		for _, m := range passwords.Find(f.Field, wanted, f.record.passwords()) {
+			if itemsMayShift && f.hasOnlyPosition(byID[m.ID]) {
+				continue
+			}
 			if found := (liveMatch{m, f}); found.belongsTo(byID[m.ID], generated) {
 				matches = append(matches, found)
 			}
@@ -106,6 +111,15 @@ func (m liveMatch) belongsTo(p funcs.Generated, all []funcs.Generated) bool {
 		return !f.shifted || f.record.has(m.Text)
 	}
 	return !f.namesAnew(p)
+}
+
+// hasOnlyPosition reports whether nothing says which item a live text is for: no record, and no name in the field, its path or its object.
+func (f *field) hasOnlyPosition(p funcs.Generated) bool {
+	place := strings.ToLower(f.object.ID.Name + " " + f.path)
+	isNamed := func(name string) bool {
+		return strings.Contains(place, strings.ToLower(name)) || passwords.HasWord(f.Rendered, name)
+	}
+	return f.inSecret() && p.Item != "" && len(f.record.generated) == 0 && !slices.ContainsFunc(p.Names, isNamed)
 }
 
 // namesAnew reports whether the field names a password's item, and its live value does not.

@@ -270,6 +270,14 @@ func TestAnOlderStateKeepsAPasswordWithItsUser(t *testing.T) {
 	}
 }
 
+func TestGivenPasswordsAreNotKeptByPositionAlone(t *testing.T) {
+	template, r := keys(`all={{ .Values.given }}{{ if not .Values.given }}{{ range .Values.users }}{{ randAlphaNum 10 }},{{ end }}{{ end }}`), newRelease(t)
+	r.apply(template, map[string]any{"users": []any{"ann", "bob"}, "given": "ann-secret,bob-secret,"})
+	if _, err := r.render(template, map[string]any{"users": []any{"bob"}}); err == nil || !strings.Contains(err.Error(), "--rotate app") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRenamingEveryUserIsRefused(t *testing.T) {
 	template, r := keys(`users={{ range .Values.users }}{{ . }}:{{ randAlphaNum 20 }},{{ end }}`), newRelease(t)
 	r.apply(template, map[string]any{"users": []any{"ann", "bob"}})

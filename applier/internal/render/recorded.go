@@ -37,6 +37,7 @@ func (r *renderer) recordedIn(key object.Key) recorded {
 // inferRecords stands in for the records that Helm or an older state lacks. It finds the live passwords where the last values put them.
 func (r *renderer) inferRecords(ctx context.Context) error {
 	earlier := *r
+	earlier.in.SameInputs = true
 	if earlier.in.Spec = r.earlierSpec(); earlier.in.Spec == nil {
 		return nil
 	}
