@@ -221,3 +221,20 @@ func TestAFifthOfAllRequestsFail(t *testing.T) {
 	w.destroy()
 	w.equal("what is left", w.inventory(), []string{})
 }
+
+func TestABareNamespaceThatAKilledRunAppliedTwiceIsItsOwn(t *testing.T) {
+	w := newWorld(t)
+	bare := namespace("NS-more")
+	// Only the last save is an update.
+	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.Method == http.MethodPut && strings.Contains(r.Path, "/secrets/") {
+			return testcluster.Fault{Status: http.StatusBadRequest}
+		}
+		return testcluster.Fault{}
+	})
+	w.fails(of(manifest("a", bare), manifest("b", bare, "dependsOn: [a]")), "saving the state")
+	w.proxy.Intercept(nil)
+	w.expireLease()
+	w.destroy()
+	w.inOrder("DELETE namespaces/" + w.ns + "-more")
+}

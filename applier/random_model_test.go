@@ -122,7 +122,8 @@ func (m *model) learnAct(s step) {
 
 func (m *model) mayLackUID(s step, name string) bool {
 	for _, k := range m.stacks {
-		if k.last == nil && k.mayRecord(name) {
+		// No later run saves the UID of a hook that is no longer rendered.
+		if k.mayRecord(name) && (k.last == nil || k.hooks[name] && !k.last.file.hasHook(name) && !k.last.file.wants(name)) {
 			return true
 		}
 	}

@@ -46,8 +46,10 @@ func IsOurs(entry *state.Entry, live *kube.Object) bool {
 		return entry.UID == string(live.GetUID())
 	}
 	// A run may have created the object and stopped before it saved the UID. An object
-	// with no fields, such as a bare Namespace, has no manager but those of its status.
-	hasManager := slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool { return m.Subresource == "" })
+	// with no fields, such as a bare Namespace, has no manager but those of its status, and the one that a second apply makes up.
+	hasManager := slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
+		return m.Subresource == "" && m.Manager != "before-first-apply"
+	})
 	return entry.UID == string(live.GetUID()) || ManagedByAlchemy(live) || !hasManager
 }
 
