@@ -12,14 +12,10 @@ import (
 // locate returns, for each slot, the part of the live value that stands for it. That is empty where there is none.
 func locate(f Field, slots []slot, record Record) []span {
 	found := make([]span, len(slots))
-	known := recorded(f.Live, record)
 	if isWhole(f, slots) {
-		// What the field had around a recorded password came from the chart, which has dropped it.
-		if i := slices.IndexFunc(known, func(at span) bool { return at.len() >= min(slots[0].len(), distinctive) }); i >= 0 && f.Reshaped && !record.Has(f.Live) {
-			return known[i : i+1]
-		}
-		return []span{wholeValue(f, slots[0])}
+		return []span{locateWhole(f, slots[0], record)}
 	}
+	known := recorded(f.Live, record)
 	if len(known) == 0 && sameAround(f, slots) {
 		for n, s := range slots {
 			found[n] = s.span
@@ -51,6 +47,18 @@ func locate(f Field, slots []slot, record Record) []span {
 		}
 	}
 	return found
+}
+
+// locateWhole takes only the recorded password if the chart has dropped the text around it, and otherwise the whole value.
+func locateWhole(f Field, s slot, record Record) span {
+	if f.Reshaped && !record.Has(f.Live) {
+		for _, at := range recorded(f.Live, record) {
+			if at.len() >= min(s.len(), distinctive) {
+				return at
+			}
+		}
+	}
+	return wholeValue(f, s)
 }
 
 // isWhole reports whether the rendered value is one password, and no other word.

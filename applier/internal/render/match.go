@@ -102,8 +102,8 @@ func (r *renderer) match(dependent []*field) (matches []liveMatch) {
 
 // belongsTo reports whether the text is the password of p's item of a loop, and not of another that stood in its place.
 func (m liveMatch) belongsTo(p funcs.Generated, all []funcs.Generated) bool {
-	f := m.field
-	owners := list.Filter(f.record.generated, func(g state.Generated) bool { return g.Item != "" && g.Digest == f.record.digest(m.Text) })
+	f, digest := m.field, m.field.record.digest(m.Text)
+	owners := list.Filter(f.record.generated, func(g state.Generated) bool { return g.Item != "" && g.Digest == digest })
 	switch {
 	case p.Item != "" && len(owners) > 0:
 		return slices.ContainsFunc(owners, func(g state.Generated) bool { return f.record.isFor(g, p, all) })
@@ -130,10 +130,11 @@ func (f *field) namesAnew(p funcs.Generated) bool {
 
 // rank puts a Secret before any other object, and a whole value before a part of one.
 func (m liveMatch) rank() (n int) {
-	for _, worse := range []bool{!m.field.inSecret(), !m.Whole} {
-		if n *= 2; worse {
-			n++
-		}
+	if !m.field.inSecret() {
+		n += 2
+	}
+	if !m.Whole {
+		n++
 	}
 	return n
 }

@@ -26,23 +26,41 @@ type mover struct {
 // follow adds to kept each password that the state shows to have moved.
 // It refuses a new password if one that the release drops may be the same, under another name.
 func (m mover) follow(ctx context.Context, dependent []*field) error {
-	r := m.renderer
-	places := func(p funcs.Generated) []*field {
-		_, isKept := m.kept[p.ID]
-		return list.Filter(dependent, func(f *field) bool { return !isKept && f.mayHoldPassword() && passwords.Contains(f.Rendered, p.Text) })
-	}
-	for _, try := range []func(context.Context, funcs.Generated, *field, *state.Entry) error{m.take, m.refuseDropped} {
-		for _, p := range passwordsOf(r.first) {
-			for _, entry := range r.earlierObjects() {
-				for _, f := range places(p) {
-					if err := try(ctx, p, f, entry); err != nil {
-						return err
-					}
-				}
+	entries := m.renderer.earlierObjects()
+	for _, try := range []attempt{m.take, m.refuseDropped} {
+		for _, p := range passwordsOf(m.renderer.first) {
+			if err := m.tryEach(ctx, try, p, dependent, entries); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// attempt looks in an earlier object for the password that a field shows.
+type attempt func(context.Context, funcs.Generated, *field, *state.Entry) error
+
+// tryEach goes through the objects until the password is kept.
+func (m mover) tryEach(ctx context.Context, try attempt, p funcs.Generated, dependent []*field, entries []*state.Entry) error {
+	places := list.Filter(dependent, func(f *field) bool {
+		return !m.isKept(p) && f.mayHoldPassword() && passwords.Contains(f.Rendered, p.Text)
+	})
+	for _, entry := range entries {
+		if m.isKept(p) {
+			break
+		}
+		for _, f := range places {
+			if err := try(ctx, p, f, entry); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m mover) isKept(p funcs.Generated) bool {
+	_, found := m.kept[p.ID]
+	return found
 }
 
 // take keeps what the same call generated for an object, if nothing else could have made that call.
@@ -95,9 +113,9 @@ func (m mover) findSameKey(ctx context.Context, p funcs.Generated, f *field, ent
 	if !f.inSecret() || f.Live != "" || isForAnother {
 		return "", nil
 	}
-	live, err := m.renderer.liveBody(ctx, entry.GroupKind().WithVersion(entry.Version), entry.Key)
-	if fields.Leaves(live)[f.path] == nil {
-		return "", asReadError(err)
+	leaves, err := m.liveLeaves(ctx, entry)
+	if leaves[f.path] == nil {
+		return "", err
 	}
 	return f.path, nil
 }
@@ -112,8 +130,11 @@ func (m mover) find(ctx context.Context, entry *state.Entry, choose func(recorde
 	if len(record.generated) == 0 {
 		return "", "", nil
 	}
-	live, err := m.renderer.liveBody(ctx, entry.GroupKind().WithVersion(entry.Version), entry.Key)
-	leaves, dropped := fields.Leaves(live), record.passwords()
+	leaves, err := m.liveLeaves(ctx, entry)
+	if err != nil {
+		return "", "", err
+	}
+	dropped := record.passwords()
 	dropped.Has = func(text string) bool { return record.has(text) && !m.readsBack(entry, text) }
 	for _, path := range slices.Sorted(maps.Keys(leaves)) {
 		if value, _ := leaves[path].(string); !strings.Contains(path, "metadata.") {
@@ -122,7 +143,15 @@ func (m mover) find(ctx context.Context, entry *state.Entry, choose func(recorde
 			}
 		}
 	}
-	return "", "", asReadError(err)
+	return "", "", nil
+}
+
+func (m mover) liveLeaves(ctx context.Context, entry *state.Entry) (map[string]any, error) {
+	live, err := m.renderer.liveBody(ctx, entry.GroupKind().WithVersion(entry.Version), entry.Key)
+	if err != nil {
+		return nil, ReadError{err}
+	}
+	return fields.Leaves(live), nil
 }
 
 // readsBack reports whether the chart keeps a password by itself, through a lookup.
@@ -135,11 +164,4 @@ func (m mover) readsBack(entry *state.Entry, text string) bool {
 
 func (r *renderer) isObjectOf(f *field, entry *state.Entry) bool {
 	return slices.Contains(r.keysOf(f.object), entry.Key)
-}
-
-func asReadError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return ReadError{err}
 }

@@ -196,9 +196,15 @@ func (r *renderer) lookup(ctx context.Context, p pass, out *output, kind kubesch
 		}
 		out.found[key] = true
 		if data := maps.Clone(object.Field[map[string]any](found.Body, "data")); data != nil {
-			maps.DeleteFunc(data, func(name string, _ any) bool { return slices.Contains(p.hiddenKeys, r.keyDigest(key, name)) })
+			for name := range data {
+				if digest := r.keyDigest(key, name); slices.Contains(p.hiddenKeys, digest) {
+					delete(data, name)
+				} else {
+					out.foundKeys = append(out.foundKeys, digest)
+				}
+			}
 			found.Body = maps.Clone(found.Body)
-			found.Body["data"], out.foundKeys = data, append(out.foundKeys, r.keyDigests(key, data)...)
+			found.Body["data"] = data
 		}
 		if key.Is(object.Secret) || len(found.SecretFields) > 0 {
 			out.foundSecret, found.Body = true, r.hideFound(found, p.filling.ForSecrets)

@@ -28,7 +28,10 @@ func (r *renderer) recordedIn(key object.Key) recorded {
 	for _, entry := range r.in.Recorded.EntriesFor(model.ObjectID{Cluster: r.in.ClusterLabel, Key: key}) {
 		found.generated = append(found.generated, entry.Generated...)
 	}
-	for _, entry := range list.Filter(r.inferred, func(entry *state.Entry) bool { return entry.Key == key && len(found.generated) == 0 }) {
+	if len(found.generated) > 0 {
+		return found
+	}
+	for _, entry := range list.Filter(r.inferred, func(entry *state.Entry) bool { return entry.Key == key }) {
 		found.generated = append(found.generated, entry.Generated...)
 	}
 	return found
