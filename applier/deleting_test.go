@@ -2,6 +2,7 @@ package applier_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -293,9 +294,11 @@ func TestTerminating(t *testing.T) {
 func TestAClaimInUseDoesNotHoldUpItsWorkload(t *testing.T) {
 	w := newWorld(t)
 	w.apply(manifest("api", deployment("")), manifest("data", pvc("data, finalizers: [example.test/in-use]"), "dependsOn: [api]"))
+	// The delete may be sent again, and the claim is gone by then.
+	release := sync.OnceFunc(func() { w.edit(pvc("data"), "metadata: {finalizers: null}") })
 	w.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 		if describe(r) == "DELETE deployments/api" {
-			w.edit(pvc("data"), "metadata: {finalizers: null}")
+			release()
 		}
 		return testcluster.Fault{}
 	})
